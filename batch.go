@@ -1,0 +1,146 @@
+package tacho
+
+import (
+	"errors"
+	"fmt"
+	"math"
+)
+
+// MaxSeq is the highest number that a batch can have.
+const MaxSeq = 99_999_999
+
+// Batch is a stretch of a drive: the unit that is sent, stored and
+// acknowledged.
+type Batch struct {
+	Session Session
+	// Seq counts a session's batches from 0.
+	Seq int
+	// Last is set on the final batch, which may be empty.
+	Last bool
+	// Interrupted is set with Last when the drive was cut off.
+	Interrupted bool
+	// Times holds the time of each sample. It never goes back.
+	Times   []Micros
+	Columns []Column
+	Events  []Event
+	Marks   []Mark
+	Tags    []string
+}
+
+// Column holds one channel's value for each of a batch's Times. NaN means that
+// the channel was not sampled then.
+type Column struct {
+	Channel
+	Values []float64
+}
+
+// Event says that a state took a value.
+type Event struct {
+	T       Micros `json:"t_us"`
+	Channel string `json:"channel"`
+	Value   string `json:"value"`
+}
+
+// Mark is a moment of interest, such as a hazard or a junction.
+type Mark struct {
+	T     Micros `json:"t_us"`
+	Kind  string `json:"kind"`
+	Label string `json:"label"`
+}
+
+// Validate returns an error that names the first field that is wrong.
+func (e Event) Validate() error {
+	if IsStandard(e.Channel) {
+		return fmt.Errorf("channel: %q is a channel, not a state", e.Channel)
+	}
+	return first(in("t_us", CheckTime(e.T)), in("channel", CheckName(e.Channel)), in("value", checkStateValue(e.Channel, e.Value)))
+}
+
+// Validate returns an error that names the first field that is wrong.
+func (m Mark) Validate() error {
+	if m.Kind == "" {
+		return errors.New("kind: is missing")
+	}
+	return first(in("t_us", CheckTime(m.T)), in("kind", CheckText(m.Kind)), in("label", CheckText(m.Label)))
+}
+
+// CheckTag reports whether tag can be a result tag.
+func CheckTag(tag string) error {
+	if tag == "" {
+		return errors.New("is empty")
+	}
+	return CheckText(tag)
+}
+
+// Validate returns an error that names the first field that is wrong, as the
+// wire format spells it.
+func (b *Batch) Validate() error {
+	if err := b.Session.Validate(); err != nil {
+		return fmt.Errorf("session.%w", err)
+	}
+	switch {
+	case b.Seq < 0 || b.Seq > MaxSeq:
+		return fmt.Errorf("seq: %d is not between 0 and %d", b.Seq, MaxSeq)
+	case b.Interrupted && !b.Last:
+		return errors.New("interrupted: only the last batch can have it")
+	case len(b.Times) > MaxBatchSamples:
+		return fmt.Errorf("t_us: %d samples is over the limit of %d", len(b.Times), MaxBatchSamples)
+	case len(b.Tags) > MaxChannels:
+		return fmt.Errorf("tags: %d is over the limit of %d", len(b.Tags), MaxChannels)
+	}
+	for i, t := range b.Times {
+		if err := CheckTime(t); err != nil {
+			return fmt.Errorf("t_us[%d]: %w", i, err)
+		}
+		if i > 0 && t < b.Times[i-1] {
+			return fmt.Errorf("t_us[%d]: time goes back from %d to %d", i, b.Times[i-1], t)
+		}
+	}
+	for i, tag := range b.Tags {
+		if err := CheckTag(tag); err != nil {
+			return fmt.Errorf("tags[%d]: %w", i, err)
+		}
+	}
+	channels := map[string]bool{}
+	return first(b.checkColumns(channels), b.checkEvents(channels), each("marks", b.Marks, MaxBatchEvents, Mark.Validate))
+}
+
+func (b *Batch) checkColumns(channels map[string]bool) error {
+	return each("channels", b.Columns, MaxChannels, func(c Column) error {
+		if err := c.Validate(); err != nil {
+			return err
+		}
+		if channels[c.Name] {
+			return fmt.Errorf("name: %q appears twice", c.Name)
+		}
+		channels[c.Name] = true
+		if len(c.Values) != len(b.Times) {
+			return fmt.Errorf("values: %s has %d values for the %d times in t_us", c.Name, len(c.Values), len(b.Times))
+		}
+		for i, v := range c.Values {
+			if math.IsInf(v, 0) {
+				return fmt.Errorf("values[%d]: %s is infinite", i, c.Name)
+			}
+		}
+		return nil
+	})
+}
+
+func (b *Batch) checkEvents(channels map[string]bool) error {
+	latest := map[string]Micros{}
+	return each("events", b.Events, MaxBatchEvents, func(e Event) error {
+		if err := e.Validate(); err != nil {
+			return err
+		}
+		if channels[e.Channel] {
+			return fmt.Errorf("channel: %q is a channel, not a state", e.Channel)
+		}
+		if e.T < latest[e.Channel] {
+			return fmt.Errorf("t_us: time goes back from %d to %d for %s", latest[e.Channel], e.T, e.Channel)
+		}
+		if latest[e.Channel] = e.T; len(latest) > MaxChannels {
+			return fmt.Errorf("channel: more than %d states", MaxChannels)
+		}
+		return nil
+	})
+}

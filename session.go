@@ -1,0 +1,213 @@
+package tacho
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"time"
+	"unicode/utf8"
+)
+
+// Session is the header of one drive. Every batch repeats it.
+type Session struct {
+	// ID names the session. See CheckID.
+	ID string `json:"id"`
+	// Drive tells this drive from another sent under the same ID.
+	Drive     string    `json:"drive"`
+	Name      string    `json:"name"`
+	Driver    string    `json:"driver"`
+	Scenario  string    `json:"scenario"`
+	StartedAt time.Time `json:"started_at"`
+	// Metadata is any JSON value, or empty.
+	Metadata json.RawMessage `json:"metadata,omitempty"`
+	// MaxGap replaces DefaultMaxGap when it is above zero.
+	MaxGap Micros `json:"max_gap_us,omitempty"`
+	// Videos links recordings that the simulator makes and keeps itself.
+	Videos []VideoLink `json:"videos,omitempty"`
+}
+
+// VideoLink refers to a recording that is kept outside Tacho.
+type VideoLink struct {
+	Name string `json:"name"`
+	URI  string `json:"uri"`
+	// Offset is the session time of the video's time zero, in seconds.
+	Offset float64 `json:"offset_s"`
+}
+
+// Status says how far a session has come.
+type Status string
+
+// The states of a session.
+const (
+	Recording   Status = "recording"   // more batches are expected
+	Complete    Status = "complete"    // the whole drive is stored
+	Interrupted Status = "interrupted" // the drive was cut off; what arrived is stored
+	Refused     Status = "refused"     // the ingester will not take this drive
+	Deleted     Status = "deleted"     // someone removed the session
+)
+
+var (
+	idPattern     = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+	devicePattern = regexp.MustCompile(`^(con|prn|aux|nul|com[0-9]|lpt[0-9])$`)
+	drivePattern  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
+)
+
+// CheckID reports whether id can name a session or a video. Such a name is
+// safe as a file name on every system, and as one token of a NATS subject.
+func CheckID(id string) error {
+	if !idPattern.MatchString(id) {
+		return fmt.Errorf("%.80q must be 1 to 64 of a-z, 0-9, _ and -, and start with a letter or digit", id)
+	}
+	if devicePattern.MatchString(id) {
+		return fmt.Errorf("%q is the name of a Windows device", id)
+	}
+	return nil
+}
+
+// CheckDrive reports whether token can be a session's drive token.
+func CheckDrive(token string) error {
+	if !drivePattern.MatchString(token) {
+		return fmt.Errorf("%.80q must be 1 to 128 of A-Z, a-z, 0-9, _ and -", token)
+	}
+	return nil
+}
+
+// CheckText reports whether s can be a name, label, tag or state value.
+func CheckText(s string) error {
+	if len(s) > MaxText {
+		return fmt.Errorf("%d bytes is over the limit of %d", len(s), MaxText)
+	}
+	if !utf8.ValidString(s) {
+		return errors.New("is not valid UTF-8")
+	}
+	return nil
+}
+
+// CheckTime reports whether t lies within the longest session.
+func CheckTime(t Micros) error {
+	if t < 0 || t > MaxDuration {
+		return fmt.Errorf("%d µs is not between 0 and the limit of 7 days", t)
+	}
+	return nil
+}
+
+// CheckStart reports whether t can be the start of a session.
+func CheckStart(t time.Time) error {
+	if t.IsZero() {
+		return errors.New("is missing")
+	}
+	if y := t.UTC().Year(); y < 1900 || y > 9000 {
+		return fmt.Errorf("the year %d is not between 1900 and 9000", y)
+	}
+	return nil
+}
+
+// Gap returns the longest time between two samples that is not a gap.
+func (s *Session) Gap() Micros {
+	if s.MaxGap > 0 {
+		return s.MaxGap
+	}
+	return DefaultMaxGap
+}
+
+// Validate returns an error that names the first field that is wrong.
+func (s *Session) Validate() error {
+	return first(
+		in("id", CheckID(s.ID)),
+		in("started_at", CheckStart(s.StartedAt)),
+		in("drive", CheckDrive(s.Drive)),
+		in("name", CheckText(s.Name)),
+		in("driver", CheckText(s.Driver)),
+		in("scenario", CheckText(s.Scenario)),
+		in("metadata", checkMetadata(s.Metadata)),
+		in("max_gap_us", CheckTime(s.MaxGap)),
+		checkVideos(s.Videos),
+	)
+}
+
+// maxMetadataDepth leaves room for the documents that metadata is stored in,
+// well inside the nesting that JSON readers accept.
+const maxMetadataDepth = 64
+
+func checkMetadata(m json.RawMessage) error {
+	if len(m) == 0 {
+		return nil
+	}
+	if len(m) > MaxMetadata {
+		return fmt.Errorf("%d bytes is over the limit of 64 KiB", len(m))
+	}
+	var v any
+	if err := json.Unmarshal(m, &v); err != nil || !utf8.Valid(m) {
+		return errors.New("is not JSON in UTF-8 with numbers that fit a double")
+	}
+	if depth(v) > maxMetadataDepth {
+		return fmt.Errorf("is nested deeper than %d levels", maxMetadataDepth)
+	}
+	return nil
+}
+
+func depth(v any) int {
+	deepest := 0
+	switch v := v.(type) {
+	case []any:
+		for _, e := range v {
+			deepest = max(deepest, depth(e))
+		}
+	case map[string]any:
+		for _, e := range v {
+			deepest = max(deepest, depth(e))
+		}
+	default:
+		return 0
+	}
+	return deepest + 1
+}
+
+func checkVideos(videos []VideoLink) error {
+	seen := map[string]bool{}
+	return each("videos", videos, MaxChannels, func(v VideoLink) error {
+		switch {
+		case seen[v.Name]:
+			return fmt.Errorf("name: %q appears twice", v.Name)
+		case v.URI == "":
+			return errors.New("uri: is missing")
+		case !(math.Abs(v.Offset) <= MaxDuration.Seconds()):
+			return fmt.Errorf("offset_s: %v is not within 7 days", v.Offset)
+		}
+		seen[v.Name] = true
+		return first(in("name", CheckID(v.Name)), in("uri", CheckText(v.URI)))
+	})
+}
+
+// in names the field that err is about.
+func in(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", field, err)
+}
+
+func first(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each checks the length of a list and then its elements, whose errors start
+// with the name of a field of theirs.
+func each[T any](field string, list []T, limit int, check func(T) error) error {
+	if len(list) > limit {
+		return fmt.Errorf("%s: %d is over the limit of %d", field, len(list), limit)
+	}
+	for i, e := range list {
+		if err := check(e); err != nil {
+			return fmt.Errorf("%s[%d].%w", field, i, err)
+		}
+	}
+	return nil
+}
