@@ -1,0 +1,142 @@
+package curves
+
+import (
+	"math"
+
+	"github.com/tacho-telemetry/tacho"
+)
+
+// maxStretch bounds the samples that a Fitter holds. A joint between two
+// stretches costs at most two points, once in 18 minutes at 60 Hz.
+const maxStretch = 1 << 16
+
+// restShare is the part of the tolerance within which a sample is at rest.
+const restShare = 0.01
+
+// Fitter turns a stream of one channel's samples into a curve, in bounded
+// memory. The curve does not depend on how the stream is cut into calls.
+type Fitter struct {
+	curve Curve
+	clock clock
+	fit   stretchFit
+
+	stretch []Point // samples still to fit; the first is done if fit.run has points
+	resting bool    // stretch holds only the newest sample of a rest
+}
+
+// NewFitter returns a fitter for a valid channel. Samples more than maxGap
+// apart go into separate runs.
+func NewFitter(ch tacho.Channel, maxGap tacho.Micros) *Fitter {
+	return &Fitter{curve: Curve{Channel: ch}, clock: newClock(ch, maxGap), fit: newStretchFit(ch)}
+}
+
+// Fit returns the curve of a whole column at once.
+func Fit(ch tacho.Channel, maxGap tacho.Micros, times []tacho.Micros, values []float64) Curve {
+	f := NewFitter(ch, maxGap)
+	f.Add(times, values)
+	return f.Finish()
+}
+
+// Add takes the next samples, with a time for each value. NaN is not a sample,
+// and the other values must be finite. A sample that is no later than the one
+// before is timed one microsecond after it.
+func (f *Fitter) Add(times []tacho.Micros, values []float64) {
+	for i, v := range values {
+		if math.IsNaN(v) {
+			continue
+		}
+		p, gap := f.clock.next(times[i], v)
+		if gap {
+			f.Break()
+		}
+		f.curve.Samples++
+		f.add(p)
+	}
+}
+
+func (f *Fitter) add(p Point) {
+	if n := len(f.stretch); n > 0 {
+		last := f.stretch[n-1]
+		switch {
+		case f.atRest(p) && f.atRest(last):
+			if !f.resting {
+				f.flush(true)
+				f.resting = true
+			}
+			f.fit.note(math.Abs(p.V))
+			f.stretch[0] = p
+			return
+		case f.resting:
+			f.endRest()
+		case n == maxStretch:
+			f.flush(false)
+		}
+	}
+	f.stretch = append(f.stretch, p)
+}
+
+func (f *Fitter) atRest(p Point) bool {
+	return f.curve.Channel.Rest && math.Abs(p.V) <= f.curve.Channel.Tolerance*restShare
+}
+
+func (f *Fitter) endRest() {
+	f.fit.run = append(f.fit.run, Point{T: f.stretch[0].T})
+	f.resting = false
+}
+
+// flush fits the stretch and keeps its last sample as the start of the next.
+func (f *Fitter) flush(endAtZero bool) {
+	f.fit.extend(f.stretch, endAtZero)
+	f.stretch = append(f.stretch[:0], f.stretch[len(f.stretch)-1])
+}
+
+// Break puts a gap after the samples so far, as where a batch is missing.
+func (f *Fitter) Break() {
+	if len(f.stretch) == 0 {
+		return
+	}
+	if f.resting {
+		f.endRest()
+	} else {
+		f.flush(false)
+	}
+	f.curve.Runs = append(f.curve.Runs, f.fit.run)
+	f.fit.run, f.stretch = nil, f.stretch[:0]
+}
+
+// Finish returns the curve of all the samples so far. Any that are added later
+// start a new run.
+func (f *Fitter) Finish() Curve {
+	f.Break()
+	f.curve.MaxError = f.fit.worst
+	return f.curve
+}
+
+// clock gives each sample its place on the curve: a time of its own, and for
+// an angle a value that continues from the one before.
+type clock struct {
+	angle  bool
+	maxGap tacho.Micros
+	seen   bool
+	sent   tacho.Micros // the last sample's time as it was given
+	last   Point
+}
+
+func newClock(ch tacho.Channel, maxGap tacho.Micros) clock {
+	return clock{angle: ch.Angle, maxGap: maxGap}
+}
+
+func (c *clock) next(t tacho.Micros, v float64) (p Point, gap bool) {
+	gap = !c.seen || t-c.sent > c.maxGap
+	p = Point{t, v}
+	if c.seen {
+		p.T = max(t, c.last.T+1)
+	}
+	if c.angle && !gap {
+		if turns := math.Round((c.last.V - v) / 360); turns != 0 && math.Abs(turns) < 1<<40 {
+			p.V += float64(turns * 360)
+		}
+	}
+	c.seen, c.sent, c.last = true, t, p
+	return p, gap
+}
