@@ -1,0 +1,67 @@
+// Package events reduces a session's states, such as gear and turn signal, to
+// their first value and each change, and keeps its marks in order.
+package events
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tacho-telemetry/tacho"
+)
+
+// Log collects the events and marks of one session. What it holds does not
+// depend on how they were cut into batches. The zero value is an empty log.
+type Log struct {
+	current map[string]tacho.Event
+	events  []tacho.Event
+	marks   []tacho.Mark
+}
+
+// Add takes the next events and marks. Each state's events must come in order
+// of time. One that repeats its state's current value is dropped.
+func (l *Log) Add(events []tacho.Event, marks []tacho.Mark) {
+	if l.current == nil {
+		l.current = map[string]tacho.Event{}
+	}
+	for _, e := range events {
+		if before, ok := l.current[e.Channel]; !ok || before.Value != e.Value {
+			l.events = append(l.events, e)
+		}
+		l.current[e.Channel] = e
+	}
+	l.marks = append(l.marks, marks...)
+}
+
+// Latest returns the last event that was added for a state, change or not.
+func (l *Log) Latest(state string) (tacho.Event, bool) {
+	e, ok := l.current[state]
+	return e, ok
+}
+
+// Events returns the changes in order of time, and then of state.
+func (l *Log) Events() []tacho.Event {
+	out := slices.Clone(l.events)
+	slices.SortStableFunc(out, func(a, b tacho.Event) int {
+		return cmp.Or(cmp.Compare(a.T, b.T), strings.Compare(a.Channel, b.Channel))
+	})
+	return out
+}
+
+// Marks returns the marks in order of time.
+func (l *Log) Marks() []tacho.Mark {
+	out := slices.Clone(l.marks)
+	slices.SortStableFunc(out, func(a, b tacho.Mark) int { return cmp.Compare(a.T, b.T) })
+	return out
+}
+
+// Of returns the events of one state.
+func Of(events []tacho.Event, state string) []tacho.Event {
+	var out []tacho.Event
+	for _, e := range events {
+		if e.Channel == state {
+			out = append(out, e)
+		}
+	}
+	return out
+}
