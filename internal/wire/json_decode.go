@@ -1,0 +1,200 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+)
+
+type jsonCodec struct{}
+
+// document drops what may stand around the value. .NET writes a byte order
+// mark.
+func document(body []byte) value {
+	return bytes.Trim(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")), " \t\r\n")
+}
+
+func (jsonCodec) format(body []byte) (format int64, err error) {
+	doc := document(body)
+	if !json.Valid(doc) {
+		err := json.Unmarshal(doc, new(struct{}))
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("at byte %d: %w", syntax.Offset, err)
+		}
+		return 0, fmt.Errorf("the batch is not JSON (Protocol Buffers need a Content-Type): %w", err)
+	}
+	err = doc.members(func(key string, v value) error {
+		if key == "format" {
+			return v.int(&format)
+		}
+		return nil
+	})
+	return format, err
+}
+
+// session also finds a whole session object in a text that is otherwise not
+// JSON, as when a sender writes a bare NaN.
+func (jsonCodec) session(body []byte, s *tacho.Session) error {
+	doc := document(body)
+	if len(doc) == 0 {
+		return nil
+	}
+	var failed error
+	for key, rest := next(doc[1:]); key != nil; key, rest = next(rest) {
+		var v value
+		if v, rest = next(rest); string(key) == `"session"` && json.Valid(v) {
+			err := v.members(func(key string, v value) error {
+				failed = cmp.Or(failed, in(key, jsonSessionField(key, v, s)))
+				return nil
+			})
+			failed = cmp.Or(failed, err)
+		}
+	}
+	return in("session", failed)
+}
+
+func jsonSessionField(key string, v value, s *tacho.Session) error {
+	switch key {
+	case "id":
+		return v.text(&s.ID)
+	case "drive":
+		return v.scalar(&s.Drive)
+	case "name":
+		return v.scalar(&s.Name)
+	case "driver":
+		return v.scalar(&s.Driver)
+	case "scenario":
+		return v.scalar(&s.Scenario)
+	case "started_at":
+		return v.timestamp(&s.StartedAt)
+	case "metadata":
+		return v.metadata(&s.Metadata)
+	case "max_gap_us":
+		return v.time(&s.MaxGap)
+	case "videos":
+		return list(v, &s.Videos, tacho.MaxChannels, value.video)
+	}
+	return nil
+}
+
+func (v value) timestamp(to *time.Time) error {
+	var text string
+	if v.text(&text) == nil {
+		if t, err := time.Parse(time.RFC3339, text); err == nil {
+			*to = t.UTC().Truncate(time.Microsecond)
+			return nil
+		}
+	}
+	return v.isNot("a time with its zone, such as 2026-01-05T09:00:00Z")
+}
+
+func (v value) metadata(to *json.RawMessage) (err error) {
+	// The limit is on the compact form, which Validate sees.
+	if len(v) > 6*tacho.MaxMetadata {
+		return errMetadataSize
+	}
+	var parsed any
+	if err := json.Unmarshal(v, &parsed); err != nil {
+		return err
+	}
+	*to, err = canonical(parsed)
+	return err
+}
+
+func (v value) video(to *tacho.VideoLink) error {
+	return v.members(func(key string, v value) error {
+		switch key {
+		case "name":
+			return v.text(&to.Name)
+		case "uri":
+			return v.text(&to.URI)
+		case "offset_s":
+			return v.number(&to.Offset)
+		}
+		return nil
+	})
+}
+
+func (jsonCodec) content(body []byte, b *tacho.Batch) error {
+	return document(body).members(func(key string, v value) error {
+		switch key {
+		case "seq":
+			var seq int64
+			err := v.int(&seq)
+			b.Seq = int(min(max(seq, -1), tacho.MaxSeq+1))
+			return err
+		case "last":
+			return v.bool(&b.Last)
+		case "interrupted":
+			return v.bool(&b.Interrupted)
+		case "t_us":
+			return list(v, &b.Times, tacho.MaxBatchSamples, value.time)
+		case "channels":
+			return list(v, &b.Columns, tacho.MaxChannels, value.column)
+		case "events":
+			return list(v, &b.Events, tacho.MaxBatchEvents, func(v value, e *tacho.Event) error {
+				return v.moment(&e.T, "channel", &e.Channel, "value", &e.Value)
+			})
+		case "marks":
+			return list(v, &b.Marks, tacho.MaxBatchEvents, func(v value, m *tacho.Mark) error {
+				return v.moment(&m.T, "kind", &m.Kind, "label", &m.Label)
+			})
+		case "tags":
+			return list(v, &b.Tags, tacho.MaxChannels, value.text)
+		}
+		return nil
+	})
+}
+
+func (v value) column(c *tacho.Column) error {
+	var d declaration
+	err := v.members(func(key string, v value) error {
+		switch key {
+		case "name":
+			return v.text(&d.name)
+		case "unit":
+			return v.text(present(&d.unit))
+		case "tolerance":
+			return v.number(present(&d.tolerance))
+		case "angle":
+			return v.bool(present(&d.angle))
+		case "rest":
+			return v.bool(present(&d.rest))
+		case "min":
+			return v.number(present(&d.min))
+		case "max":
+			return v.number(present(&d.max))
+		case "values":
+			return list(v, &c.Values, tacho.MaxBatchSamples, value.sample)
+		}
+		return nil
+	})
+	c.Channel = d.resolve()
+	return err
+}
+
+// moment reads an event or a mark: each is a time and two texts.
+func (v value) moment(t *tacho.Micros, firstName string, first *string, secondName string, second *string) error {
+	timed := false
+	err := v.members(func(key string, v value) error {
+		switch key {
+		case "t_us":
+			timed = true
+			return v.time(t)
+		case firstName:
+			return v.text(first)
+		case secondName:
+			return v.scalar(second)
+		}
+		return nil
+	})
+	if err == nil && !timed {
+		return in("t_us", errors.New("is missing"))
+	}
+	return err
+}

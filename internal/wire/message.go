@@ -1,0 +1,244 @@
+// Package wire holds what samplers and ingesters agree on: the batch schema
+// and its codecs, the subject names and the notice.
+//
+// The decoders walk a message field by field instead of filling a generated
+// type, so that each limit is enforced before memory is spent on it.
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/tacho-telemetry/tacho"
+)
+
+// Format is the version of the batch that this program writes and reads.
+const Format = 1
+
+// MaxDecoded is the largest that a message may be once it is decompressed.
+const MaxDecoded = 32 << 20
+
+// Message is a batch as it travels.
+type Message struct {
+	Body     []byte
+	Protobuf bool // else JSON
+	Zstd     bool
+}
+
+// NewerFormatError says that a batch is for a later release to read.
+type NewerFormatError struct{ Format int64 }
+
+func (e *NewerFormatError) Error() string {
+	return fmt.Sprintf("the batch has format %d, and this Tacho reads format %d: upgrade Tacho", e.Format, Format)
+}
+
+var (
+	encoder = sync.OnceValue(func() *zstd.Encoder {
+		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true)))
+	})
+	decoder = sync.OnceValue(func() *zstd.Decoder {
+		return must(zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxDecoded)))
+	})
+)
+
+// must is for constructors that fail only on wrong options.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// Parse reads how a body is encoded from its NATS headers.
+func Parse(header map[string][]string, body []byte) (Message, error) {
+	m := Message{Body: body}
+	for key, values := range header {
+		value, _, _ := strings.Cut(strings.Join(values, ","), ";")
+		switch key, value = strings.ToLower(key), strings.ToLower(strings.TrimSpace(value)); key + ":" + value {
+		case "content-type:application/protobuf", "content-type:application/x-protobuf":
+			m.Protobuf = true
+		case "content-encoding:zstd":
+			m.Zstd = true
+		case "content-type:application/json", "content-type:", "content-encoding:identity", "content-encoding:":
+		default:
+			if key == "content-type" {
+				return m, fmt.Errorf("the Content-Type %.80q is neither application/protobuf nor application/json", value)
+			} else if key == "content-encoding" {
+				return m, fmt.Errorf("the Content-Encoding %.80q is not zstd", value)
+			}
+		}
+	}
+	return m, nil
+}
+
+// Header returns the NATS headers that describe the body.
+func (m Message) Header() map[string][]string {
+	h := map[string][]string{}
+	if m.Protobuf {
+		h["Content-Type"] = []string{"application/protobuf"}
+	}
+	if m.Zstd {
+		h["Content-Encoding"] = []string{"zstd"}
+	}
+	return h
+}
+
+// Compressed returns the same message with its body in zstd.
+func (m Message) Compressed() Message {
+	if !m.Zstd {
+		m.Body, m.Zstd = encoder().EncodeAll(m.Body, nil), true
+	}
+	return m
+}
+
+// Decode returns the valid batch in the message, or an error that names the
+// field. With an error, the batch holds as much of the session as could be
+// read, so that the sender can be told.
+func (m Message) Decode() (*tacho.Batch, error) {
+	b := new(tacho.Batch)
+	body, err := m.inflate()
+	if err != nil {
+		return b, err
+	}
+	// The format comes first, since a newer one may mean anything by the rest,
+	// and the session second, wherever they stand in the message.
+	var c codec = jsonCodec{}
+	if m.Protobuf {
+		c = protoCodec{}
+	}
+	format, formatErr := c.format(body)
+	if formatErr == nil && format > Format {
+		return b, &NewerFormatError{format}
+	}
+	sessionErr := c.session(body, &b.Session)
+	if s := &b.Session; s.Drive == "" && !s.StartedAt.IsZero() {
+		s.Drive = strconv.FormatInt(s.StartedAt.UnixMicro(), 10)
+	}
+	switch {
+	case formatErr != nil:
+		return b, formatErr
+	case format != Format:
+		return b, fmt.Errorf("format: must be %d", Format)
+	case sessionErr != nil:
+		return b, sessionErr
+	}
+	if err := c.content(body, b); err != nil {
+		return b, err
+	}
+	return b, b.Validate()
+}
+
+type codec interface {
+	format(body []byte) (int64, error)
+	// session reads every field that it can, and returns the first error.
+	session(body []byte, s *tacho.Session) error
+	content(body []byte, b *tacho.Batch) error
+}
+
+var errTooLarge = errors.New("the batch is over the limit of 32 MiB decoded")
+
+func (m Message) inflate() ([]byte, error) {
+	if !m.Zstd {
+		if len(m.Body) > MaxDecoded {
+			return nil, errTooLarge
+		}
+		return m.Body, nil
+	}
+	body, err := decoder().DecodeAll(m.Body, nil)
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
+		return nil, errTooLarge
+	} else if err != nil {
+		return nil, fmt.Errorf("the body is not zstd: %w", err)
+	}
+	return body, nil
+}
+
+// declaration is a channel as it was sent, where any part may be absent.
+type declaration struct {
+	name                string
+	unit                *string
+	tolerance, min, max *float64
+	angle, rest         *bool
+}
+
+func (d declaration) resolve() tacho.Channel {
+	c := tacho.DefaultChannel(d.name)
+	if d.unit != nil && *d.unit != "" {
+		c.Unit = *d.unit
+	}
+	if d.tolerance != nil {
+		c.Tolerance = *d.tolerance
+	}
+	if d.angle != nil {
+		c.Angle = *d.angle
+	}
+	if d.rest != nil {
+		c.Rest = *d.rest
+	}
+	if d.min != nil {
+		c.Min = d.min
+	}
+	if d.max != nil {
+		c.Max = d.max
+	}
+	return c
+}
+
+// fieldError is an error with the path of the field that it is about.
+type fieldError struct {
+	path string
+	err  error
+}
+
+func (e *fieldError) Error() string { return e.path + ": " + e.err.Error() }
+
+// in puts a field's name, or an index in brackets, before the path of err.
+func in(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	inner, ok := errors.AsType[*fieldError](err)
+	if !ok {
+		return &fieldError{field, err}
+	}
+	if !strings.HasPrefix(inner.path, "[") {
+		field += "."
+	}
+	return &fieldError{field + inner.path, inner.err}
+}
+
+// add decodes one more element onto a list that has room for it.
+func add[T any](list *[]T, limit int, decode func(*T) error) error {
+	n := len(*list)
+	if n == limit {
+		return overLimit(limit)
+	}
+	*list = append(*list, *new(T))
+	if err := decode(&(*list)[n]); err != nil {
+		return in("["+strconv.Itoa(n)+"]", err)
+	}
+	return nil
+}
+
+func overLimit(limit int) error { return fmt.Errorf("is over the limit of %d", limit) }
+
+var errMetadataSize = errors.New("is over the limit of 64 KiB")
+
+// canonical writes metadata in the one form that both codecs give.
+func canonical(v any) (json.RawMessage, error) {
+	if v == nil {
+		return nil, nil
+	}
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSpace(buf.Bytes()), err
+}
