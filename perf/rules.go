@@ -1,0 +1,137 @@
+package perf
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Rules holds the thresholds, severities and penalties that score a drive,
+// with overrides by scenario. As JSON it spells out every value, so that a
+// stored copy keeps its meaning if a default changes.
+type Rules struct{ book book }
+
+type book struct {
+	ID        string             `json:"id"`
+	Base      ruleSet            `json:"base"`
+	Scenarios map[string]ruleSet `json:"scenarios,omitempty"`
+}
+
+// ignored is the severity that turns a check off.
+const ignored Severity = "off"
+
+// ruleSet is the rules for one scenario. A number's key in the rules file is
+// its JSON name, and its tags give the least and most that it may be.
+type ruleSet struct {
+	PassMark       float64 `json:"pass_mark" max:"100"`
+	MinorPoints    float64 `json:"minor_points" max:"100"`
+	SeriousPoints  float64 `json:"serious_points" max:"100"`
+	CriticalPoints float64 `json:"critical_points" max:"100"`
+	MinDistance    float64 `json:"min_distance_m"`
+	MergeWithin    float64 `json:"merge_within_s"`
+	Teleport       float64 `json:"teleport_m" min:"0.1"`
+
+	MovingSpeed    float64 `json:"moving_mps"`
+	StoppedSpeed   float64 `json:"stopped_mps"`
+	SteeringTurned float64 `json:"steering_turned_deg"`
+	SteeringCentre float64 `json:"steering_centre_deg"`
+
+	EarliestReaction float64 `json:"earliest_reaction_s"`
+	LatestReaction   float64 `json:"latest_reaction_s"`
+	SlowReaction     float64 `json:"slow_reaction_s"`
+	BrakePressed     float64 `json:"brake_pressed" max:"1"`
+	ThrottleReleased float64 `json:"throttle_released" max:"1"`
+	ReactionSteering float64 `json:"reaction_steering_deg"`
+
+	// The slowest resampling rate is 10 Hz, so a cutoff stays under 5.
+	LargeReversalCutoff float64 `json:"large_reversal_cutoff_hz" min:"0.01" max:"4.9"`
+	LargeReversalGap    float64 `json:"large_reversal_gap_deg"`
+	SmallReversalCutoff float64 `json:"small_reversal_cutoff_hz" min:"0.01" max:"4.9"`
+	SmallReversalGap    float64 `json:"small_reversal_gap_deg"`
+	LaneChangeMargin    float64 `json:"lane_change_margin_s"`
+
+	HarshBraking      float64 `json:"harsh_braking_mps2"`
+	HarshAcceleration float64 `json:"harsh_acceleration_mps2"`
+	HarshCornering    float64 `json:"harsh_cornering_mps2"`
+	HazardGrace       float64 `json:"hazard_grace_s"`
+	SpeedingMargin    float64 `json:"speeding_margin_percent"`
+	SpeedingTime      float64 `json:"speeding_for_s"`
+
+	TurnAngle          float64 `json:"turn_deg" min:"1"`
+	TurnWithin         float64 `json:"turn_within_m"`
+	TurnStart          float64 `json:"turn_start_deg"`
+	JunctionWithin     float64 `json:"junction_within_m"`
+	AllTurns           bool    `json:"all_turns"`
+	SignalLeadTime     float64 `json:"signal_lead_s"`
+	SignalLeadDistance float64 `json:"signal_lead_m"`
+	SignalLeftOn       float64 `json:"signal_left_on_s" min:"0.1"`
+	HeadCheckAngle     float64 `json:"head_check_deg" max:"180"`
+	HeadCheckWithin    float64 `json:"head_check_within_s"`
+
+	Severity map[string]Severity `json:"severity"`
+	Marks    map[string]Severity `json:"marks"`
+	Require  []string            `json:"require"`
+}
+
+func defaultRuleSet() ruleSet {
+	return ruleSet{
+		PassMark: 80, MinorPoints: 3, SeriousPoints: 10, MinDistance: 50, MergeWithin: 3, Teleport: 10,
+		MovingSpeed: 1, StoppedSpeed: 0.2, SteeringTurned: 15, SteeringCentre: 5,
+		EarliestReaction: 0.15, LatestReaction: 4, SlowReaction: 1.5, BrakePressed: 0.05, ThrottleReleased: 0.02, ReactionSteering: 10,
+		LargeReversalCutoff: 0.6, LargeReversalGap: 3, SmallReversalCutoff: 2, SmallReversalGap: 0.1, LaneChangeMargin: 3,
+		HarshBraking: 4.4, HarshAcceleration: 4.4, HarshCornering: 5.5, HazardGrace: 4, SpeedingMargin: 5, SpeedingTime: 2,
+		TurnAngle: 60, TurnWithin: 50, TurnStart: 5, JunctionWithin: 30,
+		SignalLeadTime: 3, SignalLeadDistance: 30, SignalLeftOn: 20, HeadCheckAngle: 25, HeadCheckWithin: 5,
+		Severity: map[string]Severity{
+			harshBraking: Minor, harshAcceleration: Minor, harshCornering: Minor, lateSignal: Minor, signalLeftOn: Minor,
+			speeding: Serious, noSignal: Serious, noHeadCheck: Serious, slowReaction: Serious,
+		},
+		Marks: map[string]Severity{
+			"collision": Critical, "red_light": Critical, "wrong_way": Critical, "stop_sign": Serious, "off_road": Serious,
+		},
+	}
+}
+
+func (s ruleSet) clone() ruleSet {
+	s.Severity, s.Marks, s.Require = maps.Clone(s.Severity), maps.Clone(s.Marks), slices.Clone(s.Require)
+	return s
+}
+
+func (s ruleSet) points(severity Severity) float64 {
+	return map[Severity]float64{Minor: s.MinorPoints, Serious: s.SeriousPoints, Critical: s.CriticalPoints}[severity]
+}
+
+// DefaultRules returns the rules that apply when there is no rules file.
+func DefaultRules() *Rules { return newRules("default", book{Base: defaultRuleSet()}) }
+
+func newRules(name string, b book) *Rules {
+	content, _ := json.Marshal(b) // finite numbers and text cannot fail
+	sum := sha256.Sum256(content)
+	b.ID = fmt.Sprintf("%s-%x", name, sum[:4])
+	return &Rules{b}
+}
+
+// ID returns the rules' name and a hash of their values.
+func (r *Rules) ID() string { return r.book.ID }
+
+func (r *Rules) forScenario(name string) ruleSet {
+	if s, ok := r.book.Scenarios[name]; ok {
+		return s
+	}
+	return r.book.Base
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r *Rules) MarshalJSON() ([]byte, error) { return json.Marshal(r.book) }
+
+// UnmarshalJSON reads what MarshalJSON wrote. A rule that did not exist then
+// takes its default.
+func (r *Rules) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &r.book) }
+
+func (s *ruleSet) UnmarshalJSON(data []byte) error {
+	type plain ruleSet
+	*s = defaultRuleSet()
+	return json.Unmarshal(data, (*plain)(s))
+}
