@@ -85,8 +85,6 @@ func (b *Batch) Validate() error {
 		return errors.New("interrupted: only the last batch can have it")
 	case len(b.Times) > MaxBatchSamples:
 		return fmt.Errorf("t_us: %d samples is over the limit of %d", len(b.Times), MaxBatchSamples)
-	case len(b.Tags) > MaxChannels:
-		return fmt.Errorf("tags: %d is over the limit of %d", len(b.Tags), MaxChannels)
 	}
 	for i, t := range b.Times {
 		if err := CheckTime(t); err != nil {
@@ -96,13 +94,8 @@ func (b *Batch) Validate() error {
 			return fmt.Errorf("t_us[%d]: time goes back from %d to %d", i, b.Times[i-1], t)
 		}
 	}
-	for i, tag := range b.Tags {
-		if err := CheckTag(tag); err != nil {
-			return fmt.Errorf("tags[%d]: %w", i, err)
-		}
-	}
 	channels := map[string]bool{}
-	return first(b.checkColumns(channels), b.checkEvents(channels), each("marks", b.Marks, MaxBatchEvents, Mark.Validate))
+	return first(b.checkColumns(channels), b.checkEvents(channels), each("marks", b.Marks, MaxBatchEvents, Mark.Validate), checkTexts("tags", b.Tags))
 }
 
 func (b *Batch) checkColumns(channels map[string]bool) error {

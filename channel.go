@@ -1,6 +1,7 @@
 package tacho
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -98,6 +99,18 @@ func DefaultChannel(name string) Channel {
 func IsStandard(name string) bool {
 	_, ok := standard[name]
 	return ok
+}
+
+// CompareChannels orders names as tables show them: the standard channels in
+// their usual order, and then the others by name.
+func CompareChannels(a, b string) int {
+	rank := func(name string) int {
+		if i, ok := standard[name]; ok {
+			return i
+		}
+		return len(standard)
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
 }
 
 // Range returns Min and Max, with an infinity for one that is not set.

@@ -26,6 +26,9 @@ type Session struct {
 	MaxGap Micros `json:"max_gap_us,omitempty"`
 	// Videos links recordings that the simulator makes and keeps itself.
 	Videos []VideoLink `json:"videos,omitempty"`
+	// Warnings is what the sender wants readers to know about the data, such
+	// as a unit that it had to assume.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // VideoLink refers to a recording that is kept outside Tacho.
@@ -124,6 +127,7 @@ func (s *Session) Validate() error {
 		in("metadata", checkMetadata(s.Metadata)),
 		in("max_gap_us", CheckTime(s.MaxGap)),
 		checkVideos(s.Videos),
+		checkTexts("warnings", s.Warnings),
 	)
 }
 
@@ -179,6 +183,18 @@ func checkVideos(videos []VideoLink) error {
 		seen[v.Name] = true
 		return first(in("name", CheckID(v.Name)), in("uri", CheckText(v.URI)))
 	})
+}
+
+func checkTexts(field string, texts []string) error {
+	if len(texts) > MaxChannels {
+		return fmt.Errorf("%s: %d is over the limit of %d", field, len(texts), MaxChannels)
+	}
+	for i, text := range texts {
+		if err := CheckTag(text); err != nil {
+			return fmt.Errorf("%s[%d]: %w", field, i, err)
+		}
+	}
+	return nil
 }
 
 // in names the field that err is about.

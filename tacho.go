@@ -38,7 +38,7 @@ const (
 	MaxDuration     = 7 * 24 * 3600 * Second
 	MaxBatchSamples = 10_000
 	MaxBatchEvents  = 100_000 // and as many marks
-	MaxChannels     = 256     // and as many states, tags and videos
+	MaxChannels     = 256     // and as many states, tags, videos and warnings
 	MaxMetadata     = 64 << 10
 	MaxText         = 1024 // bytes in a name, label, tag or state value
 )

@@ -13,7 +13,7 @@ import (
 // Log collects the events and marks of one session. What it holds does not
 // depend on how they were cut into batches. The zero value is an empty log.
 type Log struct {
-	current map[string]tacho.Event
+	current map[string]string
 	events  []tacho.Event
 	marks   []tacho.Mark
 }
@@ -22,21 +22,14 @@ type Log struct {
 // of time. One that repeats its state's current value is dropped.
 func (l *Log) Add(events []tacho.Event, marks []tacho.Mark) {
 	if l.current == nil {
-		l.current = map[string]tacho.Event{}
+		l.current = map[string]string{}
 	}
 	for _, e := range events {
-		if before, ok := l.current[e.Channel]; !ok || before.Value != e.Value {
-			l.events = append(l.events, e)
+		if before, ok := l.current[e.Channel]; !ok || before != e.Value {
+			l.events, l.current[e.Channel] = append(l.events, e), e.Value
 		}
-		l.current[e.Channel] = e
 	}
 	l.marks = append(l.marks, marks...)
-}
-
-// Latest returns the last event that was added for a state, change or not.
-func (l *Log) Latest(state string) (tacho.Event, bool) {
-	e, ok := l.current[state]
-	return e, ok
 }
 
 // Events returns the changes in order of time, and then of state.

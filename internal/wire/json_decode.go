@@ -78,6 +78,8 @@ func jsonSessionField(key string, v value, s *tacho.Session) error {
 		return v.time(&s.MaxGap)
 	case "videos":
 		return list(v, &s.Videos, tacho.MaxChannels, value.video)
+	case "warnings":
+		return list(v, &s.Warnings, tacho.MaxChannels, value.text)
 	}
 	return nil
 }

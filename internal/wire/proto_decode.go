@@ -147,6 +147,8 @@ func protoSessionField(f field, s *tacho.Session) error {
 		return in("max_gap_us", f.time(&s.MaxGap))
 	case 9:
 		return in("videos", add(&s.Videos, tacho.MaxChannels, f.video))
+	case 10:
+		return in("warnings", add(&s.Warnings, tacho.MaxChannels, f.text))
 	}
 	return nil
 }

@@ -63,6 +63,9 @@ func encodeSession(s *tacho.Session) (builder, error) {
 	for _, v := range s.Videos {
 		out = out.bytes(9, builder{}.text(1, v.Name).text(2, v.URI).double(3, &v.Offset))
 	}
+	for _, warning := range s.Warnings {
+		out = out.text(10, warning)
+	}
 	return out, nil
 }
 

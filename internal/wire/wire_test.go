@@ -29,7 +29,7 @@ const everyField = `{"format": 1, "seq": 7, "last": true, "interrupted": true,
  "marks": [{"t_us": 40000, "kind": "hazard", "label": "a \"dog\", ]}\\"}],
  "tags": ["rain", "é"],
  "session": {"id": "b2", "drive": "x9", "name": "Night <3>", "driver": "d-4", "scenario": "ring",
-   "started_at": "2026-03-01T10:00:00.000250+01:00", "metadata": {"z": [1, null, true], "a": "<b>"}, "max_gap_us": 500000,
+   "started_at": "2026-03-01T10:00:00.000250+01:00", "metadata": {"z": [1, null, true], "a": "<b>"}, "max_gap_us": 500000, "warnings": ["w"],
    "videos": [{"name": "cab", "uri": "file:///cab.webm", "offset_s": -1.5}]}}`
 
 func decode(t testing.TB, m wire.Message) *tacho.Batch {
@@ -55,7 +55,7 @@ func TestJSONGivesEveryField(t *testing.T) {
 	want := &tacho.Batch{
 		Session: tacho.Session{
 			ID: "b2", Drive: "x9", Name: "Night <3>", Driver: "d-4", Scenario: "ring", StartedAt: b.Session.StartedAt,
-			Metadata: []byte(`{"a":"<b>","z":[1,null,true]}`), MaxGap: 500_000,
+			Metadata: []byte(`{"a":"<b>","z":[1,null,true]}`), MaxGap: 500_000, Warnings: []string{"w"},
 			Videos: []tacho.VideoLink{{Name: "cab", URI: "file:///cab.webm", Offset: -1.5}},
 		},
 		Seq: 7, Last: true, Interrupted: true, Times: []tacho.Micros{0, 20000, 40000},

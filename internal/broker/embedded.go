@@ -1,0 +1,158 @@
+// Package broker runs the embedded NATS server, and lays out the stream and
+// the notices on it or on any other.
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/tacho-telemetry/tacho/internal/disk"
+)
+
+// Embedded is a JetStream server inside this process.
+type Embedded struct {
+	dir  string
+	host string
+	port int
+	log  *slog.Logger
+	lock *flock.Flock
+
+	mu     sync.Mutex
+	server *server.Server
+}
+
+// Start runs a server that keeps its files in dir and syncs every message.
+func Start(dir, listen string, log *slog.Logger) (*Embedded, error) {
+	host, port, err := net.SplitHostPort(listen)
+	if err != nil {
+		return nil, err
+	}
+	e := &Embedded{dir: dir, host: host, log: log, lock: flock.New(filepath.Join(dir, "lock"))}
+	if e.port, err = strconv.Atoi(port); err != nil {
+		return nil, fmt.Errorf("%s has no port number", listen)
+	} else if e.port == 0 {
+		e.port = server.RANDOM_PORT
+	}
+	if err := disk.MakeDirs(disk.OS{}, dir); err != nil {
+		return nil, err
+	}
+	if locked, err := e.lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fmt.Errorf("another Tacho runs its broker in %s: stop it, or join it with --nats", dir)
+	}
+	if err := e.start(); err != nil {
+		return nil, errors.Join(err, e.lock.Close())
+	}
+	e.port = e.server.Addr().(*net.TCPAddr).Port
+	return e, nil
+}
+
+func (e *Embedded) start() error {
+	s, err := server.NewServer(&server.Options{
+		ServerName: "tacho", Host: e.host, Port: e.port, NoSigs: true,
+		JetStream: true, StoreDir: e.dir, SyncAlways: true,
+		// The stream has a limit of its own. The default here is a share of the
+		// space that is free at the start, which would refuse it on a full disk.
+		JetStreamMaxStore: 1 << 50,
+	})
+	if err != nil {
+		return err
+	}
+	log := &serverLog{log: e.log, fatal: make(chan string, 1)}
+	s.SetLogger(log, false, false)
+	s.Start()
+	for !s.ReadyForConnections(50 * time.Millisecond) {
+		select {
+		case reason := <-log.fatal:
+			s.Shutdown()
+			s.WaitForShutdown()
+			return fmt.Errorf("the broker cannot start: %s", reason)
+		default:
+		}
+	}
+	e.server = s
+	return nil
+}
+
+// URL returns the address that samplers connect to.
+func (e *Embedded) URL() string { return "nats://" + net.JoinHostPort(e.host, strconv.Itoa(e.port)) }
+
+// InProcessConn lets a client in this process connect without the network.
+func (e *Embedded) InProcessConn() (net.Conn, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.server.Running() {
+		return nil, errors.New("the broker is not running")
+	}
+	return e.server.InProcessConn()
+}
+
+// Check reports whether the server can store messages.
+func (e *Embedded) Check() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.server.Running() || !e.server.JetStreamEnabled() {
+		return errors.New("the broker has stopped storing messages")
+	}
+	if health := e.server.Healthz(nil); health.Error != "" {
+		return fmt.Errorf("the broker is unwell: %s", health.Error)
+	}
+	return nil
+}
+
+// Restart starts the server anew on the same port. JetStream turns itself off
+// for good when its disk fills, and this brings it back.
+func (e *Embedded) Restart() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stop()
+	return e.start()
+}
+
+func (e *Embedded) stop() {
+	e.server.Shutdown()
+	e.server.WaitForShutdown()
+}
+
+// Close stops the server.
+func (e *Embedded) Close() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stop()
+	return e.lock.Close()
+}
+
+// serverLog passes on the server's warnings, and catches what would end it.
+type serverLog struct {
+	log   *slog.Logger
+	fatal chan string
+}
+
+func (l *serverLog) Noticef(string, ...any) {}
+func (l *serverLog) Debugf(string, ...any)  {}
+func (l *serverLog) Tracef(string, ...any)  {}
+
+func (l *serverLog) Warnf(format string, v ...any) {
+	l.log.Warn("broker", "message", fmt.Sprintf(format, v...))
+}
+
+func (l *serverLog) Errorf(format string, v ...any) {
+	l.log.Error("broker", "message", fmt.Sprintf(format, v...))
+}
+
+func (l *serverLog) Fatalf(format string, v ...any) {
+	select {
+	case l.fatal <- fmt.Sprintf(format, v...):
+	default:
+	}
+}

@@ -1,0 +1,106 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/wire"
+)
+
+// refusal is a reason why a batch will never be stored. Any other error is a
+// reason to try again.
+type refusal struct{ error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+// accept stores a valid batch in the background, and calls done once: with nil
+// when that batch is durable, whether it was stored now or before.
+func (a *Archive) accept(b *tacho.Batch, m wire.Message, done func(error)) {
+	if err := a.admit(b); err != nil {
+		done(err)
+		return
+	}
+	a.store.SaveBatch(b, m, store.Create, func(err error) {
+		if !errors.Is(err, fs.ErrExist) {
+			done(err)
+			return
+		}
+		switch stored, err := a.store.ReadBatch(b.Session.ID, b.Seq); {
+		case store.Lost(err):
+			a.log.Warn("replacing a damaged batch with the one sent again", "error", err)
+			go a.store.SaveBatch(b, m, store.Replace, done)
+		case err == nil && !sameSamples(b, stored):
+			done(refuse("batch %d of the session %s is stored with other samples: send another drive under another id", b.Seq, b.Session.ID))
+		default:
+			done(err)
+		}
+	})
+}
+
+// admit claims the id for the batch's drive, and checks that the batch belongs.
+func (a *Archive) admit(b *tacho.Batch) error {
+	id := b.Session.ID
+	in, err := a.inputs(id)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	claim, _, err := a.claim(id, in)
+	if store.Lost(err) && len(in.Batches) == 0 {
+		mode := store.Create
+		if errors.Is(err, store.ErrDamaged) {
+			mode = store.Replace
+		}
+		err = a.store.SaveClaim(store.Claim{Session: b.Session, Rules: a.rules}, mode)
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			claim, err = a.store.ReadClaim(id)
+		}
+	}
+	if err != nil {
+		return err
+	} else if claim.Session.Drive != b.Session.Drive {
+		return refuse("the id %s belongs to another drive: send this one under another id", id)
+	}
+	if len(in.Batches) == 0 || in.Has(b.Seq) {
+		return nil
+	}
+	highest := slices.Max(in.Batches)
+	if b.Seq < highest {
+		if b.Last {
+			return refuse("batch %d is marked last, but the session %s has a batch %d", b.Seq, id, highest)
+		}
+		return nil
+	}
+	head, err := a.store.ReadHead(id, highest)
+	if head.Last {
+		return refuse("the session %s ended with batch %d, so it has no batch %d", id, highest, b.Seq)
+	} else if store.Lost(err) {
+		return nil
+	}
+	return err
+}
+
+// sameSamples compares what was recorded, however it was encoded. The header,
+// the tags and the tolerances of a repeat are ignored: the first ones stand.
+func sameSamples(a, b *tacho.Batch) bool {
+	return a.Last == b.Last && a.Interrupted == b.Interrupted && slices.Equal(a.Times, b.Times) &&
+		slices.Equal(a.Events, b.Events) && slices.Equal(a.Marks, b.Marks) && within(a, b) && within(b, a)
+}
+
+// within reports whether b has each column of a that holds a sample.
+func within(a, b *tacho.Batch) bool {
+	same := func(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
+	for _, c := range a.Columns {
+		sampled := slices.ContainsFunc(c.Values, func(v float64) bool { return !math.IsNaN(v) })
+		if sampled && !slices.ContainsFunc(b.Columns, func(d tacho.Column) bool {
+			return c.Name == d.Name && c.Unit == d.Unit && slices.EqualFunc(c.Values, d.Values, same)
+		}) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,205 @@
+// Package ingest turns batches into stored sessions, and reads them back.
+//
+// Archive is the part that needs only a store. Service feeds it from NATS.
+// Neither holds state that matters: any step can run twice, in any order, in
+// any number of processes.
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/perf"
+)
+
+// The kinds of failure that are the caller's to mend.
+var (
+	ErrNotFound = errors.New("there is no session")
+	ErrPurged   = errors.New("was purged")
+	ErrInvalid  = errors.New("invalid")
+)
+
+// invalid is an error of the kind ErrInvalid that reads as its cause does.
+type invalid struct{ error }
+
+func (invalid) Is(target error) bool { return target == ErrInvalid }
+
+// Archive is the sessions in a store.
+type Archive struct {
+	store *store.Store
+	rules *perf.Rules
+	log   *slog.Logger
+	cores chan struct{} // bounds the sessions that are in memory to be derived
+
+	mu       sync.Mutex
+	progress map[string]progress // of sessions being recorded; only a cache
+}
+
+// NewArchive returns the archive in s. New sessions are scored by rules, or by
+// the default rules if that is nil.
+func NewArchive(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
+	if rules == nil {
+		rules = perf.DefaultRules()
+	}
+	return &Archive{store: s, rules: rules, log: log, cores: make(chan struct{}, max(2, runtime.GOMAXPROCS(0))), progress: map[string]progress{}}
+}
+
+// Store returns the store that the archive is in.
+func (a *Archive) Store() *store.Store { return a.store }
+
+// Rules returns the rules that new sessions are scored by.
+func (a *Archive) Rules() *perf.Rules { return a.rules }
+
+// inputs lists a session that exists.
+func (a *Archive) inputs(id string) (store.Inputs, error) {
+	notFound := fmt.Errorf("%w %.80q", ErrNotFound, id)
+	if tacho.CheckID(id) != nil {
+		return store.Inputs{}, notFound
+	}
+	if purged, err := a.store.Purged(id); err != nil {
+		return store.Inputs{}, err
+	} else if purged {
+		return store.Inputs{}, fmt.Errorf("the session %s %w", id, ErrPurged)
+	}
+	in, err := a.store.Inputs(id)
+	if err == nil && len(in.Batches) == 0 {
+		if _, err := a.store.ReadSession(id); errors.Is(err, fs.ErrNotExist) {
+			return in, notFound
+		}
+	}
+	return in, err
+}
+
+// Load returns a session with the parts asked for. One that is being recorded
+// is derived up to its newest batch, and so is one whose derived files are
+// stale or damaged.
+func (a *Archive) Load(id string, parts store.Parts) (*store.Result, error) {
+	in, err := a.inputs(id)
+	if err != nil {
+		return nil, err
+	}
+	var stored *store.Result
+	info, err := a.store.ReadSession(id)
+	sealed := !errors.Is(err, fs.ErrNotExist)
+	if err == nil {
+		stored, err = a.store.ReadResult(info, parts)
+	}
+	switch {
+	case errors.Is(err, store.ErrNewer):
+		return nil, err
+	case err == nil && !stale(info, in):
+		return stored, nil
+	}
+	readable := err == nil
+	fresh, err := a.derive(id, in, sealed)
+	if readable && (err != nil || worse(fresh.Session, info)) {
+		return stored, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if sealed && a.store.Writable() && len(fresh.Session.Damaged) == 0 {
+		if _, err := a.settle(id, rewrite); err != nil {
+			a.log.Warn("cannot build a session's derived files again", "session", id, "error", err)
+		}
+	}
+	fresh.Curves = slices.DeleteFunc(fresh.Curves, func(c curves.Curve) bool { return !parts.Wants(c.Channel.Name) })
+	return fresh, nil
+}
+
+// stale reports whether a sealed session has more to be built from.
+func stale(info *store.Session, in store.Inputs) bool {
+	return !lostInputs(info, in.Counts()) && (in.Counts() != info.Inputs || len(info.Damaged) > 0)
+}
+
+func lostInputs(info *store.Session, now store.Counts) bool {
+	return now.Batches < info.Inputs.Batches || now.Edits < info.Inputs.Edits
+}
+
+// worse reports whether fresh lacks inputs that old was built from. Then old
+// is the best record there is, and stays.
+func worse(fresh, old *store.Session) bool {
+	return lostInputs(old, fresh.Inputs) || len(fresh.Damaged) > len(old.Damaged)
+}
+
+// header is all that a session is built from, but for its batches.
+type header struct {
+	claim store.Claim
+	edits []journal.Edit
+	lost  []error // the files that are damaged or missing
+}
+
+func (h header) state() journal.State { return journal.Replay(h.claim.Session, h.claim.Rules, h.edits) }
+
+func (a *Archive) header(id string, in store.Inputs) (h header, err error) {
+	var lost error
+	if h.claim, lost, err = a.claim(id, in); err != nil {
+		return h, err
+	} else if lost != nil {
+		h.lost = append(h.lost, lost)
+	}
+	for n := 1; n <= in.Counts().Edits; n++ {
+		switch e, err := a.store.ReadEdit(id, n); {
+		case err == nil:
+			h.edits = append(h.edits, e)
+		case store.Lost(err):
+			h.lost = append(h.lost, err)
+		default:
+			return h, err
+		}
+	}
+	return h, nil
+}
+
+// claim reads a session's claim. If that is lost, it says so, and makes up for
+// it from the first batch that can be read.
+func (a *Archive) claim(id string, in store.Inputs) (c store.Claim, lost, err error) {
+	if c, err = a.store.ReadClaim(id); !store.Lost(err) {
+		return c, nil, err
+	}
+	for _, seq := range in.Batches {
+		if b, batchErr := a.store.ReadBatch(id, seq); batchErr == nil {
+			return store.Claim{Session: b.Session, Rules: a.rules}, err, nil
+		}
+	}
+	return c, nil, err
+}
+
+// Journal returns a session's edits, oldest first.
+func (a *Archive) Journal(id string) ([]journal.Edit, error) {
+	in, err := a.inputs(id)
+	if err != nil {
+		return nil, err
+	}
+	h, err := a.header(id, in)
+	return h.edits, err
+}
+
+// Batches calls visit with each batch that a session is built from, in order.
+// It fails if any is damaged.
+func (a *Archive) Batches(id string, visit func(*tacho.Batch) error) error {
+	in, err := a.inputs(id)
+	if err != nil {
+		return err
+	}
+	claim, _, err := a.claim(id, in)
+	if err != nil {
+		return err
+	}
+	w, err := a.walk(claim.Session, in, func(b *tacho.Batch, _ bool) error { return visit(b) })
+	if err != nil {
+		return err
+	}
+	if info, err := a.store.ReadSession(id); err == nil {
+		w.lost = append(w.lost, missingBatches(info, in)...)
+	}
+	return errors.Join(w.lost...)
+}

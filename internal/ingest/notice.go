@@ -1,0 +1,71 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/wire"
+)
+
+// notify settles a session, and writes the notice of one drive that was sent
+// under its id. refused is why a batch of that drive was just refused, if one was.
+func (s *Service) notify(ctx context.Context, id, drive string, refused error) error {
+	// The sessions' own lock is taken inside. This one only saves retries.
+	turn := &s.turns[stripe(id)]
+	turn.Lock()
+	defer turn.Unlock()
+	defer s.changed(id)
+	return s.queue.UpdateNotice(ctx, wire.NoticeKey(id, drive), func(old wire.Notice) (wire.Notice, error) {
+		info, err := s.settle(id, whenDue)
+		switch {
+		case errors.Is(err, ErrPurged):
+			return purgedNotice(id, old), nil
+		case refused != nil && (err != nil || info.Drive != drive):
+			return wire.Notice{ID: id, Status: tacho.Refused, Error: refused.Error()}, nil
+		case err != nil:
+			return old, err
+		}
+		s.watch(info)
+		return nextNotice(old, info, refused), nil
+	})
+}
+
+// nextNotice is the store's state, with the last refusal. That stays until the
+// drive gets past it, so that a sender who looks late still finds the reason.
+func nextNotice(old wire.Notice, info *store.Session, refused error) wire.Notice {
+	n := wire.Notice{ID: info.ID, Status: info.Status, Batches: info.Batches, Samples: info.Samples, Revision: info.Revision, Error: info.Error}
+	if refused != nil {
+		n.Error = refused.Error()
+	} else if n.Status != tacho.Complete || old.Status == tacho.Complete {
+		n.Error = cmp.Or(n.Error, old.Error)
+	}
+	if n.Status == tacho.Recording && (refused != nil || old.Status == tacho.Refused && old.Batches >= n.Batches) {
+		n.Status = tacho.Refused
+	}
+	return n
+}
+
+func purgedNotice(id string, old wire.Notice) wire.Notice {
+	return wire.Notice{ID: id, Status: tacho.Deleted, Revision: old.Revision + 1}
+}
+
+// announce settles a session that changed without a batch, and tells of it.
+// The change is durable either way, so a broker that is down is no failure.
+func (s *Service) announce(ctx context.Context, id string, when sealing) {
+	info, err := s.settle(id, when)
+	if s.changed(id); err == nil && s.queue.Connected() {
+		err = s.notify(ctx, id, info.Drive, nil)
+	}
+	if !errors.Is(err, ErrPurged) {
+		s.logNoticeError(id, err)
+	}
+}
+
+func (s *Service) logNoticeError(id string, err error) {
+	if err != nil {
+		s.log.Warn("cannot seal or announce a session", "session", id, "error", err)
+	}
+}

@@ -1,0 +1,129 @@
+package ingest
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/store"
+)
+
+// sealing says when settle writes a session's derived files.
+type sealing int
+
+const (
+	whenDue sealing = iota // if its batches are all there, or it has more since it was sealed
+	giveUp                 // also if batches are still awaited
+	rewrite                // as whenDue, and also if session.json looks up to date
+)
+
+// settle brings a session's derived files up to date with its inputs, and
+// returns the session. For one that was purged, it erases whatever is left.
+func (a *Archive) settle(id string, when sealing) (*store.Session, error) {
+	unlock, err := a.store.Lock(id)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	return a.settleLocked(id, when)
+}
+
+// settleLocked lists the inputs again after each seal, since no lock spans
+// machines: a slower ingester may have written over a later result.
+func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) {
+	var written *store.Session
+	for {
+		in, err := a.inputs(id)
+		if errors.Is(err, ErrPurged) {
+			a.forget(id)
+			if eraseErr := a.store.Purge(id); eraseErr != nil {
+				return nil, eraseErr
+			}
+		}
+		if err != nil {
+			return nil, err
+		} else if written != nil && written.Inputs == in.Counts() {
+			return written, nil
+		}
+		old, err := a.store.ReadSession(id)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && when != giveUp:
+			if info, whole, err := a.recording(id, in); err != nil || !whole {
+				return info, err
+			}
+		case err != nil && !store.Lost(err):
+			return nil, err
+		case err == nil && when != rewrite && !stale(old, in):
+			a.forget(id)
+			return old, nil
+		}
+		a.forget(id)
+		r, err := a.derive(id, in, true)
+		if err != nil {
+			return nil, err
+		} else if old != nil && worse(r.Session, old) {
+			return old, nil
+		}
+		if err := a.store.WriteResult(r); err != nil {
+			return nil, err
+		}
+		written = r.Session
+		a.log.Info("sealed", "session", id, "status", written.Status, "samples", written.Samples, "revision", written.Revision)
+	}
+}
+
+// progress is how far a session's batches reach with no hole.
+type progress struct {
+	batches, samples int
+	ended            bool
+}
+
+// recording describes a session that is not sealed from the heads of its
+// batches, and reports whether they are all there.
+func (a *Archive) recording(id string, in store.Inputs) (info *store.Session, whole bool, err error) {
+	h, err := a.header(id, in)
+	if err != nil {
+		return nil, false, err
+	}
+	a.mu.Lock()
+	p := a.progress[id]
+	a.mu.Unlock()
+	if p.batches > len(in.Batches) || p.batches > 0 && in.Batches[p.batches-1] != p.batches-1 {
+		p = progress{} // a file has gone
+	}
+	for !p.ended && in.Has(p.batches) {
+		head, err := a.store.ReadHead(id, p.batches)
+		if store.Lost(err) {
+			break // so that the sampler sends it again
+		} else if err != nil {
+			return nil, false, err
+		}
+		p = progress{p.batches + 1, p.samples + head.Samples, head.Last}
+	}
+	a.mu.Lock()
+	a.progress[id] = p
+	a.mu.Unlock()
+	info = describe(h.state(), tacho.Recording, in.Counts())
+	info.Batches, info.Samples = p.batches, p.samples
+	return info, p.ended, nil
+}
+
+func (a *Archive) forget(id string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.progress, id)
+}
+
+// Summary returns a session and its performance without reading any samples.
+// One that is not sealed has no performance, channels or duration here.
+func (a *Archive) Summary(id string) (*store.Result, error) {
+	in, err := a.inputs(id)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := a.store.ReadSession(id); errors.Is(err, fs.ErrNotExist) {
+		info, _, err := a.recording(id, in)
+		return &store.Result{Session: info}, err
+	}
+	return a.Load(id, store.Parts{Performance: true})
+}

@@ -1,0 +1,112 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/store"
+)
+
+// Verify checks every file of a session against its checksum, and every curve
+// against its samples. It returns an error for each file that is wrong, and
+// changes nothing.
+func (a *Archive) Verify(id string) []error {
+	// session.json comes first, so that a batch that arrives meanwhile cannot
+	// look like one that was lost.
+	info, infoErr := a.store.ReadSession(id)
+	in, err := a.inputs(id)
+	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrPurged) {
+		return nil
+	} else if err != nil {
+		return []error{err}
+	}
+	found := a.verifyInputs(id, in, info)
+	if errors.Is(infoErr, fs.ErrNotExist) {
+		if _, whole, _ := a.recording(id, in); !whole {
+			return found
+		}
+	}
+	if infoErr != nil {
+		return append(found, infoErr)
+	}
+	r, err := a.store.ReadResult(info, store.Everything)
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		found = append(found, joined.Unwrap()...)
+	}
+	if len(found) == 0 && in.Counts() == info.Inputs {
+		if err := a.verifyCurves(r); err != nil {
+			found = append(found, &store.FileError{Path: store.CurvesPath(id), Err: fmt.Errorf("%w: %w", store.ErrDamaged, err)})
+		}
+	}
+	return found
+}
+
+func (a *Archive) verifyInputs(id string, in store.Inputs, info *store.Session) (found []error) {
+	note := func(err error) {
+		if err != nil {
+			found = append(found, err)
+		}
+	}
+	claim, claimErr := a.store.ReadClaim(id)
+	note(claimErr)
+	for _, seq := range in.Batches {
+		b, err := a.store.ReadBatch(id, seq)
+		if err == nil && claimErr == nil {
+			err = ofDrive(b, claim.Session)
+		}
+		note(err)
+	}
+	edits := in.Counts().Edits
+	if info != nil {
+		found, edits = append(found, missingBatches(info, in)...), max(edits, info.Inputs.Edits)
+	}
+	checked := map[string]bool{}
+	for n := 1; n <= edits; n++ {
+		e, err := a.store.ReadEdit(id, n)
+		if note(err); err == nil && e.Video != nil && e.Video.SHA256 != "" && !checked[e.Video.SHA256] {
+			checked[e.Video.SHA256] = true
+			note(a.store.CheckVideo(id, *e.Video))
+		}
+	}
+	return found
+}
+
+// missingBatches names the batches that a sealed session had and has no more.
+func missingBatches(info *store.Session, in store.Inputs) (found []error) {
+	for seq := range info.Batches {
+		if !in.Has(seq) {
+			found = append(found, &store.FileError{Path: store.BatchPath(info.ID, seq), Err: fs.ErrNotExist})
+		}
+	}
+	if others := info.Inputs.Batches - len(in.Batches) - len(found); others > 0 {
+		found = append(found, &store.FileError{Path: store.SessionPath(info.ID), Err: fmt.Errorf("was built from %s that the store no longer has", plural(others, "batch", "batches"))})
+	}
+	return found
+}
+
+func (a *Archive) verifyCurves(r *store.Result) error {
+	checkers := map[string]*curves.Checker{}
+	for i, c := range r.Curves {
+		checkers[c.Channel.Name] = curves.NewChecker(&r.Curves[i])
+	}
+	err := a.Batches(r.Session.ID, func(b *tacho.Batch) error {
+		for _, c := range b.Columns {
+			if checkers[c.Name] == nil {
+				checkers[c.Name] = curves.NewChecker(&curves.Curve{Channel: c.Channel})
+			}
+			if err := checkers[c.Name].Add(b.Times, c.Values); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	for _, k := range checkers {
+		if err == nil {
+			err = k.Finish()
+		}
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+)
+
+// This file is what is not part of any session: refused batches, and the
+// tombstones of purged sessions.
+
+// The oldest refused batches make way beyond these.
+const (
+	maxRefusedBytes = 256 << 20
+	maxRefusedFiles = 1000
+)
+
+// Refusal is a message that was not stored, with the reason.
+type Refusal struct {
+	Format  string              `json:"format"`
+	At      time.Time           `json:"at"`
+	Reason  string              `json:"reason"`
+	Subject string              `json:"subject"`
+	Header  map[string][]string `json:"header,omitempty"`
+	Body    []byte              `json:"body"`
+}
+
+// KeepRefused sets a message aside under the id that it was sent to.
+func (s *Store) KeepRefused(id string, r Refusal) error {
+	if tacho.CheckID(id) != nil {
+		id = "_invalid"
+	}
+	r.Format = "tacho.refused/1"
+	err := s.saveJSON(path.Join(refusedDir, id+"."+digest(r.Body)[:16]+".json"), r, Create)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	entries, err := os.ReadDir(s.Path(refusedDir))
+	var files []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	var total int64
+	for i, f := range files {
+		if total += f.Size(); total > s.refusedCap || i >= maxRefusedFiles {
+			err = cmp.Or(err, s.fsys.RemoveAll(s.Path(path.Join(refusedDir, f.Name()))))
+		}
+	}
+	return err
+}
+
+func tombstonePath(id string) string { return path.Join(purgedDir, id+".json") }
+
+// Purged reports whether a session was erased for good.
+func (s *Store) Purged(id string) (bool, error) {
+	_, err := os.Stat(s.Path(tombstonePath(id)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Purge writes a permanent tombstone, and then erases all else that the store
+// holds of a session. It can run again, to finish after a crash.
+func (s *Store) Purge(id string) error {
+	err := s.saveJSON(tombstonePath(id), map[string]string{"format": "tacho.tombstone/1", "id": id}, Create)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	names, err := s.list(refusedDir)
+	for _, name := range names {
+		if strings.HasPrefix(name, id+".") {
+			err = errors.Join(err, s.remove(path.Join(refusedDir, name)))
+		}
+	}
+	if err != nil {
+		return err // the session's folder stays, so that a sweep comes back
+	}
+	return s.remove(sessionPath(id))
+}
+
+func (s *Store) remove(rel string) error {
+	if err := s.fsys.RemoveAll(s.Path(rel)); err != nil {
+		return err
+	}
+	return s.fsys.SyncDir(s.Path(path.Dir(rel)))
+}

@@ -1,0 +1,211 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/wire"
+	"github.com/tacho-telemetry/tacho/perf"
+)
+
+// This file is the truth about a session: its claim, batches and edits. Each
+// is created once and never changes.
+
+const (
+	claimFormat = "tacho.drive/1"
+	editFormat  = "tacho.edit/1"
+)
+
+var batchFormat = binaryFormat{"TBAT", 1}
+
+func claimPath(id string) string { return sessionPath(id, "drive.json") }
+
+// BatchPath returns the path of a batch within the store.
+func BatchPath(id string, seq int) string {
+	return sessionPath(id, "batches", fmt.Sprintf("%08d.batch", seq))
+}
+
+func editPath(id string, n int) string {
+	return sessionPath(id, "journal", fmt.Sprintf("%08d.json", n))
+}
+
+// Inputs lists a session's batches and edits by number, in order.
+type Inputs struct{ Batches, Edits []int }
+
+// Counts names a set of inputs. Since none is ever removed, counts are enough.
+type Counts struct {
+	Batches int `json:"batches"`
+	Edits   int `json:"edits"`
+}
+
+// Counts returns how many batches there are and the number of the last edit.
+func (in Inputs) Counts() Counts {
+	c := Counts{Batches: len(in.Batches)}
+	if n := len(in.Edits); n > 0 {
+		c.Edits = in.Edits[n-1]
+	}
+	return c
+}
+
+// Has reports whether a batch is listed.
+func (in Inputs) Has(seq int) bool {
+	_, found := slices.BinarySearch(in.Batches, seq)
+	return found
+}
+
+// Inputs lists what a session is built from.
+func (s *Store) Inputs(id string) (in Inputs, err error) {
+	if in.Batches, err = s.numbers(sessionPath(id, "batches"), ".batch"); err == nil {
+		in.Edits, err = s.numbers(sessionPath(id, "journal"), ".json")
+	}
+	return in, err
+}
+
+func (s *Store) numbers(dir, suffix string) ([]int, error) {
+	names, err := s.list(dir)
+	var out []int
+	for _, name := range names {
+		digits, ok := strings.CutSuffix(name, suffix)
+		if n, err := strconv.ParseUint(digits, 10, 31); ok && err == nil && len(digits) == 8 {
+			out = append(out, int(n))
+		}
+	}
+	return out, err
+}
+
+// LastWrite returns when a batch of the session was last stored.
+func (s *Store) LastWrite(id string) (time.Time, error) {
+	info, err := os.Stat(s.Path(sessionPath(id, "batches")))
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
+// Claim gives an id to one drive, and fixes its header and rules.
+type Claim struct {
+	Format  string        `json:"format"`
+	Session tacho.Session `json:"session"`
+	Rules   *perf.Rules   `json:"rules"`
+}
+
+// SaveClaim writes a claim and waits.
+func (s *Store) SaveClaim(c Claim, mode Mode) error {
+	c.Format = claimFormat
+	return s.saveJSON(claimPath(c.Session.ID), c, mode)
+}
+
+// ReadClaim returns a session's claim.
+func (s *Store) ReadClaim(id string) (c Claim, err error) {
+	if err = s.readJSON(claimPath(id), claimFormat, &c); err == nil && (c.Session.ID != id || c.Rules == nil) {
+		err = damaged(claimPath(id), "it is not this session's")
+	}
+	return c, err
+}
+
+// The flags of a stored batch.
+const (
+	flagLast = 1 << iota
+	flagProtobuf
+	flagZstd
+)
+
+// Head is what a stored batch says of itself in its first bytes.
+type Head struct {
+	Last    bool
+	Samples int
+}
+
+const headSize = 5 // flags and the count of samples
+
+// SaveBatch stores the message that b was decoded from, as Save does. Keeping
+// the message keeps any field that this release does not know.
+func (s *Store) SaveBatch(b *tacho.Batch, m wire.Message, mode Mode, done func(error)) {
+	m = m.Compressed()
+	flags := byte(flagZstd)
+	if b.Last {
+		flags |= flagLast
+	}
+	if m.Protobuf {
+		flags |= flagProtobuf
+	}
+	data := binary.LittleEndian.AppendUint32(append(batchFormat.start(), flags), uint32(len(b.Times)))
+	s.Save(BatchPath(b.Session.ID, b.Seq), finish(append(data, m.Body...)), mode, done)
+}
+
+// ReadBatch returns a stored batch.
+func (s *Store) ReadBatch(id string, seq int) (*tacho.Batch, error) {
+	rel := BatchPath(id, seq)
+	data, err := s.read(rel)
+	if err != nil {
+		return nil, err
+	}
+	b, err := decodeBatch(rel, data)
+	if err == nil && (b.Session.ID != id || b.Seq != seq) {
+		return nil, damaged(rel, fmt.Sprintf("it holds batch %d of %s", b.Seq, b.Session.ID))
+	}
+	return b, err
+}
+
+func decodeBatch(rel string, data []byte) (*tacho.Batch, error) {
+	body, err := batchFormat.open(rel, data)
+	if err != nil {
+		return nil, err
+	} else if len(body) < headSize {
+		return nil, damaged(rel, "it is too short")
+	}
+	b, err := wire.Message{Body: body[headSize:], Protobuf: body[0]&flagProtobuf != 0, Zstd: body[0]&flagZstd != 0}.Decode()
+	if format, ok := errors.AsType[*wire.NewerFormatError](err); ok {
+		return nil, newer(rel, strconv.FormatInt(format.Format, 10), strconv.Itoa(wire.Format))
+	} else if err != nil {
+		return nil, damaged(rel, err)
+	}
+	return b, nil
+}
+
+// ReadHead reads only the start of a batch, so its checksum goes unchecked.
+func (s *Store) ReadHead(id string, seq int) (Head, error) {
+	rel, prefix := BatchPath(id, seq), batchFormat.start()
+	f, err := os.Open(s.Path(rel))
+	if err != nil {
+		return Head{}, &FileError{rel, err}
+	}
+	defer f.Close()
+	data := make([]byte, len(prefix)+headSize)
+	if _, err := io.ReadFull(f, data); err == nil && bytes.HasPrefix(data, prefix) {
+		data = data[len(prefix):]
+		return Head{data[0]&flagLast != 0, int(binary.LittleEndian.Uint32(data[1:]) & 0xffff)}, nil
+	}
+	b, err := s.ReadBatch(id, seq) // to say what is wrong
+	if err != nil {
+		return Head{}, err
+	}
+	return Head{b.Last, len(b.Times)}, nil
+}
+
+type editFile struct {
+	Format string `json:"format"`
+	journal.Edit
+}
+
+// CreateEdit writes edit number n, counted from 1, unless there is one.
+func (s *Store) CreateEdit(id string, n int, e journal.Edit) error {
+	return s.saveJSON(editPath(id, n), editFile{editFormat, e}, Create)
+}
+
+// ReadEdit returns edit number n.
+func (s *Store) ReadEdit(id string, n int) (journal.Edit, error) {
+	var f editFile
+	err := s.readJSON(editPath(id, n), editFormat, &f)
+	return f.Edit, err
+}
