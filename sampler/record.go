@@ -1,0 +1,193 @@
+package sampler
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"strconv"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+)
+
+// This file is the side that the simulator's tick calls. It only appends
+// records to the inbox, which the writer takes away.
+
+const (
+	inboxKick = 128 << 10 // at this size the writer does not wait for its tick
+	inboxMax  = 64 << 20
+)
+
+// Record copies a sample into a buffer, and empties it for the next tick. It
+// does no I/O, never waits unless WaitForRoom is set, and does not allocate
+// unless the disk falls behind.
+//
+// After an error the sample is not recorded, and the drive can go on.
+func (s *Sampler) Record(sample *Sample) error {
+	defer sample.reset()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.makeRoom(); err != nil {
+		if errors.Is(err, ErrSpoolFull) {
+			s.status.Dropped++
+		}
+		return err
+	}
+	if !sample.timed {
+		sample.time = time.Since(s.began)
+	}
+	t := micros(sample.time)
+	if err := tacho.CheckTime(t); err != nil {
+		return fmt.Errorf("the sample's time: %w", err)
+	} else if t < s.now {
+		return fmt.Errorf("time goes back from %v to %v", s.now.Duration(), t.Duration())
+	}
+	used, err := s.checkValues(sample)
+	if err != nil {
+		return err
+	}
+	if err := s.appendStates(t, sample); err != nil {
+		return err
+	}
+	s.inbox = appendSample(s.inbox, t, sample, s.config.Frame)
+	s.now, s.used = t, used
+	s.status.Samples++
+	return nil
+}
+
+func micros(d time.Duration) tacho.Micros {
+	return tacho.Micros(d.Round(time.Microsecond).Microseconds())
+}
+
+// makeRoom needs s.mu.
+func (s *Sampler) makeRoom() error {
+	if len(s.inbox) >= inboxKick && !s.kicked {
+		s.kicked = true
+		signal(s.kick)
+	}
+	for !s.ended {
+		if size := int64(len(s.inbox)); size < min(s.room, inboxMax) && (!s.config.WaitForRoom || size < 2*inboxKick) {
+			return nil
+		}
+		if len(s.inbox) > 0 {
+			signal(s.kick)
+		}
+		if !s.config.WaitForRoom {
+			return ErrSpoolFull
+		}
+		s.roomChanged.Wait()
+	}
+	return ErrEnded
+}
+
+// checkValues drops the values that are NaN, and returns the fields that the
+// drive has used with this sample.
+func (s *Sampler) checkValues(sample *Sample) (used fieldSet, err error) {
+	count := 0
+	for w, word := range sample.has {
+		for ; word != 0; word &= word - 1 {
+			f := 64*w + bits.TrailingZeros64(word)
+			if f >= len(s.header.Channels) {
+				sample.badField = true
+			} else if v := sample.values[f]; math.IsNaN(v) {
+				sample.has[w] &^= word & -word
+			} else if math.IsInf(v, 0) {
+				return used, fmt.Errorf("%s is infinite", s.header.Channels[f].Name)
+			}
+		}
+		used[w] = s.used[w] | sample.has[w]
+		count += bits.OnesCount64(used[w])
+	}
+	if sample.badField {
+		return used, errors.New("the sample has a field that is not one of this sampler's")
+	} else if count > tacho.MaxChannels {
+		return used, fmt.Errorf("the drive is over the limit of %d channels", tacho.MaxChannels)
+	}
+	return used, nil
+}
+
+// appendStates records the states that changed, or none if any is wrong.
+func (s *Sampler) appendStates(t tacho.Micros, sample *Sample) error {
+	changes := append(s.changes[:0], sample.states...)
+	if sample.hasGear {
+		gear := "-1"
+		if sample.gear != -1 {
+			gear = strconv.Itoa(sample.gear) // does not allocate from 0 to 99
+		}
+		changes = append(changes, state{tacho.Gear, gear})
+	}
+	if sample.signal != "" {
+		changes = append(changes, state{tacho.TurnSignal, sample.signal})
+	}
+	s.changes = changes
+	count, changed := len(s.states), false
+	for _, c := range changes {
+		current, known := s.states[c.name]
+		if known && current == c.value {
+			continue
+		}
+		changed = true
+		if err := (tacho.Event{T: t, Channel: c.name, Value: c.value}).Validate(); err != nil {
+			return fmt.Errorf("the state's %w", err)
+		} else if known {
+			continue
+		}
+		if _, isChannel := s.header.field(c.name); isChannel {
+			return fmt.Errorf("%q is a channel, not a state", c.name)
+		} else if count++; count > tacho.MaxChannels {
+			return fmt.Errorf("the drive is over the limit of %d states", tacho.MaxChannels)
+		}
+	}
+	for i := 0; changed && i < len(changes); i++ {
+		c := changes[i]
+		if current, known := s.states[c.name]; !known || current != c.value {
+			s.inbox, s.states[c.name] = appendTexts(s.inbox, eventRecord, t, c.name, c.value), c.value
+		}
+	}
+	return nil
+}
+
+// Mark notes a moment, such as a "hazard", at the time of the latest sample.
+func (s *Sampler) Mark(kind, label string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.mark(tacho.Mark{T: s.now, Kind: kind, Label: label})
+}
+
+// MarkAt notes a moment at any time of the drive.
+func (s *Sampler) MarkAt(t time.Duration, kind, label string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.mark(tacho.Mark{T: micros(t), Kind: kind, Label: label})
+}
+
+func (s *Sampler) mark(m tacho.Mark) error {
+	if err := m.Validate(); err != nil {
+		return fmt.Errorf("the mark's %w", err)
+	}
+	if err := s.makeRoom(); err != nil {
+		return err
+	}
+	s.inbox = appendTexts(s.inbox, markRecord, m.T, m.Kind, m.Label)
+	return nil
+}
+
+// Tag adds a result tag to the drive. The tag "failed" fails it whatever its
+// score. A tag is taken even when the spool is full.
+func (s *Sampler) Tag(tag string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch err := tacho.CheckTag(tag); {
+	case err != nil:
+		return fmt.Errorf("the tag %w", err)
+	case s.ended:
+		return ErrEnded
+	case s.tags[tag]:
+		return nil
+	case len(s.tags) == tacho.MaxChannels:
+		return fmt.Errorf("the drive is over the limit of %d tags", tacho.MaxChannels)
+	}
+	s.inbox, s.tags[tag] = appendTexts(s.inbox, tagRecord, 0, tag, ""), true
+	return nil
+}

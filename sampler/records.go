@@ -1,0 +1,93 @@
+package sampler
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+
+	"github.com/tacho-telemetry/tacho"
+)
+
+// A record is one thing that the simulator reported. The inbox and the spool's
+// log hold the same bytes, so a crashed drive is batched by the same code as a
+// live one. Each is a kind, a time of 8 bytes, a length of 2, and a body.
+const (
+	sampleRecord = 'S' // a field of 2 bytes and a value of 8, repeated
+	eventRecord  = 'E' // the length of the first text in 2 bytes, and two texts
+	markRecord   = 'M'
+	tagRecord    = 'T'
+
+	recordHead = 11
+	valueSize  = 10
+)
+
+var (
+	le           = binary.LittleEndian
+	errBadRecord = errors.New("a record is malformed")
+)
+
+func appendHead(b []byte, kind byte, t tacho.Micros, size int) []byte {
+	return le.AppendUint16(le.AppendUint64(append(b, kind), uint64(t)), uint16(size))
+}
+
+func appendSample(b []byte, t tacho.Micros, s *Sample, frame Frame) []byte {
+	count := 0
+	for _, word := range s.has {
+		count += bits.OnesCount64(word)
+	}
+	b = appendHead(b, sampleRecord, t, count*valueSize)
+	for w, word := range s.has {
+		for ; word != 0; word &= word - 1 {
+			f := Field(64*w + bits.TrailingZeros64(word))
+			f, v := frame.convert(f, s.values[f])
+			b = le.AppendUint64(le.AppendUint16(b, uint16(f)), math.Float64bits(v))
+		}
+	}
+	return b
+}
+
+func appendTexts(b []byte, kind byte, t tacho.Micros, first, second string) []byte {
+	b = le.AppendUint16(appendHead(b, kind, t, 2+len(first)+len(second)), uint16(len(first)))
+	return append(append(b, first...), second...)
+}
+
+type record []byte
+
+// nextRecord splits off a record that is safe to read with so many fields.
+func nextRecord(data []byte, fields int) (r record, rest []byte, err error) {
+	if len(data) < recordHead || len(data) < recordHead+int(le.Uint16(data[9:])) {
+		return nil, nil, errBadRecord
+	}
+	r = data[:recordHead+int(le.Uint16(data[9:]))]
+	ok := false
+	switch body := r.body(); r.kind() {
+	case sampleRecord:
+		ok = len(body)%valueSize == 0
+		for i := 0; ok && i < r.count(); i++ {
+			f, _ := r.value(i)
+			ok = int(f) < fields
+		}
+	case eventRecord, markRecord, tagRecord:
+		ok = len(body) >= 2 && len(body) >= 2+int(le.Uint16(body))
+	}
+	if !ok {
+		return nil, nil, errBadRecord
+	}
+	return r, data[len(r):], nil
+}
+
+func (r record) kind() byte         { return r[0] }
+func (r record) time() tacho.Micros { return tacho.Micros(le.Uint64(r[1:])) }
+func (r record) body() []byte       { return r[recordHead:] }
+func (r record) count() int         { return len(r.body()) / valueSize }
+
+func (r record) value(i int) (Field, float64) {
+	at := r.body()[i*valueSize:]
+	return Field(le.Uint16(at)), math.Float64frombits(le.Uint64(at[2:]))
+}
+
+func (r record) texts() (first, second string) {
+	n := 2 + int(le.Uint16(r.body()))
+	return string(r.body()[2:n]), string(r.body()[n:])
+}
