@@ -48,6 +48,26 @@ func (c *Curve) At(t tacho.Micros) (v float64, ok bool) {
 	return v, true
 }
 
+// Slice returns the part of the run from one time to another, which is empty
+// if it has none. Where that cuts a segment the part ends on an interpolated
+// point, so the bound still holds. The result may share memory with r.
+func (r Run) Slice(from, to tacho.Micros) Run {
+	if len(r) == 0 {
+		return nil
+	}
+	from, to = max(from, r[0].T), min(to, r.end())
+	if from > to {
+		return nil
+	} else if from == r[0].T && to == r.end() {
+		return r
+	}
+	part := Run{{from, r.at(from)}}
+	if from < to {
+		part = append(append(part, r[r.index(from+1):r.index(to)]...), Point{to, r.at(to)})
+	}
+	return part
+}
+
 // Len returns the number of control points.
 func (c *Curve) Len() int {
 	n := 0
@@ -59,9 +79,14 @@ func (c *Curve) Len() int {
 
 func (r Run) end() tacho.Micros { return r[len(r)-1].T }
 
+// index returns the first point at or after t.
+func (r Run) index(t tacho.Micros) int {
+	return sort.Search(len(r), func(i int) bool { return r[i].T >= t })
+}
+
 // at needs t to lie within the run.
 func (r Run) at(t tacho.Micros) float64 {
-	i := sort.Search(len(r), func(i int) bool { return r[i].T >= t })
+	i := r.index(t)
 	if r[i].T == t {
 		return r[i].V
 	}

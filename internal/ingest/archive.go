@@ -16,6 +16,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -77,6 +78,16 @@ func (a *Archive) inputs(id string) (store.Inputs, error) {
 		}
 	}
 	return in, err
+}
+
+// Exists returns an error that offers the nearest ids if there is no session id.
+func (a *Archive) Exists(id string) error {
+	_, err := a.inputs(id)
+	if errors.Is(err, ErrNotFound) {
+		ids, _ := a.store.Sessions()
+		return fmt.Errorf("%w%s", err, hint.Nearest(id, slices.DeleteFunc(ids, func(other string) bool { return other == id })))
+	}
+	return err
 }
 
 // Load returns a session with the parts asked for. One that is being recorded

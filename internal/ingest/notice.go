@@ -17,9 +17,9 @@ func (s *Service) notify(ctx context.Context, id, drive string, refused error) e
 	turn := &s.turns[stripe(id)]
 	turn.Lock()
 	defer turn.Unlock()
-	defer s.changed(id)
 	return s.queue.UpdateNotice(ctx, wire.NoticeKey(id, drive), func(old wire.Notice) (wire.Notice, error) {
 		info, err := s.settle(id, whenDue)
+		s.changed(id) // first, so that whoever reads the notice finds it listed
 		switch {
 		case errors.Is(err, ErrPurged):
 			return purgedNotice(id, old), nil

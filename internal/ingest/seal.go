@@ -114,11 +114,14 @@ func (a *Archive) forget(id string) {
 	delete(a.progress, id)
 }
 
-// Summary returns a session and its performance without reading any samples.
-// One that is not sealed has no performance, channels or duration here.
+// Summary returns a session and its performance without reading any samples,
+// or nil if there is no such session. One that is not sealed has no
+// performance, channels or duration here.
 func (a *Archive) Summary(id string) (*store.Result, error) {
 	in, err := a.inputs(id)
-	if err != nil {
+	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrPurged) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	if _, err := a.store.ReadSession(id); errors.Is(err, fs.ErrNotExist) {

@@ -92,6 +92,18 @@ func (s *Store) LastWrite(id string) (time.Time, error) {
 	return info.ModTime(), nil
 }
 
+// Stamp returns text that changes when a session does, without reading it.
+func (s *Store) Stamp(id string) string {
+	var stamp []byte
+	for _, name := range []string{sessionFile, "batches", "journal"} {
+		if info, err := os.Stat(s.Path(sessionPath(id, name))); err == nil {
+			stamp = strconv.AppendInt(stamp, info.ModTime().UnixNano()+info.Size(), 36)
+		}
+		stamp = append(stamp, '.')
+	}
+	return string(stamp)
+}
+
 // Claim gives an id to one drive, and fixes its header and rules.
 type Claim struct {
 	Format  string        `json:"format"`

@@ -1,0 +1,157 @@
+package catalog
+
+import (
+	"cmp"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/perf"
+)
+
+// Column is one field of a listed session or of an aggregate.
+type Column struct {
+	Name string
+	// Type is "string", "integer", "number", "boolean", "time" or "array" (of
+	// strings). Any number may be null.
+	Type string
+}
+
+// Row is a listed session or an aggregate, by the names of its columns.
+type Row map[string]any
+
+// SessionColumns are the fields of a listed session, in order.
+var SessionColumns = func() []Column {
+	columns := []Column{
+		{"id", "string"}, {"name", "string"}, {"driver", "string"}, {"scenario", "string"}, {"started_at", "time"},
+		{"status", "string"}, {"tags", "array"}, {"verdict", "string"}, {"rules_id", "string"},
+		{"samples", "integer"}, {"duration_s", "number"}, {"revision", "integer"}, {"faults", "integer"},
+	}
+	for _, s := range new(perf.Report).Scalars() {
+		columns = append(columns, Column{s.Name, map[bool]string{true: "integer", false: "number"}[s.Count]})
+	}
+	return columns
+}()
+
+// privateColumns serve queries. found and checked are sets of fault kinds as
+// JSON. Few sessions differ in them, so grouping by them makes few groups.
+var privateColumns = []string{"day", "search", "found", "checked", "stamp"}
+
+func names(columns []Column) (out []string) {
+	for _, c := range columns {
+		out = append(out, c.Name)
+	}
+	return out
+}
+
+// SortKeys returns the columns that a list can be sorted by.
+func SortKeys() []string {
+	return slices.DeleteFunc(names(SessionColumns), func(name string) bool { return name == "tags" })
+}
+
+// summed is what aggregates read, so each index that they group by carries it.
+const summed = "status, started_at, verdict, score, reaction_time_s, distance_m, faults, rules_id"
+
+func schema() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "CREATE TABLE sessions (n INTEGER PRIMARY KEY, %s, UNIQUE (id));\n", strings.Join(slices.Concat(names(SessionColumns), privateColumns), ", "))
+	b.WriteString(`CREATE TABLE tags (tag, n, PRIMARY KEY (tag, n)) WITHOUT ROWID;
+		CREATE INDEX tags_of ON tags (n);
+		CREATE INDEX by_start ON sessions (started_at, id, status, scenario, driver, verdict, search);
+		CREATE INDEX sum_driver ON sessions (driver, scenario, ` + summed + `);
+		CREATE INDEX sum_scenario ON sessions (scenario, driver, ` + summed + `);
+		CREATE INDEX sum_day ON sessions (day, scenario, driver, ` + summed + `);
+		CREATE INDEX sum_found ON sessions (found, status, scenario, started_at, verdict);
+		CREATE INDEX sum_checked ON sessions (checked, status, scenario, started_at, verdict);
+	`)
+	for _, key := range SortKeys() {
+		if key != "id" && key != "started_at" {
+			fmt.Fprintf(&b, "CREATE INDEX by_%s ON sessions (%[1]s, id);\n", key)
+		}
+	}
+	return b.String()
+}
+
+// version changes with the schema, and with the time zone that days follow.
+func version(zone *time.Location) int32 {
+	text := schema()
+	for t := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC); t.Year() < 2040; t = t.AddDate(0, 0, 7) {
+		text += t.In(zone).Format("-0700")
+	}
+	return int32(crc32.ChecksumIEEE([]byte(text))>>1) | 1
+}
+
+var insertSession = func() string {
+	columns := slices.Concat(names(SessionColumns), privateColumns)
+	marks := strings.TrimSuffix(strings.Repeat("?,", len(columns)), ",")
+	return fmt.Sprintf("INSERT INTO sessions (%s) VALUES (%s)", strings.Join(columns, ", "), marks)
+}()
+
+func asJSON(v any) string {
+	data, _ := json.Marshal(v) // text and whole numbers cannot fail
+	return string(data)
+}
+
+// writer changes rows within one transaction.
+type writer struct {
+	zone                             *time.Location
+	insert, insertTag, remove, untag *sql.Stmt
+}
+
+func newWriter(tx *sql.Tx, zone *time.Location) (w writer, err error) {
+	prepare := func(query string) *sql.Stmt {
+		stmt, prepareErr := tx.Prepare(query)
+		err = cmp.Or(err, prepareErr)
+		return stmt
+	}
+	w = writer{
+		zone: zone, insert: prepare(insertSession), insertTag: prepare("INSERT INTO tags VALUES (?, ?)"),
+		remove: prepare("DELETE FROM sessions WHERE id = ?"),
+		untag:  prepare("DELETE FROM tags WHERE n = (SELECT n FROM sessions WHERE id = ?)"),
+	}
+	return w, err
+}
+
+// put replaces a session's rows, or deletes them if r is nil.
+func (w writer) put(id, stamp string, r *store.Result) error {
+	_, err1 := w.untag.Exec(id)
+	_, err2 := w.remove.Exec(id)
+	if err := cmp.Or(err1, err2); err != nil || r == nil {
+		return err
+	}
+	s, p := r.Session, cmp.Or(r.Performance, new(perf.Report))
+	found := map[string]int{}
+	for _, f := range p.Faults {
+		found[f.Kind]++
+	}
+	values := []any{
+		s.ID, s.Name, s.Driver, s.Scenario, s.StartedAt.UnixMicro(), string(s.Status), asJSON(s.Tags), p.Verdict(), p.RulesID,
+		s.Samples, s.Duration, s.Revision, len(p.Faults),
+	}
+	if r.Performance == nil {
+		values[10], values[12] = nil, nil // not known until it is sealed
+	}
+	for _, scalar := range p.Scalars() {
+		if scalar.Count && scalar.Value != nil {
+			values = append(values, int(*scalar.Value))
+		} else {
+			values = append(values, scalar.Value)
+		}
+	}
+	search := strings.ToLower(strings.Join([]string{s.ID, s.Name, s.Driver, s.Scenario}, "\n"))
+	result, err := w.insert.Exec(append(values, s.StartedAt.In(w.zone).Format(time.DateOnly), search, asJSON(found), asJSON(p.Checked), stamp)...)
+	if err != nil {
+		return err
+	}
+	n, err := result.LastInsertId()
+	for _, tag := range s.Tags {
+		_, tagErr := w.insertTag.Exec(tag, n)
+		err = cmp.Or(err, tagErr)
+	}
+	return err
+}
