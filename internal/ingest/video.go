@@ -54,3 +54,13 @@ func CheckVideo(path string) error {
 	}
 	return err
 }
+
+// Videos returns a session's links without reading its samples.
+func (a *Archive) Videos(id string) ([]journal.Video, error) {
+	in, err := a.inputs(id)
+	if err != nil {
+		return nil, err
+	}
+	h, err := a.header(id, in)
+	return h.state().Videos, err
+}

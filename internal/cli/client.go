@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// serverFlag is for commands that work through a running Tacho.
+type serverFlag struct {
+	Server string `setting:"" default:"http://127.0.0.1:8420" placeholder:"URL" help:"The HTTP address of tacho ingest."`
+}
+
+// call makes one request of the API. It returns a response that succeeded, or
+// else an error in the server's own words.
+func (f serverFlag) call(e *env, method, path string, query url.Values, body io.Reader) (*http.Response, error) {
+	base := strings.TrimSuffix(f.Server, "/")
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	request, err := http.NewRequestWithContext(e.ctx, method, base+"/api/v1"+path+"?"+query.Encode(), body)
+	if err != nil {
+		return nil, usage("--server: %v", err)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("no answer from %s (is tacho ingest running there?): %w", request.URL.Host, errors.Unwrap(err))
+	} else if response.StatusCode < 300 {
+		return response, nil
+	}
+	defer response.Body.Close()
+	var problem struct{ Detail string }
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem) // else the status has to do
+	return nil, errors.New(cmp.Or(problem.Detail, request.URL.Host+" answered "+response.Status))
+}
+
+// do sends body as it is if it is a reader and else as JSON, and decodes the
+// answer into result. Either may be nil.
+func (f serverFlag) do(e *env, method, path string, query url.Values, body, result any) error {
+	content, isReader := body.(io.Reader)
+	if body != nil && !isReader {
+		data, err := json.Marshal(body)
+		if err != nil {
+			return err
+		}
+		content = bytes.NewReader(data)
+	}
+	response, err := f.call(e, method, path, query, content)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if result == nil {
+		return nil
+	}
+	return json.NewDecoder(response.Body).Decode(result)
+}
+
+// segment escapes one part of a path, and its dots too, so that it stays one.
+func segment(s string) string {
+	return "/" + strings.ReplaceAll(url.PathEscape(cmp.Or(s, " ")), ".", "%2E")
+}
+
+func sessionPath(id string) string { return "/sessions" + segment(id) }
+
+// filterFlags choose sessions, as the API's parameters of the same names do.
+type filterFlags struct {
+	Driver   []string `sep:"none" group:"Filters" help:"Only this driver's; may be repeated."`
+	NoDriver bool     `group:"Filters" help:"Only those with no driver."`
+	Scenario []string `sep:"none" group:"Filters" help:"Only this scenario's; may be repeated."`
+	Tag      []string `sep:"none" group:"Filters" help:"Only those with this tag, such as passed; may be repeated."`
+	Status   []string `group:"Filters" help:"recording, complete, interrupted or deleted. The default is all but deleted."`
+	Fault    string   `group:"Filters" placeholder:"KIND" help:"Only those with a fault of this kind."`
+	From     string   `group:"Filters" placeholder:"DAY" help:"Started on or after this day or RFC 3339 time."`
+	To       string   `group:"Filters" placeholder:"DAY" help:"Started on or before this day or RFC 3339 time."`
+	Q        string   `group:"Filters" placeholder:"TEXT" help:"With this text in the id, name, driver or scenario."`
+}
+
+func (f filterFlags) values() url.Values {
+	v := url.Values{"driver": f.Driver, "scenario": f.Scenario, "tag": f.Tag, "status": f.Status}
+	if f.NoDriver {
+		v.Set("no_driver", "true")
+	}
+	return with(v, "fault", f.Fault, "from", f.From, "to", f.To, "q", f.Q)
+}
+
+// with sets pairs of name and value, but for empty values.
+func with(v url.Values, pairs ...string) url.Values {
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			v.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return v
+}

@@ -1,0 +1,254 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/source"
+	"github.com/tacho-telemetry/tacho/internal/web"
+	"github.com/tacho-telemetry/tacho/sampler"
+)
+
+type sendCommand struct {
+	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Tacho's own CSV, - for standard input, or the folder of a drive that was set aside."`
+	NATS  string   `setting:"" name:"nats" default:"nats://127.0.0.1:4222" placeholder:"URL" help:"The NATS server (${default})."`
+
+	ID        string   `group:"Session" help:"The session's id. The default comes from the file's name, its samples and these flags."`
+	Name      string   `group:"Session" help:"The session's name. The default is the file's."`
+	Driver    string   `setting:"" group:"Session" help:"Who drove."`
+	Scenario  string   `setting:"" group:"Session" help:"What was driven."`
+	StartedAt string   `group:"Session" placeholder:"TIME" help:"When, such as 2026-01-05T09:00:00Z."`
+	Tag       []string `setting:"" group:"Session" sep:"none" help:"A result tag; may be repeated."`
+	Meta      []string `setting:"" group:"Session" sep:"none" placeholder:"K=V" help:"Metadata; may be repeated. A value that is JSON keeps its type."`
+	Tolerance []string `setting:"" group:"Session" placeholder:"CHANNEL=N" help:"A channel's tolerance, in its unit. 0 is exact."`
+
+	Video       string  `group:"Video" placeholder:"FILE" help:"A video to store with the session."`
+	VideoOffset float64 `group:"Video" placeholder:"SECONDS" help:"The session time of the video's time zero."`
+	serverFlag
+
+	Spool    string        `setting:"" placeholder:"DIR" help:"Where drives are kept until they are saved."`
+	SpoolMiB int64         `setting:"" name:"spool-mib" default:"1024" help:"The most that the spool may hold."`
+	Resume   bool          `help:"Send what is left in the spool."`
+	Timeout  time.Duration `setting:"" default:"1m" help:"Give up after this long with no progress. The drive stays in the spool."`
+	Speed    float64       `placeholder:"N" help:"Play the file at N times real time. The default is as fast as possible."`
+	DryRun   bool          `help:"Check the file, and send nothing."`
+}
+
+func (c *sendCommand) check() error {
+	switch {
+	case len(c.Files) == 0 && !c.Resume:
+		return usage("name a file to send, or give --resume")
+	case len(c.Files) > 1 && (c.ID != "" || c.Video != ""):
+		return usage("--id and --video are for one file")
+	case c.Resume && c.DryRun:
+		return usage("--resume and --dry-run cannot go together")
+	case !(c.Speed >= 0) || c.Timeout <= 0 || c.SpoolMiB < 1 || c.SpoolMiB > 1<<30:
+		return usage("--speed, --timeout or --spool-mib is out of range")
+	case !(math.Abs(c.VideoOffset) <= tacho.MaxDuration.Seconds()):
+		return usage("--video-offset is not within 7 days")
+	}
+	if err := tacho.CheckID(cmp.Or(c.ID, "a")); err != nil {
+		return usage("--id: %v", err)
+	}
+	for _, tag := range c.Tag {
+		if err := tacho.CheckTag(tag); err != nil {
+			return usage("--tag: %v", err)
+		}
+	}
+	return nil
+}
+
+func (c *sendCommand) Run(e *env) error {
+	config, err := c.config(e)
+	if err = cmp.Or(c.check(), err); err != nil {
+		return err
+	}
+	if c.Video != "" {
+		if err := ingest.CheckVideo(c.Video); err != nil {
+			return fmt.Errorf("%s: %w", c.Video, err)
+		}
+	}
+	if c.Resume {
+		if err := c.resume(e, config); err != nil {
+			return err
+		}
+	}
+	if len(c.Files) == 1 {
+		if err := c.send(e, c.Files[0], config); err != nil {
+			return fmt.Errorf("%s: %w", c.Files[0], err)
+		}
+		return nil
+	}
+	return forEach(e, c.Files, func(name string) error { return c.send(e, name, config) })
+}
+
+// config returns what the flags say of every drive.
+func (c *sendCommand) config(e *env) (config sampler.Config, err error) {
+	config = sampler.Config{
+		URL: c.NATS, SpoolDir: c.Spool, SpoolLimit: c.SpoolMiB << 20, WaitForRoom: true, Log: slog.New(noteHandler{e}),
+		Session: tacho.Session{ID: c.ID, Name: c.Name, Driver: c.Driver, Scenario: c.Scenario},
+	}
+	if config.Tolerances, err = parseTolerances(c.Tolerance); err != nil {
+		return config, err
+	}
+	if c.StartedAt != "" {
+		if config.Session.StartedAt, err = web.ParseTime(c.StartedAt, time.Local); err != nil {
+			return config, usage("--started-at: %v", err)
+		}
+	}
+	metadata := map[string]any{}
+	for _, pair := range c.Meta {
+		key, text, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return config, usage("--meta: %q is not KEY=VALUE", pair)
+		}
+		// A long serial number would lose digits as a double, so it stays text.
+		var value any
+		if json.Unmarshal([]byte(text), &value) != nil || longNumber.MatchString(text) {
+			value = text
+		}
+		metadata[key] = value
+	}
+	if len(metadata) > 0 {
+		config.Session.Metadata, err = json.Marshal(metadata)
+	}
+	return config, err
+}
+
+var (
+	longNumber = regexp.MustCompile(`^-?[0-9]{16,}$`)
+	notInID    = regexp.MustCompile(`[^a-z0-9_]+`)
+)
+
+func (c *sendCommand) send(e *env, name string, config sampler.Config) error {
+	file, err := openInput(e, name)
+	if errors.Is(err, errFolder) && !c.DryRun {
+		return c.resend(e, name, config)
+	} else if err != nil {
+		return err
+	}
+	defer file.close()
+	drive, err := source.Check(e.ctx, file.SectionReader, source.Options{Tolerances: config.Tolerances})
+	if err != nil {
+		return err
+	}
+	if len(drive.Ignored) > 0 {
+		e.note("ignored columns: %s (--tolerance NAME=N makes a channel of one)", strings.Join(drive.Ignored, ", "))
+	}
+	warn(e, drive.Warnings)
+	c.describe(e, &config, file, drive)
+	if c.DryRun {
+		_, err := fmt.Fprintf(e.stdout, "%d rows, %g s, samples %s\n", drive.Rows, drive.Duration.Seconds(), drive.Hash)
+		return err
+	}
+	result := c.stream(e, config, drive)
+	if err := report(e, result); err != nil || c.Video == "" {
+		return err
+	}
+	if err := c.upload(e, result.ID, "main", c.Video, with(signed(""), "offset", fmt.Sprint(c.VideoOffset))); err != nil {
+		return fmt.Errorf("the drive is saved, but its video is not (run this again to add it): %w", err)
+	}
+	return nil
+}
+
+// describe completes the session's header. Sending a file twice in the same
+// way gives the same id and token, so the second time changes nothing.
+func (c *sendCommand) describe(e *env, config *sampler.Config, file *input, drive *source.Drive) {
+	s := &config.Session
+	flags := sha256.Sum256(fmt.Appendf(nil, "%s %q %v", drive.Hash, []any{s.Name, s.Driver, s.Scenario, c.StartedAt, c.Tag, c.Meta}, config.Tolerances))
+	stem := strings.Trim(notInID.ReplaceAllString(strings.ToLower(file.stem), "-"), "-_")
+	s.ID = cmp.Or(s.ID, fmt.Sprintf("%.48s-%x", cmp.Or(stem, "drive"), flags[:5]))
+	s.Drive, s.Name, s.Warnings = drive.Hash, cmp.Or(s.Name, strings.ToValidUTF8(file.stem, "?")), drive.Warnings
+	if s.StartedAt = cmp.Or(s.StartedAt, drive.Start); s.StartedAt.IsZero() {
+		s.StartedAt = file.modified
+		e.note("the file has no absolute time, so the start is its modification time, %s (--started-at sets another)", file.modified.Format(time.RFC3339))
+	}
+	config.Channels = drive.Channels
+}
+
+// report prints the id of a drive that is saved, and else says what to do.
+func report(e *env, r sampler.Result) error {
+	switch {
+	case r.Err == nil:
+		if r.Status != tacho.Complete {
+			e.note("%s was cut off, and is saved as %s", r.ID, r.Status)
+		}
+		_, err := fmt.Fprintln(e.stdout, r.ID)
+		return err
+	case errors.Is(r.Err, sampler.ErrPending):
+		return fmt.Errorf("gave up on %s: %w; tacho send --resume sends it", r.ID, r.Err)
+	case errors.Is(r.Err, sampler.ErrDeleted):
+		return fmt.Errorf("%s: %w; restore it, or choose another --id", r.ID, r.Err)
+	case r.SetAside != "":
+		return fmt.Errorf("%w; it is set aside in %s", r.Err, r.SetAside)
+	}
+	return r.Err
+}
+
+// input is a file that can be read twice, up to the size that it had at first.
+type input struct {
+	*io.SectionReader
+	stem     string
+	modified time.Time
+	close    func()
+}
+
+var errFolder = errors.New("is a folder")
+
+func openInput(e *env, name string) (*input, error) {
+	if name == "-" {
+		return copyInput(e, e.stdin, "drive")
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, errors.Unwrap(err) // the caller names the file
+	}
+	stem := strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+	info, err := f.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		return &input{io.NewSectionReader(f, 0, info.Size()), stem, info.ModTime(), func() { _ = f.Close() }}, nil
+	}
+	defer f.Close()
+	if err != nil || info.IsDir() {
+		return nil, cmp.Or(err, errFolder)
+	}
+	return copyInput(e, f, stem)
+}
+
+// copyInput keeps a pipe's content in a temporary file.
+func copyInput(e *env, r io.Reader, stem string) (*input, error) {
+	f, err := os.CreateTemp("", "tacho-send-")
+	if err != nil {
+		return nil, err
+	}
+	in := &input{stem: stem, modified: time.Now(), close: func() { _, _ = f.Close(), os.Remove(f.Name()) }}
+	copied := make(chan error, 1)
+	go func() {
+		size, err := io.Copy(f, r)
+		in.SectionReader = io.NewSectionReader(f, 0, size)
+		copied <- err
+	}()
+	select {
+	case err = <-copied:
+	case <-e.ctx.Done():
+		err = e.ctx.Err()
+	}
+	if err != nil {
+		in.close()
+		return nil, err
+	}
+	return in, nil
+}

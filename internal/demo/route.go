@@ -1,0 +1,77 @@
+// Package demo simulates drivers on a town route, so that Tacho has something
+// to show with no simulator at hand. All that it makes is labelled as simulated.
+package demo
+
+import "math"
+
+// piece is a straight or an arc of the route, with what happens at its start.
+type piece struct {
+	length float64 // m
+	bend   float64 // degrees, to the left
+	limit  float64 // km/h
+
+	junction   bool   // the piece is a turn at a junction
+	stop       string // "sign" or "light": the car must stop before the piece
+	laneChange string // the side that the car moves to
+	hazard     string // what steps out
+}
+
+// town is about a kilometre and a half, on the right of the road.
+var town = []piece{
+	{length: 170, limit: 50},
+	{length: 19, bend: 90, limit: 50, junction: true, stop: "sign"},
+	{length: 120, limit: 50},
+	{length: 90, limit: 50, laneChange: "left"},
+	{length: 110, bend: -35, limit: 50, laneChange: "right"},
+	{length: 70, limit: 50},
+	{length: 15, bend: -90, limit: 30, junction: true},
+	{length: 95, limit: 30},
+	{length: 105, limit: 30, hazard: "child"},
+	{length: 15, bend: -90, limit: 30, junction: true, stop: "light"},
+	{length: 150, limit: 50},
+	{length: 100, bend: 20, limit: 50, hazard: "cyclist"},
+	{length: 90, limit: 50},
+	{length: 17, bend: -80, limit: 50, junction: true},
+	{length: 130, limit: 50},
+}
+
+// side returns the way that the driver should signal for a piece, or "".
+func (p piece) side() string {
+	switch {
+	case !p.junction:
+		return p.laneChange
+	case p.bend > 0:
+		return "left"
+	}
+	return "right"
+}
+
+func (p piece) curvature() float64 { return p.bend * math.Pi / 180 / p.length }
+
+// starts holds the distance to each piece, and then the route's length.
+var starts = func() []float64 {
+	out := []float64{0}
+	for _, p := range town {
+		out = append(out, out[len(out)-1]+p.length)
+	}
+	return out
+}()
+
+// pieceAt returns the index of the piece at a distance along the route.
+func pieceAt(s float64) int {
+	i := 0
+	for i+1 < len(town) && starts[i+1] <= s {
+		i++
+	}
+	return i
+}
+
+// curvatureAt eases from one piece into the next, as a wheel has to.
+func curvatureAt(s float64) float64 {
+	const ease, n = 5.0, 20
+	sum := 0.0
+	for k := range n {
+		sum += town[pieceAt(s+ease*(2*(float64(k)+0.5)/n-1))].curvature()
+	}
+	return sum / n
+}

@@ -1,0 +1,204 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/export"
+	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/perf"
+)
+
+// part answers with what pick takes from the parts of a session.
+func (s *server) part(w http.ResponseWriter, r *http.Request, parts store.Parts, pick func(*store.Result) any) error {
+	result, err := s.Service.Load(r.PathValue("id"), parts)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, pick(result))
+}
+
+func (s *server) getSession(w http.ResponseWriter, r *http.Request) error {
+	return s.part(w, r, store.Parts{}, func(result *store.Result) any { return result.Session })
+}
+
+func (s *server) getPerformance(w http.ResponseWriter, r *http.Request) error {
+	return s.part(w, r, store.Parts{Performance: true}, func(result *store.Result) any { return result.Performance })
+}
+
+func (s *server) getEvents(w http.ResponseWriter, r *http.Request) error {
+	return s.part(w, r, store.Parts{Events: true}, func(result *store.Result) any { return export.MomentsOf(result, export.Request{}) })
+}
+
+func (s *server) getProcess(w http.ResponseWriter, r *http.Request) error {
+	doc, err := export.DocumentOf(s.Service, r.PathValue("id"), export.Request{})
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, doc)
+}
+
+type editList struct {
+	Items []journal.Edit `json:"items"`
+}
+
+func (s *server) getJournal(w http.ResponseWriter, r *http.Request) error {
+	edits, err := s.Service.Journal(r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, editList{append([]journal.Edit{}, edits...)})
+}
+
+// Patch is the body of a request to edit a session. What it leaves out stays.
+type Patch struct {
+	Name       *string  `json:"name,omitempty"`
+	Driver     *string  `json:"driver,omitempty"`
+	Scenario   *string  `json:"scenario,omitempty"`
+	StartedAt  *string  `json:"started_at,omitempty" doc:"An RFC 3339 time, or one with no zone, which is in the server's"`
+	Tags       []string `json:"tags,omitempty" doc:"All the tags that it should have. passed and failed are left as they are"`
+	AddTags    []string `json:"add_tags,omitempty"`
+	RemoveTags []string `json:"remove_tags,omitempty"`
+}
+
+// ParseTime reads a time as people and forms write it. One with no zone is in zone.
+func ParseTime(text string, zone *time.Location) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15:04Z07:00", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), zone); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%.40q is not a time such as 2026-01-05T09:00:00Z", text)
+}
+
+// applyPatch adds to the journal only what differs from the session.
+func (s *server) applyPatch(r *http.Request, p Patch) error {
+	id := r.PathValue("id")
+	current, err := s.Service.Load(id, store.Parts{})
+	if err != nil {
+		return err
+	}
+	now, changed := current.Session, false
+	differs := func(to *string, was string) *string {
+		if to == nil || *to == was {
+			return nil
+		}
+		changed = true
+		return to
+	}
+	e := journal.Edit{Author: author(r), Name: differs(p.Name, now.Name), Driver: differs(p.Driver, now.Driver), Scenario: differs(p.Scenario, now.Scenario)}
+	if p.StartedAt != nil {
+		t, err := ParseTime(*p.StartedAt, s.Catalog.Zone())
+		if err != nil {
+			return problem(http.StatusBadRequest, "started_at: %v", err)
+		} else if !t.Equal(now.StartedAt) {
+			e.StartedAt, changed = new(t.UTC()), true
+		}
+	}
+	e.AddTags, e.RemoveTags = p.AddTags, p.RemoveTags
+	if p.Tags != nil {
+		e.AddTags, e.RemoveTags = append(e.AddTags, onlyIn(p.Tags, now.Tags)...), append(e.RemoveTags, onlyIn(now.Tags, p.Tags)...)
+	}
+	if !changed && len(e.AddTags)+len(e.RemoveTags) == 0 {
+		return nil
+	}
+	return s.Service.Edit(r.Context(), id, e)
+}
+
+// onlyIn returns the tags of a that b lacks, but for verdicts.
+func onlyIn(a, b []string) []string {
+	return slices.DeleteFunc(slices.Clone(a), func(tag string) bool { return slices.Contains(b, tag) || tag == perf.Passed || tag == perf.Failed })
+}
+
+func author(r *http.Request) string { return r.URL.Query().Get("author") }
+
+func (s *server) patchSession(w http.ResponseWriter, r *http.Request) error {
+	var p Patch
+	if err := readJSON(w, r, &p); err != nil {
+		return err
+	}
+	if err := s.applyPatch(r, p); err != nil {
+		return err
+	}
+	return s.getSession(w, r)
+}
+
+func (s *server) setDeleted(r *http.Request, deleted bool) error {
+	current, err := s.Service.Summary(r.PathValue("id"))
+	if err != nil || current != nil && (current.Session.Status == tacho.Deleted) == deleted {
+		return err
+	}
+	return s.Service.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), Deleted: &deleted})
+}
+
+// purge does not return until the catalog has dropped the session too.
+func (s *server) purge(r *http.Request) error {
+	if err := s.Service.Purge(r.Context(), r.PathValue("id")); err != nil {
+		return err
+	}
+	return s.Catalog.Flush(r.Context())
+}
+
+func (s *server) deleteSession(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	purge, err := strconv.ParseBool(cmp.Or(query.Get("purge"), strconv.FormatBool(query.Has("purge"))))
+	switch {
+	case err != nil:
+		return problem(http.StatusBadRequest, "purge: is not true or false")
+	case purge:
+		err = s.purge(r)
+	default:
+		err = s.setDeleted(r, true)
+	}
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+func (s *server) restoreSession(w http.ResponseWriter, r *http.Request) error {
+	if err := s.setDeleted(r, false); err != nil {
+		return err
+	}
+	return s.getSession(w, r)
+}
+
+// Rebuild is the body of a request to rebuild a session.
+type Rebuild struct {
+	Tolerances map[string]float64 `json:"tolerances,omitempty" doc:"New tolerances by channel"`
+	Rules      *string            `json:"rules,omitempty" doc:"The text of a rules file to score by, in place of the server's rules"`
+	KeepRules  bool               `json:"keep_rules,omitempty" doc:"Score by the rules that the session has"`
+	DryRun     bool               `json:"dry_run,omitempty" doc:"Only say what the verdict would be"`
+}
+
+func (s *server) rebuildSession(w http.ResponseWriter, r *http.Request) error {
+	var body Rebuild
+	err := readJSON(w, r, &body)
+	if err != nil {
+		return err
+	}
+	how := ingest.Rebuild{Author: author(r), Tolerances: body.Tolerances, DryRun: body.DryRun}
+	switch {
+	case body.Rules != nil && body.KeepRules:
+		return problem(http.StatusBadRequest, "rules: cannot go with keep_rules")
+	case body.Rules != nil:
+		if how.Rules, err = perf.ParseRules([]byte(*body.Rules)); err != nil {
+			return problem(http.StatusBadRequest, "rules: %v", err)
+		}
+	case !body.KeepRules:
+		how.Rules = s.Service.Rules()
+	}
+	change, err := s.Service.Rebuild(r.Context(), r.PathValue("id"), how)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, change)
+}

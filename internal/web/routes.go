@@ -1,0 +1,70 @@
+package web
+
+import (
+	"slices"
+
+	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/export"
+	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/perf"
+)
+
+func param(name, typ, doc string) []catalog.Param {
+	return []catalog.Param{{Name: name, Type: typ, Doc: doc}}
+}
+
+func (s *server) routes() []route {
+	format := param("format", "string", "json (the default) or csv")
+	author := param("author", "string", "Who is making the edit, for the journal")
+	exportParams := slices.Concat(export.Params, catalog.FilterParams)
+	keys := []catalog.Column{{Name: "driver", Type: "string"}, {Name: "scenario", Type: "string"}, {Name: "day", Type: "string"}}
+	videos := mediaTypes{"video/webm"}
+	return []route{
+		{
+			id: "listSessions", method: "GET", path: "/sessions", summary: "Sessions with their results. As CSV with no limit, all of them",
+			params: slices.Concat(catalog.FilterParams, catalog.PageParams, format), result: itemsSchema(catalog.SessionColumns, true), handler: s.listSessions,
+		},
+		{
+			id: "aggregate", method: "GET", path: "/aggregates", summary: "Results summed up by driver, scenario, day or kind of fault",
+			params: slices.Concat(param("by", "string", "driver, scenario, day, fault or all (the default)"), catalog.FilterParams, format),
+			result: itemsSchema(slices.Concat(keys, catalog.TotalColumns, catalog.FaultColumns), false), handler: s.aggregate,
+		},
+		{id: "getSession", method: "GET", path: "/sessions/{id}", summary: "session.json", result: store.Session{}, handler: s.getSession},
+		{
+			id: "editSession", method: "PATCH", path: "/sessions/{id}", summary: "Rename, tag or correct a session",
+			params: author, body: Patch{}, result: store.Session{}, handler: s.patchSession,
+		},
+		{
+			id: "deleteSession", method: "DELETE", path: "/sessions/{id}", summary: "Delete a session",
+			params: slices.Concat(author, param("purge", "boolean", "Erase its samples and videos for good")), handler: s.deleteSession,
+		},
+		{
+			id: "restoreSession", method: "POST", path: "/sessions/{id}/restore", summary: "Bring back a session that was deleted and not purged",
+			params: author, result: store.Session{}, handler: s.restoreSession,
+		},
+		{
+			id: "rebuildSession", method: "POST", path: "/sessions/{id}/rebuild", summary: "Make the curves and the performance again from the samples",
+			params: author, body: Rebuild{}, result: ingest.Change{}, handler: s.rebuildSession,
+		},
+		{id: "getJournal", method: "GET", path: "/sessions/{id}/journal", summary: "The session's edits, oldest first", result: editList{}, handler: s.getJournal},
+		{id: "getProcess", method: "GET", path: "/sessions/{id}/process", summary: "The curves, events and marks", result: export.Document{}, handler: s.getProcess},
+		{id: "getPerformance", method: "GET", path: "/sessions/{id}/performance", summary: "performance.json", result: perf.Report{}, handler: s.getPerformance},
+		{id: "getEvents", method: "GET", path: "/sessions/{id}/events", summary: "The changes of state, and the marks", result: export.Moments{}, handler: s.getEvents},
+		{id: "getVideo", method: "GET", path: "/sessions/{id}/videos/{name}", summary: "A stored video, with range requests", result: videos, handler: s.getVideo},
+		{
+			id: "putVideo", method: "PUT", path: "/sessions/{id}/videos/{name}", summary: "Store a video and link it",
+			params: slices.Concat(author, param("offset", "number", "The session time of the video's time zero, in seconds")),
+			body:   videos, result: journal.Video{}, handler: s.putVideo,
+		},
+		{
+			id: "export", method: "GET", path: "/export/{table}", summary: "A table of the chosen sessions. Each " + WarningHeader + " header is a URL-encoded warning",
+			params: exportParams, result: mediaTypes{"application/vnd.apache.parquet", "application/jsonl", "application/json"}, handler: s.export,
+		},
+		{
+			id: "planExport", method: "GET", path: "/export/{table}/plan", summary: "The sessions that an export would have, with a version of each",
+			params: exportParams, result: export.Plan{}, handler: s.planExport,
+		},
+	}
+}
