@@ -133,12 +133,15 @@ func (q *Queue) handles() (jetstream.Consumer, jetstream.KeyValue, error) {
 }
 
 // Fetch hands up to n batches to take as they arrive, for up to a second.
-func (q *Queue) Fetch(n int, take func(jetstream.Msg)) error {
+// One that is on its way when ctx ends comes again after AckWait.
+func (q *Queue) Fetch(ctx context.Context, n int, take func(jetstream.Msg)) error {
 	consumer, _, err := q.handles()
 	if err != nil {
 		return err
 	}
-	fetched, err := consumer.Fetch(n, jetstream.FetchMaxWait(time.Second))
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	fetched, err := consumer.Fetch(n, jetstream.FetchContext(ctx))
 	if err != nil {
 		return err
 	}

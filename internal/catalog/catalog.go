@@ -188,7 +188,9 @@ func (c *Catalog) update(ctx context.Context) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	_, err := c.db.ExecContext(ctx, "PRAGMA optimize(0x10002)") // only once the table has grown tenfold
+	// It runs only once the table has grown tenfold. With an analysis limit it
+	// keeps no sample rows, which a purge would not erase.
+	_, err := c.db.ExecContext(ctx, "PRAGMA analysis_limit = 20000; PRAGMA optimize(0x10002)")
 	return err
 }
 

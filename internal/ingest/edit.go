@@ -34,7 +34,7 @@ func (a *Archive) edit(id string, e journal.Edit, how editing) (Change, error) {
 	if err := e.Validate(); err != nil {
 		return Change{}, invalid{err}
 	}
-	before, err := a.Load(id, store.Parts{Performance: true})
+	before, err := a.Load(id, store.Everything) // which also finds a file that is too new to replace
 	if err != nil {
 		return Change{}, err
 	}

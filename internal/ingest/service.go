@@ -89,7 +89,7 @@ func (s *Service) Run(ctx context.Context) {
 		for epoch := s.queue.Reconnects(); err == nil && ctx.Err() == nil && !s.suspect.Load() && epoch == s.queue.Reconnects(); {
 			slots <- struct{}{} // wait for room; only this loop fills slots
 			<-slots
-			err = s.queue.Fetch(maxInFlight-len(slots), func(m jetstream.Msg) {
+			err = s.queue.Fetch(ctx, maxInFlight-len(slots), func(m jetstream.Msg) {
 				slots <- struct{}{}
 				running.Go(func() {
 					s.handle(context.WithoutCancel(ctx), m)

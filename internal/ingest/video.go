@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
+	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/journal"
 )
@@ -37,6 +39,9 @@ func (s *Service) AttachVideo(ctx context.Context, id, author string, v journal.
 	}
 	if err := s.store.KeepVideo(id, v, upload); err != nil {
 		return v, err
+	}
+	if links, err := s.Videos(id); err == nil && slices.ContainsFunc(links, func(link journal.Video) bool { return reflect.DeepEqual(link, v) }) {
+		return v, nil
 	}
 	return v, s.Edit(ctx, id, journal.Edit{Author: author, Video: &v})
 }

@@ -101,6 +101,9 @@ type eventsContent struct {
 // WriteResult seals a session, and fills in its Files. If it fails part way,
 // readers notice by those checksums.
 func (s *Store) WriteResult(r *Result) error {
+	if _, err := s.ReadResult(r.Session, Everything); errors.Is(err, ErrNewer) {
+		return err
+	}
 	curvesData, err1 := encodeCurves(r.Curves)
 	eventsData, err2 := encodeJSON(eventsContent{eventsFormat, r.Events, r.Marks})
 	performanceData, err3 := encodeJSON(r.Performance)

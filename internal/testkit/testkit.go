@@ -5,6 +5,8 @@ package testkit
 import (
 	"encoding/csv"
 	"math"
+	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -92,3 +94,22 @@ func ReadCSV(t testing.TB, path string) *tacho.Batch {
 	}
 	return b
 }
+
+// FreeAddress returns a loopback address that nothing listens on. Its port is
+// below those that systems hand out, so that it stays free for a server that a
+// test starts, kills and starts again.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	for range 100 {
+		l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+strconv.Itoa(10_000+rand.IntN(20_000)))
+		if err == nil {
+			defer l.Close()
+			return l.Addr().String()
+		}
+	}
+	t.Fatal("no free port")
+	return ""
+}
+
+// DeadURL returns the address of a broker that is down.
+func DeadURL(t testing.TB) string { return "nats://" + FreeAddress(t) }
