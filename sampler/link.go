@@ -41,6 +41,10 @@ func dial(c *Config) (*link, error) {
 	conn, err := nats.Connect(c.URL, append([]nats.Option{
 		nats.Name("tacho sampler"), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
 		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectBufSize(-1),
+		// The default handler writes to the simulator's standard error.
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			c.Log.Warn("the broker's connection", "error", err)
+		}),
 	}, c.NATS...)...)
 	if err != nil {
 		return nil, fmt.Errorf("the broker's address: %w", err)

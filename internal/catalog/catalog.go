@@ -42,6 +42,9 @@ type Catalog struct {
 	writing chan struct{} // a lock that a request can give up waiting for
 	db      *sql.DB       // nil until it is opened and filled
 	file    os.FileInfo
+	// traces is set while the file may still hold parts of a purged session.
+	traces     bool
+	scrubAfter time.Time
 
 	mu         sync.Mutex
 	dirty      map[string]bool
@@ -95,7 +98,28 @@ func (c *Catalog) Run(ctx context.Context) {
 func (c *Catalog) Close() {
 	c.writing <- struct{}{}
 	defer func() { <-c.writing }()
+	if c.scrubAfter = (time.Time{}); c.db != nil {
+		if err := c.scrub(context.Background()); err != nil {
+			c.log.Warn("the catalog may hold parts of a purged session: delete it", "file", c.path, "error", err)
+		}
+	}
 	c.closeFile()
+}
+
+// scrub rewrites the file, since SQLite leaves copies of deleted rows in its
+// pages even with secure_delete. Where that is slow, a run of purges shares one.
+func (c *Catalog) scrub(ctx context.Context) error {
+	began := time.Now()
+	if !c.traces || began.Before(c.scrubAfter) {
+		return nil
+	}
+	if _, err := c.db.ExecContext(ctx, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"); err != nil {
+		return err
+	}
+	if c.traces = false; time.Since(began) > time.Second/2 {
+		c.scrubAfter = time.Now().Add(10 * time.Since(began))
+	}
+	return nil
 }
 
 func (c *Catalog) closeFile() {
@@ -185,8 +209,8 @@ func (c *Catalog) update(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(ids) == 0 {
-		return nil
+	if err := c.scrub(ctx); err != nil || len(ids) == 0 {
+		return err
 	}
 	// It runs only once the table has grown tenfold. With an analysis limit it
 	// keeps no sample rows, which a purge would not erase.
@@ -200,9 +224,8 @@ func (c *Catalog) open(ctx context.Context) (*sql.DB, error) {
 			_ = os.Remove(c.path + suffix) // of a file that is gone
 		}
 	}
-	// secure_delete overwrites the rows of a purged session.
 	options := "?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)&_pragma=synchronous(normal)" +
-		"&_pragma=secure_delete(on)&_pragma=cache_size(-32000)&_pragma=temp_store(memory)"
+		"&_pragma=cache_size(-32000)"
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(c.path)}).EscapedPath()+options)
 	if err != nil {
 		return nil, err
@@ -265,24 +288,21 @@ func (c *Catalog) compare(ctx context.Context, db *sql.DB) error {
 }
 
 func (c *Catalog) refresh(ctx context.Context, ids []string) error {
-	erased := false
 	// The store is read inside the transaction, so that of two processes that
 	// share the file, the later writer has the later view.
-	err := transact(ctx, c.db, func(tx *sql.Tx) error {
+	return transact(ctx, c.db, func(tx *sql.Tx) error {
 		w, err := newWriter(tx, c.zone)
 		for i := 0; err == nil && i < len(ids); i++ {
 			id, stamp := ids[i], c.source.Stamp(ids[i])
 			summary, readErr := c.source.Summary(id)
 			if c.noteRead(id, readErr); readErr == nil {
-				err, erased = w.put(id, stamp, summary), erased || summary == nil
+				var had bool
+				had, err = w.put(id, stamp, summary)
+				c.traces = c.traces || had && summary == nil
 			}
 		}
 		return err
 	})
-	if err == nil && erased {
-		_, err = c.db.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)") // the log still has the rows
-	}
-	return err
 }
 
 func (c *Catalog) noteRead(id string, err error) {

@@ -32,6 +32,7 @@ var FilterParams = []Param{
 	{"driver", "array", "Any of these drivers"},
 	{"no_driver", "boolean", "Only drives with no driver"},
 	{"scenario", "array", "Any of these scenarios"},
+	{"no_scenario", "boolean", "Only drives with no scenario"},
 	{"tag", "array", "All of these tags, such as passed or failed"},
 	{"status", "array", "Any of recording, complete, interrupted and deleted; the default is all but deleted"},
 	{"fault", "string", "Only drives with a fault of this kind"},
@@ -83,11 +84,13 @@ func (c *Catalog) ParseFilter(v url.Values) (f Filter, err error) {
 		}
 	}
 	f = f.in("driver", given(v, "driver")).in("scenario", given(v, "scenario"))
-	for _, text := range given(v, "no_driver") {
-		if only, err := strconv.ParseBool(text); err != nil {
-			return f, badParam("no_driver", "%.40q is not true or false", text)
-		} else if only {
-			f = f.and("driver = ''")
+	for _, column := range []string{"driver", "scenario"} {
+		for _, text := range given(v, "no_"+column) {
+			if only, err := strconv.ParseBool(text); err != nil {
+				return f, badParam("no_"+column, "%.40q is not true or false", text)
+			} else if only {
+				f = f.and(column + " = ''")
+			}
 		}
 	}
 	for _, tag := range given(v, "tag") {

@@ -117,13 +117,22 @@ func newWriter(tx *sql.Tx, zone *time.Location) (w writer, err error) {
 	return w, err
 }
 
-// put replaces a session's rows, or deletes them if r is nil.
-func (w writer) put(id, stamp string, r *store.Result) error {
-	_, err1 := w.untag.Exec(id)
-	_, err2 := w.remove.Exec(id)
-	if err := cmp.Or(err1, err2); err != nil || r == nil {
-		return err
+// put replaces a session's rows, or deletes them if r is nil. It reports
+// whether there were any.
+func (w writer) put(id, stamp string, r *store.Result) (had bool, err error) {
+	_, untagErr := w.untag.Exec(id)
+	removed, err := w.remove.Exec(id)
+	if err = cmp.Or(untagErr, err); err != nil {
+		return false, err
 	}
+	n, err := removed.RowsAffected()
+	if err == nil && r != nil {
+		err = w.add(stamp, r)
+	}
+	return n > 0, err
+}
+
+func (w writer) add(stamp string, r *store.Result) error {
 	s, p := r.Session, cmp.Or(r.Performance, new(perf.Report))
 	found := map[string]int{}
 	for _, f := range p.Faults {

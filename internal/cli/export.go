@@ -197,7 +197,7 @@ func (c *exportCommand) openLocal(e *env) (*localExporter, error) {
 		if err != nil {
 			return nil, err
 		}
-		index := catalogOf(filepath.Join(dir, "catalog.db"), archive, zone, slog.New(slog.DiscardHandler))
+		index := catalog.New(filepath.Join(dir, "catalog.db"), archive.CatalogSource(), zone, slog.New(slog.DiscardHandler))
 		l.close = func() {
 			index.Close()
 			_ = os.RemoveAll(dir) // it is in the system's temporary folder

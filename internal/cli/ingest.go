@@ -97,10 +97,6 @@ func checkLocal(data string) error {
 	return nil
 }
 
-func catalogOf(path string, a *ingest.Archive, zone *time.Location, log *slog.Logger) *catalog.Catalog {
-	return catalog.New(path, catalog.Source{Sessions: a.Store().Sessions, Stamp: a.Store().Stamp, Summary: a.Summary}, zone, log)
-}
-
 // serve runs the service and then started, until the command is interrupted.
 func (c *ingestCommand) serve(e *env, started func(context.Context, *service) error) error {
 	zone, zoneErr := c.zone()
@@ -125,7 +121,7 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 	}
 	defer b.close()
 	archive := ingest.NewArchive(st, rules, log)
-	index := catalogOf(st.Path("catalog.db"), archive, zone, log)
+	index := catalog.New(st.Path("catalog.db"), archive.CatalogSource(), zone, log)
 	defer index.Close()
 	if err := b.queue.WatchNotices(index.Changed); err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -59,6 +60,11 @@ func (a *Archive) Store() *store.Store { return a.store }
 
 // Rules returns the rules that new sessions are scored by.
 func (a *Archive) Rules() *perf.Rules { return a.rules }
+
+// CatalogSource returns the archive as a catalog reads it.
+func (a *Archive) CatalogSource() catalog.Source {
+	return catalog.Source{Sessions: a.store.Sessions, Stamp: a.store.Stamp, Summary: a.Summary}
+}
 
 // inputs lists a session that exists.
 func (a *Archive) inputs(id string) (store.Inputs, error) {

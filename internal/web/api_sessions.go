@@ -118,7 +118,10 @@ func onlyIn(a, b []string) []string {
 	return slices.DeleteFunc(slices.Clone(a), func(tag string) bool { return slices.Contains(b, tag) || tag == perf.Passed || tag == perf.Failed })
 }
 
-func author(r *http.Request) string { return r.URL.Query().Get("author") }
+// author is in the query, or in a page's form once that has been parsed.
+func author(r *http.Request) string {
+	return cmp.Or(r.URL.Query().Get("author"), r.PostForm.Get("author"))
+}
 
 func (s *server) patchSession(w http.ResponseWriter, r *http.Request) error {
 	var p Patch

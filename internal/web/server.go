@@ -49,6 +49,7 @@ func New(c Config) http.Handler {
 		return nil
 	}))
 	s.addAPI()
+	s.addPages()
 	return s.handle(s.guard)
 }
 
@@ -132,11 +133,16 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 	return problem(status, "%v", err)
 }
 
-// handle answers an error with an RFC 9457 problem.
+// handle answers an error with an RFC 9457 problem, or a browser with a page.
 func (s *server) handle(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := h(w, r); err != nil {
 			p := s.problemOf(r, err)
+			if strings.HasPrefix(r.Header.Get("Accept"), "text/html") && !strings.HasPrefix(r.URL.Path, apiPrefix) {
+				if s.renderStatus(w, r, p.Status, "problem", p.Title, p) == nil {
+					return
+				}
+			}
 			w.Header().Set("Content-Type", "application/problem+json")
 			w.WriteHeader(p.Status)
 			_ = json.NewEncoder(w).Encode(p) // fails only if the client has gone

@@ -1,0 +1,43 @@
+package journal_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+)
+
+func TestLaterEditsWin(t *testing.T) {
+	sent := testkit.Header("a")
+	sent.Videos = []tacho.VideoLink{{Name: "rear", URI: "r"}, {Name: "main", URI: "m"}, {Name: "side", URI: "s"}}
+	s := journal.Replay(sent, nil, []journal.Edit{
+		{Name: new("one"), Deleted: new(true), AddTags: []string{"a", "b"}, Tolerances: map[string]float64{"speed": 1, "brake": 1}},
+		{Name: new("two"), Driver: new(""), RemoveTags: []string{"a", "sent"}, Video: &journal.Video{Name: "main", Size: 5}},
+		{Deleted: new(false), RemoveVideo: "side", Tolerances: map[string]float64{"speed": 0}},
+	})
+	got := fmt.Sprintln(s.Session.Name, s.Session.Driver, s.Session.Scenario, s.Deleted, s.Tags([]string{"sent", "kept"}), s.Tolerances, len(s.Videos), s.Videos[0].Size, s.Videos[1].URI)
+	if got != "two  town false [b kept] map[brake:1 speed:0] 2 5 r\n" {
+		t.Error(got)
+	}
+}
+
+func TestValidateNamesTheField(t *testing.T) {
+	for want, e := range map[string]journal.Edit{
+		"driver:":          {Driver: new("\xff")},
+		"started_at:":      {StartedAt: new(time.Time{})},
+		"tags: one is":     {AddTags: []string{""}},
+		"tags: passed":     {RemoveTags: []string{"failed"}},
+		"speed: tolerance": {Tolerances: map[string]float64{"speed": -1}},
+		"the video's name": {Video: &journal.Video{Name: "../x"}},
+		"offset_s:":        {Video: &journal.Video{Name: "x", Offset: math.NaN()}},
+	} {
+		if err := e.Validate(); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package source_test
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tacho-telemetry/tacho/internal/source"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+)
+
+const clean = `time,speed,brake,gear,turn_signal,mark
+0,0,0.5,-1,off,start
+0.5,1.25,,0,,
+1,,0,1,left,hazard:café
+1.5,1234.5,0,3,left,
+`
+
+const cleanRows = `0 [0 0.5] [-1 off] start:
+500000 [1.25 NaN] [0 ] :
+1000000 [NaN 0] [1 left] hazard:café
+1500000 [1234.5 0] [3 left] :
+`
+
+func read(t testing.TB, text string, o source.Options) (*source.Drive, string, error) {
+	d, err := source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), o)
+	if err != nil {
+		return nil, "", err
+	}
+	var rows strings.Builder
+	testkit.Check(t, d.Each(t.Context(), func(r *source.Row) error {
+		fmt.Fprintf(&rows, "%d %v %v %s:%s\n", r.T, r.Values, r.States, r.Mark.Kind, r.Mark.Label)
+		return nil
+	}))
+	return d, rows.String(), nil
+}
+
+func edit(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+
+func must(s string, err error) string {
+	if err != nil {
+		panic(err)
+	}
+	return s
+}
+
+var forms = map[string]string{
+	"clean":              clean,
+	"semicolons":         edit(",", ";"),
+	"tabs":               edit(",", "\t"),
+	"hashes":             edit(",", "#"),
+	"spaces":             edit(",,\n", "  .  .\n", ",\n", " .\n", ",,", "   . ", ",", "  "),
+	"decimal commas":     edit(",", ";", ".", ","),
+	"quoted":             `"` + strings.TrimSuffix(edit(",", `","`, "\n", "\"\n\""), `"`),
+	"quoted, with comma": `"` + strings.TrimSuffix(edit(",", `", "`, "\n", "\"\n\"", ".", ","), `"`),
+	"padded":             edit(",", " , "),
+	"BOM":                "\xef\xbb\xbf" + clean,
+	"UTF-16":             must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+	"UTF-16 with no BOM": must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(clean)),
+	"Windows-1252":       must(charmap.Windows1252.NewEncoder().String(clean)),
+	"CRLF":               edit("\n", "\r\n"),
+	"CR":                 edit("\n", "\r"),
+	"empty rows":         "\n" + edit("\n", "\n\n,,,,,\n"),
+	"trailing separator": edit("\n", ",\n"),
+	"another case":       edit("time,speed", "Time,SPEED", "turn_signal", "Turn Signal", "left", "Left", "off", "Off"),
+	"a title":            "sep=,\nRig 3,time trial\n" + clean,
+	"missing values":     edit("1.25,,0,,", "1.25,NA,0,.,NA", "1,,0", "1,NaN,0"),
+	"gears in words":     edit(",-1,", ",R,", ",,0,,", ",,N,,", ",1,left", ",first,left", ",3,", ",3.0,"),
+	"no last line end":   strings.TrimSpace(clean),
+	"another column":     edit("mark\n", "mark,note\n", "start\n", "start,\"two\nlines\"\n", "\n", ",x\n"),
+	"a later origin":     edit("\n0,", "\n10,", "\n0.5", "\n10.5", "\n1,", "\n11,", "\n1.5", "\n11.5"),
+}
+
+func TestEveryFormGivesTheSameDrive(t *testing.T) {
+	want, _, _ := read(t, clean, source.Options{})
+	for name, text := range forms {
+		if d, rows, err := read(t, text, source.Options{}); err != nil || rows != cleanRows || d.Hash != want.Hash || len(d.Warnings) > 0 {
+			t.Errorf("%s: %v\n%s", name, err, rows)
+		}
+	}
+	for _, other := range []string{edit("1.25", "1.26"), edit("café", "cafe"), edit(",3,", ",4,"), edit("brake", "throttle")} {
+		if d, _, _ := read(t, other, source.Options{}); d.Hash == want.Hash {
+			t.Errorf("the hash misses a change:\n%s", other)
+		}
+	}
+}
+
+func TestWhatIsMendedEarnsAWarning(t *testing.T) {
+	lines := strings.SplitAfter(clean, "\n")
+	for text, want := range map[string]string{
+		lines[0] + lines[2] + lines[1] + lines[4] + lines[3]: "out of order",
+		clean + "2,13":            "last line (6) was cut short",
+		clean + `2,1,0,3,off,"ha`: "last line (6) was cut short",
+		clean + "2,1\x00\x00":     "last line (6) was cut short",
+	} {
+		if d, rows, err := read(t, text, source.Options{}); err != nil || rows != cleanRows || !strings.Contains(fmt.Sprint(d.Warnings), want) {
+			t.Errorf("%q: %v\n%s", text, err, rows)
+		}
+	}
+}
+
+func TestUnixTimeSetsTheStart(t *testing.T) {
+	d, rows, err := read(t, "time,speed\n1767603600.25,1\n1767603600.266667,2\n", source.Options{})
+	if err != nil || d.Start.Format(time.RFC3339Nano) != "2026-01-05T09:00:00.25Z" || !strings.Contains(rows, "\n16667 ") {
+		t.Errorf("%v\n%s", err, rows)
+	}
+}
+
+var refusals = map[string]string{
+	"":                                   "the file is empty",
+	"time,speed\n":                       "no rows",
+	"speed\n1\n":                         "time",
+	"PK\x03\x04":                         "workbook",
+	edit("1.25", "fast"):                 `line 3, column speed: "fast" is not a number`,
+	edit("1.25", "Inf"):                  `line 3, column speed: "Inf" is infinite`,
+	edit("1.25", "1_000"):                "line 3, column speed",
+	edit("\n0.5", "\n"):                  "line 3, column time",
+	edit(",3,", ",2.5,"):                 "line 5, column gear",
+	edit("1,left", "1,up"):               "line 4, column turn_signal",
+	edit("start", ":x"):                  "line 2, column mark",
+	edit("1.25", "1,25,7"):               "line 3: has 8 cells, and the header has 6",
+	edit("1.25,,0,,", "1.25"):            "line 3: has 2 cells",
+	edit("start", `"start`):              "line 2: a quote is not closed",
+	edit("\n1.5", "\n0"):                 "line 5, column time: time goes back by 1 s",
+	edit("\n1.5", "\n700000"):            "line 5, column time: is more than 7 days",
+	edit("brake", "Speed"):               "positions 2 and 3",
+	edit("1234.5", `"1,234.5"`):          "line 5, column speed",
+	edit("1234.5", `"1,234"`):            "a point on line 2 and a comma on line 5",
+	"time,speed\n0,\"1,234\"\n":          "line 2: the comma",
+	clean + strings.Repeat("1", 1<<20+1): "line 6: is over the limit of 1 MiB",
+}
+
+func TestARefusalNamesTheLineAndColumn(t *testing.T) {
+	for text, want := range refusals {
+		if _, _, err := read(t, text, source.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.200q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func FuzzFile(f *testing.F) {
+	for _, text := range forms {
+		f.Add(text)
+	}
+	for text := range refusals {
+		f.Add(text[:min(len(text), 500)])
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if d, rows, err := read(t, text, source.Options{}); err == nil && (d.Rows == 0 || !strings.HasPrefix(rows, "0 ")) {
+			t.Errorf("a drive that does not start at 0:\n%s", rows)
+		}
+	})
+}

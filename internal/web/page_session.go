@@ -1,0 +1,248 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/perf"
+)
+
+type session struct {
+	*store.Session
+	Report    *perf.Report
+	Why       string
+	Measures  []measure
+	Unchecked map[string][]string // the kinds, by reason
+	Speed     *chart
+	History   []entry
+	Downloads []downloadRow
+	// StartInput and TagsInput are the form's values.
+	StartInput, TagsInput string
+}
+
+type measure struct{ Label, Value, Note string }
+
+type entry struct {
+	At           time.Time
+	Author, Text string
+}
+
+func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
+	id := r.PathValue("id")
+	result, err := s.Service.Load(id, store.Parts{Curves: true, Channels: []string{tacho.Speed, tacho.SpeedLimit}, Performance: true})
+	if err != nil {
+		return err
+	}
+	edits, _ := s.Service.Journal(id) // a journal that cannot be read need not hide the result
+	p := session{
+		Session: result.Session, Report: result.Performance, Why: explain(result.Performance), Unchecked: map[string][]string{},
+		Measures: measures(result.Performance, preferencesOf(r)), Speed: speedChart(result, preferencesOf(r)), Downloads: downloads("?session=" + id),
+	}
+	p.StartInput, p.TagsInput = s.formValues(result.Session)
+	for _, name := range slices.Sorted(maps.Keys(p.Report.Unavailable)) {
+		if reason := p.Report.Unavailable[name]; !slices.ContainsFunc(p.Report.Scalars(), func(s perf.Scalar) bool { return s.Name == name }) {
+			p.Unchecked[reason] = append(p.Unchecked[reason], name)
+		}
+	}
+	for _, e := range slices.Backward(edits) {
+		p.History = append(p.History, entry{e.At, e.Author, describeEdit(e, s.Catalog.Zone())})
+	}
+	return s.render(w, r, "session", cmp.Or(p.Name, p.ID), p)
+}
+
+// explain says how a report came to its score and verdict.
+func explain(r *perf.Report) string {
+	var parts []string
+	counts, points := map[perf.Severity]int{}, map[perf.Severity]float64{}
+	for _, f := range r.Faults {
+		counts[f.Severity], points[f.Severity] = counts[f.Severity]+1, points[f.Severity]+f.Points
+	}
+	for _, severity := range []perf.Severity{perf.Critical, perf.Serious, perf.Minor} {
+		if points[severity] > 0 {
+			parts = append(parts, fmt.Sprintf("%s for %d %s fault%s", fixed(2, points[severity]), counts[severity], severity, "s"[:min(counts[severity]-1, 1)]))
+		}
+	}
+	why := "No points were lost."
+	if r.Score == nil {
+		why = "There is no score, because " + r.Unavailable["score"] + "."
+	} else if parts != nil {
+		why = "100, less " + strings.Join(parts, " and ") + "."
+	}
+	switch {
+	case r.Score == nil && r.Verdict() != "":
+		return why + " The simulator reported the drive as " + r.Verdict() + "."
+	case r.Score == nil:
+		return why
+	case counts[perf.Critical] > 0:
+		return why + " A critical fault fails the drive, whatever its score."
+	case r.Verdict() == perf.Failed && *r.Score >= r.PassMark:
+		return why + " The simulator reported the drive as failed."
+	}
+	return why + " The pass mark is " + fixed(2, r.PassMark) + "."
+}
+
+func measures(r *perf.Report, p preferences) (out []measure) {
+	add := func(name, label, value string) {
+		out = append(out, measure{label, value, sentence(r.Unavailable[name])})
+	}
+	add("completion_time_s", "Time", clock(r.CompletionTime))
+	add("distance_m", "Distance", p.Distance(r.Distance))
+	add("mean_speed_mps", "Mean speed", p.Speed(r.MeanSpeed))
+	add("max_speed_mps", "Top speed", p.Speed(r.MaxSpeed))
+	add("reaction_time_s", "Reaction time", withUnit(2, 1, " s", r.ReactionTime))
+	if r.HazardsMissed != nil {
+		out[len(out)-1].Note = fmt.Sprintf("Hazards: %d; missed: %d", *r.Hazards, *r.HazardsMissed)
+	}
+	add("speeding_s", "Over the limit", withUnit(1, 1, " s", r.Speeding))
+	add("sdlp_m", "Lane wander (SDLP)", withUnit(2, 1, " m", r.SDLP))
+	add("large_reversals_per_min", "Steering reversals", withUnit(1, 1, " a min", r.LargeReversals))
+	if r.SmallReversals != nil {
+		out[len(out)-1].Note = withUnit(1, 1, " small ones a minute", r.SmallReversals)
+	}
+	add("start_count", "Starts", fixed(0, r.StartCount))
+	add("steering_count", "Steering inputs", fixed(0, r.SteeringCount))
+	add("gear_changes", "Gear changes", fixed(0, r.GearChanges))
+	add("signal_uses", "Signals", fixed(0, r.SignalUses))
+	return out
+}
+
+func speedChart(r *store.Result, p preferences) *chart {
+	if len(r.Curves) == 0 || r.Curves[0].Channel.Name != tacho.Speed {
+		return nil
+	}
+	scale, unit := p.speedUnit()
+	most := 0.0
+	for i := range r.Curves {
+		for _, run := range r.Curves[i].Runs {
+			for _, point := range run {
+				most = max(most, math.Abs(point.V)*scale)
+			}
+		}
+	}
+	c := newChart("Speed in "+unit, 900, 190, 0, r.Session.Duration, most)
+	for i, path := range []*string{&c.Line, &c.Trend}[:len(r.Curves)] { // the speed, and then any limit
+		for _, run := range thin(r.Curves[i], 0, math.MaxInt64, 1800).Runs {
+			var xs, ys []float64
+			for _, point := range run {
+				xs, ys = append(xs, point.T.Seconds()), append(ys, math.Abs(point.V)*scale)
+			}
+			*path += c.path(xs, ys)
+		}
+	}
+	step := 60 * niceStep(max(r.Session.Duration/60/8, 1))
+	for _, finer := range []float64{30, 10, 5, 1} {
+		if r.Session.Duration/finer <= 8 {
+			step = finer
+		}
+	}
+	for t := 0.0; t < r.Session.Duration*0.98; t += step {
+		c.XTicks = append(c.XTicks, tick{c.x(t), clock(t), "middle"})
+	}
+	for _, f := range r.Performance.Faults {
+		speed, _ := r.Curves[0].At(tacho.FromSeconds(f.T))
+		c.Dots = append(c.Dots, dot{c.x(f.T), c.y(math.Abs(speed) * scale), string(f.Severity), f.Detail, fmt.Sprintf("/sessions/%s/replay?t=%g", r.Session.ID, f.T)})
+	}
+	return c
+}
+
+func describeEdit(e journal.Edit, zone *time.Location) string {
+	var parts []string
+	say := func(applies bool, format string, args ...any) {
+		if applies {
+			parts = append(parts, fmt.Sprintf(format, args...))
+		}
+	}
+	for i, text := range []*string{e.Name, e.Driver, e.Scenario} {
+		if text != nil {
+			say(true, "%s set to “%s”", []string{"name", "driver", "scenario"}[i], *text)
+		}
+	}
+	if e.StartedAt != nil {
+		say(true, "start set to %s", view{Zone: zone}.When(*e.StartedAt))
+	}
+	say(len(e.AddTags) > 0, "tagged %s", strings.Join(e.AddTags, ", "))
+	say(len(e.RemoveTags) > 0, "untagged %s", strings.Join(e.RemoveTags, ", "))
+	say(e.Deleted != nil && *e.Deleted, "deleted")
+	say(e.Deleted != nil && !*e.Deleted, "restored")
+	if e.Video != nil {
+		say(true, "video %s linked at %g s", e.Video.Name, e.Video.Offset)
+	}
+	say(e.RemoveVideo != "", "video %s removed", e.RemoveVideo)
+	say(len(e.Tolerances) > 0, "new tolerances for %s", strings.Join(slices.Sorted(maps.Keys(e.Tolerances)), ", "))
+	if e.Rules != nil {
+		say(true, "scored by the rules %s", e.Rules.ID())
+	}
+	if e.Before != nil {
+		say(true, "before this: %s, score %s", cmp.Or(e.Before.Verdict, "no verdict"), fixed(2, e.Before.Score))
+	}
+	return sentence(strings.Join(parts, "; "))
+}
+
+func (s *server) formValues(info *store.Session) (start, tags string) {
+	return info.StartedAt.In(s.Catalog.Zone()).Format("2006-01-02T15:04:05"), strings.Join(onlyIn(info.Tags, nil), "\n")
+}
+
+// form runs what a session's form asks, and goes back to its page.
+func (s *server) form(do func(*http.Request) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := parseForm(w, r); err != nil {
+			return err
+		} else if err := cmp.Or(s.Service.Exists(r.PathValue("id")), do(r)); err != nil {
+			return err
+		}
+		http.Redirect(w, r, "/sessions/"+r.PathValue("id"), http.StatusSeeOther)
+		return nil
+	}
+}
+
+// editForm applies only the fields that the user changed, so that it neither
+// undoes another's edit nor rounds a start that the form cannot show exactly.
+func (s *server) editForm(r *http.Request) error {
+	changed := func(name string) *string {
+		if value := r.PostForm.Get(name); r.PostForm.Has(name) && value != r.PostForm.Get("was_"+name) {
+			return &value
+		}
+		return nil
+	}
+	lines := func(name string) (out []string) {
+		for line := range strings.Lines(r.PostForm.Get(name)) {
+			if line = strings.TrimSpace(line); line != "" {
+				out = append(out, line)
+			}
+		}
+		return out
+	}
+	p := Patch{
+		Name: changed("name"), Driver: changed("driver"), Scenario: changed("scenario"), StartedAt: changed("started_at"),
+		AddTags:    slices.DeleteFunc(lines("tags"), func(tag string) bool { return slices.Contains(lines("was_tags"), tag) }),
+		RemoveTags: onlyIn(lines("was_tags"), lines("tags")),
+	}
+	if p.StartedAt != nil && *p.StartedAt+":00" == r.PostForm.Get("was_started_at") {
+		p.StartedAt = nil // a browser leaves out seconds that are zero
+	}
+	return s.applyPatch(r, p)
+}
+
+func (s *server) purgeForm(w http.ResponseWriter, r *http.Request) error {
+	if err := parseForm(w, r); err != nil {
+		return err
+	} else if r.PostForm.Get("confirm") != r.PathValue("id") {
+		return problem(http.StatusBadRequest, "nothing was erased: type the session's id to confirm")
+	} else if err := s.purge(r); err != nil {
+		return err
+	}
+	http.Redirect(w, r, "/", http.StatusSeeOther)
+	return nil
+}
+
+// PrintedFaults keeps the report on two pages.
+func (session) PrintedFaults() int { return 36 }
