@@ -333,3 +333,16 @@ func Example() {
 	// You braked harshly: 6.0 m/s², where the limit is 4.4.
 	// there are no lane_offset samples
 }
+
+func TestTwoSamplesAWeekApartAreNotResampled(t *testing.T) {
+	d := &perf.Drive{Session: tacho.Session{MaxGap: tacho.MaxDuration}}
+	var columns []tacho.Column
+	for _, ch := range tacho.StandardChannels() {
+		columns = append(columns, tacho.Column{Channel: ch, Values: []float64{1, 2}})
+	}
+	d.Samples.Add([]tacho.Micros{0, tacho.MaxDuration}, columns)
+	r := perf.Measure(d, nil)
+	if *r.Distance != 1.5*7*24*3600 || !strings.Contains(r.Unavailable["harsh_braking"], "24 hours") || !strings.Contains(r.Unavailable["small_reversals_per_min"], "24 hours") {
+		t.Error(r.Unavailable)
+	}
+}

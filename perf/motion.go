@@ -15,6 +15,12 @@ const (
 	jumpMargin = tacho.Second / 10
 )
 
+// What is resampled takes memory by its length, however few its samples.
+const (
+	longestOnGrid = 24 * 3600 // seconds
+	tooLong       = "the drive is over 24 hours"
+)
+
 // teleports returns the steps that are longer than the speed explains, with a
 // margin, since a simulator may reset speed and heading a frame later.
 func (a *analysis) teleports() []span {
@@ -88,6 +94,10 @@ func slope(s signal, steps int) signal {
 
 func (a *analysis) checkHarshness(heading signal) {
 	if !a.needs(a.speed, tacho.Speed, harshBraking, harshAcceleration, harshCornering) {
+		return
+	}
+	if max(a.speed.seconds(), heading.seconds()) > longestOnGrid {
+		a.cannot(tooLong, harshBraking, harshAcceleration, harshCornering)
 		return
 	}
 	a.needs(heading, "direction", harshCornering)

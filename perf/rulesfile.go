@@ -39,8 +39,11 @@ func ParseRules(text []byte) (*Rules, error) {
 	name, b := "rules", book{Base: defaultRuleSet(), Scenarios: map[string]ruleSet{}}
 	var scenarios ast.Node
 	err = b.Base.read(top, map[string]func(ast.Node) error{
-		"name":      func(n ast.Node) (err error) { name, err = scalar(n); return err },
-		"scenarios": func(n ast.Node) error { scenarios = n; return nil },
+		"name": func(n ast.Node) (err error) { name, err = scalar(n); return err },
+		"scenarios": func(n ast.Node) error {
+			scenarios = n
+			return entries(n, func(string, ast.Node, ast.Node) error { return nil })
+		},
 	})
 	if err != nil {
 		return nil, err

@@ -39,6 +39,10 @@ func (a *analysis) measureSteering(steering signal) {
 	if !a.needs(steering, tacho.Steering, append(rates, "steering_count")...) {
 		return
 	}
+	long := steering.seconds() > longestOnGrid
+	if long {
+		a.cannot(tooLong, rates...)
+	}
 	turns, large, small, minutes := 0, 0, 0, 0.0
 	for _, r := range steering {
 		for _, side := range []float64{1, -1} {
@@ -50,7 +54,7 @@ func (a *analysis) measureSteering(steering signal) {
 				armed = armed || side*v <= a.rules.SteeringCentre
 			}
 		}
-		if r.span().seconds() >= shortestReversalRun {
+		if r.span().seconds() >= shortestReversalRun && !long {
 			even, hertz := resample(r)
 			large += reversals(lowPass(even, a.rules.LargeReversalCutoff, hertz), a.rules.LargeReversalGap)
 			small += reversals(lowPass(even, a.rules.SmallReversalCutoff, hertz), a.rules.SmallReversalGap)

@@ -34,7 +34,8 @@ type Config struct {
 	NATS []nats.Option
 
 	// Session is the drive's header. Start fills in an empty ID, Drive or
-	// StartedAt.
+	// StartedAt. Leave Drive empty unless it is a hash of the samples: two drives
+	// with one ID and one Drive are taken for the same.
 	Session tacho.Session
 	// Channels declares more channels, or replaces a standard declaration.
 	Channels []tacho.Channel
@@ -52,6 +53,10 @@ type Config struct {
 	Poll bool
 	// Log hears what happens in the background, such as a broker out of reach.
 	Log *slog.Logger
+
+	// NoLive keeps the drive off the live wall, which otherwise gets its latest
+	// state five times a second.
+	NoLive bool
 
 	// SpoolDir keeps drives until they are saved. Any number of samplers may
 	// share it. It defaults to DefaultSpoolDir.

@@ -36,6 +36,7 @@ type delivery struct {
 	closeSent func()
 	published atomic.Int64
 	stored    atomic.Int64
+	recorded  atomic.Int64 // samples, once the drive has ended
 
 	started bool
 	epoch   uint64
@@ -43,6 +44,7 @@ type delivery struct {
 	// An earlier notice may be of a store that is no more, so only one that was
 	// written since this delivery began is believed.
 	baseline version
+	oldError string
 	seen     version
 	quiet    time.Time // since when there has been no news
 	timeout  time.Duration
@@ -104,7 +106,7 @@ func (d *delivery) step(ctx context.Context) (*Result, error) {
 		}
 		if d.started {
 			d.rewind(n, c) // the broker may be back with an empty disk
-		} else if d.baseline = n.version; d.leftover {
+		} else if d.baseline, d.oldError = n.version, n.Error; d.leftover {
 			d.next = c.count
 			d.rewind(n, c)
 		}
@@ -115,7 +117,7 @@ func (d *delivery) step(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 	}
-	if c.end == notLast && !(c.crowded && c.first < c.count) {
+	if c.end == notLast && (!c.crowded || c.first == c.count) {
 		return nil, nil
 	}
 	if c.end != notLast {
@@ -203,10 +205,13 @@ func (d *delivery) outcome(n notice, c contents) *Result {
 	result := &Result{ID: d.id(), Status: n.Status, Samples: n.Samples}
 	expected := map[ending]tacho.Status{finished: tacho.Complete, interrupted: tacho.Interrupted}[c.end]
 	switch {
-	case n.Status == expected && n.Batches == c.count:
+	case n.Error != "" && n.Error != d.oldError:
+		result.Status, result.Err = tacho.Refused, fmt.Errorf("%w: %s", ErrRefused, n.Error)
+	case n.Status == expected && n.Batches == c.count && (d.leftover || int64(n.Samples) == d.recorded.Load()):
+	case n.Status == tacho.Complete && c.end == interrupted && n.Batches >= c.count: // it has since been sent whole
 	case n.Status == tacho.Deleted:
 		result.Err = ErrDeleted
-	case n.Error != "":
+	case n.Error != "" && (n.Status != tacho.Recording || n.Awaits > 0):
 		result.Status, result.Err = tacho.Refused, fmt.Errorf("%w: %s", ErrRefused, n.Error)
 	default:
 		return nil

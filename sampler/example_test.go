@@ -16,7 +16,7 @@ import (
 // next start. examples/gameloop has a whole game loop.
 func Example() {
 	spool, _ := os.MkdirTemp("", "spool")
-	defer os.RemoveAll(spool)
+	defer func() { _ = os.RemoveAll(spool) }()
 	s, err := sampler.Start(sampler.Config{
 		URL:      "nats://127.0.0.1:0",
 		Session:  tacho.Session{Driver: "d-17", Scenario: "junctions"},

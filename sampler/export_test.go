@@ -21,7 +21,7 @@ func (c *Config) UseDisk(fsys disk.FS) { c.fsys = fsys }
 func FuzzSpoolLog(f *testing.F) {
 	var s Sample
 	s.SetPosition(1, 2, 3)
-	records := appendTexts(appendSample(appendTexts(nil, eventRecord, 5, "gear", "1"), 5, &s, Tacho), markRecord, 5, "hazard", "")
+	records := appendTexts(appendSample(appendTexts(nil, eventRecord, 5, "gear", "1"), 5, &s, Tacho, make([]reading, maxFields)), markRecord, 5, "hazard", "")
 	for n := len(records); n > 0; n -= 5 {
 		f.Add(records[:n])
 	}

@@ -50,7 +50,7 @@ func (s *Sampler) Record(sample *Sample) error {
 	if err := s.appendStates(t, sample); err != nil {
 		return err
 	}
-	s.inbox = appendSample(s.inbox, t, sample, s.config.Frame)
+	s.inbox = appendSample(s.inbox, t, sample, s.config.Frame, s.latest)
 	s.now, s.used = t, used
 	s.status.Samples++
 	return nil
@@ -109,7 +109,8 @@ func (s *Sampler) checkValues(sample *Sample) (used fieldSet, err error) {
 
 // appendStates records the states that changed, or none if any is wrong.
 func (s *Sampler) appendStates(t tacho.Micros, sample *Sample) error {
-	changes := append(s.changes[:0], sample.states...)
+	changes := s.changes[:0]
+	changes = append(changes, sample.states...)
 	if sample.hasGear {
 		gear := "-1"
 		if sample.gear != -1 {

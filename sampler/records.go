@@ -31,7 +31,8 @@ func appendHead(b []byte, kind byte, t tacho.Micros, size int) []byte {
 	return le.AppendUint16(le.AppendUint64(append(b, kind), uint64(t)), uint16(size))
 }
 
-func appendSample(b []byte, t tacho.Micros, s *Sample, frame Frame) []byte {
+// appendSample also notes each value in latest, as it was given.
+func appendSample(b []byte, t tacho.Micros, s *Sample, frame Frame, latest []reading) []byte {
 	count := 0
 	for _, word := range s.has {
 		count += bits.OnesCount64(word)
@@ -40,6 +41,7 @@ func appendSample(b []byte, t tacho.Micros, s *Sample, frame Frame) []byte {
 	for w, word := range s.has {
 		for ; word != 0; word &= word - 1 {
 			f := Field(64*w + bits.TrailingZeros64(word))
+			latest[f] = reading{t + 1, s.values[f]}
 			f, v := frame.convert(f, s.values[f])
 			b = le.AppendUint64(le.AppendUint16(b, uint16(f)), math.Float64bits(v))
 		}

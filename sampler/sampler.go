@@ -87,6 +87,7 @@ type Sampler struct {
 	kicked      bool
 	now         tacho.Micros
 	used        fieldSet
+	latest      []reading // by field
 	states      map[string]string
 	changes     []state // scratch
 	tags        map[string]bool
@@ -125,6 +126,7 @@ func Start(c Config) (*Sampler, error) {
 		config: c, header: h, began: time.Now(), delivery: newDelivery(l, box, &c), stop: stop, kick: make(chan struct{}, 1),
 		spooled: make(chan struct{}), leftoverSent: make(chan struct{}), settled: make(chan struct{}), stopped: make(chan struct{}),
 		inbox: make([]byte, 0, inboxSize), room: box.room(c.SpoolLimit), states: map[string]string{}, tags: map[string]bool{},
+		latest: make([]reading, len(h.Channels)),
 	}
 	s.roomChanged.L = &s.mu
 	go s.run(ctx, b)
@@ -133,10 +135,13 @@ func Start(c Config) (*Sampler, error) {
 
 func (s *Sampler) run(ctx context.Context, b *batcher) {
 	defer close(s.stopped)
-	var leftovers, writer sync.WaitGroup
-	leftovers.Go(func() { s.sendLeftovers(ctx) })
+	var others, writer sync.WaitGroup
+	others.Go(func() { s.sendLeftovers(ctx) })
 	writing, stopWriting := context.WithCancel(ctx)
 	writer.Go(func() { s.write(writing, b) })
+	if !s.config.NoLive {
+		others.Go(func() { s.showLive(ctx) })
+	}
 
 	result := s.delivery.run(ctx)
 	stopWriting()
@@ -149,7 +154,7 @@ func (s *Sampler) run(ctx context.Context, b *batcher) {
 
 	<-s.leftoverSent
 	grace := time.AfterFunc(leftoverGrace, s.stop)
-	leftovers.Wait()
+	others.Wait()
 	grace.Stop()
 	s.stop()
 	s.delivery.link.conn.Close()
@@ -173,11 +178,8 @@ func (s *Sampler) sendLeftovers(ctx context.Context) {
 	}
 }
 
-// Session returns the drive's header, with the ID that Start gave it.
-func (s *Sampler) Session() tacho.Session {
-	h, _ := s.header.own() // it came from the same round trip
-	return h.Session
-}
+// ID returns the session's id, which Start makes up if the Config has none.
+func (s *Sampler) ID() string { return s.header.Session.ID }
 
 // Field returns where a channel goes in a Sample. Look it up once.
 func (s *Sampler) Field(channel string) (Field, error) {
@@ -211,6 +213,7 @@ func (s *Sampler) end(cut bool) {
 	defer s.mu.Unlock()
 	if !s.ended {
 		s.ended, s.cut = true, cut || s.status.Dropped > 0
+		s.delivery.recorded.Store(int64(s.status.Samples))
 		s.roomChanged.Broadcast()
 		signal(s.kick)
 	}

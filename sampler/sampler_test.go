@@ -24,7 +24,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func config(t testing.TB, url, id string) sampler.Config {
-	return sampler.Config{URL: url, SpoolDir: t.TempDir(), Session: tacho.Session{ID: id}}
+	return sampler.Config{URL: url, SpoolDir: t.TempDir(), Session: tacho.Session{ID: id, Drive: "own"}}
 }
 
 func begin(t testing.TB, c sampler.Config) *sampler.Sampler {
@@ -101,7 +101,7 @@ func TestBatchesOf3000AndTheRestAtClose(t *testing.T) {
 	c.OnSaved = func(r sampler.Result) { results <- r }
 	s := begin(t, c)
 	drive(t, s, 0, 7000)
-	testkit.Eventually(t, "two full batches", func() bool { return b.Notice(t, "a", s.Session().Drive).Samples == 6000 })
+	testkit.Eventually(t, "two full batches", func() bool { return b.Notice(t, "a", "own").Samples == 6000 })
 	testkit.Check(t, errors.Join(s.Mark("hazard", "dog"), s.MarkAt(time.Second, "start", ""), s.Tag("night"), s.Close(patient(t))))
 	if r := <-results; r != (sampler.Result{ID: "a", Status: tacho.Complete, Samples: 7000}) {
 		t.Errorf("%+v", r)
@@ -132,7 +132,8 @@ func TestPollRunsTheCallbackOnTheCallersThread(t *testing.T) {
 	testkit.Eventually(t, "the result", func() bool {
 		polling = true
 		defer func() { polling = false }()
-		return s.Poll() && s.Poll()
+		s.Poll()
+		return s.Poll()
 	})
 	if calls != 1 {
 		t.Errorf("%d calls", calls)
@@ -162,7 +163,7 @@ func TestFramesChannelsAndTheWallClock(t *testing.T) {
 		testkit.Check(t, s.Record(&sample))
 		elapsed := time.Since(began)
 		saved(t, s, 1)
-		testkit.Check(t, in.Batches(s.Session().ID, func(b *tacho.Batch) error {
+		testkit.Check(t, in.Batches(s.ID(), func(b *tacho.Batch) error {
 			var got []float64
 			for _, c := range b.Columns {
 				got = append(got, c.Values...)
@@ -252,7 +253,7 @@ func TestAnOldPartialBatchIsSent(t *testing.T) {
 	c.Hurry(5*time.Millisecond, 50*time.Millisecond, 0)
 	s := begin(t, c)
 	drive(t, s, 0, 10)
-	testkit.Eventually(t, "the partial batch", func() bool { return b.Notice(t, "a", s.Session().Drive).Samples == 10 })
+	testkit.Eventually(t, "the partial batch", func() bool { return b.Notice(t, "a", "own").Samples == 10 })
 	saved(t, s, 10)
 }
 

@@ -53,7 +53,7 @@ func TestTheBrokersDiskIsWipedInMidDrive(t *testing.T) {
 	in := b.Ingest(t, rig.Options{})
 	s := begin(t, config(t, b.URL, "a"))
 	drive(t, s, 0, 4000)
-	testkit.Eventually(t, "the first batch", func() bool { return b.Notice(t, "a", s.Session().Drive).Batches == 1 })
+	testkit.Eventually(t, "the first batch", func() bool { return b.Notice(t, "a", "own").Batches == 1 })
 	in.Stop()
 	drive(t, s, 4000, 10_000)
 	testkit.Eventually(t, "batches that only the broker has", func() bool { return s.Status().Published == 3 })
@@ -83,7 +83,6 @@ func TestBatchesThatVanishAreSentAgain(t *testing.T) {
 func TestAnOldNoticeIsNotBelieved(t *testing.T) {
 	b, in := service(t)
 	c := config(t, b.URL, "a")
-	c.Session.Drive = "same"
 	s := begin(t, c)
 	drive(t, s, 0, 10)
 	saved(t, s, 10)
@@ -235,5 +234,20 @@ func TestADamagedSpoolSavesWhatItCan(t *testing.T) {
 	}
 	if b.Drain(t); in.Result(t, "a").Session.Samples != 4000 {
 		t.Error("the other batches are not saved")
+	}
+}
+
+func TestAnotherDriveWithTheSameTokenIsNotCalledSaved(t *testing.T) {
+	b, _ := service(t)
+	c := config(t, b.URL, "a")
+	s := begin(t, c)
+	drive(t, s, 0, 1000)
+	saved(t, s, 1000)
+	for _, span := range [][2]int{{1, 1001}, {0, 2500}} {
+		s = begin(t, c)
+		drive(t, s, span[0], span[1])
+		if r := s.Wait(patient(t)); !errors.Is(r.Err, sampler.ErrRefused) || r.SetAside == "" {
+			t.Errorf("%v: %+v", span, r)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -56,7 +57,9 @@ func (s *Sampler) write(ctx context.Context, b *batcher) {
 }
 
 func (s *Sampler) spoolState(room int64, err error) {
-	if err != nil {
+	if err == nil && room <= 0 {
+		err = fmt.Errorf("%w: drives wait in %s, and refused ones stay there until they are sent again or deleted", ErrSpoolFull, cmp.Or(s.config.SpoolDir, "memory"))
+	} else if err != nil {
 		err = fmt.Errorf("the spool cannot be written, so the drive is kept in memory: %w", err)
 	}
 	s.mu.Lock()

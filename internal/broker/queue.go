@@ -192,6 +192,12 @@ func updateNotice(ctx context.Context, notices jetstream.KeyValue, key string, n
 	return err
 }
 
+// WatchLive calls heard with each live message, and its session's id.
+func (q *Queue) WatchLive(heard func(id string, data []byte)) error {
+	_, err := q.conn.Subscribe(wire.LiveSubjectPrefix+"*", func(m *nats.Msg) { heard(m.Subject[len(wire.LiveSubjectPrefix):], m.Data) })
+	return err
+}
+
 // WatchNotices calls seen with the id of each notice that is written from now
 // on, by any ingester. It is best effort, and carries on across reconnections.
 func (q *Queue) WatchNotices(seen func(id string)) error {

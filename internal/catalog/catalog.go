@@ -291,13 +291,13 @@ func (c *Catalog) refresh(ctx context.Context, ids []string) error {
 	// The store is read inside the transaction, so that of two processes that
 	// share the file, the later writer has the later view.
 	return transact(ctx, c.db, func(tx *sql.Tx) error {
-		w, err := newWriter(tx, c.zone)
+		w, err := newWriter(ctx, tx, c.zone)
 		for i := 0; err == nil && i < len(ids); i++ {
 			id, stamp := ids[i], c.source.Stamp(ids[i])
 			summary, readErr := c.source.Summary(id)
 			if c.noteRead(id, readErr); readErr == nil {
 				var had bool
-				had, err = w.put(id, stamp, summary)
+				had, err = w.put(ctx, id, stamp, summary)
 				c.traces = c.traces || had && summary == nil
 			}
 		}

@@ -148,9 +148,10 @@ func rowOf(columns []Column, cells []any) Row {
 		row[c.Name] = cells[i]
 		switch v := cells[i].(type) {
 		case int64:
-			if c.Type == "time" {
+			switch c.Type {
+			case "time":
 				row[c.Name] = time.UnixMicro(v).UTC()
-			} else if c.Type == "boolean" {
+			case "boolean":
 				row[c.Name] = v != 0
 			}
 		case string:

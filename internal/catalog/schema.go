@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -103,9 +104,9 @@ type writer struct {
 	insert, insertTag, remove, untag *sql.Stmt
 }
 
-func newWriter(tx *sql.Tx, zone *time.Location) (w writer, err error) {
+func newWriter(ctx context.Context, tx *sql.Tx, zone *time.Location) (w writer, err error) {
 	prepare := func(query string) *sql.Stmt {
-		stmt, prepareErr := tx.Prepare(query)
+		stmt, prepareErr := tx.PrepareContext(ctx, query)
 		err = cmp.Or(err, prepareErr)
 		return stmt
 	}
@@ -119,20 +120,20 @@ func newWriter(tx *sql.Tx, zone *time.Location) (w writer, err error) {
 
 // put replaces a session's rows, or deletes them if r is nil. It reports
 // whether there were any.
-func (w writer) put(id, stamp string, r *store.Result) (had bool, err error) {
-	_, untagErr := w.untag.Exec(id)
-	removed, err := w.remove.Exec(id)
+func (w writer) put(ctx context.Context, id, stamp string, r *store.Result) (had bool, err error) {
+	_, untagErr := w.untag.ExecContext(ctx, id)
+	removed, err := w.remove.ExecContext(ctx, id)
 	if err = cmp.Or(untagErr, err); err != nil {
 		return false, err
 	}
 	n, err := removed.RowsAffected()
 	if err == nil && r != nil {
-		err = w.add(stamp, r)
+		err = w.add(ctx, stamp, r)
 	}
 	return n > 0, err
 }
 
-func (w writer) add(stamp string, r *store.Result) error {
+func (w writer) add(ctx context.Context, stamp string, r *store.Result) error {
 	s, p := r.Session, cmp.Or(r.Performance, new(perf.Report))
 	found := map[string]int{}
 	for _, f := range p.Faults {
@@ -153,13 +154,13 @@ func (w writer) add(stamp string, r *store.Result) error {
 		}
 	}
 	search := strings.ToLower(strings.Join([]string{s.ID, s.Name, s.Driver, s.Scenario}, "\n"))
-	result, err := w.insert.Exec(append(values, s.StartedAt.In(w.zone).Format(time.DateOnly), search, asJSON(found), asJSON(p.Checked), stamp)...)
+	result, err := w.insert.ExecContext(ctx, append(values, s.StartedAt.In(w.zone).Format(time.DateOnly), search, asJSON(found), asJSON(p.Checked), stamp)...)
 	if err != nil {
 		return err
 	}
 	n, err := result.LastInsertId()
 	for _, tag := range s.Tags {
-		_, tagErr := w.insertTag.Exec(tag, n)
+		_, tagErr := w.insertTag.ExecContext(ctx, tag, n)
 		err = cmp.Or(err, tagErr)
 	}
 	return err

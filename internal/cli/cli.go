@@ -26,6 +26,7 @@ type commands struct {
 	Send     sendCommand     `cmd:"" help:"Send a drive from a file, and wait until it is saved."`
 	Sessions sessionsCommand `cmd:"" help:"List, show, edit and rebuild sessions."`
 	Export   exportCommand   `cmd:"" help:"Write sessions as a table."`
+	Video    videoCommand    `cmd:"" help:"Attach videos to a session, and line them up."`
 	Verify   verifyCommand   `cmd:"" help:"Check every checksum, and every curve against its samples."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`
 }

@@ -28,6 +28,9 @@ func (f serverFlag) call(e *env, method, path string, query url.Values, body io.
 	if err != nil {
 		return nil, usage("--server: %v", err)
 	}
+	if _, isJSON := body.(*bytes.Reader); isJSON {
+		request.Header.Set("Content-Type", "application/json")
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("no answer from %s (is tacho ingest running there?): %w", request.URL.Host, errors.Unwrap(err))

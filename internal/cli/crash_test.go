@@ -86,7 +86,8 @@ func TestKillingTheIngester(t *testing.T) {
 func TestKillingASamplerLosesAtMostTwoSeconds(t *testing.T) {
 	s := serve(t)
 	drive := testkit.Drive("a", 5000, 1)
-	sender := spawn(t, s.sendArgs(testkit.WriteCSV(t, drive), "--id", "a", "--speed", "1")...)
+	path := testkit.WriteCSV(t, drive)
+	sender := spawn(t, s.sendArgs(path, "--id", "a", "--speed", "1")...)
 	// The drive's clock starts once the spool has its header.
 	testkit.Eventually(t, "the drive to begin", func() bool {
 		headers, _ := filepath.Glob(filepath.Join(s.spool, "*", "header"))
@@ -105,6 +106,9 @@ func TestKillingASamplerLosesAtMostTwoSeconds(t *testing.T) {
 	t.Logf("lost %.2f s", driven-info.Duration)
 	if info.Status != core.Interrupted || driven-info.Duration > 2 || drive.Times[info.Samples-1].Seconds() != info.Duration {
 		t.Errorf("%s, with %v s of the %v s that were driven", info.Status, info.Duration, driven)
+	}
+	if s.send(t, path, "--id", "a").ok(t); s.listed(t, "--status", "complete") != "a" {
+		t.Error("sending the file again did not complete the session")
 	}
 }
 

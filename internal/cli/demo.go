@@ -22,7 +22,7 @@ func (c *demoCommand) Run(e *env) (err error) {
 		if c.Data, err = os.MkdirTemp("", "tacho-demo-"); err != nil {
 			return err
 		}
-		defer os.RemoveAll(c.Data)
+		defer func() { err = errors.Join(err, os.RemoveAll(c.Data)) }()
 	}
 	return (&ingestCommand{Data: c.Data, serviceFlags: c.serviceFlags}).serve(e, func(ctx context.Context, s *service) error {
 		lessons := demo.Lessons(time.Now())

@@ -123,13 +123,14 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 	archive := ingest.NewArchive(st, rules, log)
 	index := catalog.New(st.Path("catalog.db"), archive.CatalogSource(), zone, log)
 	defer index.Close()
-	if err := b.queue.WatchNotices(index.Changed); err != nil {
+	wall := new(web.Wall)
+	if err := cmp.Or(b.queue.WatchNotices(index.Changed), b.queue.WatchLive(wall.Hear)); err != nil {
 		return err
 	}
 	s := &service{ingest.NewService(archive, b.queue, ingest.Options{StaleAfter: c.StaleAfter, Changed: index.Changed}), b.url, "http://" + listener.Addr().String()}
 	ready := func() error { return cmp.Or(s.Ready(), b.check()) }
 	server := &http.Server{
-		Handler:           web.New(web.Config{Service: s.Service, Catalog: index, Ready: ready, Log: log}),
+		Handler:           web.New(web.Config{Service: s.Service, Catalog: index, Wall: wall, Ready: ready, Log: log}),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/source"
 	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/sampler"
@@ -77,7 +78,7 @@ func (c *sendCommand) Run(e *env) error {
 		return err
 	}
 	if c.Video != "" {
-		if err := ingest.CheckVideo(c.Video); err != nil {
+		if _, err := ingest.Probe(c.Video, new(journal.Video)); err != nil {
 			return fmt.Errorf("%s: %w", c.Video, err)
 		}
 	}

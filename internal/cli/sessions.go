@@ -19,7 +19,7 @@ import (
 
 type sessionsCommand struct {
 	serverFlag
-	Author string `setting:"" help:"Who is editing, for the journal. The default is the user's login."`
+	authorFlag
 
 	List    listCommand    `cmd:"" help:"List sessions with their results."`
 	Show    showCommand    `cmd:"" help:"Show one session."`
@@ -29,6 +29,10 @@ type sessionsCommand struct {
 	Delete  deleteCommand  `cmd:"" help:"Delete sessions. They can be restored unless they are purged."`
 	Restore restoreCommand `cmd:"" help:"Bring back deleted sessions."`
 	Rebuild rebuildCommand `cmd:"" help:"Make curves and performance again from the samples."`
+}
+
+type authorFlag struct {
+	Author string `setting:"" help:"Who is editing, for the journal. The default is the user's login."`
 }
 
 func signed(author string) url.Values {
@@ -65,11 +69,12 @@ type listCommand struct {
 
 func (c *listCommand) Run(e *env, s *sessionsCommand) error {
 	page, err := s.list(e, with(c.values(), "sort", c.Sort), int(c.Limit))
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if c.JSON {
+	case c.JSON:
 		return printJSON(e.stdout, page)
-	} else if len(page.Items) == 0 {
+	case len(page.Items) == 0:
 		e.note("No session matches.")
 		return nil
 	}

@@ -65,6 +65,7 @@ func TestEditDeleteRestoreAndPurge(t *testing.T) {
 	run(t, "time,speed\n0,1\n", s.sendArgs("-", "--id", "a", "--driver", "Private Person")...).fails(t, 1, "another drive")
 	s.do(t, "sessions", "delete", "a", "nope", "--purge").fails(t, 1, `no session "nope"`)
 	s.send(t, path, "--id", "a").fails(t, 1, "deleted")
+	run(t, "time,speed\n0,2\n", s.sendArgs("-", "--id", "a")...).fails(t, 1, "cannot be used again; it is set aside")
 	s.do(t, "sessions", "restore", "a").fails(t, 1, "purged")
 	for name, content := range testkit.Snapshot(t, s.data) {
 		if strings.HasPrefix(name, "sessions/a/") || strings.HasPrefix(name, "refused/") || strings.Contains(strings.ToLower(content), "private") {

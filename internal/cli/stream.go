@@ -5,10 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,7 +40,7 @@ func (c *sendCommand) stream(e *env, config sampler.Config, drive *source.Drive)
 		if errors.Is(err, sampler.ErrEnded) || errors.Is(err, context.Canceled) {
 			err = errors.New("stopped")
 		}
-		if err = fmt.Errorf("%w after %d of %d rows, so the session ends as interrupted", err, s.Status().Samples, drive.Rows); result.Err != nil {
+		if err = fmt.Errorf("%w after %d of %d rows, so the session is interrupted until the file is sent again", err, s.Status().Samples, drive.Rows); result.Err != nil {
 			err = fmt.Errorf("%w; %w", err, result.Err)
 		}
 		result.Err = err
@@ -132,20 +128,4 @@ func (c *sendCommand) resend(e *env, folder string, config sampler.Config) error
 	ctx, cancel := context.WithTimeout(e.ctx, c.Timeout)
 	defer cancel()
 	return report(e, sampler.Resend(ctx, config, folder))
-}
-
-// upload stores a video file with a session.
-func (f serverFlag) upload(e *env, id, name, path string, query url.Values) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	bar := e.progress("uploading", info.Size(), progressbar.OptionShowBytes(true))
-	defer bar.Close()
-	return f.do(e, http.MethodPut, sessionPath(id)+"/videos"+segment(name), query, io.TeeReader(file, bar), nil)
 }

@@ -18,7 +18,7 @@ const (
 )
 
 type parquetSink struct {
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	columns []column
 	rows    int // in the open row group
 }
@@ -55,7 +55,7 @@ func newParquetSink(w io.Writer, columns []column, metadata map[string]string) *
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		options = append(options, parquet.KeyValueMetadata(key, metadata[key]))
 	}
-	return &parquetSink{writer: parquet.NewWriter(w, options...), columns: columns}
+	return &parquetSink{writer: parquet.NewGenericWriter[any](w, options...), columns: columns}
 }
 
 func (s *parquetSink) write(b block) error {

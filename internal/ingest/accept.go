@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -34,10 +35,12 @@ func (a *Archive) accept(b *tacho.Batch, m wire.Message, done func(error)) {
 		case store.Lost(err):
 			a.log.Warn("replacing a damaged batch with the one sent again", "error", err)
 			go a.store.SaveBatch(b, m, store.Replace, done)
-		case err == nil && !sameSamples(b, stored):
-			done(refuse("batch %d of the session %s is stored with other samples: send another drive under another id", b.Seq, b.Session.ID))
-		default:
+		case err != nil, sameSamples(b, stored), b.Interrupted && begins(stored, b):
 			done(err)
+		case stored.Interrupted && begins(b, stored): // a file whose sending was cut off is sent again
+			go a.store.SaveBatch(b, m, store.Replace, done)
+		default:
+			done(refuse("batch %d of the session %s is stored with other samples: send another drive under another id", b.Seq, b.Session.ID))
 		}
 	})
 }
@@ -68,15 +71,19 @@ func (a *Archive) admit(b *tacho.Batch) error {
 	if len(in.Batches) == 0 || in.Has(b.Seq) {
 		return nil
 	}
+	// Two rigs that start at one moment and give no token of their own share one.
+	if s, owner := b.Session, claim.Session; s.Drive == strconv.FormatInt(s.StartedAt.UnixMicro(), 10) && s.Driver != owner.Driver && s.Driver != "" && owner.Driver != "" {
+		return refuse("session.driver: the id %s belongs to a drive by another driver: send this one under another id", id)
+	}
 	highest := slices.Max(in.Batches)
 	if b.Seq < highest {
-		if b.Last {
+		if b.Last && !b.Interrupted {
 			return refuse("batch %d is marked last, but the session %s has a batch %d", b.Seq, id, highest)
 		}
 		return nil
 	}
 	head, err := a.store.ReadHead(id, highest)
-	if head.Last {
+	if head.Last && !head.Interrupted {
 		return refuse("the session %s ended with batch %d, so it has no batch %d", id, highest, b.Seq)
 	} else if store.Lost(err) {
 		return nil
@@ -87,17 +94,27 @@ func (a *Archive) admit(b *tacho.Batch) error {
 // sameSamples compares what was recorded, however it was encoded. The header,
 // the tags and the tolerances of a repeat are ignored: the first ones stand.
 func sameSamples(a, b *tacho.Batch) bool {
-	return a.Last == b.Last && a.Interrupted == b.Interrupted && slices.Equal(a.Times, b.Times) &&
-		slices.Equal(a.Events, b.Events) && slices.Equal(a.Marks, b.Marks) && within(a, b) && within(b, a)
+	return a.Last == b.Last && a.Interrupted == b.Interrupted && begins(a, b) && begins(b, a)
 }
 
-// within reports whether b has each column of a that holds a sample.
-func within(a, b *tacho.Batch) bool {
+// begins reports whether whole starts with all that part recorded.
+func begins(whole, part *tacho.Batch) bool {
+	n := len(part.Times)
+	return hasPrefix(whole.Times, part.Times) && hasPrefix(whole.Events, part.Events) && hasPrefix(whole.Marks, part.Marks) &&
+		within(whole, part, n) && within(part, whole, n)
+}
+
+func hasPrefix[T comparable](s, prefix []T) bool {
+	return len(s) >= len(prefix) && slices.Equal(s[:len(prefix)], prefix)
+}
+
+// within reports whether b has each column that has a value in a's first n samples.
+func within(a, b *tacho.Batch, n int) bool {
 	same := func(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
 	for _, c := range a.Columns {
-		sampled := slices.ContainsFunc(c.Values, func(v float64) bool { return !math.IsNaN(v) })
+		sampled := slices.ContainsFunc(c.Values[:n], func(v float64) bool { return !math.IsNaN(v) })
 		if sampled && !slices.ContainsFunc(b.Columns, func(d tacho.Column) bool {
-			return c.Name == d.Name && c.Unit == d.Unit && slices.EqualFunc(c.Values, d.Values, same)
+			return c.Name == d.Name && c.Unit == d.Unit && slices.EqualFunc(c.Values[:n], d.Values[:n], same)
 		}) {
 			return false
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
+	"github.com/tacho-telemetry/tacho/replay"
 )
 
 // The kinds of failure that are the caller's to mend.
@@ -43,7 +44,8 @@ type Archive struct {
 	cores chan struct{} // bounds the sessions that are in memory to be derived
 
 	mu       sync.Mutex
-	progress map[string]progress // of sessions being recorded; only a cache
+	progress map[string]progress      // of sessions being recorded; only a cache
+	indexes  map[string]*replay.Index // by the video's checksum; likewise
 }
 
 // NewArchive returns the archive in s. New sessions are scored by rules, or by
@@ -52,7 +54,10 @@ func NewArchive(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
 	if rules == nil {
 		rules = perf.DefaultRules()
 	}
-	return &Archive{store: s, rules: rules, log: log, cores: make(chan struct{}, max(2, runtime.GOMAXPROCS(0))), progress: map[string]progress{}}
+	return &Archive{
+		store: s, rules: rules, log: log, cores: make(chan struct{}, max(2, runtime.GOMAXPROCS(0))),
+		progress: map[string]progress{}, indexes: map[string]*replay.Index{},
+	}
 }
 
 // Store returns the store that the archive is in.

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,8 +76,9 @@ func (s *Service) Rebuild(ctx context.Context, id string, r Rebuild) (Change, er
 // Purge erases a session for good, however damaged. Its id is never used again.
 func (s *Service) Purge(ctx context.Context, id string) error {
 	in, err := s.inputs(id)
-	if err != nil && !errors.Is(err, ErrPurged) {
-		return err
+	refused, _ := s.store.Refused(id) // all that there may be of it
+	if err != nil && !errors.Is(err, ErrPurged) && (len(refused) == 0 || tacho.CheckID(id) != nil) {
+		return cmp.Or(s.Exists(id), err)
 	}
 	claim, _, claimErr := s.claim(id, in)
 	unlock, err := s.store.Lock(id)

@@ -172,3 +172,20 @@ func TestVerifyChecksCurvesAgainstSamplesAndVideos(t *testing.T) {
 		t.Errorf("%v", found)
 	}
 }
+
+func TestASessionThatLostSamplesCanBeRenamedAndDeleted(t *testing.T) {
+	t.Parallel()
+	for _, corruption := range []string{"flipped byte", "missing file"} {
+		s := newDamaged(t, idle(t))
+		spoil(t, s.Store().Path(store.BatchPath("a", 1)), corruption)
+		for _, deleted := range []bool{true, false} {
+			testkit.Check(t, s.Edit(t.Context(), "a", journal.Edit{Name: new("new"), Deleted: &deleted}))
+			if r, err := s.Load("a", store.Everything); err != nil || r.Session.Name != "new" || (r.Session.Status == tacho.Deleted) != deleted {
+				t.Fatalf("%s: %+v, %v", corruption, r, err)
+			}
+		}
+		if got, _ := s.served(t, "a"); got != s.want || !errors.Is(s.Edit(t.Context(), "a", journal.Edit{Scenario: new("x")}), ingest.ErrInputsLost) {
+			t.Errorf("%s: the last good result did not stay", corruption)
+		}
+	}
+}

@@ -101,15 +101,21 @@ func (d *deriver) add(b *tacho.Batch, afterHole bool) error {
 // describe returns what is known of a session without reading its batches.
 func describe(state journal.State, status tacho.Status, counts store.Counts) *store.Session {
 	s := state.Session
+	var was tacho.Status
 	if state.Deleted {
-		status = tacho.Deleted
+		status, was = tacho.Deleted, status
 	}
 	if len(s.Metadata) == 0 {
 		s.Metadata = []byte("{}")
 	}
+	for _, v := range state.Videos {
+		if v.Warning != "" {
+			s.Warnings = append(slices.Clip(s.Warnings), v.Warning)
+		}
+	}
 	return &store.Session{
 		Format: store.SessionFormat, ID: s.ID, Drive: s.Drive, Name: s.Name, Driver: s.Driver, Scenario: s.Scenario,
-		StartedAt: s.StartedAt, Status: status, MaxGap: s.Gap(), Metadata: s.Metadata, Tags: state.Tags(nil),
+		StartedAt: s.StartedAt, Status: status, Was: was, MaxGap: s.Gap(), Metadata: s.Metadata, Tags: state.Tags(nil),
 		Warnings: append([]string{}, s.Warnings...), Videos: state.Videos, Channels: []store.Channel{}, States: []string{},
 		Revision: counts.Batches + counts.Edits, Inputs: counts,
 	}

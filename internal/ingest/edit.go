@@ -1,11 +1,13 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"time"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
@@ -78,7 +80,10 @@ func (a *Archive) tryEdit(before *store.Result, e journal.Edit, how editing) (Ch
 	if err != nil {
 		return Change{}, err
 	} else if old != nil && (worse(after.Session, old) || lostInputs(old, in.Counts())) {
-		return Change{}, fmt.Errorf("the session %s %w: tacho verify names the damaged files", id, ErrInputsLost)
+		if how.prepare != nil || len(h.lost) > 0 || before.Session.Inputs.Edits != in.Counts().Edits || !relabels(e) {
+			return Change{}, fmt.Errorf("the session %s %w: tacho verify names the damaged files", id, ErrInputsLost)
+		}
+		after = relabel(before, after.Session)
 	}
 	change := Change{id, journal.VerdictOf(before.Performance), journal.VerdictOf(after.Performance)}
 	if how.dryRun {
@@ -101,4 +106,22 @@ func (a *Archive) tryEdit(before *store.Result, e journal.Edit, how editing) (Ch
 	}
 	_, err = a.settleLocked(id, whenDue)
 	return change, err
+}
+
+// relabels reports whether an edit needs no samples.
+func relabels(e journal.Edit) bool {
+	return e.Scenario == nil && e.StartedAt == nil && e.Video == nil && e.RemoveVideo == "" && len(e.AddTags)+len(e.RemoveTags) == 0
+}
+
+// relabel returns the last good result of a session that has lost samples, with
+// the name, driver and deletion that it has now.
+func relabel(good *store.Result, now *store.Session) *store.Result {
+	r, info, report := *good, *good.Session, *good.Performance
+	info.Name, info.Driver, report.Driver = now.Name, now.Driver, now.Driver
+	if info.Status, info.Was = cmp.Or(info.Was, info.Status), ""; now.Status == tacho.Deleted {
+		info.Status, info.Was = tacho.Deleted, info.Status
+	}
+	info.Inputs.Edits, info.Revision = now.Inputs.Edits, info.Inputs.Batches+now.Inputs.Edits
+	r.Session, r.Performance = &info, &report
+	return &r
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 	"github.com/tacho-telemetry/tacho/perf"
+	"github.com/tacho-telemetry/tacho/replay"
 )
 
 var addGolden = flag.String("add-golden", "", "store a new golden session under this name in testdata/golden")
@@ -110,7 +111,7 @@ func writeGolden(t *testing.T, dir string) {
 	video, err := os.Open(testkit.TinyVideo())
 	testkit.Check(t, err)
 	defer video.Close()
-	_, err = in.AttachVideo(t.Context(), "golden", "", journal.Video{Name: "main", Offset: 1.5}, video)
+	_, err = in.AttachVideo(t.Context(), "golden", "", journal.Video{Name: "main", Sync: replay.Sync{Offset: 1.5}}, video)
 	testkit.Check(t, err)
 	testkit.Check(t, in.Edit(t.Context(), "golden", journal.Edit{Author: "i-1", Driver: new("d-18"), AddTags: []string{"edited"}}))
 	rules, err := perf.ParseRules([]byte("scenarios: {town: {pass_mark: 95}}"))

@@ -10,21 +10,32 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
+// rejected is a batch that was just refused.
+type rejected struct {
+	reason error
+	// seq is as far as it could be read, and malformed says that it may be wrong.
+	seq       int
+	malformed bool
+}
+
 // notify settles a session, and writes the notice of one drive that was sent
-// under its id. refused is why a batch of that drive was just refused, if one was.
-func (s *Service) notify(ctx context.Context, id, drive string, refused error) error {
+// under its id.
+func (s *Service) notify(ctx context.Context, id, drive string, when sealing, refused *rejected) error {
 	// The sessions' own lock is taken inside. This one only saves retries.
 	turn := &s.turns[stripe(id)]
 	turn.Lock()
 	defer turn.Unlock()
 	return s.queue.UpdateNotice(ctx, wire.NoticeKey(id, drive), func(old wire.Notice) (wire.Notice, error) {
-		info, err := s.settle(id, whenDue)
+		info, err := s.settle(id, when)
 		s.changed(id) // first, so that whoever reads the notice finds it listed
 		switch {
+		case errors.Is(err, ErrPurged) && (old.ID == "" || old.Status == tacho.Refused && old.Revision == 0):
+			// Not the drive that was purged, so its sender must keep it.
+			return wire.Notice{ID: id, Status: tacho.Refused, Error: err.Error() + ", so its id cannot be used again"}, nil
 		case errors.Is(err, ErrPurged):
 			return purgedNotice(id, old), nil
 		case refused != nil && (err != nil || info.Drive != drive):
-			return wire.Notice{ID: id, Status: tacho.Refused, Error: refused.Error()}, nil
+			return wire.Notice{ID: id, Status: tacho.Refused, Error: refused.reason.Error(), Awaits: refused.seq + 1}, nil
 		case err != nil:
 			return old, err
 		}
@@ -35,14 +46,17 @@ func (s *Service) notify(ctx context.Context, id, drive string, refused error) e
 
 // nextNotice is the store's state, with the last refusal. That stays until the
 // drive gets past it, so that a sender who looks late still finds the reason.
-func nextNotice(old wire.Notice, info *store.Session, refused error) wire.Notice {
+func nextNotice(old wire.Notice, info *store.Session, refused *rejected) wire.Notice {
 	n := wire.Notice{ID: info.ID, Status: info.Status, Batches: info.Batches, Samples: info.Samples, Revision: info.Revision, Error: info.Error}
-	if refused != nil {
-		n.Error = refused.Error()
-	} else if n.Status != tacho.Complete || old.Status == tacho.Complete {
-		n.Error = cmp.Or(n.Error, old.Error)
+	switch completed := n.Status == tacho.Complete && old.Status != tacho.Complete; {
+	case refused != nil:
+		if n.Error = refused.reason.Error(); refused.malformed || refused.seq >= n.Batches {
+			n.Awaits = max(refused.seq, n.Batches) + 1
+		}
+	case !completed && (old.Awaits == 0 || n.Batches < old.Awaits):
+		n.Error, n.Awaits = cmp.Or(n.Error, old.Error), old.Awaits
 	}
-	if n.Status == tacho.Recording && (refused != nil || old.Status == tacho.Refused && old.Batches >= n.Batches) {
+	if n.Status == tacho.Recording && (refused != nil || n.Awaits > 0) {
 		n.Status = tacho.Refused
 	}
 	return n
@@ -57,7 +71,7 @@ func purgedNotice(id string, old wire.Notice) wire.Notice {
 func (s *Service) announce(ctx context.Context, id string, when sealing) {
 	info, err := s.settle(id, when)
 	if s.changed(id); err == nil && s.queue.Connected() {
-		err = s.notify(ctx, id, info.Drive, nil)
+		err = s.notify(ctx, id, info.Drive, whenDue, nil)
 	}
 	if !errors.Is(err, ErrPurged) {
 		s.logNoticeError(id, err)

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 
@@ -12,9 +13,10 @@ import (
 type sealing int
 
 const (
-	whenDue sealing = iota // if its batches are all there, or it has more since it was sealed
-	giveUp                 // also if batches are still awaited
-	rewrite                // as whenDue, and also if session.json looks up to date
+	whenDue    sealing = iota // if its batches are all there, or it has more since it was sealed
+	afterBatch                // also if it was interrupted, since that batch may have completed another
+	giveUp                    // also if batches are still awaited
+	rewrite                   // as whenDue, and also if session.json looks up to date
 )
 
 // settle brings a session's derived files up to date with its inputs, and
@@ -53,7 +55,7 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 			}
 		case err != nil && !store.Lost(err):
 			return nil, err
-		case err == nil && when != rewrite && !stale(old, in):
+		case err == nil && when != rewrite && !stale(old, in) && (when != afterBatch || cmp.Or(old.Was, old.Status) != tacho.Interrupted):
 			a.forget(id)
 			return old, nil
 		}

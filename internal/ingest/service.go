@@ -176,22 +176,23 @@ func (s *Service) receive(ctx context.Context, m jetstream.Msg, done func(error)
 		err = fmt.Errorf("session.id: %q is not the id in the subject", b.Session.ID)
 	}
 	if err != nil {
-		done(s.refuse(ctx, m, id, b.Session.Drive, err))
+		done(s.refuse(ctx, m, id, b.Session.Drive, &rejected{err, min(max(b.Seq, 0), tacho.MaxSeq), true}))
 		return
 	}
-	drive := b.Session.Drive
+	drive, seq := b.Session.Drive, b.Seq
 	s.accept(b, message, func(err error) {
 		if _, refused := errors.AsType[refusal](err); refused {
-			err = s.refuse(ctx, m, id, drive, err)
+			err = s.refuse(ctx, m, id, drive, &rejected{reason: err, seq: seq})
 		} else if err == nil || errors.Is(err, ErrPurged) {
-			err = s.notify(ctx, id, drive, nil)
+			err = s.notify(ctx, id, drive, afterBatch, nil)
 		}
 		done(err)
 	})
 }
 
 // refuse sets a message aside and tells its sender why.
-func (s *Service) refuse(ctx context.Context, m jetstream.Msg, id, drive string, reason error) error {
+func (s *Service) refuse(ctx context.Context, m jetstream.Msg, id, drive string, r *rejected) error {
+	reason := r.reason
 	s.log.Warn("refused a batch", "subject", m.Subject(), "reason", reason)
 	err := s.store.KeepRefused(id, store.Refusal{At: time.Now().UTC(), Reason: reason.Error(), Subject: m.Subject(), Header: m.Headers(), Body: m.Data()})
 	if err != nil {
@@ -203,5 +204,5 @@ func (s *Service) refuse(ctx context.Context, m jetstream.Msg, id, drive string,
 	if tacho.CheckDrive(id) != nil {
 		return nil // no key can name such an id
 	}
-	return s.notify(ctx, id, drive, reason)
+	return s.notify(ctx, id, drive, whenDue, r)
 }

@@ -268,3 +268,55 @@ func zstdOf(s string) (string, error) {
 	data, err := d.DecodeAll([]byte(s), nil)
 	return string(data), err
 }
+
+func TestADriveThatWasCutOffCanBeCompletedInAnyOrder(t *testing.T) {
+	b, in := start(t)
+	b.Send(t, testkit.Drive("whole", 900, 1))
+	for seed := range uint64(12) {
+		r, drive := rand.New(rand.NewPCG(seed, 0)), testkit.Drive(fmt.Sprint("cut-", seed), 900, 1)
+		batches := testkit.Cut(drive, testkit.Every(300))
+		cut := testkit.Cut(batches[seed%3], testkit.Every(r.IntN(299)+1))[0]
+		cut.Seq, cut.Last, cut.Interrupted = int(seed%3), true, true
+		if seed%2 == 0 {
+			b.Publish(t, append(batches[:cut.Seq:cut.Seq], cut)...)
+			b.Drain(t)
+		}
+		sent := append(batches, cut)
+		r.Shuffle(len(sent), func(i, j int) { sent[i], sent[j] = sent[j], sent[i] })
+		b.Publish(t, sent...)
+		b.Drain(t)
+		if n := b.Notice(t, drive.Session.ID, "d1"); n.Error != "" || rig.Essence(t, in.Result(t, drive.Session.ID)) != rig.Essence(t, in.Result(t, "whole")) {
+			t.Errorf("seed %d: %+v", seed, n)
+		}
+	}
+}
+
+func TestARefusalStaysInTheNoticeUntilItsHoleIsFilled(t *testing.T) {
+	b, in := start(t)
+	for _, step := range []struct {
+		members string
+		status  tacho.Status
+	}{
+		{`"seq":1,"t_us":[5,1]`, tacho.Refused}, {`"seq":0`, tacho.Refused}, {`"seq":1,"t_us":[5]`, tacho.Recording},
+		{`"seq":2,"last":true,"interrupted":true`, tacho.Interrupted},
+	} {
+		b.PublishMessage(t, "j", jsonBatch("j", step.members))
+		b.Drain(t)
+		if n := b.Notice(t, "j", jsonDrive); n.Status != step.status || (n.Error != "") != (n.Status == tacho.Refused) {
+			t.Errorf("after %s: %+v", step.members, n)
+		}
+	}
+	for seq, driver := range []string{"d-1", "d-2"} {
+		b.PublishMessage(t, "rigs", jsonBatch("rigs", fmt.Sprintf(`"seq":%d,"session":{"driver":%q}`, seq, driver)))
+		b.Drain(t)
+	}
+	if n := b.Notice(t, "rigs", jsonDrive); n.Batches != 1 || !strings.Contains(n.Error, "another driver") {
+		t.Errorf("two rigs with one start: %+v", n)
+	}
+	b.PublishMessage(t, "junk", wire.Message{Body: []byte("junk")})
+	b.Drain(t)
+	testkit.Check(t, in.Purge(t.Context(), "junk"))
+	if left, _ := in.Store().Refused("junk"); len(left) > 0 {
+		t.Errorf("a purge left %v", left)
+	}
+}

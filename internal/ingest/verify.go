@@ -69,6 +69,9 @@ func (a *Archive) verifyInputs(id string, in store.Inputs, info *store.Session) 
 		if note(err); err == nil && e.Video != nil && e.Video.SHA256 != "" && !checked[e.Video.SHA256] {
 			checked[e.Video.SHA256] = true
 			note(a.store.CheckVideo(id, *e.Video))
+			if _, err := a.store.ReadIndex(id, *e.Video); !errors.Is(err, fs.ErrNotExist) { // one is built when it is needed
+				note(err)
+			}
 		}
 	}
 	return found

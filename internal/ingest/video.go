@@ -1,7 +1,7 @@
 package ingest
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +11,53 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/replay"
 )
 
 // MaxVideo is the size of the largest video.
 const MaxVideo = 16 << 30
+
+// The media types of stored videos.
+const (
+	WebM = "video/webm"
+	MP4  = "video/mp4"
+)
+
+// ErrNoVideo says that a session has no link with some name.
+var ErrNoVideo = errors.New("the session has no video")
+
+// Probe reads a video file, and fills in what v says of its content. A WebM
+// also gives its index.
+func Probe(path string, v *journal.Video) (*replay.Index, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Size() > MaxVideo:
+		return nil, fmt.Errorf("%w: it is over the limit of 16 GiB", replay.ErrNotVideo)
+	case isMP4(f):
+		seconds, rate, err := probeMP4(io.NewSectionReader(f, 0, info.Size()))
+		if v.MediaType, v.Duration, v.FrameRate = MP4, seconds, cmp.Or(v.FrameRate, rate); err == nil && v.FrameRate == 0 {
+			err = fmt.Errorf("%w: it is a fragmented MP4, so state its frame rate", replay.ErrNotVideo)
+		}
+		return nil, err
+	}
+	index, err := replay.ReadIndex(f)
+	if err != nil {
+		return nil, err
+	}
+	v.MediaType, v.Duration, v.Frames, v.FrameRate = WebM, index.End.Seconds(), len(index.Frames), 0
+	if index.CutShort {
+		v.Warning = fmt.Sprintf("The video %s was cut short. It is kept up to its last whole frame, at %.2f s.", v.Name, index.Frames[v.Frames-1].T.Seconds())
+	}
+	return index, nil
+}
 
 // AttachVideo stores a video and links it as v describes. If it fails, any
 // earlier link with that name stays.
@@ -26,46 +69,93 @@ func (s *Service) AttachVideo(ctx context.Context, id, author string, v journal.
 		return v, err
 	}
 	upload, err := s.store.Receive(io.LimitReader(content, MaxVideo+1))
-	if err != nil {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return v, invalid{fmt.Errorf("the upload of the video %s broke off", v.Name)}
+	} else if err != nil {
 		return v, fmt.Errorf("receiving the video: %w", err)
 	}
 	defer upload.Discard()
-	if upload.Size > MaxVideo {
-		return v, invalid{errors.New("the video is over the limit of 16 GiB")}
+	v.Size, v.SHA256 = upload.Size, upload.SHA256
+	index, err := Probe(upload.Path, &v)
+	if errors.Is(err, replay.ErrNotVideo) {
+		return v, invalid{fmt.Errorf("the file for the video %s is %w", v.Name, err)}
 	}
-	v.Size, v.SHA256, v.MediaType = upload.Size, upload.SHA256, "video/webm"
-	if err := CheckVideo(upload.Path); err != nil {
-		return v, invalid{err}
+	if err == nil && index != nil {
+		err = s.store.SaveIndex(id, v, index)
 	}
-	if err := s.store.KeepVideo(id, v, upload); err != nil {
-		return v, err
+	if err == nil {
+		err = s.store.KeepVideo(id, v, upload)
 	}
-	if links, err := s.Videos(id); err == nil && slices.ContainsFunc(links, func(link journal.Video) bool { return reflect.DeepEqual(link, v) }) {
-		return v, nil
+	if err == nil {
+		err = s.LinkVideo(ctx, id, author, v)
 	}
-	return v, s.Edit(ctx, id, journal.Edit{Author: author, Video: &v})
+	if purged, _ := s.store.Purged(id); purged {
+		s.announce(ctx, id, whenDue) // which erases what was written meanwhile
+	}
+	return v, err
 }
 
-// CheckVideo reports whether a file starts as a WebM does.
-func CheckVideo(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
+// LinkVideo sets a link, unless the session has just that one.
+func (s *Service) LinkVideo(ctx context.Context, id, author string, v journal.Video) error {
+	if has, err := s.Video(id, v.Name); err == nil && reflect.DeepEqual(has, v) {
+		return nil
 	}
-	defer f.Close()
-	start, err := io.ReadAll(io.LimitReader(f, 64))
-	if err == nil && (!bytes.HasPrefix(start, []byte("\x1a\x45\xdf\xa3")) || !bytes.Contains(start, []byte("webm"))) {
-		return errors.New("it is not a WebM video")
-	}
-	return err
+	return s.Edit(ctx, id, journal.Edit{Author: author, Video: &v})
 }
 
-// Videos returns a session's links without reading its samples.
-func (a *Archive) Videos(id string) ([]journal.Video, error) {
+// Video returns one of a session's links without reading its samples.
+func (a *Archive) Video(id, name string) (journal.Video, error) {
 	in, err := a.inputs(id)
+	if err != nil {
+		return journal.Video{}, err
+	}
+	h, err := a.header(id, in)
+	videos := h.state().Videos
+	if i := slices.IndexFunc(videos, func(v journal.Video) bool { return v.Name == name }); err == nil && i >= 0 {
+		return videos[i], nil
+	}
+	return journal.Video{}, cmp.Or(err, fmt.Errorf("%w %.80q", ErrNoVideo, name))
+}
+
+// cachedIndexes covers the cameras of a few replays, each of whose range
+// requests needs its index.
+const cachedIndexes = 16
+
+// VideoIndex returns the index of a stored WebM, and builds it again if it is lost.
+func (a *Archive) VideoIndex(id string, v journal.Video) (*replay.Index, error) {
+	a.mu.Lock()
+	index := a.indexes[v.SHA256]
+	a.mu.Unlock()
+	if index != nil {
+		return index, nil
+	}
+	index, err := a.store.ReadIndex(id, v)
+	if store.Lost(err) {
+		index, err = a.reindex(id, v)
+	}
 	if err != nil {
 		return nil, err
 	}
-	h, err := a.header(id, in)
-	return h.state().Videos, err
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.indexes) == cachedIndexes {
+		clear(a.indexes)
+	}
+	a.indexes[v.SHA256] = index
+	return index, nil
+}
+
+func (a *Archive) reindex(id string, v journal.Video) (*replay.Index, error) {
+	f, err := a.store.OpenVideo(id, v)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	index, err := replay.ReadIndex(f)
+	if err == nil && a.store.Writable() {
+		if err := a.store.SaveIndex(id, v, index); err != nil {
+			a.log.Warn("cannot keep a video's index", "session", id, "error", err)
+		}
+	}
+	return index, err
 }

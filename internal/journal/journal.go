@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/perf"
+	"github.com/tacho-telemetry/tacho/replay"
 )
 
 // Edit is one entry of a session's journal. What it leaves out stays as it was.
@@ -52,18 +52,6 @@ func VerdictOf(r *perf.Report) Verdict { return Verdict{r.Score, r.Verdict(), r.
 // SameResult reports whether the score and the verdict are equal.
 func (v Verdict) SameResult(w Verdict) bool {
 	return v.Verdict == w.Verdict && (v.Score == w.Score || v.Score != nil && w.Score != nil && *v.Score == *w.Score)
-}
-
-// Video is a link to one camera's recording: a stored file, or else a URI.
-type Video struct {
-	Name string `json:"name"`
-	// Offset is the session time of the video's time zero, in seconds.
-	Offset float64 `json:"offset_s"`
-	URI    string  `json:"uri,omitempty"`
-
-	MediaType string `json:"media_type,omitempty"`
-	Size      int64  `json:"size,omitempty"`
-	SHA256    string `json:"sha256,omitempty"`
 }
 
 // Validate returns an error that names the first field that is wrong.
@@ -115,7 +103,7 @@ type State struct {
 func Replay(sent tacho.Session, rules *perf.Rules, edits []Edit) State {
 	s := State{Session: sent, Rules: rules, Videos: []Video{}, Tolerances: map[string]float64{}, tags: map[string]bool{}}
 	for _, v := range sent.Videos {
-		s.Videos = append(s.Videos, Video{Name: v.Name, URI: v.URI, Offset: v.Offset})
+		s.Videos = append(s.Videos, Video{Name: v.Name, URI: v.URI, Sync: replay.Sync{Offset: v.Offset}})
 	}
 	for _, e := range edits {
 		s.apply(e)
@@ -161,15 +149,4 @@ func (s *State) Tags(sent []string) []string {
 		keep, edited := s.tags[tag]
 		return edited && !keep
 	})
-}
-
-// Validate returns an error that names the first field that is wrong.
-func (v *Video) Validate() error {
-	if err := tacho.CheckID(v.Name); err != nil {
-		return fmt.Errorf("the video's name %w", err)
-	}
-	if !(math.Abs(v.Offset) <= tacho.MaxDuration.Seconds()) {
-		return fmt.Errorf("offset_s: %v is not within 7 days", v.Offset)
-	}
-	return nil
 }

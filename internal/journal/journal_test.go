@@ -10,6 +10,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
+	"github.com/tacho-telemetry/tacho/replay"
 )
 
 func TestLaterEditsWin(t *testing.T) {
@@ -34,7 +35,7 @@ func TestValidateNamesTheField(t *testing.T) {
 		"tags: passed":     {RemoveTags: []string{"failed"}},
 		"speed: tolerance": {Tolerances: map[string]float64{"speed": -1}},
 		"the video's name": {Video: &journal.Video{Name: "../x"}},
-		"offset_s:":        {Video: &journal.Video{Name: "x", Offset: math.NaN()}},
+		"offset_s:":        {Video: &journal.Video{Name: "x", Sync: replay.Sync{Offset: math.NaN()}}},
 	} {
 		if err := e.Validate(); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

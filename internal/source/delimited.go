@@ -41,7 +41,10 @@ type delimited struct {
 	lines
 	separator byte
 	header    []string
-	title     [][]string // the lines before the header
+	// width is that of the first row. Rows may end in empty cells, but all in as
+	// many: one more can be a decimal comma that has shifted the rest.
+	width int
+	title [][]string // the lines before the header
 }
 
 // openDelimited finds the header: the line, and the way to split it, that
@@ -133,12 +136,13 @@ func (d *delimited) next() (cells []string, line int, err error) {
 		n := len(d.header)
 		switch {
 		case blank(cells), len(cells) >= n && slices.Equal(cells[:n], d.header):
-		case len(cells) >= n && blank(cells[n:]):
+		case len(cells) >= n && blank(cells[n:]) && (d.width == 0 || d.width == len(cells)):
+			d.width = len(cells)
 			return cells[:n], line, nil
-		case len(cells) < n && d.open:
+		case len(cells) < max(n, d.width) && d.open:
 			return nil, line, errCutShort
 		default:
-			return nil, line, &lineError{line: line, err: fmt.Errorf("has %d cells, and the header has %d", len(cells), n)}
+			return nil, line, &lineError{line: line, err: fmt.Errorf("has %d cells, and the lines before have %d", len(cells), max(n, d.width))}
 		}
 	}
 }

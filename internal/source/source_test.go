@@ -27,8 +27,8 @@ const cleanRows = `0 [0 0.5] [-1 off] start:
 1500000 [1234.5 0] [3 left] :
 `
 
-func read(t testing.TB, text string, o source.Options) (*source.Drive, string, error) {
-	d, err := source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), o)
+func read(t testing.TB, text string) (*source.Drive, string, error) {
+	d, err := source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), source.Options{})
 	if err != nil {
 		return nil, "", err
 	}
@@ -77,14 +77,14 @@ var forms = map[string]string{
 }
 
 func TestEveryFormGivesTheSameDrive(t *testing.T) {
-	want, _, _ := read(t, clean, source.Options{})
+	want, _, _ := read(t, clean)
 	for name, text := range forms {
-		if d, rows, err := read(t, text, source.Options{}); err != nil || rows != cleanRows || d.Hash != want.Hash || len(d.Warnings) > 0 {
+		if d, rows, err := read(t, text); err != nil || rows != cleanRows || d.Hash != want.Hash || len(d.Warnings) > 0 {
 			t.Errorf("%s: %v\n%s", name, err, rows)
 		}
 	}
 	for _, other := range []string{edit("1.25", "1.26"), edit("café", "cafe"), edit(",3,", ",4,"), edit("brake", "throttle")} {
-		if d, _, _ := read(t, other, source.Options{}); d.Hash == want.Hash {
+		if d, _, _ := read(t, other); d.Hash == want.Hash {
 			t.Errorf("the hash misses a change:\n%s", other)
 		}
 	}
@@ -98,14 +98,14 @@ func TestWhatIsMendedEarnsAWarning(t *testing.T) {
 		clean + `2,1,0,3,off,"ha`: "last line (6) was cut short",
 		clean + "2,1\x00\x00":     "last line (6) was cut short",
 	} {
-		if d, rows, err := read(t, text, source.Options{}); err != nil || rows != cleanRows || !strings.Contains(fmt.Sprint(d.Warnings), want) {
+		if d, rows, err := read(t, text); err != nil || rows != cleanRows || !strings.Contains(fmt.Sprint(d.Warnings), want) {
 			t.Errorf("%q: %v\n%s", text, err, rows)
 		}
 	}
 }
 
 func TestUnixTimeSetsTheStart(t *testing.T) {
-	d, rows, err := read(t, "time,speed\n1767603600.25,1\n1767603600.266667,2\n", source.Options{})
+	d, rows, err := read(t, "time,speed\n1767603600.25,1\n1767603600.266667,2\n")
 	if err != nil || d.Start.Format(time.RFC3339Nano) != "2026-01-05T09:00:00.25Z" || !strings.Contains(rows, "\n16667 ") {
 		t.Errorf("%v\n%s", err, rows)
 	}
@@ -123,7 +123,7 @@ var refusals = map[string]string{
 	edit(",3,", ",2.5,"):                 "line 5, column gear",
 	edit("1,left", "1,up"):               "line 4, column turn_signal",
 	edit("start", ":x"):                  "line 2, column mark",
-	edit("1.25", "1,25,7"):               "line 3: has 8 cells, and the header has 6",
+	edit("1.25", "1,25,7"):               "line 3: has 8 cells, and the lines before have 6",
 	edit("1.25,,0,,", "1.25"):            "line 3: has 2 cells",
 	edit("start", `"start`):              "line 2: a quote is not closed",
 	edit("\n1.5", "\n0"):                 "line 5, column time: time goes back by 1 s",
@@ -137,7 +137,7 @@ var refusals = map[string]string{
 
 func TestARefusalNamesTheLineAndColumn(t *testing.T) {
 	for text, want := range refusals {
-		if _, _, err := read(t, text, source.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200q: got %v, want %s", text, err, want)
 		}
 	}
@@ -151,7 +151,7 @@ func FuzzFile(f *testing.F) {
 		f.Add(text[:min(len(text), 500)])
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if d, rows, err := read(t, text, source.Options{}); err == nil && (d.Rows == 0 || !strings.HasPrefix(rows, "0 ")) {
+		if d, rows, err := read(t, text); err == nil && (d.Rows == 0 || !strings.HasPrefix(rows, "0 ")) {
 			t.Errorf("a drive that does not start at 0:\n%s", rows)
 		}
 	})

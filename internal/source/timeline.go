@@ -31,11 +31,12 @@ type timeline struct {
 }
 
 func (l *timeline) add(r *Row) error {
-	if len(l.waiting) == 0 || r.T >= l.newest {
+	switch {
+	case len(l.waiting) == 0 || r.T >= l.newest:
 		l.waiting, l.newest = append(l.waiting, r), r.T
-	} else if l.newest-r.T >= reorderWithin || l.drive.Rows > 0 && r.T-l.origin < l.drive.Duration {
+	case l.newest-r.T >= reorderWithin || l.drive.Rows > 0 && r.T-l.origin < l.drive.Duration:
 		return &lineError{r.line, l.column, fmt.Errorf("time goes back by %g s: if the clock was reset, split the file here", (l.newest - r.T).Seconds())}
-	} else {
+	default:
 		at := sort.Search(len(l.waiting), func(i int) bool { return l.waiting[i].T > r.T })
 		l.waiting, l.moved = slices.Insert(l.waiting, at, r), l.moved+1
 	}

@@ -59,6 +59,12 @@ func (s *Store) KeepRefused(id string, r Refusal) error {
 	return err
 }
 
+// Refused returns the names of the batches that are set aside under an id.
+func (s *Store) Refused(id string) ([]string, error) {
+	names, err := s.list(refusedDir)
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, id+".") }), err
+}
+
 func tombstonePath(id string) string { return path.Join(purgedDir, id+".json") }
 
 // Purged reports whether a session was erased for good.
@@ -77,11 +83,9 @@ func (s *Store) Purge(id string) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	names, err := s.list(refusedDir)
+	names, err := s.Refused(id)
 	for _, name := range names {
-		if strings.HasPrefix(name, id+".") {
-			err = errors.Join(err, s.remove(path.Join(refusedDir, name)))
-		}
+		err = errors.Join(err, s.remove(path.Join(refusedDir, name)))
 	}
 	if err != nil {
 		return err // the session's folder stays, so that a sweep comes back

@@ -19,7 +19,7 @@ import (
 )
 
 // This file is the truth about a session: its claim, batches and edits. Each
-// is created once and never changes.
+// is created once, and is replaced only to mend or complete it.
 
 const (
 	claimFormat = "tacho.drive/1"
@@ -130,12 +130,13 @@ const (
 	flagLast = 1 << iota
 	flagProtobuf
 	flagZstd
+	flagInterrupted
 )
 
 // Head is what a stored batch says of itself in its first bytes.
 type Head struct {
-	Last    bool
-	Samples int
+	Last, Interrupted bool
+	Samples           int
 }
 
 const headSize = 5 // flags and the count of samples
@@ -147,6 +148,9 @@ func (s *Store) SaveBatch(b *tacho.Batch, m wire.Message, mode Mode, done func(e
 	flags := byte(flagZstd)
 	if b.Last {
 		flags |= flagLast
+	}
+	if b.Interrupted {
+		flags |= flagInterrupted
 	}
 	if m.Protobuf {
 		flags |= flagProtobuf
@@ -196,13 +200,13 @@ func (s *Store) ReadHead(id string, seq int) (Head, error) {
 	data := make([]byte, len(prefix)+headSize)
 	if _, err := io.ReadFull(f, data); err == nil && bytes.HasPrefix(data, prefix) {
 		data = data[len(prefix):]
-		return Head{data[0]&flagLast != 0, int(binary.LittleEndian.Uint32(data[1:]) & 0xffff)}, nil
+		return Head{data[0]&flagLast != 0, data[0]&flagInterrupted != 0, int(binary.LittleEndian.Uint32(data[1:]) & 0xffff)}, nil
 	}
 	b, err := s.ReadBatch(id, seq) // to say what is wrong
 	if err != nil {
 		return Head{}, err
 	}
-	return Head{b.Last, len(b.Times)}, nil
+	return Head{b.Last, b.Interrupted, len(b.Times)}, nil
 }
 
 type editFile struct {

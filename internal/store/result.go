@@ -41,6 +41,7 @@ type Session struct {
 	Scenario  string          `json:"scenario"`
 	StartedAt time.Time       `json:"started_at"`
 	Status    tacho.Status    `json:"status" enum:"recording,complete,interrupted,deleted"`
+	Was       tacho.Status    `json:"was,omitempty" doc:"The status that a deleted session would have"`
 	Error     string          `json:"error,omitempty" doc:"Why some batches are set aside"`
 	Samples   int             `json:"samples"`
 	Duration  float64         `json:"duration_s" doc:"The time of the last sample"`

@@ -93,7 +93,7 @@ func (d *Disk) children(dir string) map[string]*node {
 }
 
 // do runs one operation on the real folder and then on the account.
-func (d *Disk) do(real func() error, account func()) error {
+func (d *Disk) do(perform func() error, account func()) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.left == 0 {
@@ -102,8 +102,8 @@ func (d *Disk) do(real func() error, account func()) error {
 	} else if d.left > 0 {
 		d.left--
 	}
-	if real != nil {
-		if err := real(); err != nil {
+	if perform != nil {
+		if err := perform(); err != nil {
 			return err
 		}
 	}

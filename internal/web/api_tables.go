@@ -38,7 +38,7 @@ func download(w http.ResponseWriter, mediaType, name string) {
 // abort breaks the connection, so that a client cannot take the part of a
 // table that it has for the whole.
 func (s *server) abort(r *http.Request, err error) {
-	s.problemOf(r, err)
+	_ = s.problemOf(r, err) // for the log
 	panic(http.ErrAbortHandler)
 }
 

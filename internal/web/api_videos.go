@@ -2,55 +2,195 @@ package web
 
 import (
 	"cmp"
+	"io"
 	"net/http"
-	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/replay"
 )
 
 func (s *server) video(r *http.Request) (journal.Video, error) {
-	videos, err := s.Service.Videos(r.PathValue("id"))
-	if err != nil {
-		return journal.Video{}, err
-	}
-	i := slices.IndexFunc(videos, func(v journal.Video) bool { return v.Name == r.PathValue("name") })
-	if i < 0 {
-		return journal.Video{}, problem(http.StatusNotFound, "the session has no video %.80q", r.PathValue("name"))
-	}
-	return videos[i], nil
+	return s.Service.Video(r.PathValue("id"), r.PathValue("name"))
 }
 
-func (s *server) getVideo(w http.ResponseWriter, r *http.Request) error {
+func (s *server) storedVideo(r *http.Request) (journal.Video, error) {
 	v, err := s.video(r)
+	if err == nil && v.SHA256 == "" {
+		return v, problem(http.StatusNotFound, "the video %s is not stored here: it refers to %s", v.Name, v.URI)
+	}
+	return v, err
+}
+
+// serveVideo gives the file as it was uploaded, or as a browser can seek it.
+func (s *server) serveVideo(seekable bool) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		v, err := s.storedVideo(r)
+		if err != nil {
+			return err
+		}
+		f, err := s.Service.Store().OpenVideo(r.PathValue("id"), v)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		var content io.ReadSeeker = f
+		if seekable && v.MediaType == ingest.WebM {
+			index, err := s.Service.VideoIndex(r.PathValue("id"), v)
+			if err != nil {
+				return err
+			}
+			content = index.Seekable(f)
+		}
+		w.Header().Set("Content-Type", v.MediaType)
+		w.Header().Set("ETag", strconv.Quote(v.SHA256))
+		http.ServeContent(w, r, "", time.Time{}, content)
+		return nil
+	}
+}
+
+type frameList struct {
+	Frames []frame `json:"frames"`
+	End    float64 `json:"end" doc:"The session time at which the last frame stops being shown"`
+}
+
+type frame struct {
+	T      float64 `json:"t" doc:"In session time"`
+	Key    bool    `json:"key" doc:"Always false for an MP4, whose frames are counted from its frame rate"`
+	VideoT float64 `json:"video_t" doc:"On the video's own clock"`
+}
+
+// maxCounted bounds the frames that are listed of an MP4.
+const maxCounted = 2 << 20
+
+func (s *server) getFrames(w http.ResponseWriter, r *http.Request) error {
+	v, err := s.storedVideo(r)
 	if err != nil {
 		return err
-	} else if v.SHA256 == "" {
-		return problem(http.StatusNotFound, "the video %s is not stored here: it refers to %s", v.Name, v.URI)
 	}
-	f, err := s.Service.Store().OpenVideo(r.PathValue("id"), v)
+	index := &replay.Index{End: tacho.FromSeconds(v.Duration)}
+	switch {
+	case v.MediaType == ingest.WebM:
+		if index, err = s.Service.VideoIndex(r.PathValue("id"), v); err != nil {
+			return err
+		}
+	case v.Duration == 0 || v.Duration*v.FrameRate > maxCounted:
+		return problem(http.StatusConflict, "the frames of the video %s cannot be listed: it has one every 1/%g s", v.Name, v.FrameRate)
+	default:
+		for k := 0.0; k < v.Duration*v.FrameRate-0.01; k++ {
+			index.Frames = append(index.Frames, replay.Frame{T: tacho.FromSeconds(k / v.FrameRate)})
+		}
+	}
+	list := frameList{make([]frame, len(index.Frames)), v.SessionTime(index.End).Seconds()}
+	for i, f := range index.Frames {
+		list.Frames[i] = frame{v.SessionTime(f.T).Seconds(), f.Key, f.T.Seconds()}
+	}
+	return writeJSON(w, list)
+}
+
+// VideoPatch is the body of a request to link or to change a video. What it
+// leaves out stays.
+type VideoPatch struct {
+	URI       *string             `json:"uri,omitempty" doc:"Only to make a reference"`
+	Offset    *float64            `json:"offset_s,omitempty"`
+	Sync      *[]replay.SyncPoint `json:"sync,omitempty"`
+	FrameRate *float64            `json:"frame_rate,omitempty"`
+}
+
+func (p VideoPatch) apply(v *journal.Video) {
+	v.Offset, v.FrameRate = *cmp.Or(p.Offset, &v.Offset), *cmp.Or(p.FrameRate, &v.FrameRate)
+	if p.Sync != nil {
+		v.Points = append([]replay.SyncPoint(nil), *p.Sync...)
+	}
+}
+
+func numberParam(r *http.Request, name string, fallback float64) (float64, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	v, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(v >= -1e9 && v <= 1e9) {
+		return 0, problem(http.StatusBadRequest, "%s: %.40q is not a number in range", name, text)
+	}
+	return v, nil
+}
+
+// newLink reads a link from a request's path and query.
+func (s *server) newLink(r *http.Request) (v journal.Video, err error) {
+	var rateErr error
+	v.Name = r.PathValue("name")
+	v.Offset, err = numberParam(r, "offset", 0)
+	v.FrameRate, rateErr = numberParam(r, "frame_rate", 0)
+	if err = cmp.Or(err, rateErr); err != nil || r.URL.Query().Get("started_at") == "" {
+		return v, err
+	} else if r.URL.Query().Has("offset") {
+		return v, problem(http.StatusBadRequest, "started_at: cannot go with offset")
+	}
+	started, err := ParseTime(r.URL.Query().Get("started_at"), s.Catalog.Zone())
 	if err != nil {
-		return err
+		return v, problem(http.StatusBadRequest, "started_at: %v", err)
 	}
-	defer f.Close()
-	w.Header().Set("Content-Type", v.MediaType)
-	w.Header().Set("ETag", strconv.Quote(v.SHA256))
-	http.ServeContent(w, r, "", time.Time{}, f)
-	return nil
+	summary, err := s.Service.Summary(r.PathValue("id"))
+	if summary != nil && err == nil {
+		v.Offset = started.Sub(summary.Session.StartedAt).Seconds()
+	}
+	return v, err
 }
 
 func (s *server) putVideo(w http.ResponseWriter, r *http.Request) error {
-	offset, err := strconv.ParseFloat(cmp.Or(r.URL.Query().Get("offset"), "0"), 64)
-	if err != nil {
-		return problem(http.StatusBadRequest, "offset: is not a number of seconds")
-	} else if r.ContentLength > ingest.MaxVideo {
-		return problem(http.StatusRequestEntityTooLarge, "the video is over the limit of 16 GiB")
+	v, err := s.newLink(r)
+	switch id := r.PathValue("id"); {
+	case err != nil:
+	case r.ContentLength > ingest.MaxVideo:
+		err = problem(http.StatusRequestEntityTooLarge, "the video is over the limit of 16 GiB")
+	case strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
+		var p VideoPatch
+		if err = readJSON(w, r, &p); err == nil && (p.URI == nil || *p.URI == "") {
+			err = problem(http.StatusBadRequest, "uri: is missing")
+		} else if err == nil {
+			v.URI = *p.URI
+			p.apply(&v)
+			err = s.Service.LinkVideo(r.Context(), id, author(r), v)
+		}
+	default:
+		v, err = s.Service.AttachVideo(r.Context(), id, author(r), v, r.Body)
 	}
-	v, err := s.Service.AttachVideo(r.Context(), r.PathValue("id"), author(r), journal.Video{Name: r.PathValue("name"), Offset: offset}, r.Body)
 	if err != nil {
 		return err
 	}
 	return writeJSON(w, v)
+}
+
+func (s *server) patchVideo(w http.ResponseWriter, r *http.Request) error {
+	var p VideoPatch
+	v, err := s.video(r)
+	if err = cmp.Or(err, readJSON(w, r, &p)); err != nil {
+		return err
+	}
+	switch p.apply(&v); {
+	case p.URI != nil:
+		return problem(http.StatusBadRequest, "uri: cannot be changed; PUT a new link")
+	case p.FrameRate != nil && (v.MediaType == ingest.WebM || v.FrameRate == 0):
+		return problem(http.StatusBadRequest, "frame_rate: must be above 0, and a stored WebM has the time of each frame")
+	}
+	if err := s.Service.LinkVideo(r.Context(), r.PathValue("id"), author(r), v); err != nil {
+		return err
+	}
+	return writeJSON(w, v)
+}
+
+func (s *server) deleteVideo(w http.ResponseWriter, r *http.Request) error {
+	v, err := s.video(r)
+	if err == nil {
+		err = s.Service.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), RemoveVideo: v.Name})
+	}
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
 }

@@ -67,7 +67,7 @@ func (s *server) checkRequest(r *http.Request, params []catalog.Param) error {
 			return problem(http.StatusBadRequest, "%.40s: there is no such parameter%s", name, hint.Nearest(name, known))
 		}
 	}
-	if id := r.PathValue("id"); id != "" {
+	if id := r.PathValue("id"); id != "" && query.Get("purge") != "true" {
 		return s.Service.Exists(id)
 	}
 	return nil

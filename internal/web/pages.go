@@ -32,6 +32,8 @@ func (s *server) addPages() {
 		"GET /{$}":                    s.resultsPage,
 		"GET /drivers":                s.driversPage,
 		"GET /sessions/{id}":          s.sessionPage,
+		"GET /sessions/{id}/replay":   s.replayPage,
+		"GET /live":                   s.livePage,
 		"POST /sessions/{id}/edit":    s.form(s.editForm),
 		"POST /sessions/{id}/delete":  s.form(func(r *http.Request) error { return s.setDeleted(r, true) }),
 		"POST /sessions/{id}/restore": s.form(func(r *http.Request) error { return s.setDeleted(r, false) }),

@@ -20,8 +20,7 @@ func (s *server) routes() []route {
 	author := param("author", "string", "Who is making the edit, for the journal")
 	exportParams := slices.Concat(export.Params, catalog.FilterParams)
 	keys := []catalog.Column{{Name: "driver", Type: "string"}, {Name: "scenario", Type: "string"}, {Name: "day", Type: "string"}}
-	videos := mediaTypes{"video/webm"}
-	return []route{
+	return append(s.replayRoutes(author), []route{
 		{
 			id: "listSessions", method: "GET", path: "/sessions", summary: "Sessions with their results. As CSV with no limit, all of them",
 			params: slices.Concat(catalog.FilterParams, catalog.PageParams, format), result: itemsSchema(catalog.SessionColumns, true), handler: s.listSessions,
@@ -52,12 +51,6 @@ func (s *server) routes() []route {
 		{id: "getProcess", method: "GET", path: "/sessions/{id}/process", summary: "The curves, events and marks", result: export.Document{}, handler: s.getProcess},
 		{id: "getPerformance", method: "GET", path: "/sessions/{id}/performance", summary: "performance.json", result: perf.Report{}, handler: s.getPerformance},
 		{id: "getEvents", method: "GET", path: "/sessions/{id}/events", summary: "The changes of state, and the marks", result: export.Moments{}, handler: s.getEvents},
-		{id: "getVideo", method: "GET", path: "/sessions/{id}/videos/{name}", summary: "A stored video, with range requests", result: videos, handler: s.getVideo},
-		{
-			id: "putVideo", method: "PUT", path: "/sessions/{id}/videos/{name}", summary: "Store a video and link it",
-			params: slices.Concat(author, param("offset", "number", "The session time of the video's time zero, in seconds")),
-			body:   videos, result: journal.Video{}, handler: s.putVideo,
-		},
 		{
 			id: "export", method: "GET", path: "/export/{table}", summary: "A table of the chosen sessions. Each " + WarningHeader + " header is a URL-encoded warning",
 			params: exportParams, result: mediaTypes{"application/vnd.apache.parquet", "application/jsonl", "application/json"}, handler: s.export,
@@ -66,5 +59,30 @@ func (s *server) routes() []route {
 			id: "planExport", method: "GET", path: "/export/{table}/plan", summary: "The sessions that an export would have, with a version of each",
 			params: exportParams, result: export.Plan{}, handler: s.planExport,
 		},
+	}...)
+}
+
+func (s *server) replayRoutes(author []catalog.Param) []route {
+	const video = "/sessions/{id}/videos/{name}"
+	files := mediaTypes{ingest.WebM, ingest.MP4}
+	return []route{
+		{
+			id: "getCurves", method: "GET", path: "/sessions/{id}/curves", summary: "A window of the curves", result: curveList{}, handler: s.getCurves,
+			params: slices.Concat(param("channel", "array", "The default is all"), param("from", "number", "In seconds"), param("to", "number", "In seconds"),
+				param("max_points", "integer", "For each curve. Thinning keeps each stretch's minimum and maximum, but not the error bound")),
+		},
+		{id: "getState", method: "GET", path: "/sessions/{id}/state", summary: "The state at a moment", params: param("t", "number", "In seconds"), result: moment{}, handler: s.getState},
+		{id: "getVideo", method: "GET", path: video, summary: "A stored video as it was uploaded, with range requests", result: files, handler: s.serveVideo(false)},
+		{id: "playVideo", method: "GET", path: video + "/play", summary: "The same frames, with the cues and duration that seeking needs", result: files, handler: s.serveVideo(true)},
+		{id: "getFrames", method: "GET", path: video + "/frames", summary: "The frames that are shown", result: frameList{}, handler: s.getFrames},
+		{
+			id: "putVideo", method: "PUT", path: video, summary: "Store a video and link it. A JSON body, as for PATCH, makes a reference instead",
+			params: slices.Concat(author, param("offset", "number", "The session time of the video's time zero, in seconds"),
+				param("started_at", "string", "When the video began, in place of offset"), param("frame_rate", "number", "What an MP4 is stepped by")),
+			body: append(files, "application/json"), result: journal.Video{}, handler: s.putVideo,
+		},
+		{id: "syncVideo", method: "PATCH", path: video, summary: "Change how a video lines up", params: author, body: VideoPatch{}, result: journal.Video{}, handler: s.patchVideo},
+		{id: "removeVideo", method: "DELETE", path: video, summary: "Remove a link", params: author, handler: s.deleteVideo},
+		{id: "getLive", method: "GET", path: "/live", summary: "The drives in progress", params: param("limit", "integer", "The default is 100"), result: liveList{}, handler: s.getLive},
 	}
 }

@@ -27,6 +27,7 @@ import (
 type Config struct {
 	Service *ingest.Service
 	Catalog *catalog.Catalog
+	Wall    *Wall
 	// Ready reports whether batches can be taken.
 	Ready func() error
 	Log   *slog.Logger
@@ -119,7 +120,7 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		status = http.StatusRequestEntityTooLarge
-	case errors.Is(err, ingest.ErrNotFound):
+	case errors.Is(err, ingest.ErrNotFound), errors.Is(err, ingest.ErrNoVideo):
 		status = http.StatusNotFound
 	case errors.Is(err, ingest.ErrPurged):
 		status = http.StatusGone

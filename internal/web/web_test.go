@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/demo"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
@@ -40,7 +42,10 @@ func newSite(t testing.TB) *site {
 	index = catalog.New(filepath.Join(t.TempDir(), "c.db"), s.in.CatalogSource(), zone, rig.Quiet)
 	close(ready)
 	t.Cleanup(index.Close)
-	server := httptest.NewServer(web.New(web.Config{Service: s.in.Service, Catalog: index, Ready: s.in.Ready, Log: rig.Quiet}))
+	wall := new(web.Wall)
+	_, err = s.JS.Conn().Subscribe("tacho.live.*", func(m *nats.Msg) { wall.Hear(strings.TrimPrefix(m.Subject, "tacho.live."), m.Data) })
+	testkit.Check(t, err)
+	server := httptest.NewServer(web.New(web.Config{Service: s.in.Service, Catalog: index, Wall: wall, Ready: s.in.Ready, Log: rig.Quiet}))
 	t.Cleanup(server.Close)
 	s.base = server.URL
 	return s
@@ -179,7 +184,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	s := newSite(t)
 	s.sendHostile(t)
 	q := url.QueryEscape(hostile)
-	for _, path := range []string{"/?driver=" + q + "&q=" + q + "&tag=" + q, "/drivers", "/drivers?name=" + q, "/sessions/hostile"} {
+	for _, path := range []string{"/?driver=" + q + "&q=" + q + "&tag=" + q, "/drivers", "/drivers?name=" + q, "/sessions/hostile", "/sessions/hostile/replay?with=hostile"} {
 		if a := s.ask(t, "GET "+path, "").is(t, 200, "&lt;img src=x"); strings.Contains(a.body, "<img src=x") {
 			t.Errorf("%s has the text as markup", path)
 		}

@@ -57,25 +57,22 @@ func must[T any](v T, err error) T {
 }
 
 // Parse reads how a body is encoded from its NATS headers.
-func Parse(header map[string][]string, body []byte) (Message, error) {
-	m := Message{Body: body}
+func Parse(header map[string][]string, body []byte) (m Message, err error) {
+	m.Body = body
 	for key, values := range header {
 		value, _, _ := strings.Cut(strings.Join(values, ","), ";")
-		switch key, value = strings.ToLower(key), strings.ToLower(strings.TrimSpace(value)); key + ":" + value {
-		case "content-type:application/protobuf", "content-type:application/x-protobuf":
-			m.Protobuf = true
-		case "content-encoding:zstd":
-			m.Zstd = true
-		case "content-type:application/json", "content-type:", "content-encoding:identity", "content-encoding:":
-		default:
-			if key == "content-type" {
-				return m, fmt.Errorf("the Content-Type %.80q is neither application/protobuf nor application/json", value)
-			} else if key == "content-encoding" {
-				return m, fmt.Errorf("the Content-Encoding %.80q is not zstd", value)
+		switch value = strings.ToLower(strings.TrimSpace(value)); strings.ToLower(key) {
+		case "content-type":
+			if m.Protobuf = value == "application/protobuf" || value == "application/x-protobuf"; !m.Protobuf && value != "application/json" && value != "" {
+				err = fmt.Errorf("the Content-Type %.80q is neither application/protobuf nor application/json", value)
+			}
+		case "content-encoding":
+			if m.Zstd = value == "zstd"; !m.Zstd && value != "identity" && value != "" {
+				err = fmt.Errorf("the Content-Encoding %.80q is not zstd", value)
 			}
 		}
 	}
-	return m, nil
+	return m, err
 }
 
 // Header returns the NATS headers that describe the body.

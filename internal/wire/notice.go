@@ -22,6 +22,9 @@ type Notice struct {
 	// Revision rises with each batch and each edit.
 	Revision int    `json:"revision"`
 	Error    string `json:"error"`
+	// Awaits is set with the Error of a refused batch that left a hole. Both go
+	// when Batches reaches it.
+	Awaits int `json:"awaits,omitempty"`
 }
 
 // NoticeKey returns the key of a drive's notice in NoticeBucket.
