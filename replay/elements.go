@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math/bits"
+	"slices"
 
 	"github.com/at-wat/ebml-go"
 )
@@ -14,16 +15,18 @@ import (
 // but its own walk loses the position after a cluster of unknown size, and does
 // not always notice a file that is cut short.
 const (
-	idEBML           = 0x1a45dfa3
-	idSegment        = 0x18538067
-	idInfo           = 0x1549a966
-	idTracks         = 0x1654ae6b
-	idCluster        = 0x1f43b675
-	idTimecode       = 0xe7
-	idSimpleBlock    = 0xa3
-	idBlockGroup     = 0xa0
-	idBlock          = 0xa1
-	idReferenceBlock = 0xfb
+	idEBML            = 0x1a45dfa3
+	idSegment         = 0x18538067
+	idInfo            = 0x1549a966
+	idTracks          = 0x1654ae6b
+	idTrackEntry      = 0xae
+	idDefaultDuration = 0x23e383
+	idCluster         = 0x1f43b675
+	idTimecode        = 0xe7
+	idSimpleBlock     = 0xa3
+	idBlockGroup      = 0xa0
+	idBlock           = 0xa1
+	idReferenceBlock  = 0xfb
 
 	unknownSize = -1
 	maxElement  = 64 << 20
@@ -119,4 +122,18 @@ func sizeField(size int64, length int) []byte {
 	}
 	field[0] |= 0x80 >> (length - 1)
 	return field
+}
+
+// rewrite returns a master element whose children are what change makes of
+// those in body. A child that it returns nil for is left out.
+func rewrite(id ebml.ElementType, body []byte, change func(id uint64, whole, content []byte) []byte, extra ...byte) []byte {
+	var out []byte
+	for e := (elements{r: bufio.NewReader(bytes.NewReader(body))}); ; {
+		el, err := e.next()
+		if err != nil || e.copy(io.Discard, el) != nil {
+			break
+		}
+		out = append(out, change(el.id, body[el.start:e.pos], body[el.body:e.pos])...)
+	}
+	return slices.Concat(id.Bytes(), sizeField(int64(len(out)+len(extra)), 8), out, extra)
 }

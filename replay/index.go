@@ -41,8 +41,9 @@ type Index struct {
 	End tacho.Micros `json:"end_us"`
 	// CutShort says that the file breaks off. The index goes up to its last whole
 	// frame.
-	CutShort bool   `json:"cut_short,omitempty"`
-	Layout   Layout `json:"layout"`
+	CutShort bool `json:"cut_short,omitempty"`
+
+	layout layout
 }
 
 // ReadIndex reads a WebM from start to end. It holds one frame in memory at a
@@ -60,8 +61,8 @@ func ReadIndex(r io.Reader) (*Index, error) {
 		var el element
 		if el, err = s.next(); err == nil {
 			err = s.visit(el)
-		} else if errors.Is(err, errBroken) && s.zeroEnded == el.start {
-			s.at = s.before // a crash left zeros from within the last block on
+		} else if s.at.end == el.start && (errors.Is(err, errBroken) && s.zeros > 0 || s.zeros >= 32) {
+			s.at, err = s.before, errBroken // a crash left zeros from within the last block on
 		}
 	}
 	s.index.CutShort = !errors.Is(err, io.EOF) || s.pos < s.declaredEnd
@@ -78,8 +79,10 @@ type scan struct {
 	scale       uint64 // nanoseconds a tick
 	duration    float64
 	track       uint64
-	tracks      []byte
+	tracks      []byte // the content of Tracks
+	entry       int    // the video's place in it
 	cues        []cue
+	blocks      []stored
 	dataStart   int64
 	declaredEnd int64 // the furthest that any element said it would reach
 
@@ -87,15 +90,15 @@ type scan struct {
 	clusterAt  int64 // in ticks
 	group      bool  // the last frame's key flag may yet be taken back
 	at, before progress
-	zeroEnded  int64 // where the last block ended, if its last byte is 0
+	zeros      int // at the end of the last block
 	groupEnd   int64
 }
 
 // progress is the state after a whole block.
 type progress struct {
-	frames, cues int
-	cluster      element
-	end          int64
+	frames, cues, blocks int
+	cluster              element
+	end                  int64
 }
 
 func (s *scan) visit(el element) error {
@@ -160,9 +163,9 @@ func (s *scan) readTracks(el element) error {
 	if err := s.decode(el, &tracks); err != nil || s.track != 0 {
 		return err
 	}
-	s.tracks = slices.Concat(ebml.ElementTracks.Bytes(), sizeField(el.size, 8), s.buf.Bytes())
-	for _, t := range tracks.TrackEntry {
+	for i, t := range tracks.TrackEntry {
 		if t.TrackType == videoTrack && t.TrackNumber != 0 {
+			s.tracks, s.entry = slices.Clone(s.buf.Bytes()), i
 			s.track, s.index.Codec, s.index.Width, s.index.Height = t.TrackNumber, Codec(t.CodecID), int(t.Video.PixelWidth&0xffff), int(t.Video.PixelHeight&0xffff)
 			return nil
 		}
@@ -178,14 +181,16 @@ func (s *scan) readBlock(el element) error {
 	block, err := ebml.UnmarshalBlock(bytes.NewReader(body), int64(len(body)))
 	if err != nil || s.dataStart == 0 || len(block.Data) == 0 {
 		return errBroken
+	} else if block.TrackNumber == s.track && len(block.Data) > 1 {
+		return notVideo("its frames are laced, which browsers do not play")
 	}
 	if s.group = false; block.TrackNumber == s.track {
 		if err := s.addFrame(block, el.id == idBlock); err != nil {
 			return err
 		}
 	}
-	s.before, s.at = s.at, progress{len(s.index.Frames), len(s.cues), s.cluster, s.pos}
-	s.zeroEnded = map[bool]int64{true: s.pos}[body[len(body)-1] == 0]
+	s.before, s.at = s.at, progress{len(s.index.Frames), len(s.cues), len(s.blocks), s.cluster, s.pos}
+	s.zeros = len(body) - len(bytes.TrimRight(body, "\x00"))
 	return nil
 }
 
@@ -201,10 +206,14 @@ func (s *scan) addFrame(block *ebml.Block, inGroup bool) (err error) {
 	switch {
 	case math.Abs(t) > float64(tacho.MaxDuration):
 		return errBroken
-	case len(s.index.Frames) == maxIndexed || len(s.cues) == maxIndexed:
+	case len(s.blocks) == maxIndexed:
 		return notVideo("it has too many frames")
 	}
-	if key && ticks >= 0 {
+	data := stored{Offset: s.pos - int64(len(block.Data[0])), Size: int64(len(block.Data[0])), Number: len(s.index.Frames), Key: key}
+	if n := len(s.blocks); n > 0 {
+		data.At = s.blocks[n-1].end()
+	}
+	if s.blocks = append(s.blocks, data); key && ticks >= 0 {
 		s.cues = append(s.cues, cue{uint64(ticks), s.cluster.start - s.dataStart})
 	}
 	if shown {
@@ -224,16 +233,21 @@ func (s *scan) finish() (*Index, error) {
 	} else if len(x.Frames) == 0 || len(s.cues) == 0 {
 		return nil, notVideo("it has no whole frame")
 	}
-	slices.SortStableFunc(x.Frames, func(a, b Frame) int { return cmp.Compare(a.T, b.T) })
+	byTime := func(a, b Frame) int { return cmp.Compare(a.T, b.T) }
+	inOrder := slices.IsSortedFunc(x.Frames, byTime)
+	slices.SortStableFunc(x.Frames, byTime)
 	x.End = endOf(x.Frames)
 	if stated := s.micros(s.duration); !x.CutShort && stated > float64(x.Frames[len(x.Frames)-1].T) && stated < float64(tacho.MaxDuration) {
 		x.End = tacho.Micros(stated)
 	}
-	head, err := webmHead(s.scale, x.End, s.tracks, s.track, s.cues, s.at.end-s.dataStart)
+	head, err := webmHead(s.scale, x.End, slices.Concat(ebml.ElementTracks.Bytes(), sizeField(int64(len(s.tracks)), 8), s.tracks), s.track, s.cues, s.at.end-s.dataStart)
 	last := s.at.cluster
-	x.Layout = Layout{Head: head, Start: s.dataStart, SizeAt: last.sizeAt, Size: sizeField(s.at.end-last.body, int(last.body-last.sizeAt)), End: s.at.end}
+	x.layout = layout{Head: head, Start: s.dataStart, SizeAt: last.sizeAt, Size: sizeField(s.at.end-last.body, int(last.body-last.sizeAt)), End: s.at.end}
 	if last.size == unknownSize {
-		x.Layout.Size = nil // it is right as it is, and may be too short for a number
+		x.layout.Size = nil // it is right as it is, and may be too short for a number
+	}
+	if err == nil && inOrder && (x.Codec == VP8 || x.Codec == VP9) {
+		x.layout.Stills, err = newStills(s.blocks[:s.at.blocks], s.tracks, s.entry, s.track)
 	}
 	return x, err
 }

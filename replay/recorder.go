@@ -155,8 +155,15 @@ func (r *Recorder) Disarm(w io.Writer) (Recorded, error) {
 }
 
 type cluster struct {
-	Timecode    uint64
-	SimpleBlock []ebml.Block
+	Timecode   uint64
+	BlockGroup []blockGroup
+}
+
+// blockGroup gives each frame its duration, without which players guess it.
+type blockGroup struct {
+	Block          ebml.Block
+	BlockDuration  uint64
+	ReferenceBlock int64 `ebml:",omitempty"` // a keyframe has none
 }
 
 // A tick is a microsecond. Each keyframe starts a cluster, and only those get a
@@ -165,23 +172,34 @@ func (r *Recorder) write(w io.Writer) error {
 	var clusters []cluster
 	var frames []Frame
 	for _, f := range r.frames {
+		frames = append(frames, f.Frame)
+	}
+	ends := append(frames[1:len(frames):len(frames)], Frame{T: endOf(frames)})
+	for i, f := range r.frames {
 		if f.Key || uint64(f.T)-clusters[len(clusters)-1].Timecode > math.MaxInt16 {
 			clusters = append(clusters, cluster{Timecode: uint64(f.T)})
 		}
 		c := &clusters[len(clusters)-1]
-		c.SimpleBlock = append(c.SimpleBlock, ebml.Block{TrackNumber: 1, Timecode: int16(uint64(f.T) - c.Timecode), Keyframe: f.Key, Invisible: !f.shown, Data: [][]byte{f.data}})
-		frames = append(frames, f.Frame)
+		g := blockGroup{Block: ebml.Block{TrackNumber: 1, Timecode: int16(uint64(f.T) - c.Timecode), Invisible: !f.shown, Data: [][]byte{f.data}}, BlockDuration: uint64(ends[i].T - f.T)}
+		if !f.Key {
+			g.ReferenceBlock = int64(frames[i-1].T - f.T)
+		}
+		c.BlockGroup = append(c.BlockGroup, g)
 	}
 	var size counter
 	var cues []cue
 	for _, c := range clusters {
-		if c.SimpleBlock[0].Keyframe {
+		if c.BlockGroup[0].ReferenceBlock == 0 {
 			cues = append(cues, cue{c.Timecode, int64(size)})
 		}
 		if err := ebml.Marshal(&struct{ Cluster cluster }{c}, &size); err != nil {
 			return err
 		}
 	}
+	return r.writeFile(w, clusters, cues, int64(size), endOf(frames))
+}
+
+func (r *Recorder) writeFile(w io.Writer, clusters []cluster, cues []cue, size int64, end tacho.Micros) error {
 	type video struct{ PixelWidth, PixelHeight uint64 }
 	type track struct {
 		TrackNumber, TrackUID, TrackType uint64
@@ -191,7 +209,7 @@ func (r *Recorder) write(w io.Writer) error {
 	var list struct{ Tracks struct{ TrackEntry track } }
 	list.Tracks.TrackEntry = track{1, 1, videoTrack, string(r.take.Codec), video{uint64(r.take.Width), uint64(r.take.Height)}}
 	tracks, err := marshal(&list)
-	head, headErr := webmHead(1000, endOf(frames), tracks, 1, cues, int64(size))
+	head, headErr := webmHead(1000, end, tracks, 1, cues, size)
 	if err = cmp.Or(err, headErr); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"slices"
@@ -11,31 +12,57 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
-// Layout is how to present a WebM so that it seeks: a new head, with a duration
+// layout is how to present a WebM so that it seeks: a new head, with a duration
 // and a cue for each keyframe, and then the file's own clusters.
-type Layout struct {
+type layout struct {
 	Head []byte `json:"head"`
 	// Start and End bound the clusters, up to the last whole frame.
 	Start int64 `json:"start"`
 	End   int64 `json:"end"`
 	// Size replaces the bytes at SizeAt, which give the last cluster's size.
-	SizeAt int64  `json:"size_at"`
-	Size   []byte `json:"size"`
+	SizeAt int64   `json:"size_at"`
+	Size   []byte  `json:"size"`
+	Stills *stills `json:"stills,omitempty"`
+}
+
+// An index as JSON has its layout too.
+type (
+	plainIndex Index
+	keptIndex  struct {
+		*plainIndex
+		Layout *layout `json:"layout"`
+	}
+)
+
+// MarshalJSON implements json.Marshaler.
+func (x *Index) MarshalJSON() ([]byte, error) {
+	return json.Marshal(keptIndex{(*plainIndex)(x), &x.layout})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (x *Index) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, &keptIndex{(*plainIndex)(x), &x.layout})
 }
 
 // Seekable returns the indexed file as browsers need it, without copying it.
 // Recordings that browsers make have no cues and no duration, and one that a
 // crash cut short has a broken end.
 func (x *Index) Seekable(file io.ReaderAt) *io.SectionReader {
-	l := x.Layout
+	l := x.layout
 	after := l.SizeAt + int64(len(l.Size))
-	whole := joined{
-		io.NewSectionReader(bytes.NewReader(l.Head), 0, int64(len(l.Head))),
-		io.NewSectionReader(file, l.Start, l.SizeAt-l.Start),
-		io.NewSectionReader(bytes.NewReader(l.Size), 0, int64(len(l.Size))),
-		io.NewSectionReader(file, after, l.End-after),
+	return join(section(l.Head), io.NewSectionReader(file, l.Start, l.SizeAt-l.Start), section(l.Size), io.NewSectionReader(file, after, l.End-after))
+}
+
+func section(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+}
+
+func join(parts ...*io.SectionReader) *io.SectionReader {
+	var size int64
+	for _, part := range parts {
+		size += part.Size()
 	}
-	return io.NewSectionReader(whole, 0, int64(len(l.Head))+l.End-l.Start)
+	return io.NewSectionReader(joined(parts), 0, size)
 }
 
 type joined []*io.SectionReader

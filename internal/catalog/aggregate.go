@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 )
@@ -42,14 +41,14 @@ func (c *Catalog) Aggregate(ctx context.Context, by string, f Filter) (t Table, 
 		return c.faults(ctx, f)
 	}
 	t.Columns = TotalColumns
-	query := "SELECT " + totals + " FROM sessions" + f.where()
+	columns, index, rest := totals, f.sumIndex("scenario"), ""
 	if by != "all" {
 		t.Columns = append([]Column{{by, "string"}}, TotalColumns...)
-		query = fmt.Sprintf("SELECT %s, %s FROM sessions%s GROUP BY 1 ORDER BY 1", by, totals, f.where())
+		columns, index, rest = by+", "+totals, f.sumIndex(by), "GROUP BY 1 ORDER BY 1"
 	}
 	err = c.query(ctx, func(db *sql.DB) error {
 		t.Items = []Row{}
-		return scan(ctx, db, query, f.args, func(cells []any) {
+		return f.scan(ctx, db, columns, index, rest, func(cells []any) {
 			row := rowOf(t.Columns, cells)
 			if passed, failed := row.Int("passed"), row.Int("failed"); passed+failed > 0 {
 				row["pass_rate"] = float64(passed) / float64(passed+failed)
@@ -72,7 +71,7 @@ func (c *Catalog) faults(ctx context.Context, f Filter) (Table, error) {
 	err := c.query(ctx, func(db *sql.DB) error {
 		faults, sessions, checked = map[string]int64{}, map[string]int64{}, map[string]int64{}
 		groups := func(column string, visit func(set []byte, n int64)) error {
-			return scan(ctx, db, "SELECT "+column+", count(*) FROM sessions"+f.where()+" GROUP BY 1", f.args, func(cells []any) {
+			return f.scan(ctx, db, column+", count(*)", f.sumIndex(column), "GROUP BY 1", func(cells []any) {
 				set, _ := cells[0].(string)
 				n, _ := cells[1].(int64)
 				visit([]byte(set), n)

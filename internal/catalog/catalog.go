@@ -209,13 +209,7 @@ func (c *Catalog) update(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := c.scrub(ctx); err != nil || len(ids) == 0 {
-		return err
-	}
-	// It runs only once the table has grown tenfold. With an analysis limit it
-	// keeps no sample rows, which a purge would not erase.
-	_, err := c.db.ExecContext(ctx, "PRAGMA analysis_limit = 20000; PRAGMA optimize(0x10002)")
-	return err
+	return c.scrub(ctx)
 }
 
 func (c *Catalog) open(ctx context.Context) (*sql.DB, error) {

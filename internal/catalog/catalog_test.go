@@ -87,7 +87,7 @@ func values(t testing.TB, query string) url.Values {
 
 func listAll(t *testing.T, c *catalog.Catalog, query string) (ids []string) {
 	t.Helper()
-	for v := values(t, query+"&limit=37"); ; {
+	for v := values(t, query+"&limit=173"); ; {
 		page, err := c.List(t.Context(), v)
 		testkit.Check(t, err)
 		for _, row := range page.Items {
@@ -123,13 +123,14 @@ func has(r result, kind string) bool {
 }
 
 func TestFiltersSortsAndPages(t *testing.T) {
-	all := simulate(600)
+	all := simulate(2600) // so that some filters choose few and some many
 	c := all.open(t, filepath.Join(t.TempDir(), "odd ?#% name.db"), zone)
 	someDay := day(all.where(func(r result) bool { return shown(r) && r.Session.StartedAt.Hour() == 15 })[0])
 	filters := map[string]func(result) bool{
 		"driver=&tag=":                       shown,
 		"status=deleted&status=interrupted":  func(r result) bool { return r.Session.Status != tacho.Complete },
 		"driver=d-1&driver=d-2":              func(r result) bool { return shown(r) && (r.Session.Driver == "d-1" || r.Session.Driver == "d-2") },
+		"status=complete&from=2025-02-01":    func(r result) bool { return r.Session.Status == tacho.Complete && day(r) >= "2025-02-01" },
 		"no_driver=true":                     func(r result) bool { return shown(r) && r.Session.Driver == "" },
 		"tag=night&tag=passed":               func(r result) bool { return slices.Equal(r.Session.Tags, []string{"passed", "night"}) },
 		"scenario=route-3&fault=no_signal":   func(r result) bool { return shown(r) && r.Session.Scenario == "route-3" && has(r, "no_signal") },

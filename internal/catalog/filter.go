@@ -1,8 +1,11 @@
 package catalog
 
 import (
+	"context"
+	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -10,7 +13,6 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // ErrQuery marks an error in a query's parameters. Its text names the one.
@@ -55,10 +57,26 @@ func HasFilter(v url.Values) bool {
 type Filter struct {
 	conditions []string
 	args       []any
+	// leads are queries that each give, from an index, a superset of the rows.
+	leads []lead
+	// wide is set if it reads a column that the aggregates' indexes lack.
+	wide bool
+}
+
+type lead struct {
+	query string
+	args  []any
 }
 
 func (f Filter) and(condition string, args ...any) Filter {
-	return Filter{append(slices.Clip(f.conditions), condition), append(slices.Clip(f.args), args...)}
+	f.conditions, f.args = append(slices.Clip(f.conditions), condition), append(slices.Clip(f.args), args...)
+	return f
+}
+
+// indexed is and, for a condition that a column's index can find the rows of.
+func (f Filter) indexed(column, condition string, args ...any) Filter {
+	f.leads = append(slices.Clip(f.leads), lead{fmt.Sprintf("SELECT n FROM sessions INDEXED BY by_%s WHERE %[1]s %s", column, condition), args})
+	return f.and(column+" "+condition, args...)
 }
 
 func (f Filter) in(column string, values []string) Filter {
@@ -69,11 +87,46 @@ func (f Filter) in(column string, values []string) Filter {
 	for _, v := range values {
 		args = append(args, v)
 	}
-	return f.and(column+" IN (?"+strings.Repeat(", ?", len(values)-1)+")", args...)
+	return f.indexed(column, "IN (?"+strings.Repeat(", ?", len(values)-1)+")", args...)
 }
 
-func (f Filter) where() string {
-	return " WHERE " + strings.Join(append([]string{"1"}, f.conditions...), " AND ")
+// fewRows is how many rows are quicker to fetch and sort than to find along
+// another index.
+const fewRows = 2000
+
+// from returns the FROM and WHERE of a query that reads along index, or reads
+// just the rows of a condition that few sessions meet. The plan is not left to
+// SQLite, whose statistics cannot tell a rare driver or tag from a common one.
+func (f Filter) from(ctx context.Context, db *sql.DB, index string) (clauses string, args []any, err error) {
+	table := "INDEXED BY " + index
+	if index == "" {
+		table = "NOT INDEXED"
+	}
+	for _, l := range f.leads {
+		var n int
+		if err = db.QueryRowContext(ctx, fmt.Sprintf("SELECT count(*) FROM (%s LIMIT %d)", l.query, fewRows), l.args...).Scan(&n); err != nil || n < fewRows {
+			f, table = f.and("n IN ("+l.query+")", l.args...), "NOT INDEXED"
+			break
+		}
+	}
+	return " FROM sessions " + table + " WHERE " + strings.Join(append([]string{"1"}, f.conditions...), " AND "), f.args, err
+}
+
+// scan runs SELECT columns FROM ... WHERE ... rest.
+func (f Filter) scan(ctx context.Context, db *sql.DB, columns, index, rest string, visit func([]any)) error {
+	clauses, args, err := f.from(ctx, db, index)
+	if err != nil {
+		return err
+	}
+	return scan(ctx, db, "SELECT "+columns+clauses+" "+rest, args, visit)
+}
+
+// sumIndex returns the index for an aggregate by a column.
+func (f Filter) sumIndex(column string) string {
+	if f.wide {
+		return ""
+	}
+	return "sum_" + column
 }
 
 // ParseFilter reads a filter from URL parameters.
@@ -89,16 +142,13 @@ func (c *Catalog) ParseFilter(v url.Values) (f Filter, err error) {
 			if only, err := strconv.ParseBool(text); err != nil {
 				return f, badParam("no_"+column, "%.40q is not true or false", text)
 			} else if only {
-				f = f.and(column + " = ''")
+				f = f.indexed(column, "= ''")
 			}
 		}
 	}
 	for _, tag := range given(v, "tag") {
-		if tag == perf.Passed || tag == perf.Failed {
-			f = f.and("+verdict = ?", tag) // too common for its index to help
-		} else {
-			f = f.and("EXISTS (SELECT 1 FROM tags WHERE tag = ? AND tags.n = sessions.n)", tag)
-		}
+		f = f.and("instr(labels, ?)", labels(tag))
+		f.leads = append(f.leads, lead{"SELECT n FROM tags WHERE tag = ?", []any{tag}})
 	}
 	for _, kind := range given(v, "fault") {
 		f = f.and("(instr(found, ?) OR instr(found, ?))", "{"+asJSON(kind)+":", ","+asJSON(kind)+":")
@@ -106,6 +156,7 @@ func (c *Catalog) ParseFilter(v url.Values) (f Filter, err error) {
 	for _, text := range given(v, "q") {
 		f = f.and("instr(search, ?)", strings.ToLower(text))
 	}
+	f.wide = len(given(v, "fault"))+len(given(v, "q")) > 0
 	if f, err = f.status(given(v, "status")); err != nil {
 		return f, err
 	}
@@ -120,15 +171,13 @@ func (f Filter) status(statuses []string) (Filter, error) {
 	}
 	if len(statuses) == 0 {
 		return f.and("status != 'deleted'"), nil
-	} else if slices.Contains(statuses, string(tacho.Complete)) {
-		return f.in("+status", statuses), nil // too common for its index to help
 	}
 	return f.in("status", statuses), nil
 }
 
 func (f Filter) dates(v url.Values, zone *time.Location) (Filter, error) {
-	var from time.Time
-	for _, name := range []string{"from", "to"} {
+	bounds := [2]int64{math.MinInt64, math.MaxInt64}
+	for i, name := range []string{"from", "to"} {
 		for _, text := range given(v, name) {
 			t, err := time.ParseInLocation(time.DateOnly, text, zone)
 			if err == nil && name == "to" {
@@ -136,17 +185,15 @@ func (f Filter) dates(v url.Values, zone *time.Location) (Filter, error) {
 			} else if err != nil { // a + in a URL that was typed arrives as a space
 				t, err = time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1))
 			}
-			switch {
-			case err != nil:
+			if bounds[i] = t.UnixMicro(); err != nil {
 				return f, badParam(name, "%.40q is not a day such as 2026-01-05 or a time such as 2026-01-05T09:00:00Z", text)
-			case name == "from":
-				f, from = f.and("started_at >= ?", t.UnixMicro()), t
-			case t.Before(from):
-				return f, badParam("to", "is before from")
-			default:
-				f = f.and("started_at <= ?", t.UnixMicro())
 			}
 		}
 	}
-	return f, nil
+	if bounds[1] < bounds[0] {
+		return f, badParam("to", "is before from")
+	} else if bounds == [2]int64{math.MinInt64, math.MaxInt64} {
+		return f, nil
+	}
+	return f.indexed("started_at", "BETWEEN ? AND ?", bounds[0], bounds[1]), nil
 }

@@ -112,9 +112,8 @@ func (c *Catalog) List(ctx context.Context, v url.Values) (Page, error) {
 	err = c.query(ctx, func(db *sql.DB) (err error) {
 		found = nil
 		for i := 0; err == nil && i < len(parts) && len(found) <= p.limit; i++ {
-			query := fmt.Sprintf("SELECT %s FROM sessions%s ORDER BY %s %s, id %[4]s LIMIT %d",
-				strings.Join(names(SessionColumns), ", "), parts[i].where(), p.key, p.direction, p.limit+1-len(found))
-			err = scan(ctx, db, query, parts[i].args, func(cells []any) { found = append(found, cells) })
+			order := fmt.Sprintf("ORDER BY %s %s, id %[2]s LIMIT %d", p.key, p.direction, p.limit+1-len(found))
+			err = parts[i].scan(ctx, db, strings.Join(names(SessionColumns), ", "), "by_"+p.key, order, func(cells []any) { found = append(found, cells) })
 		}
 		return err
 	})
@@ -165,7 +164,9 @@ func rowOf(columns []Column, cells []any) Row {
 
 // IDs returns every session that a filter chooses, oldest first.
 func (c *Catalog) IDs(ctx context.Context, f Filter) ([]string, error) {
-	return c.texts(ctx, "SELECT id FROM sessions"+f.where()+" ORDER BY started_at, id", f.args)
+	return c.texts(ctx, func(db *sql.DB, visit func([]any)) error {
+		return f.scan(ctx, db, "id", "by_started_at", "ORDER BY started_at, id", visit)
+	})
 }
 
 // Choices returns the drivers, scenarios or tags that there are, for a menu.
@@ -175,15 +176,16 @@ func (c *Catalog) Choices(ctx context.Context, field string) ([]string, error) {
 		return nil, badParam(field, "has no choices")
 	}
 	// It hops from one value to the next in the index, and reads no duplicates.
-	return c.texts(ctx, fmt.Sprintf(`WITH RECURSIVE hop(v) AS (SELECT '' UNION ALL
+	query := fmt.Sprintf(`WITH RECURSIVE hop(v) AS (SELECT '' UNION ALL
 		SELECT (SELECT min(%s) FROM %s WHERE %[1]s > v) FROM hop WHERE v IS NOT NULL)
-		SELECT v FROM hop WHERE v != '' LIMIT 2000`, field, table), nil)
+		SELECT v FROM hop WHERE v != '' LIMIT 2000`, field, table)
+	return c.texts(ctx, func(db *sql.DB, visit func([]any)) error { return scan(ctx, db, query, nil, visit) })
 }
 
-func (c *Catalog) texts(ctx context.Context, query string, args []any) (out []string, err error) {
+func (c *Catalog) texts(ctx context.Context, run func(*sql.DB, func([]any)) error) (out []string, err error) {
 	err = c.query(ctx, func(db *sql.DB) error {
 		out = nil
-		return scan(ctx, db, query, args, func(cells []any) { out = append(out, fmt.Sprint(cells[0])) })
+		return run(db, func(cells []any) { out = append(out, fmt.Sprint(cells[0])) })
 	})
 	return out, err
 }

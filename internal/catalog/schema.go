@@ -41,7 +41,8 @@ var SessionColumns = func() []Column {
 
 // privateColumns serve queries. found and checked are sets of fault kinds as
 // JSON. Few sessions differ in them, so grouping by them makes few groups.
-var privateColumns = []string{"day", "search", "found", "checked", "stamp"}
+// labels has each tag as JSON, between line ends.
+var privateColumns = []string{"day", "search", "found", "checked", "labels", "stamp"}
 
 func names(columns []Column) (out []string) {
 	for _, c := range columns {
@@ -55,27 +56,41 @@ func SortKeys() []string {
 	return slices.DeleteFunc(names(SessionColumns), func(name string) bool { return name == "tags" })
 }
 
-// summed is what aggregates read, so each index that they group by carries it.
-const summed = "status, started_at, verdict, score, reaction_time_s, distance_m, faults, rules_id"
+// The index that an aggregate groups by carries what it reads, and what the
+// usual filters read, so that it never goes to the table.
+const (
+	filtered = "status, started_at, scenario, driver, labels"
+	summed   = "verdict, score, reaction_time_s, distance_m, faults, rules_id"
+)
 
 func schema() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "CREATE TABLE sessions (n INTEGER PRIMARY KEY, %s, UNIQUE (id));\n", strings.Join(slices.Concat(names(SessionColumns), privateColumns), ", "))
-	b.WriteString(`CREATE TABLE tags (tag, n, PRIMARY KEY (tag, n)) WITHOUT ROWID;
+	fmt.Fprintf(&b, "CREATE TABLE sessions (n INTEGER PRIMARY KEY, %s);\n", strings.Join(slices.Concat(names(SessionColumns), privateColumns), ", "))
+	b.WriteString(`CREATE TABLE tags (tag, n INTEGER, PRIMARY KEY (tag, n)) WITHOUT ROWID;
 		CREATE INDEX tags_of ON tags (n);
-		CREATE INDEX by_start ON sessions (started_at, id, status, scenario, driver, verdict, search);
-		CREATE INDEX sum_driver ON sessions (driver, scenario, ` + summed + `);
-		CREATE INDEX sum_scenario ON sessions (scenario, driver, ` + summed + `);
-		CREATE INDEX sum_day ON sessions (day, scenario, driver, ` + summed + `);
-		CREATE INDEX sum_found ON sessions (found, status, scenario, started_at, verdict);
-		CREATE INDEX sum_checked ON sessions (checked, status, scenario, started_at, verdict);
+		CREATE UNIQUE INDEX by_id ON sessions (id);
+		CREATE INDEX by_started_at ON sessions (started_at, id, search, status, scenario, driver, labels, found);
 	`)
+	for _, key := range []string{"driver", "scenario", "day"} {
+		fmt.Fprintf(&b, "CREATE INDEX sum_%s ON sessions (%[1]s, %s, %s);\n", key, filtered, summed)
+	}
+	for _, key := range []string{"found", "checked"} {
+		fmt.Fprintf(&b, "CREATE INDEX sum_%s ON sessions (%[1]s, %s);\n", key, filtered)
+	}
 	for _, key := range SortKeys() {
 		if key != "id" && key != "started_at" {
 			fmt.Fprintf(&b, "CREATE INDEX by_%s ON sessions (%[1]s, id);\n", key)
 		}
 	}
 	return b.String()
+}
+
+func labels(tags ...string) string {
+	text := "\n"
+	for _, tag := range tags {
+		text += asJSON(tag) + "\n"
+	}
+	return text
 }
 
 // version changes with the schema, and with the time zone that days follow.
@@ -154,7 +169,7 @@ func (w writer) add(ctx context.Context, stamp string, r *store.Result) error {
 		}
 	}
 	search := strings.ToLower(strings.Join([]string{s.ID, s.Name, s.Driver, s.Scenario}, "\n"))
-	result, err := w.insert.ExecContext(ctx, append(values, s.StartedAt.In(w.zone).Format(time.DateOnly), search, asJSON(found), asJSON(p.Checked), stamp)...)
+	result, err := w.insert.ExecContext(ctx, append(values, s.StartedAt.In(w.zone).Format(time.DateOnly), search, asJSON(found), asJSON(p.Checked), labels(s.Tags...), stamp)...)
 	if err != nil {
 		return err
 	}

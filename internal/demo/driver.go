@@ -23,6 +23,7 @@ type State struct {
 	Steering, Throttle, Brake, Speed      float64
 	HeadYaw, HeadPitch, LaneOffset, Limit float64
 	X, Y, Heading                         float64
+	Distance                              float64 // along the route
 	Gear                                  int
 	Signal                                string
 	Marks                                 []tacho.Mark
@@ -65,7 +66,7 @@ type car struct {
 	habits []habits
 	phase  [4]float64
 
-	t, s     float64 // seconds and metres from the start
+	t        float64 // seconds from the start
 	piece    int
 	waited   float64 // at the next stop
 	hazardAt float64
@@ -92,7 +93,7 @@ func Drive(care float64, seed uint64, tick func(*State) error) error {
 		c.pedals()
 		c.move()
 		c.indicate()
-		if c.Speed == 0 && c.s > starts[len(town)]-5 {
+		if c.Speed == 0 && c.Distance > starts[len(town)]-5 {
 			parked++
 		}
 		if err := tick(&c.State); err != nil {
@@ -108,7 +109,7 @@ func (c *car) mark(kind, label string) {
 
 // enter reports what the simulator would as the car comes onto a piece.
 func (c *car) enter() {
-	if pieceAt(c.s) == c.piece {
+	if pieceAt(c.Distance) == c.piece {
 		return
 	}
 	c.piece++
@@ -137,7 +138,7 @@ func (c *car) wanted() float64 {
 	a := min(1.2*(speedOn(c.piece)-c.Speed), 1.8+1.2*(1-c.care))
 	a = max(a, -2)
 	next := c.piece + 1
-	goal, ahead, braking := 0.0, starts[next]-c.s-3, 1.8
+	goal, ahead, braking := 0.0, starts[next]-c.Distance-3, 1.8
 	if next < len(town) {
 		if braking = c.habits[next].braking; town[next].stop == "" || !c.habits[next].stops || c.waited > 2.5 {
 			goal = speedOn(next)
@@ -172,17 +173,17 @@ func (c *car) pedals() {
 func (c *car) move() {
 	c.Speed = max(0, c.Speed+(engine*c.Throttle-brakes*c.Brake-drag)*dt)
 	step := c.Speed * dt
-	before := c.sideways(c.s)
-	c.s += step
-	bend, drift := curvatureAt(c.s), c.sideways(c.s)-before
+	before := c.sideways(c.Distance)
+	c.Distance += step
+	bend, drift := curvatureAt(c.Distance), c.sideways(c.Distance)-before
 	c.Heading += bend * step
 	c.X += step*math.Cos(c.Heading) - drift*math.Sin(c.Heading)
 	c.Y += step*math.Sin(c.Heading) + drift*math.Cos(c.Heading)
-	c.LaneOffset = math.Remainder(c.sideways(c.s), laneWidth)
+	c.LaneOffset = math.Remainder(c.sideways(c.Distance), laneWidth)
 	c.Limit = town[c.piece].limit / 3.6
 
 	const wheelbase, ratio, probe = 2.7, 15, 0.5
-	weave := (c.sideways(c.s+probe) - 2*c.sideways(c.s) + c.sideways(c.s-probe)) / (probe * probe)
+	weave := (c.sideways(c.Distance+probe) - 2*c.sideways(c.Distance) + c.sideways(c.Distance-probe)) / (probe * probe)
 	tremor := (0.2 + 0.8*(1-c.care)) * math.Sin(4.1*c.t+c.phase[2]) * math.Sin(0.7*c.t) * min(c.Speed, 1)
 	c.Steering = math.Atan(wheelbase*(bend+weave))*180/math.Pi*ratio + tremor
 
@@ -195,21 +196,14 @@ func (c *car) move() {
 
 // sideways returns how far left of the first lane's centre the car is.
 func (c *car) sideways(s float64) float64 {
-	offset := (0.1 + 0.25*(1-c.care)) * (math.Sin(s/17+c.phase[0]) + 0.4*math.Sin(s/7+c.phase[1]))
-	for i, p := range town {
-		if p.laneChange != "" {
-			share := min(max((s-starts[i])/50+0.5, 0), 1)
-			offset += map[string]float64{"left": laneWidth, "right": -laneWidth}[p.laneChange] * (share - math.Sin(2*math.Pi*share)/(2*math.Pi))
-		}
-	}
-	return offset
+	return laneAt(s) + (0.1+0.25*(1-c.care))*(math.Sin(s/17+c.phase[0])+0.4*math.Sin(s/7+c.phase[1]))
 }
 
 // indicate works the turn signal and turns the head.
 func (c *car) indicate() {
 	c.Signal = tacho.SignalOff
 	for i := c.piece; i < min(c.piece+2, len(town)); i++ {
-		p, h, ahead := town[i], c.habits[i], starts[i]-c.s
+		p, h, ahead := town[i], c.habits[i], starts[i]-c.Distance
 		if p.side() == "" {
 			continue
 		}

@@ -16,6 +16,8 @@ type Lesson struct {
 	Session tacho.Session
 	Care    float64
 	Seed    uint64
+	// RealTime makes Send take as long as the drive does.
+	RealTime bool
 }
 
 // Lessons returns the demo's drives: a few for each simulated driver, on the
@@ -52,9 +54,13 @@ func (l Lesson) Send(ctx context.Context, c sampler.Config) error {
 		return err
 	}
 	var sample sampler.Sample
+	began := time.Now()
 	err = cmp.Or(s.Tag("simulated"), Drive(l.Care, l.Seed, func(state *State) error {
+		if l.RealTime {
+			time.Sleep(state.T.Duration() - time.Since(began))
+		}
 		state.Fill(&sample)
-		err := s.Record(&sample)
+		err := cmp.Or(ctx.Err(), s.Record(&sample))
 		for _, m := range state.Marks {
 			err = cmp.Or(err, s.Mark(m.Kind, m.Label))
 		}

@@ -75,3 +75,14 @@ func curvatureAt(s float64) float64 {
 	}
 	return sum / n
 }
+
+// laneAt returns how far left of the first lane's centre the route runs.
+func laneAt(s float64) (offset float64) {
+	for i, p := range town {
+		if p.laneChange != "" {
+			share := min(max((s-starts[i])/50+0.5, 0), 1)
+			offset += map[string]float64{"left": laneWidth, "right": -laneWidth}[p.laneChange] * (share - math.Sin(2*math.Pi*share)/(2*math.Pi))
+		}
+	}
+	return offset
+}

@@ -26,8 +26,8 @@ func (s *server) storedVideo(r *http.Request) (journal.Video, error) {
 	return v, err
 }
 
-// serveVideo gives the file as it was uploaded, or as a browser can seek it.
-func (s *server) serveVideo(seekable bool) handler {
+// serveVideo gives the file as it was uploaded, or a WebM in another form.
+func (s *server) serveVideo(form func(*replay.Index, io.ReaderAt) *io.SectionReader) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		v, err := s.storedVideo(r)
 		if err != nil {
@@ -39,12 +39,15 @@ func (s *server) serveVideo(seekable bool) handler {
 		}
 		defer f.Close()
 		var content io.ReadSeeker = f
-		if seekable && v.MediaType == ingest.WebM {
+		if form != nil && v.MediaType == ingest.WebM {
 			index, err := s.Service.VideoIndex(r.PathValue("id"), v)
 			if err != nil {
 				return err
 			}
-			content = index.Seekable(f)
+			reformed := form(index, f)
+			if content = reformed; reformed == nil {
+				return problem(http.StatusConflict, "the video %s is neither VP8 nor VP9, so it has no stills", v.Name)
+			}
 		}
 		w.Header().Set("Content-Type", v.MediaType)
 		w.Header().Set("ETag", strconv.Quote(v.SHA256))
@@ -56,6 +59,7 @@ func (s *server) serveVideo(seekable bool) handler {
 type frameList struct {
 	Frames []frame `json:"frames"`
 	End    float64 `json:"end" doc:"The session time at which the last frame stops being shown"`
+	Still  float64 `json:"still_s,omitempty" doc:"How long each frame lasts at the route stills, if the video has that"`
 }
 
 type frame struct {
@@ -85,7 +89,10 @@ func (s *server) getFrames(w http.ResponseWriter, r *http.Request) error {
 			index.Frames = append(index.Frames, replay.Frame{T: tacho.FromSeconds(k / v.FrameRate)})
 		}
 	}
-	list := frameList{make([]frame, len(index.Frames)), v.SessionTime(index.End).Seconds()}
+	list := frameList{Frames: make([]frame, len(index.Frames)), End: v.SessionTime(index.End).Seconds()}
+	if index.Stills(nil) != nil {
+		list.Still = replay.StillLength.Seconds()
+	}
 	for i, f := range index.Frames {
 		list.Frames[i] = frame{v.SessionTime(f.T).Seconds(), f.Key, f.T.Seconds()}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
+	"github.com/tacho-telemetry/tacho/replay"
 )
 
 func param(name, typ, doc string) []catalog.Param {
@@ -72,8 +73,9 @@ func (s *server) replayRoutes(author []catalog.Param) []route {
 				param("max_points", "integer", "For each curve. Thinning keeps each stretch's minimum and maximum, but not the error bound")),
 		},
 		{id: "getState", method: "GET", path: "/sessions/{id}/state", summary: "The state at a moment", params: param("t", "number", "In seconds"), result: moment{}, handler: s.getState},
-		{id: "getVideo", method: "GET", path: video, summary: "A stored video as it was uploaded, with range requests", result: files, handler: s.serveVideo(false)},
-		{id: "playVideo", method: "GET", path: video + "/play", summary: "The same frames, with the cues and duration that seeking needs", result: files, handler: s.serveVideo(true)},
+		{id: "getVideo", method: "GET", path: video, summary: "A stored video as it was uploaded, with range requests", result: files, handler: s.serveVideo(nil)},
+		{id: "playVideo", method: "GET", path: video + "/play", summary: "The same frames, with the cues and duration that seeking needs", result: files, handler: s.serveVideo((*replay.Index).Seekable)},
+		{id: "getStills", method: "GET", path: video + "/stills", summary: "A WebM's frames at a constant rate, in which a browser finds each one exactly", result: files, handler: s.serveVideo((*replay.Index).Stills)},
 		{id: "getFrames", method: "GET", path: video + "/frames", summary: "The frames that are shown", result: frameList{}, handler: s.getFrames},
 		{
 			id: "putVideo", method: "PUT", path: video, summary: "Store a video and link it. A JSON body, as for PATCH, makes a reference instead",
