@@ -14,12 +14,13 @@ import (
 type Library interface {
 	Source
 	Exists(id string) error
+	Sessions() ([]string, error)
 }
 
 // Choose reads a request and its choice of sessions from URL parameters, and
 // prepares the job. A server and a command that reads the store both come
 // through here, so they give the same result. It asks for the catalog only if
-// sessions are not simply named.
+// there is a filter.
 func Choose(ctx context.Context, library Library, index func() (*catalog.Catalog, error), table string, v url.Values) (*Job, error) {
 	r, err := ParseRequest(table, v)
 	if err != nil {
@@ -35,7 +36,13 @@ func Choose(ctx context.Context, library Library, index func() (*catalog.Catalog
 		}
 	}
 	if len(ids) > 0 && !catalog.HasFilter(v) {
-		return prepare(ctx, library, ids, r, false)
+		return prepare(ctx, library, ids, r, byName)
+	}
+	if !catalog.HasFilter(v) {
+		if ids, err = library.Sessions(); err != nil {
+			return nil, err
+		}
+		return prepare(ctx, library, ids, r, everything)
 	}
 	c, err := index()
 	if err != nil {
@@ -48,7 +55,7 @@ func Choose(ctx context.Context, library Library, index func() (*catalog.Catalog
 	if ids, err = c.IDs(ctx, filter); err != nil {
 		return nil, err
 	}
-	j, err := prepare(ctx, library, slices.DeleteFunc(ids, func(id string) bool { return len(named) > 0 && !named[id] }), r, len(named) == 0)
+	j, err := prepare(ctx, library, slices.DeleteFunc(ids, func(id string) bool { return len(named) > 0 && !named[id] }), r, byFilter)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -38,6 +39,7 @@ type Planned struct {
 	Date string `json:"date"`
 	// Version changes whenever its rows may have.
 	Version string `json:"version"`
+	started int64
 }
 
 // Job is a request that has been checked against the sessions that it is for.
@@ -61,21 +63,29 @@ type channelNote struct {
 	session   string
 }
 
+// choice says how a job's sessions were chosen. Unless they were named, one that
+// cannot be read is left out with a warning.
+type choice int
+
+const (
+	byName choice = iota
+	byFilter
+	everything // so the deleted ones are still among them, and they are in no order
+)
+
 // prepare checks a request against its sessions, so that a mistake shows
-// before anything is written. With lenient, a session that cannot be read is
-// left out with a warning.
-func prepare(ctx context.Context, source Source, ids []string, r Request, lenient bool) (*Job, error) {
+// before anything is written.
+func prepare(ctx context.Context, source Source, ids []string, r Request, how choice) (*Job, error) {
 	j := &Job{
 		Plan: Plan{Sessions: []Planned{}, Warnings: []string{}}, source: source, request: r,
 		channels: map[string]*channelNote{}, states: map[string]string{}, kinds: map[string]bool{},
 	}
-	if r.Table == Process && len(ids) != 1 {
-		return nil, badRequest("process is for one session, and %d are chosen: name one", len(ids))
-	}
 	windows := 0
 	for _, id := range ids {
 		s, err := source.Load(id, store.Parts{Events: r.Around != ""})
-		if err != nil && lenient && r.Table != Process && ctx.Err() == nil {
+		if how != byName && (errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrPurged)) || how == everything && err == nil && s.Session.Status == tacho.Deleted {
+			continue
+		} else if how != byName && err != nil && ctx.Err() == nil {
 			j.leaveOut(id, err)
 			continue
 		}
@@ -87,26 +97,38 @@ func prepare(ctx context.Context, source Source, ids []string, r Request, lenien
 		}
 		windows += len(r.windows(s.Events, s.Marks))
 	}
+	if how == everything {
+		slices.SortStableFunc(j.Sessions, func(a, b Planned) int { return cmp.Compare(a.started, b.started) })
+	}
+	if r.Table == Process && len(j.Sessions) != 1 {
+		return nil, badRequest("process is for one session, and %d are chosen: name one", len(j.Sessions))
+	}
+	return j, j.check(windows)
+}
+
+// check needs every session to have been added.
+func (j *Job) check(windows int) error {
+	r := j.request
 	channels, states := slices.SortedFunc(maps.Keys(j.channels), tacho.CompareChannels), slices.Sorted(maps.Keys(j.states))
 	j.wide = slices.DeleteFunc(slices.Concat(channels, states), func(name string) bool { return !r.wants(name) })
 	if len(j.Sessions) == 0 {
 		j.Warnings, j.wide = append(j.Warnings, "no session matches, so the table is empty"), slices.Compact(slices.Sorted(slices.Values(r.Channels)))
-		return j, nil
+		return nil
 	}
 	if _, err := j.columns(tables[r.Table]); err != nil || r.Part {
-		return j, err
+		return err
 	}
 	if name, _, _ := strings.Cut(r.Around, ":"); windows == 0 {
 		names := slices.Concat(slices.Sorted(maps.Keys(j.kinds)), states)
 		j.Warnings = append(j.Warnings, fmt.Sprintf("no mark or change matches %.80q, so the table is empty%s", r.Around, hint.Nearest(name, names)))
 	}
-	return j, j.checkNames(channels, states)
+	return j.checkNames(channels, states)
 }
 
 func (j *Job) add(s *store.Result) error {
 	info := s.Session
 	version := sha256.Sum256(fmt.Append(nil, info.Drive, info.Revision, info.Status, info.Files))
-	j.Sessions = append(j.Sessions, Planned{info.ID, info.StartedAt.UTC().Format(time.DateOnly), fmt.Sprintf("%x", version[:6])})
+	j.Sessions = append(j.Sessions, Planned{info.ID, info.StartedAt.UTC().Format(time.DateOnly), fmt.Sprintf("%x", version[:6]), info.StartedAt.UnixMicro()})
 	for _, m := range s.Marks {
 		j.kinds[m.Kind] = true
 	}
@@ -160,6 +182,7 @@ func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 		return err
 	}
 	out := newRows(ctx, columns, newSink(w, r.Format, columns, j.metadata(t)), r)
+	defer out.wait()
 	parts := t.parts
 	parts.Events, parts.Channels = parts.Events || r.Around != "", r.Channels
 	for _, planned := range j.Sessions {

@@ -1,10 +1,12 @@
 package export
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
@@ -13,7 +15,7 @@ import (
 // A row group holds at most so many rows, and fewer in a wide table, which
 // bounds the memory of the writer and of readers.
 const (
-	groupRows  = 60 * blockRows
+	groupRows  = 122_880
 	groupCells = 4 << 20
 )
 
@@ -34,6 +36,9 @@ func (o ordered) Fields() []parquet.Field { return o.fields }
 func (c column) node() parquet.Node {
 	// Older Spark cannot read the library's default encoding of text.
 	words := parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
+	if c.name == "unit" || c.name == "channel" { // so short that zstd does better than a dictionary
+		words = parquet.Encoded(parquet.String(), &parquet.Plain)
+	}
 	node := map[kind]parquet.Node{
 		text: words, document: words, list: parquet.List(words),
 		number: parquet.Leaf(parquet.DoubleType), integer: parquet.Encoded(parquet.Int(64), &parquet.RLEDictionary),
@@ -52,6 +57,8 @@ func newParquetSink(w io.Writer, columns []column, metadata map[string]string) *
 		root.fields = append(root.fields, parquet.Group{c.name: c.node()}.Fields()...)
 	}
 	options := []parquet.WriterOption{parquet.NewSchema("tacho", root), parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest})}
+	// Every row group has every channel, so their bounds would cost and never help.
+	options = append(options, parquet.SkipPageBounds("channel"), parquet.SkipPageBounds("unit"), parquet.SkipPageStatistics("channel"), parquet.SkipPageStatistics("unit"))
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		options = append(options, parquet.KeyValueMetadata(key, metadata[key]))
 	}
@@ -59,14 +66,19 @@ func newParquetSink(w io.Writer, columns []column, metadata map[string]string) *
 }
 
 func (s *parquetSink) write(b block) error {
+	errs := make([]error, len(b))
+	var writing sync.WaitGroup
 	for i, w := range s.writer.ColumnWriters() {
-		cells := b[i]
-		if s.columns[i].kind == list {
-			cells = elements(cells, i)
-		}
-		if _, err := w.WriteRowValues(cells); err != nil {
-			return err
-		}
+		writing.Go(func() {
+			cells := b[i]
+			if s.columns[i].kind == list {
+				cells = elements(cells, i)
+			}
+			_, errs[i] = w.WriteRowValues(cells)
+		})
+	}
+	if writing.Wait(); cmp.Or(errs...) != nil {
+		return cmp.Or(errs...)
 	}
 	if s.rows += len(b[0]); s.rows < groupRows && s.rows*len(b) < groupCells {
 		return nil

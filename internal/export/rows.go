@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -35,7 +37,14 @@ type column struct {
 // spares the main format a conversion.
 type block [][]parquet.Value
 
-const blockRows = 2048
+// blockRows gives a narrow table blocks that are long enough to keep the sink
+// busy while the next session is read. Both sizes divide groupRows.
+func blockRows(columns int) int {
+	if columns <= 8 {
+		return 30_720
+	}
+	return 2048
+}
 
 // sink writes blocks in one format.
 type sink interface {
@@ -43,12 +52,15 @@ type sink interface {
 	close() error
 }
 
-// rows takes a table cell by cell, from left to right.
+// rows takes a table cell by cell, from left to right. The sink writes each
+// block in the background while the next is filled.
 type rows struct {
 	ctx     context.Context
 	columns []column
 	sink    sink
 	block   block
+	spare   block      // the one before
+	written chan error // has a value once the sink is done with spare
 	next    int
 	err     error
 
@@ -58,19 +70,23 @@ type rows struct {
 }
 
 func newRows(ctx context.Context, columns []column, s sink, r Request) *rows {
-	return &rows{ctx: ctx, columns: columns, sink: s, block: make(block, len(columns)), windowed: r.Around != ""}
+	out := &rows{
+		ctx: ctx, columns: columns, sink: s, windowed: r.Around != "",
+		block: make(block, len(columns)), spare: make(block, len(columns)), written: make(chan error, 1),
+	}
+	out.written <- nil
+	return out
 }
 
 func (r *rows) session(s *store.Session) { r.id, r.started = s.ID, s.StartedAt.UnixMicro() }
 
 func (r *rows) cell(v parquet.Value) *rows {
-	defined := 0
 	if r.columns[r.next].nullable && !v.IsNull() {
-		defined = 1
+		v = v.Level(0, 1, r.next)
 	}
-	r.block[r.next] = append(r.block[r.next], v.Level(0, defined, r.next))
+	r.block[r.next] = append(r.block[r.next], v)
 	if r.next++; r.next == len(r.columns) {
-		if r.next = 0; len(r.block[0]) == blockRows {
+		if r.next = 0; len(r.block[0]) == blockRows(len(r.columns)) {
 			r.flush()
 		}
 	}
@@ -78,19 +94,57 @@ func (r *rows) cell(v parquet.Value) *rows {
 }
 
 func (r *rows) flush() {
-	if r.err = cmp.Or(r.err, r.ctx.Err()); r.err == nil && len(r.block[0]) > 0 {
-		r.err = r.sink.write(r.block)
-	}
+	r.wait()
+	full := r.block
+	r.block, r.spare = r.spare, full
 	for i := range r.block {
 		r.block[i] = r.block[i][:0]
 	}
+	if r.err = cmp.Or(r.err, r.ctx.Err()); r.err == nil && len(full[0]) > 0 {
+		<-r.written
+		go func() { r.written <- r.sink.write(full) }()
+	}
+}
+
+// wait returns when the sink is idle.
+func (r *rows) wait() {
+	r.err = cmp.Or(r.err, <-r.written)
+	r.written <- nil
 }
 
 func (r *rows) close() error {
-	if r.flush(); r.err != nil {
+	r.flush()
+	if r.wait(); r.err != nil {
 		return r.err
 	}
 	return r.sink.close()
+}
+
+// points writes a row of the table curves for each point, column by column,
+// which is several times as fast as cell by cell. It is for no window.
+func (r *rows) points(ch tacho.Channel, number int, run curves.Run) {
+	for len(run) > 0 {
+		// One row goes the usual way, and the cells that do not change are copied from it.
+		r.begin().text(ch.Name).text(ch.Unit).int(number).time(run[0].T, window{}).number(run[0].V)
+		last := len(r.block[0]) - 1
+		if run = run[1:]; last < 0 {
+			continue // it filled the block
+		}
+		part := run[:min(len(run), blockRows(len(r.columns))-last-2)]
+		for i := range r.block {
+			r.block[i] = slices.Grow(r.block[i], len(part))[:last+1+len(part)]
+		}
+		for _, cells := range r.block[:5] {
+			for n := last + 1; n < len(cells); {
+				n += copy(cells[n:], cells[last:n])
+			}
+		}
+		times, stamps, values := r.block[5][last+1:], r.block[6][last+1:], r.block[7][last+1:]
+		for i, p := range part {
+			times[i], stamps[i], values[i] = parquet.DoubleValue(p.T.Seconds()), parquet.Int64Value(r.started+int64(p.T)), parquet.DoubleValue(p.V)
+		}
+		run = run[len(part):]
+	}
 }
 
 func (r *rows) null() *rows            { return r.cell(parquet.NullValue()) }

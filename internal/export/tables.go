@@ -93,7 +93,11 @@ func writeCurves(_ *Job, out *rows, s *store.Result, windows []window) error {
 	for _, w := range windows {
 		for _, c := range s.Curves {
 			for i, run := range c.Runs {
-				for _, p := range run.Slice(w.from, w.to) {
+				if run = run.Slice(w.from, w.to); !out.windowed {
+					out.points(c.Channel, i, run)
+					continue
+				}
+				for _, p := range run {
 					out.begin().text(c.Channel.Name).text(c.Channel.Unit).int(i).time(p.T, w).number(p.V)
 				}
 			}

@@ -49,7 +49,7 @@ func (a *Archive) accept(b *tacho.Batch, m wire.Message, done func(error)) {
 func (a *Archive) admit(b *tacho.Batch) error {
 	id := b.Session.ID
 	in, err := a.inputs(id)
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	claim, _, err := a.claim(id, in)

@@ -24,12 +24,8 @@ import (
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
-// The kinds of failure that are the caller's to mend.
-var (
-	ErrNotFound = errors.New("there is no session")
-	ErrPurged   = errors.New("was purged")
-	ErrInvalid  = errors.New("invalid")
-)
+// ErrInvalid marks a request that is the caller's to mend.
+var ErrInvalid = errors.New("invalid")
 
 // invalid is an error of the kind ErrInvalid that reads as its cause does.
 type invalid struct{ error }
@@ -66,6 +62,9 @@ func (a *Archive) Store() *store.Store { return a.store }
 // Rules returns the rules that new sessions are scored by.
 func (a *Archive) Rules() *perf.Rules { return a.rules }
 
+// Sessions returns every id in the store, in order.
+func (a *Archive) Sessions() ([]string, error) { return a.store.Sessions() }
+
 // CatalogSource returns the archive as a catalog reads it.
 func (a *Archive) CatalogSource() catalog.Source {
 	return catalog.Source{Sessions: a.store.Sessions, Stamp: a.store.Stamp, Summary: a.Summary}
@@ -73,14 +72,14 @@ func (a *Archive) CatalogSource() catalog.Source {
 
 // inputs lists a session that exists.
 func (a *Archive) inputs(id string) (store.Inputs, error) {
-	notFound := fmt.Errorf("%w %.80q", ErrNotFound, id)
+	notFound := fmt.Errorf("%w %.80q", store.ErrNotFound, id)
 	if tacho.CheckID(id) != nil {
 		return store.Inputs{}, notFound
 	}
 	if purged, err := a.store.Purged(id); err != nil {
 		return store.Inputs{}, err
 	} else if purged {
-		return store.Inputs{}, fmt.Errorf("the session %s %w", id, ErrPurged)
+		return store.Inputs{}, fmt.Errorf("the session %s %w", id, store.ErrPurged)
 	}
 	in, err := a.store.Inputs(id)
 	if err == nil && len(in.Batches) == 0 {
@@ -94,7 +93,7 @@ func (a *Archive) inputs(id string) (store.Inputs, error) {
 // Exists returns an error that offers the nearest ids if there is no session id.
 func (a *Archive) Exists(id string) error {
 	_, err := a.inputs(id)
-	if errors.Is(err, ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) {
 		ids, _ := a.store.Sessions()
 		return fmt.Errorf("%w%s", err, hint.Nearest(id, slices.DeleteFunc(ids, func(other string) bool { return other == id })))
 	}

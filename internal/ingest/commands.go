@@ -77,7 +77,7 @@ func (s *Service) Rebuild(ctx context.Context, id string, r Rebuild) (Change, er
 func (s *Service) Purge(ctx context.Context, id string) error {
 	in, err := s.inputs(id)
 	refused, _ := s.store.Refused(id) // all that there may be of it
-	if err != nil && !errors.Is(err, ErrPurged) && (len(refused) == 0 || tacho.CheckID(id) != nil) {
+	if err != nil && !errors.Is(err, store.ErrPurged) && (len(refused) == 0 || tacho.CheckID(id) != nil) {
 		return cmp.Or(s.Exists(id), err)
 	}
 	claim, _, claimErr := s.claim(id, in)

@@ -29,10 +29,10 @@ func (s *Service) notify(ctx context.Context, id, drive string, when sealing, re
 		info, err := s.settle(id, when)
 		s.changed(id) // first, so that whoever reads the notice finds it listed
 		switch {
-		case errors.Is(err, ErrPurged) && (old.ID == "" || old.Status == tacho.Refused && old.Revision == 0):
+		case errors.Is(err, store.ErrPurged) && (old.ID == "" || old.Status == tacho.Refused && old.Revision == 0):
 			// Not the drive that was purged, so its sender must keep it.
 			return wire.Notice{ID: id, Status: tacho.Refused, Error: err.Error() + ", so its id cannot be used again"}, nil
-		case errors.Is(err, ErrPurged):
+		case errors.Is(err, store.ErrPurged):
 			return purgedNotice(id, old), nil
 		case refused != nil && (err != nil || info.Drive != drive):
 			return wire.Notice{ID: id, Status: tacho.Refused, Error: refused.reason.Error(), Awaits: refused.seq + 1}, nil
@@ -73,7 +73,7 @@ func (s *Service) announce(ctx context.Context, id string, when sealing) {
 	if s.changed(id); err == nil && s.queue.Connected() {
 		err = s.notify(ctx, id, info.Drive, whenDue, nil)
 	}
-	if !errors.Is(err, ErrPurged) {
+	if !errors.Is(err, store.ErrPurged) {
 		s.logNoticeError(id, err)
 	}
 }

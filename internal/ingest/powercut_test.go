@@ -119,7 +119,7 @@ func TestAPurgeThatIsCutOffIsWholeOrNothing(t *testing.T) {
 		acked := deliver(t, after, drive)
 		_, err := after.Load("a", store.Everything)
 		left := len(testkit.Snapshot(t, after.Store().Path("sessions")))
-		if whole, gone := err == nil && !purged && len(after.Verify("a")) == 0, errors.Is(err, ingest.ErrPurged) && left == 0; !acked || !whole && !gone {
+		if whole, gone := err == nil && !purged && len(after.Verify("a")) == 0, errors.Is(err, store.ErrPurged) && left == 0; !acked || !whole && !gone {
 			t.Fatalf("operation %d: %v, with %d files left", n, err, left)
 		}
 	}

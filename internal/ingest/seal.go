@@ -36,7 +36,7 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 	var written *store.Session
 	for {
 		in, err := a.inputs(id)
-		if errors.Is(err, ErrPurged) {
+		if errors.Is(err, store.ErrPurged) {
 			a.forget(id)
 			if eraseErr := a.store.Purge(id); eraseErr != nil {
 				return nil, eraseErr
@@ -121,7 +121,7 @@ func (a *Archive) forget(id string) {
 // performance, channels or duration here.
 func (a *Archive) Summary(id string) (*store.Result, error) {
 	in, err := a.inputs(id)
-	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrPurged) {
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrPurged) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -183,7 +183,7 @@ func (s *Service) receive(ctx context.Context, m jetstream.Msg, done func(error)
 	s.accept(b, message, func(err error) {
 		if _, refused := errors.AsType[refusal](err); refused {
 			err = s.refuse(ctx, m, id, drive, &rejected{reason: err, seq: seq})
-		} else if err == nil || errors.Is(err, ErrPurged) {
+		} else if err == nil || errors.Is(err, store.ErrPurged) {
 			err = s.notify(ctx, id, drive, afterBatch, nil)
 		}
 		done(err)

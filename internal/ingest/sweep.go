@@ -46,7 +46,7 @@ func (s *Service) watch(info *store.Session) {
 func (s *Service) sweep(ctx context.Context, id string) {
 	in, err := s.inputs(id)
 	if err != nil {
-		if s.unsealed.Delete(id); errors.Is(err, ErrPurged) {
+		if s.unsealed.Delete(id); errors.Is(err, store.ErrPurged) {
 			s.announce(ctx, id, whenDue)
 		}
 		return

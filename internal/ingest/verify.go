@@ -18,7 +18,7 @@ func (a *Archive) Verify(id string) []error {
 	// look like one that was lost.
 	info, infoErr := a.store.ReadSession(id)
 	in, err := a.inputs(id)
-	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrPurged) {
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrPurged) {
 		return nil
 	} else if err != nil {
 		return []error{err}

@@ -112,6 +112,9 @@ func decodeJSON(rel, format string, data []byte, v any) error {
 }
 
 func checkFormat(rel, format string, data []byte) error {
+	if bytes.HasPrefix(data, []byte("{\n  \"format\": \""+format+`",`)) {
+		return nil // as it was written, so it need not be parsed twice
+	}
 	var has struct{ Format string }
 	if err := json.Unmarshal(data, &has); err != nil {
 		return damaged(rel, err)

@@ -120,9 +120,9 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		status = http.StatusRequestEntityTooLarge
-	case errors.Is(err, ingest.ErrNotFound), errors.Is(err, ingest.ErrNoVideo):
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, ingest.ErrNoVideo):
 		status = http.StatusNotFound
-	case errors.Is(err, ingest.ErrPurged):
+	case errors.Is(err, store.ErrPurged):
 		status = http.StatusGone
 	case errors.Is(err, ingest.ErrInvalid), errors.Is(err, catalog.ErrQuery), errors.Is(err, export.ErrRequest):
 		status = http.StatusBadRequest
