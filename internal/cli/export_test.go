@@ -163,7 +163,7 @@ func TestRangesWindowsAndMistakes(t *testing.T) {
 	b.PublishMessage(t, "feet", wire.Message{Body: []byte(`{"format":1,"session":{"id":"feet","started_at":"2026-01-07T00:00:00Z"},"last":true,
 		"t_us":[0],"channels":[{"name":"rpm","unit":"Hz","values":[1]}]}`)})
 	b.Drain(t)
-	s.do(t, "export", "curves").fails(t, 1, `rpm is in "" in the session other and in "Hz" in feet`)
+	s.do(t, "export", "curves").fails(t, 1, `rpm is in "Hz" in the session feet and in "" in other`)
 	s.do(t, "export", "curves", "--channel", "speed").ok(t)
 }
 
