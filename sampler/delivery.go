@@ -36,6 +36,7 @@ type delivery struct {
 	closeSent func()
 	published atomic.Int64
 	stored    atomic.Int64
+	revision  atomic.Int64
 	recorded  atomic.Int64 // samples, once the drive has ended
 
 	started bool
@@ -182,6 +183,7 @@ func (d *delivery) consider(n notice, c contents) *Result {
 	fresh := n.version != d.baseline && n.version != version{}
 	if fresh {
 		d.stored.Store(int64(n.Batches))
+		d.revision.Store(int64(n.Revision))
 		if c.end == notLast {
 			d.box.prune(min(n.Batches, c.count))
 		} else if result := d.outcome(n, c); result != nil {

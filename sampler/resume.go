@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/disk"
 )
 
 // Resume sends the drives that earlier runs left in the spool, and returns a
@@ -33,6 +34,23 @@ func Resume(ctx context.Context, c Config) ([]Result, error) {
 	}
 	defer l.conn.Close()
 	return resume(ctx, &c, l, func() {})
+}
+
+// CheckSpool returns the error that Start would for a spool that cannot be
+// written, so that a program can fail at its launch and not at its first drive.
+func CheckSpool(c Config) error {
+	if err := c.fillDefaults(); err != nil || c.NoSpool {
+		return err
+	}
+	err := disk.MakeDirs(c.fsys, c.SpoolDir)
+	if err == nil {
+		var draft disk.Draft
+		if draft, err = disk.WriteDraft(c.fsys, c.SpoolDir, disk.Bytes(fileStart())); err == nil {
+			draft.Discard()
+			return nil
+		}
+	}
+	return fmt.Errorf("the spool folder %s cannot be written: %w", c.SpoolDir, err)
 }
 
 // Resend sends a drive that was set aside, from the folder that its Result

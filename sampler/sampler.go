@@ -55,6 +55,8 @@ type Status struct {
 	// Batches are finished, and Published of them have reached the broker.
 	// Stored of them are known to be with the ingester.
 	Batches, Published, Stored int
+	// Revision is that of the ingester's last notice.
+	Revision int
 	// Err is what holds the drive up, such as a broker that is out of reach or
 	// a spool that cannot be written. The sampler keeps trying.
 	Err error
@@ -197,6 +199,7 @@ func (s *Sampler) Status() Status {
 	s.mu.Unlock()
 	d := s.delivery
 	status.Batches, status.Published, status.Stored = d.box.contents().count, int(d.published.Load()), int(d.stored.Load())
+	status.Revision = int(d.revision.Load())
 	status.Err = errors.Join(status.Err, d.link.problem())
 	return status
 }

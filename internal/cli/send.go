@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,8 +25,12 @@ import (
 )
 
 type sendCommand struct {
-	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Tacho's own CSV, - for standard input, or the folder of a drive that was set aside."`
+	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Delimited text or JSON Lines, - for standard input, udp://ADDR, or the folder of a drive that was set aside."`
 	NATS  string   `setting:"" name:"nats" default:"nats://127.0.0.1:4222" placeholder:"URL" help:"The NATS server (${default})."`
+
+	Profile string        `setting:"" group:"Source" placeholder:"NAME|FILE" help:"For files: airsim, carla, forza, motec, openxc, unity, unreal or your own. For udp://: outgauge, outsim, beamng, forza or json."`
+	Clock   string        `group:"Source" enum:"file,steady" default:"file" help:"steady spaces the samples evenly between gaps."`
+	Silence time.Duration `setting:"" group:"Source" default:"5s" help:"For udp://: end a drive after this long with no packet."`
 
 	ID        string   `group:"Session" help:"The session's id. The default comes from the file's name, its samples and these flags."`
 	Name      string   `group:"Session" help:"The session's name. The default is the file's."`
@@ -45,7 +50,7 @@ type sendCommand struct {
 	Resume   bool          `help:"Send what is left in the spool."`
 	Timeout  time.Duration `setting:"" default:"1m" help:"Give up after this long with no progress. The drive stays in the spool."`
 	Speed    float64       `placeholder:"N" help:"Play the file at N times real time. The default is as fast as possible."`
-	DryRun   bool          `help:"Check the file, and send nothing."`
+	DryRun   bool          `help:"Send nothing, and print a starter profile with each channel's range."`
 }
 
 func (c *sendCommand) check() error {
@@ -77,6 +82,15 @@ func (c *sendCommand) Run(e *env) error {
 	if err = cmp.Or(c.check(), err); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(c.Files, isUDP) {
+		return c.bridge(e, config)
+	}
+	options := source.Options{Tolerances: config.Tolerances, Steady: c.Clock == "steady"}
+	if c.Profile != "" {
+		if options.Profile, err = source.LoadProfile(c.Profile); err != nil {
+			return fmt.Errorf("--profile: %w", err)
+		}
+	}
 	if c.Video != "" {
 		if _, err := ingest.Probe(c.Video, new(journal.Video)); err != nil {
 			return fmt.Errorf("%s: %w", c.Video, err)
@@ -88,12 +102,12 @@ func (c *sendCommand) Run(e *env) error {
 		}
 	}
 	if len(c.Files) == 1 {
-		if err := c.send(e, c.Files[0], config); err != nil {
+		if err := c.send(e, c.Files[0], config, options); err != nil {
 			return fmt.Errorf("%s: %w", c.Files[0], err)
 		}
 		return nil
 	}
-	return forEach(e, c.Files, func(name string) error { return c.send(e, name, config) })
+	return forEach(e, c.Files, func(name string) error { return c.send(e, name, config, options) })
 }
 
 // config returns what the flags say of every drive.
@@ -134,7 +148,7 @@ var (
 	notInID    = regexp.MustCompile(`[^a-z0-9_]+`)
 )
 
-func (c *sendCommand) send(e *env, name string, config sampler.Config) error {
+func (c *sendCommand) send(e *env, name string, config sampler.Config, options source.Options) error {
 	file, err := openInput(e, name)
 	if errors.Is(err, errFolder) && !c.DryRun {
 		return c.resend(e, name, config)
@@ -142,19 +156,27 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config) error {
 		return err
 	}
 	defer file.close()
-	drive, err := source.Check(e.ctx, file.SectionReader, source.Options{Tolerances: config.Tolerances})
+	drive, err := source.Check(e.ctx, file.SectionReader, options)
+	if c.DryRun {
+		fmt.Fprint(e.stdout, drive.Starter)
+	} else if err != nil && drive.Starter != "" {
+		return fmt.Errorf("%w (--dry-run prints a profile to start from)", err)
+	}
 	if err != nil {
 		return err
 	}
+	e.note("mapped: %s", strings.Join(drive.Mapped, "; "))
 	if len(drive.Ignored) > 0 {
-		e.note("ignored columns: %s (--tolerance NAME=N makes a channel of one)", strings.Join(drive.Ignored, ", "))
+		e.note("ignored: %s", strings.Join(drive.Ignored, ", "))
 	}
-	warn(e, drive.Warnings)
-	c.describe(e, &config, file, drive)
+	if warn(e, drive.Warnings); drive.Uneven {
+		e.note("warning: the clock comes in bursts; if the simulator's steps are even, add --clock steady")
+	}
 	if c.DryRun {
-		_, err := fmt.Fprintf(e.stdout, "%d rows, %g s, samples %s\n", drive.Rows, drive.Duration.Seconds(), drive.Hash)
+		_, err := fmt.Fprintf(e.stdout, "# %d rows over %g s, with the hash %s\n", drive.Rows, drive.Duration.Seconds(), drive.Hash)
 		return err
 	}
+	c.describe(e, &config, file, drive)
 	result := c.stream(e, config, drive)
 	if err := report(e, result); err != nil || c.Video == "" {
 		return err
@@ -177,7 +199,14 @@ func (c *sendCommand) describe(e *env, config *sampler.Config, file *input, driv
 		s.StartedAt = file.modified
 		e.note("the file has no absolute time, so the start is its modification time, %s (--started-at sets another)", file.modified.Format(time.RFC3339))
 	}
-	config.Channels = drive.Channels
+	if config.Channels = drive.Channels; len(drive.Title) > 0 {
+		metadata := map[string]any{}
+		for name, value := range drive.Title {
+			metadata[name] = value
+		}
+		_ = json.Unmarshal(s.Metadata, &metadata) // the flags win, if there are any
+		s.Metadata, _ = json.Marshal(metadata)    // it came from text and JSON
+	}
 }
 
 // report prints the id of a drive that is saved, and else says what to do.

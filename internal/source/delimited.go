@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -44,6 +45,7 @@ type delimited struct {
 	// width is that of the first row. Rows may end in empty cells, but all in as
 	// many: one more can be a decimal comma that has shifted the rest.
 	width int
+	held  *heldRow   // read ahead
 	title [][]string // the lines before the header
 }
 
@@ -120,8 +122,58 @@ func blank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
 }
 
+type heldRow struct {
+	cells []string
+	line  int
+	err   error
+}
+
+// readUnits takes the row of units that may follow the header, and the row of
+// channel numbers that AiM puts after that.
+func (d *delimited) readUnits() (units []string) {
+	cells, line, err := d.next()
+	if err == nil && slices.ContainsFunc(cells, isUnit) && !slices.ContainsFunc(cells, func(cell string) bool { return startsAsNumber.MatchString(cell) }) {
+		units, d.width = cells, 0
+		if cells, line, err = d.next(); err == nil && channelNumbers(cells) {
+			d.width = 0
+			return units
+		}
+	}
+	d.held = &heldRow{cells, line, err}
+	return units
+}
+
+var startsAsNumber = regexp.MustCompile(`^[-+]?(\d+$|\d*[.,:]\d|\d{4}-)`)
+
+func channelNumbers(cells []string) bool {
+	numbered := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
+	for i, cell := range numbered {
+		if cell != strconv.Itoa(i+1) {
+			return false
+		}
+	}
+	return cells[0] == "" || len(numbered) > 2
+}
+
+// titlePairs reads the title block. MoTeC has a second pair in the fifth cell.
+func (d *delimited) titlePairs() map[string]string {
+	pairs, size := map[string]string{}, 0
+	for _, cells := range d.title {
+		for _, i := range []int{0, 4} {
+			if i+1 < len(cells) && cells[i] != "" && cells[i+1] != "" && size+len(cells[i])+len(cells[i+1]) < 8<<10 {
+				pairs[cells[i]], size = cells[i+1], size+len(cells[i])+len(cells[i+1])
+			}
+		}
+	}
+	return pairs
+}
+
 // next returns the next row, with a cell for each column, and its first line.
 func (d *delimited) next() (cells []string, line int, err error) {
+	if held := d.held; held != nil {
+		d.held = nil
+		return held.cells, held.line, held.err
+	}
 	for {
 		record, err := d.lines.next()
 		if line = d.number; err != nil {

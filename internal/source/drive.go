@@ -1,10 +1,13 @@
-// Package source reads drives from the files that people bring.
+// Package source reads drives from the files that people bring, and from the
+// packets that simulators send.
 //
 // A file is read twice, in bounded memory: Check goes to its end, so that a
 // refusal leaves no half session, and Drive.Each then gives its rows.
 package source
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -23,7 +26,12 @@ import (
 
 // Options says how to read a file.
 type Options struct {
-	// Tolerances also makes a channel of any other column that it names.
+	// Profile is nil to recognise the usual columns.
+	Profile *Profile
+	// Steady spaces the rows evenly between gaps.
+	Steady bool
+	// Tolerances also makes a channel of any other column that it names, if there
+	// is no profile.
 	Tolerances map[string]float64
 }
 
@@ -43,8 +51,14 @@ type Row struct {
 type Drive struct {
 	Channels []tacho.Channel
 	States   []string
-	// Ignored names the columns that are not read.
-	Ignored  []string
+	// Mapped says where each thing is read from, and Ignored names the other columns.
+	Mapped, Ignored []string
+	// Starter is a profile that reads the file in this way, with its ranges.
+	Starter string
+	// Title is the block above the header, by the first cell of each pair.
+	Title map[string]string
+	// Uneven says that the rows come in bursts.
+	Uneven   bool
 	Rows     int
 	Duration tacho.Micros
 	// Start is the time of the first row, if the file's times are absolute.
@@ -55,57 +69,124 @@ type Drive struct {
 
 	file    *io.SectionReader
 	options Options
+	runs    []run // to space the rows by, if the clock is to be steady
 }
 
-// Check reads a file to its end. An error names the line and the column.
+// Check reads a file to its end. An error names the line and the column. If the
+// file could be read but not believed, the drive still has its Starter.
 func Check(ctx context.Context, file *io.SectionReader, o Options) (*Drive, error) {
-	d := &Drive{file: file, options: o}
-	return d, d.scan(ctx, func(*Row) error { return nil })
+	d, skip := &Drive{file: file, options: o}, func(*Row) error { return nil }
+	j, err := d.scan(ctx, skip)
+	if err == nil && o.Steady {
+		d = &Drive{file: file, options: o, runs: j.runs, Warnings: []string{"The samples were spaced evenly, in place of the file's own clock."}}
+		j, err = d.scan(ctx, skip)
+	}
+	if err != nil {
+		return d, err
+	}
+	j.describe(d)
+	return d, j.verdict(d)
 }
 
 // Each calls visit with every row, in order of time.
 func (d *Drive) Each(ctx context.Context, visit func(*Row) error) error {
-	again := &Drive{file: d.file, options: d.options}
-	err := again.scan(ctx, visit)
+	again := &Drive{file: d.file, options: d.options, runs: d.runs}
+	_, err := again.scan(ctx, visit)
 	if err == nil && again.Hash != d.Hash {
 		return errors.New("the file changed while it was being sent")
 	}
 	return err
 }
 
-func (d *Drive) scan(ctx context.Context, visit func(*Row) error) error {
-	table, err := openDelimited(decodeText(io.NewSectionReader(d.file, 0, d.file.Size())), rateHeader)
+// table is a file as rows of cells.
+type table interface {
+	next() (cells []string, line int, err error)
+}
+
+func (d *Drive) open(p *Profile) (t table, header, units []string, err error) {
+	text := func() *bufio.Reader { return decodeText(io.NewSectionReader(d.file, 0, d.file.Size())) }
+	if start, _ := text().Peek(256); bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
+		j, err := openJSONLines(text)
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		return j, j.header, nil, nil
+	} else if bytes.HasPrefix(bytes.Join(bytes.Fields(start), nil), []byte("[{")) {
+		return nil, nil, nil, errors.New("this is one JSON array: write it as JSON Lines, with an object on each line")
+	}
+	rows, err := openDelimited(text(), p.rate)
 	if errors.Is(err, errNoHeader) {
-		return errors.New(`no line is a header with a "time" column`)
+		return nil, nil, nil, fmt.Errorf("no line is a header with the column %q: a profile can name another, as time: {column: NAME}", fmt.Sprint(p.Time.Column[0]))
 	} else if err != nil {
-		return err
+		return nil, nil, nil, err
 	}
-	l, err := newLayout(table.header, d)
+	d.Title = rows.titlePairs()
+	return rows, rows.header, rows.readUnits(), nil
+}
+
+func (d *Drive) scan(ctx context.Context, visit func(*Row) error) (*judge, error) {
+	profile := cmp.Or(d.options.Profile, guess(d.options.Tolerances))
+	t, header, units, err := d.open(profile)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sum := newHasher(d)
-	order := timeline{drive: d, column: table.header[l.time], emit: func(r *Row) error { sum.add(r); return visit(r) }}
+	guessed := d.options.Profile == nil
+	if name := recognise(header); guessed && name != "" {
+		if profile, err = LoadProfile(name); err != nil {
+			return nil, err
+		}
+		guessed, d.Warnings = false, append(d.Warnings, "The file was recognised, and read with the profile "+name+".")
+	}
+	l, err := newLayout(profile, header, units, d)
+	if err != nil {
+		return nil, err
+	}
+	sum, j, steady := newHasher(d), newJudge(l, guessed), spacer{runs: d.runs}
+	order := timeline{drive: d, column: l.time.title, emit: func(r *Row) error {
+		steady.place(r)
+		l.deriver.apply(r)
+		j.add(r)
+		sum.add(r)
+		return visit(r)
+	}}
 	for err == nil {
 		var row *Row
-		cells, line, readErr := table.next()
+		cells, line, readErr := t.next()
 		if err = readErr; err == nil {
-			if row, err = l.read(cells, line, d); err != nil && table.open && cutNumber(cells) {
+			row, err = l.read(cells, line)
+			if text, ok := t.(*delimited); ok && err != nil && text.open && cutNumber(cells) {
 				err = errCutShort
 			}
 		}
 		if errors.Is(err, errCutShort) {
 			d.Warnings, err = append(d.Warnings, fmt.Sprintf("The file's last line (%d) was cut short, and is left out.", line)), io.EOF
-		} else if err == nil {
+		} else if row != nil {
 			err = cmp.Or(order.add(row), ctx.Err())
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return err
+		return nil, err
 	}
 	err = cmp.Or(l.numbers.finish(), order.finish())
 	d.Hash = sum.finish()
-	return err
+	return j, err
+}
+
+// spacer spreads the rows of each run evenly from its first to its last.
+type spacer struct {
+	runs []run
+	done int // rows of runs[0]
+}
+
+func (s *spacer) place(r *Row) {
+	if len(s.runs) == 0 {
+		return
+	}
+	run := s.runs[0]
+	r.T = run.first + tacho.Micros(math.Round(float64(run.last-run.first)*float64(s.done)/float64(max(run.rows-1, 1))))
+	if r.Mark.T, s.done = r.T, s.done+1; s.done == run.rows {
+		s.runs, s.done = s.runs[1:], 0
+	}
 }
 
 // cutNumber reports whether a row ends in the first part of a number.
@@ -145,7 +226,7 @@ func newHasher(d *Drive) *hasher {
 func (h *hasher) add(r *Row) {
 	h.buf = binary.LittleEndian.AppendUint64(h.buf, uint64(r.T))
 	for _, i := range h.channels {
-		h.buf = binary.LittleEndian.AppendUint64(h.buf, math.Float64bits(r.Values[i]+0)) // +0 turns -0 into 0
+		h.buf = binary.LittleEndian.AppendUint64(h.buf, bitsOf(r.Values[i]))
 	}
 	for _, i := range h.states {
 		h.current[i] = cmp.Or(r.States[i], h.current[i])
@@ -156,3 +237,11 @@ func (h *hasher) add(r *Row) {
 }
 
 func (h *hasher) finish() string { return fmt.Sprintf("%x", h.hash.Sum(nil)[:16]) }
+
+// bitsOf gives one form to -0 and 0, and to every NaN.
+func bitsOf(v float64) uint64 {
+	if math.IsNaN(v) {
+		v = math.NaN()
+	}
+	return math.Float64bits(v + 0)
+}

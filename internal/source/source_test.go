@@ -18,17 +18,17 @@ const clean = `time,speed,brake,gear,turn_signal,mark
 0,0,0.5,-1,off,start
 0.5,1.25,,0,,
 1,,0,1,left,hazard:café
-1.5,1234.5,0,3,left,
+1.5,34.5,0,3,left,
 `
 
-const cleanRows = `0 [0 0.5] [-1 off] start:
-500000 [1.25 NaN] [0 ] :
-1000000 [NaN 0] [1 left] hazard:café
-1500000 [1234.5 0] [3 left] :
+const cleanRows = `0 [0.5 0] [-1 off] start:
+500000 [NaN 1.25] [0 ] :
+1000000 [0 NaN] [1 left] hazard:café
+1500000 [0 34.5] [3 left] :
 `
 
-func read(t testing.TB, text string) (*source.Drive, string, error) {
-	d, err := source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), source.Options{})
+func read(t testing.TB, text string, o ...source.Options) (*source.Drive, string, error) {
+	d, err := source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), append(o, source.Options{})[0])
 	if err != nil {
 		return nil, "", err
 	}
@@ -50,30 +50,42 @@ func must(s string, err error) string {
 }
 
 var forms = map[string]string{
-	"clean":              clean,
-	"semicolons":         edit(",", ";"),
-	"tabs":               edit(",", "\t"),
-	"hashes":             edit(",", "#"),
-	"spaces":             edit(",,\n", "  .  .\n", ",\n", " .\n", ",,", "   . ", ",", "  "),
-	"decimal commas":     edit(",", ";", ".", ","),
-	"quoted":             `"` + strings.TrimSuffix(edit(",", `","`, "\n", "\"\n\""), `"`),
-	"quoted, with comma": `"` + strings.TrimSuffix(edit(",", `", "`, "\n", "\"\n\"", ".", ","), `"`),
-	"padded":             edit(",", " , "),
-	"BOM":                "\xef\xbb\xbf" + clean,
-	"UTF-16":             must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
-	"UTF-16 with no BOM": must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(clean)),
-	"Windows-1252":       must(charmap.Windows1252.NewEncoder().String(clean)),
-	"CRLF":               edit("\n", "\r\n"),
-	"CR":                 edit("\n", "\r"),
-	"empty rows":         "\n" + edit("\n", "\n\n,,,,,\n"),
-	"trailing separator": edit("\n", ",\n"),
-	"another case":       edit("time,speed", "Time,SPEED", "turn_signal", "Turn Signal", "left", "Left", "off", "Off"),
-	"a title":            "sep=,\nRig 3,time trial\n" + clean,
-	"missing values":     edit("1.25,,0,,", "1.25,NA,0,.,NA", "1,,0", "1,NaN,0"),
-	"gears in words":     edit(",-1,", ",R,", ",,0,,", ",,N,,", ",1,left", ",first,left", ",3,", ",3.0,"),
-	"no last line end":   strings.TrimSpace(clean),
-	"another column":     edit("mark\n", "mark,note\n", "start\n", "start,\"two\nlines\"\n", "\n", ",x\n"),
-	"a later origin":     edit("\n0,", "\n10,", "\n0.5", "\n10.5", "\n1,", "\n11,", "\n1.5", "\n11.5"),
+	"clean":                clean,
+	"semicolons":           edit(",", ";"),
+	"tabs":                 edit(",", "\t"),
+	"hashes":               edit(",", "#"),
+	"spaces":               edit(",,\n", "  .  .\n", ",\n", " .\n", ",,", "   . ", ",", "  "),
+	"decimal commas":       edit(",", ";", ".", ","),
+	"quoted":               `"` + strings.TrimSuffix(edit(",", `","`, "\n", "\"\n\""), `"`),
+	"quoted, with comma":   `"` + strings.TrimSuffix(edit(",", `", "`, "\n", "\"\n\"", ".", ","), `"`),
+	"padded":               edit(",", " , "),
+	"BOM":                  "\xef\xbb\xbf" + clean,
+	"UTF-16":               must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+	"UTF-16 with no BOM":   must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(clean)),
+	"Windows-1252":         must(charmap.Windows1252.NewEncoder().String(clean)),
+	"CRLF":                 edit("\n", "\r\n"),
+	"CR":                   edit("\n", "\r"),
+	"empty rows":           "\n" + edit("\n", "\n\n,,,,,\n"),
+	"trailing separator":   edit("\n", ",\n"),
+	"another case":         edit("time,speed", "Time,SPEED", "turn_signal", "Turn Signal", "left", "Left", "off", "Off"),
+	"a title":              "sep=,\nRig 3,time trial\n" + clean,
+	"missing values":       edit("1.25,,0,,", "1.25,NA,0,.,NA", "1,,0", "1,NaN,0"),
+	"gears in words":       edit(",-1,", ",R,", ",,0,,", ",,N,,", ",1,left", ",first,left", ",3,", ",3.0,"),
+	"no last line end":     strings.TrimSpace(clean),
+	"another column":       edit("mark\n", "mark,note\n", "start\n", "start,\"two\nlines\"\n", "\n", ",x\n"),
+	"a unit in the header": edit("speed", "Speed [m/s]", "time", "time_s", "brake", "Brake (0..1)"),
+	"milliseconds":         edit("time", "Time (ms)", "speed", "speed_mps", "brake", "brake [0-1]", "\n0.5,", "\n500,", "\n1,", "\n1000,", "\n1.5", "\n1500"),
+	"across midnight":      edit("\n0,", "\n23:59:59.25,", "\n0.5,", "\n23:59:59.75,", "\n1,", "\n00:00:00.25,", "\n1.5", "\n00:00:00.750"),
+	"ISO times":            edit("\n0,", "\n2026-01-05T09:00:00Z,", "\n0.5,", "\n2026-01-05 10:00:00.5+01:00,", "\n1,", "\n2026-01-05T09:00:01Z,", "\n1.5", "\n2026-01-05T09:00:01.5Z"),
+	"epoch milliseconds":   edit("\n0,", "\n1767603600000,", "\n0.5,", "\n1767603600500,", "\n1,", "\n1767603601000,", "\n1.5", "\n1767603601500"),
+	"MoTeC":                "\"Format\",\"MoTeC CSV File\",,,\"Workbook\",\"W\"\n\"Time\",\"09:00:00\"\n\n" + edit("mark\n", "mark\ns,m/s,,,,\n\n"),
+	"AiM":                  "Format,AIM CSV File\n\n" + edit("mark\n", "mark\ntime,speed,brake,gear,turn_signal,mark\nsec,m/s,,#,,\n,1,2,3,4,5\n\n"),
+	"JSON Lines": `{"time":0,"speed":0,"brake":0.5,"gear":-1,"turn_signal":"off","mark":"start"}
+		{"gear":"N","speed":1.25,"brake":NaN,"time":0.5}
+		{"time":1,"speed":null,"brake":0,"gear":1,"turn_signal":"left","mark":"hazard:café"}
+
+		{"time":1.5,"speed":34.5,"brake":0,"gear":3.0,"turn_signal":"left"}`,
+	"a later origin": edit("\n0,", "\n10,", "\n0.5", "\n10.5", "\n1,", "\n11,", "\n1.5", "\n11.5"),
 }
 
 func TestEveryFormGivesTheSameDrive(t *testing.T) {
@@ -129,8 +141,8 @@ var refusals = map[string]string{
 	edit("\n1.5", "\n0"):                 "line 5, column time: time goes back by 1 s",
 	edit("\n1.5", "\n700000"):            "line 5, column time: is more than 7 days",
 	edit("brake", "Speed"):               "positions 2 and 3",
-	edit("1234.5", `"1,234.5"`):          "line 5, column speed",
-	edit("1234.5", `"1,234"`):            "a point on line 2 and a comma on line 5",
+	edit("34.5", `"1,234.5"`):            "line 5, column speed",
+	edit("34.5", `"1,234"`):              "a point on line 2 and a comma on line 5",
 	"time,speed\n0,\"1,234\"\n":          "line 2: the comma",
 	clean + strings.Repeat("1", 1<<20+1): "line 6: is over the limit of 1 MiB",
 }

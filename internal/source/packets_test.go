@@ -1,0 +1,26 @@
+package source
+
+import (
+	"math"
+	"testing"
+)
+
+func FuzzPackets(f *testing.F) {
+	for _, size := range []int{0, 64, 68, 88, 92, 96, 311, 324, 331} {
+		f.Add(make([]byte, size))
+		f.Add(append([]byte("BNG1"), make([]byte, max(size-4, 0))...))
+	}
+	f.Add([]byte(`{"time":1,"frame":"unreal","speed":2,"gear":"R","mark":"a:b","n":1,"session":{"id":"a"},"other":{"x":[1]}}`))
+	decoders := []func(fields) (*packet, error){decodeOut, decodeForza, (&jsonDecoder{map[string]*layout{}}).decode}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, decode := range decoders {
+			if p, err := decode(data); err == nil {
+				for name, v := range p.values {
+					if math.IsNaN(v) || math.IsInf(v, 0) {
+						t.Errorf("%s is %v", name, v)
+					}
+				}
+			}
+		}
+	})
+}
