@@ -15,6 +15,7 @@ linters:
         - (*database/sql.Rows).Close
         - (*github.com/schollz/progressbar/v3.ProgressBar).Close
         - fmt.Fprint
+        - fmt.Fprintf
         - fmt.Fprintln
     revive:
       rules:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -174,7 +175,7 @@ func (r *Recorder) write(w io.Writer) error {
 	for _, f := range r.frames {
 		frames = append(frames, f.Frame)
 	}
-	ends := append(frames[1:len(frames):len(frames)], Frame{T: endOf(frames)})
+	ends := append(slices.Clone(frames[1:]), Frame{T: endOf(frames)})
 	for i, f := range r.frames {
 		if f.Key || uint64(f.T)-clusters[len(clusters)-1].Timecode > math.MaxInt16 {
 			clusters = append(clusters, cluster{Timecode: uint64(f.T)})

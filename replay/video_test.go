@@ -204,8 +204,8 @@ func BenchmarkIndexOneGigabyte(b *testing.B) {
 	testkit.Check(b, err)
 	defer f.Close()
 	size, err := f.Write(video.Bytes())
-	for n := 0; err == nil && size < 1<<30; size += n {
-		n, err = f.Write(video.Bytes()[start:])
+	for ; err == nil && size < 1<<30; size += video.Len() - start {
+		_, err = f.Write(video.Bytes()[start:])
 	}
 	testkit.Check(b, err)
 	b.SetBytes(int64(size))

@@ -223,7 +223,7 @@ func TestADatasetFollowsTheStore(t *testing.T) {
 		out, files := s.do(t, "export", "curves", "--dataset", dir).ok(t), testkit.Snapshot(t, dir)
 		var got []string
 		for _, name := range slices.Sorted(maps.Keys(files))[1:] {
-			got = append(got, name[:strings.Index(name, ".")])
+			got = append(got, strings.Split(name, ".")[0])
 		}
 		if out != want+"\n" || !slices.Equal(got, layout) {
 			t.Errorf("%s%v", out, got)

@@ -281,7 +281,7 @@ func TestADriveThatWasCutOffCanBeCompletedInAnyOrder(t *testing.T) {
 			b.Publish(t, append(batches[:cut.Seq:cut.Seq], cut)...)
 			b.Drain(t)
 		}
-		sent := append(batches, cut)
+		sent := append(slices.Clone(batches), cut)
 		r.Shuffle(len(sent), func(i, j int) { sent[i], sent[j] = sent[j], sent[i] })
 		b.Publish(t, sent...)
 		b.Drain(t)

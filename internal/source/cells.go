@@ -28,11 +28,22 @@ type numbers struct {
 	commaIsDecimal       bool
 }
 
+// grouped is a number whose thousands separators cannot be decimal marks.
+var (
+	grouped    = regexp.MustCompile(`^[-+]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|([ '\x{a0}\x{202f}]\d{3})+([.,]\d+)?)$`)
+	blanks     = strings.NewReplacer(" ", "", "'", "", "\u00a0", "", "\u202f", "")
+	groupMarks = strings.NewReplacer(",", "", ".", "", " ", "", "'", "", "\u00a0", "", "\u202f", "")
+)
+
 var thousands = regexp.MustCompile(`^[-+]?[1-9][0-9]{0,2},[0-9]{3}$`)
 
 // read returns NaN for a missing value.
 func (n *numbers) read(cell string, line int) (float64, error) {
 	text := strings.Replace(cell, "−", "-", 1)
+	if len(text) > 4 && strings.ContainsAny(text, ", '\u00a0\u202f") && grouped.MatchString(text) {
+		whole := max(strings.LastIndexAny(text, ".,"), 0)
+		text = groupMarks.Replace(text[:whole]) + blanks.Replace(text[whole:])
+	}
 	comma := strings.IndexByte(text, ',') >= 0
 	if comma {
 		text = strings.Replace(text, ",", ".", 1)

@@ -132,8 +132,11 @@ type heldRow struct {
 // channel numbers that AiM puts after that.
 func (d *delimited) readUnits() (units []string) {
 	cells, line, err := d.next()
-	if err == nil && slices.ContainsFunc(cells, isUnit) && !slices.ContainsFunc(cells, func(cell string) bool { return startsAsNumber.MatchString(cell) }) {
-		units, d.width = cells, 0
+	if err == nil && (cells[0] == "-" || slices.ContainsFunc(cells, isUnit)) && !slices.ContainsFunc(cells, func(cell string) bool { return startsAsNumber.MatchString(cell) }) {
+		for _, cell := range cells {
+			units = append(units, strings.Trim(cell, "()[]"))
+		}
+		d.width = 0
 		if cells, line, err = d.next(); err == nil && channelNumbers(cells) {
 			d.width = 0
 			return units
@@ -179,8 +182,8 @@ func (d *delimited) next() (cells []string, line int, err error) {
 		if line = d.number; err != nil {
 			return nil, line, err
 		}
-		if d.separator != '#' && strings.HasPrefix(record, "#") && !strings.HasPrefix(record, "#N/A") {
-			continue
+		if d.separator != '#' && strings.HasPrefix(record, "#") && (strings.HasPrefix(record, "# ") || !strings.Contains(record, string(d.separator))) {
+			continue // a comment, where #DIV/0! would be a row that is wrong
 		}
 		if cells, err = d.wholeRecord(record); err != nil {
 			return nil, line, err

@@ -94,7 +94,7 @@ func (l *layout) find(name string, c Column) (field, error) {
 	case at == nil:
 		return f, nil
 	}
-	if f.at, f.title = at[0], l.header[at[0]]; f.at < len(l.units) {
+	if f.at, f.title = at[0], l.header[at[0]]; f.at < len(l.units) && l.units[f.at] != "-" {
 		stated = cmp.Or(l.units[f.at], stated)
 	}
 	f.unit = cmp.Or(c.Unit, stated)
@@ -191,6 +191,10 @@ func (l *layout) number(f *field, cell string, line int) (float64, error) {
 		v, err := new(numbers).read(to, line)
 		return v, err
 	}
+	factor := f.factor
+	if digits, percent := strings.CutSuffix(cell, "%"); percent && tacho.DefaultChannel(f.name).Unit == "0..1" { // as a spreadsheet shows it
+		cell, factor, f.assumed = strings.TrimSpace(digits), 0.01, false
+	}
 	v, err := l.numbers.read(cell, line)
 	if err != nil || math.IsNaN(v) {
 		return v, err
@@ -199,7 +203,7 @@ func (l *layout) number(f *field, cell string, line int) (float64, error) {
 	if f.Scale != nil {
 		v *= *f.Scale
 	}
-	if v = (float64(v)+f.Offset)*f.factor + 0; math.IsNaN(v) || math.IsInf(v, 0) {
+	if v = (float64(v)+f.Offset)*factor + 0; math.IsNaN(v) || math.IsInf(v, 0) {
 		return 0, fmt.Errorf("%.40q is too large", cell)
 	}
 	return v, nil

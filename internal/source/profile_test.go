@@ -57,12 +57,15 @@ states:
 
 func TestProfilesAndUnits(t *testing.T) {
 	for name, c := range map[string]struct{ profile, text, want string }{
-		"units in titles": {"", "Time,Speed (MPH),throttle_pct,Steering Angle [rad],PosX_cm\n0,50,25,0.5,150\n", "speed=[22.35] throttle=[0.25] steering=[28.65] position_x=[1.5]"},
-		"km/h":            {"", "t;speed_kmh\n0;72\n", "speed=[20]"},
-		"a row of units":  {"motec", "\"Venue\",\"Ring\"\n\n\"Time\",\"Ground Speed\",\"Throttle Pos\"\n\"s\",\"km/h\",\"%\"\n\n0,36,50\n", "speed=[10] throttle=[0.5]"},
-		"repeated times":  {"", "time,speed\n0,1\n0,2\n1,3\n", "t=[0 0 1] speed=[1 2 3]"},
-		"steady":          {"steady", "time,speed\n0,1\n0.01,1\n0.02,1\n0.3,1\n9,1\n9,1\n10,1\n", "t=[0 0.1 0.2 0.3 9 9.5 10]"},
-		"a fix":           {"", "time,lat,lon\n0,0,0\n1,60,10\n2,60.001,10.001\n", "position_x=[NaN 0 55.8] position_y=[NaN 0 111.4]"},
+		"units in titles":            {"", "Time,Speed (MPH),throttle_pct,Steering Angle [rad],PosX_cm\n0,50,25,0.5,150\n", "speed=[22.35] throttle=[0.25] steering=[28.65] position_x=[1.5]"},
+		"grouped":                    {"", "time;x\n0;1.200,5\n1;2\u00a0300,25\n2;4 000\n", "position_x=[1200 2300 4000]"},
+		"grouped with commas":        {"", "time,x\n0,\"1,200.5\"\n", "position_x=[1200]"},
+		"dashes keep a title's unit": {"", "time,Speed (km/h)\n-,-\n0,36\n", "speed=[10]"},
+		"km/h":                       {"", "t;speed_kmh\n0;72\n", "speed=[20]"},
+		"a row of units":             {"motec", "\"Venue\",\"Ring\"\n\n\"Time\",\"Ground Speed\",\"Throttle Pos\"\n\"s\",\"km/h\",\"%\"\n\n0,36,50\n", "speed=[10] throttle=[0.5]"},
+		"repeated times":             {"", "time,speed\n0,1\n0,2\n1,3\n", "t=[0 0 1] speed=[1 2 3]"},
+		"steady":                     {"steady", "time,speed\n0,1\n0.01,1\n0.02,1\n0.3,1\n9,1\n9,1\n10,1\n", "t=[0 0.1 0.2 0.3 9 9.5 10]"},
+		"a fix":                      {"", "time,lat,lon\n0,0,0\n1,60,10\n2,60.001,10.001\n", "position_x=[NaN 0 55.8] position_y=[NaN 0 111.4]"},
 		"unreal": {"unreal", "time,x,y,z,yaw,vx,vy,steering,head_yaw\n0,100,200,300,30,300,400,20,10\n",
 			"position_x=[1] position_y=[-2] position_z=[3] direction_x=[0.866] direction_y=[-0.5] speed=[5] steering=[-20] head_yaw=[-10]"},
 		"carla": {"carla", "elapsed_seconds,location_x,location_y,steer,yaw,pitch\n7,1,2,0.5,90,30\n", "position_y=[-2] steering=[-225] direction_y=[-0.866] direction_z=[0.5]"},

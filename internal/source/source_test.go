@@ -27,8 +27,8 @@ const cleanRows = `0 [0.5 0] [-1 off] start:
 1500000 [0 34.5] [3 left] :
 `
 
-func read(t testing.TB, text string, o ...source.Options) (*source.Drive, string, error) {
-	d, err := source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), append(o, source.Options{})[0])
+func read(t testing.TB, text string) (*source.Drive, string, error) {
+	d, err := source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), source.Options{})
 	if err != nil {
 		return nil, "", err
 	}
@@ -85,7 +85,10 @@ var forms = map[string]string{
 		{"time":1,"speed":null,"brake":0,"gear":1,"turn_signal":"left","mark":"hazard:café"}
 
 		{"time":1.5,"speed":34.5,"brake":0,"gear":3.0,"turn_signal":"left"}`,
-	"a later origin": edit("\n0,", "\n10,", "\n0.5", "\n10.5", "\n1,", "\n11,", "\n1.5", "\n11.5"),
+	"a comment":        edit("\n0.5", "\n# lap 2, wet\n0.5"),
+	"dashes for units": edit("mark\n", "mark\n-,-,-,-,-,-\n", "brake", "brake (0..1)"),
+	"percent cells":    edit("0,0.5,", "0,50%,"),
+	"a later origin":   edit("\n0,", "\n10,", "\n0.5", "\n10.5", "\n1,", "\n11,", "\n1.5", "\n11.5"),
 }
 
 func TestEveryFormGivesTheSameDrive(t *testing.T) {
@@ -141,7 +144,8 @@ var refusals = map[string]string{
 	edit("\n1.5", "\n0"):                 "line 5, column time: time goes back by 1 s",
 	edit("\n1.5", "\n700000"):            "line 5, column time: is more than 7 days",
 	edit("brake", "Speed"):               "positions 2 and 3",
-	edit("34.5", `"1,234.5"`):            "line 5, column speed",
+	edit("\n0.5", "\n#DIV/0!"):           "line 3, column time",
+	edit("34.5", `"1,23,4"`):             "line 5, column speed",
 	edit("34.5", `"1,234"`):              "a point on line 2 and a comma on line 5",
 	"time,speed\n0,\"1,234\"\n":          "line 2: the comma",
 	clean + strings.Repeat("1", 1<<20+1): "line 6: is over the limit of 1 MiB",

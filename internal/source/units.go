@@ -45,6 +45,7 @@ func unitName(unit, target string) string {
 }
 
 func isUnit(word string) bool {
+	word = strings.Trim(word, "()[]")
 	for _, units := range factors {
 		if units[unitName(word, "")] != 0 && word != "1" {
 			return true

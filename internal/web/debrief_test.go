@@ -66,7 +66,7 @@ func variable(t *testing.T, codec replay.Codec, encoder string) (f film) {
 	testkit.Check(t, recorder.Arm(replay.Take{Codec: codec, Width: 160, Height: 32}))
 	r, now := rand.New(rand.NewPCG(3, 3)), 700*time.Millisecond
 	for n := range numbered {
-		step := []time.Duration{0, 1, 8333, 16667, 33333, 41000, 70001, 210_000}[r.IntN(8)] * time.Microsecond
+		step := []tacho.Micros{0, 1, 8333, 16667, 33333, 41000, 70001, 210_000}[r.IntN(8)].Duration()
 		now += step
 		end := 12 + binary.LittleEndian.Uint32(ivf)
 		testkit.Check(t, recorder.Add(now, ivf[12:end]))

@@ -1,6 +1,6 @@
 package wire
 
-// LiveSubjectPrefix, and then a session's id, is the best-effort subject of
+// LiveSubjectPrefix followed by a session's id is the best-effort subject of
 // live views. Nothing that goes there is stored.
 const LiveSubjectPrefix = "tacho.live."
 
