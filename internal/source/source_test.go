@@ -86,7 +86,7 @@ var forms = map[string]string{
 
 		{"time":1.5,"speed":34.5,"brake":0,"gear":3.0,"turn_signal":"left"}`,
 	"a comment":        edit("\n0.5", "\n# lap 2, wet\n0.5"),
-	"dashes for units": edit("mark\n", "mark\n-,-,-,-,-,-\n", "brake", "brake (0..1)"),
+	"dashes for units": edit("mark\n", "mark\n-,-,-,-,-,-\n"),
 	"percent cells":    edit("0,0.5,", "0,50%,"),
 	"a later origin":   edit("\n0,", "\n10,", "\n0.5", "\n10.5", "\n1,", "\n11,", "\n1.5", "\n11.5"),
 }
