@@ -22,7 +22,8 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
-// DefaultSpoolLimit is 1 GiB: some 70 hours of every standard channel at 60 Hz.
+// DefaultSpoolLimit is 1 GiB: 40 hours of every standard channel at 60 Hz, before
+// compression.
 const DefaultSpoolLimit = 1 << 30
 
 // Config describes a drive and where it goes. The zero value records the

@@ -65,8 +65,12 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 // load does what leads to another page, and waits for that.
 func (b *tab) load(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	_, err := chromedp.RunResponse(b.ctx, steps...)
-	testkit.Check(b.t, err)
+	b.eval("window.earlier = true")
+	b.do(steps...)
+	testkit.Eventually(b.t, "the next page", func() bool {
+		loaded, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.earlier && document.readyState === "complete"`))
+		return err == nil && loaded // asking fails while the page is being replaced
+	})
 }
 
 func (b *tab) open(path string) { b.t.Helper(); b.load(chromedp.Navigate(b.base + path)) }

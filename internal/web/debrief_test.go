@@ -175,6 +175,36 @@ func TestEverySeekAndStepShowsTheRightFrame(t *testing.T) {
 	s.ask(t, "PUT /api/v1/sessions/mp4/videos/main", string(sound)).is(t, 400, "no video track")
 }
 
+func TestRealVideosSeekInChromium(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(testkit.Shared(t, "video"), "*.webm"))
+	testkit.Check(t, err)
+	s := newSite(t)
+	s.Send(t, testkit.Drive("a", 500, 1))
+	b := s.browse(t)
+	for _, path := range paths {
+		if strings.Contains(path, "vorbis") {
+			s.putVideo(t, "a", "main", path, "").is(t, 400, "no video track")
+			continue
+		}
+		s.putVideo(t, "a", "main", path, "").is(t, 200)
+		b.openReplay("/sessions/a/replay?t=0.5")
+		b.waitFor(`$("video.shown")?.readyState >= 2`)
+		// The stream that plays must seek too, forward and back.
+		got := b.eval(`(async (video) => {
+			const reached = [];
+			for (const t of [0.6, 0.2]) {
+				video.currentTime = t;
+				await new Promise((done) => { video.onseeked = video.onerror = done; });
+				reached.push(video.currentTime);
+			}
+			return [reached, Number.isFinite(video.duration), video.error?.message ?? $("video").error?.message];
+		})($("video + video"))`)
+		if got != "0.6,0.2,true," {
+			t.Errorf("%s: %s", filepath.Base(path), got)
+		}
+	}
+}
+
 func TestAnInstructorDebriefs(t *testing.T) {
 	s := newSite(t)
 	s.teach(t, "careless-1|careful-1")
@@ -250,7 +280,7 @@ func TestTheLiveWall(t *testing.T) {
 	s := newSite(t)
 	b := s.browse(t)
 	b.open("/live")
-	b.waitFor(`!$("#nobody").hidden`)
+	b.waitFor(`$("#nobody").checkVisibility()`)
 	live, record := s.driveLive(t)
 	var worst time.Duration
 	for i := range 10 {
@@ -262,7 +292,8 @@ func TestTheLiveWall(t *testing.T) {
 	}
 	t.Logf("from Record to the page took at most %v", worst)
 	b.shows("#wall", hostile, "R")
+	b.waitFor(`!$("#nobody").checkVisibility() && !$("#wall .badge").checkVisibility()`)
 	b.look("live")
 	live.End()
-	b.waitFor(`!$("#nobody").hidden`)
+	b.waitFor(`$("#nobody").checkVisibility()`)
 }

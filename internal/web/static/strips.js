@@ -108,8 +108,7 @@ export class Strips {
       button.style.left = this.share(t);
     }
     for (const row of this.rows) {
-      row.plot.hidden = row.minor && !all;
-      row.label.style.display = row.plot.hidden ? "none" : "";
+      row.plot.hidden = row.label.hidden = row.minor && !all;
       const canvas = find("canvas", HTMLCanvasElement, row.plot);
       const pen = canvas.getContext("2d");
       if (row.plot.hidden || !pen) continue;
