@@ -71,7 +71,9 @@ func (b *Bridge) Run(ctx context.Context, conns ...*net.UDPConn) (err error) {
 		var d datagram
 		select {
 		case <-tick.C:
-			b.endSilent()
+			if len(arrived) == 0 { // a feed whose packets are still waiting is not silent
+				b.endSilent()
+			}
 		case d, open = <-arrived:
 			if open && err == nil {
 				if err = b.take(d); err != nil && stopReading() {
