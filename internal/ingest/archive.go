@@ -156,6 +156,8 @@ type header struct {
 	claim store.Claim
 	edits []journal.Edit
 	lost  []error // the files that are damaged or missing
+	// claimLost says that the claim is among them, and was made up for.
+	claimLost bool
 }
 
 func (h header) state() journal.State { return journal.Replay(h.claim.Session, h.claim.Rules, h.edits) }
@@ -165,7 +167,7 @@ func (a *Archive) header(id string, in store.Inputs) (h header, err error) {
 	if h.claim, lost, err = a.claim(id, in); err != nil {
 		return h, err
 	} else if lost != nil {
-		h.lost = append(h.lost, lost)
+		h.lost, h.claimLost = append(h.lost, lost), true
 	}
 	for n := 1; n <= in.Counts().Edits; n++ {
 		switch e, err := a.store.ReadEdit(id, n); {

@@ -71,7 +71,7 @@ func (a *Archive) tryEdit(before *store.Result, e journal.Edit, how editing) (Ch
 	}
 	old, err := a.store.ReadSession(id)
 	sealed := !errors.Is(err, fs.ErrNotExist)
-	if _, lost, _ := a.claim(id, in); lost != nil && !how.dryRun {
+	if h.claimLost && !how.dryRun {
 		if err := a.store.SaveClaim(h.claim, store.Replace); err != nil {
 			return Change{}, err
 		}
