@@ -300,3 +300,17 @@ func BenchmarkQueries(b *testing.B) {
 		}
 	}
 }
+
+func FuzzList(f *testing.F) {
+	f.Add("driver=d-1&tag=passed&from=2025-02-01&sort=-score&limit=5")
+	f.Add("q=%25'+OR+1--&status=deleted")
+	f.Add("cursor=e30&sort=name")
+	f.Add("to=2025-13-01&limit=0")
+	c := simulate(20).open(f, filepath.Join(f.TempDir(), "catalog.db"), zone)
+	f.Fuzz(func(t *testing.T, query string) {
+		v, _ := url.ParseQuery(query)
+		if _, err := c.List(t.Context(), v); err != nil && !errors.Is(err, catalog.ErrQuery) {
+			t.Errorf("an error that is not the query's: %v", err)
+		}
+	})
+}
