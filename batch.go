@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // MaxSeq is the highest number that a batch can have.
@@ -25,6 +26,8 @@ type Batch struct {
 	Events  []Event
 	Marks   []Mark
 	Tags    []string
+	// Children holds the other road users that have anything in this batch.
+	Children []Track
 }
 
 // Column holds one channel's value for each of a batch's Times. NaN means that
@@ -83,23 +86,35 @@ func (b *Batch) Validate() error {
 		return fmt.Errorf("seq: %d is not between 0 and %d", b.Seq, MaxSeq)
 	case b.Interrupted && !b.Last:
 		return errors.New("interrupted: only the last batch can have it")
-	case len(b.Times) > MaxBatchSamples:
-		return fmt.Errorf("t_us: %d samples is over the limit of %d", len(b.Times), MaxBatchSamples)
 	}
-	for i, t := range b.Times {
+	return first(b.Tracks()[0].checkSamples(b.Session.Fork), checkTexts("tags", b.Tags), b.checkChildren())
+}
+
+func (tr Track) checkSamples(fork *Fork) error {
+	if len(tr.Times) > MaxBatchSamples {
+		return fmt.Errorf("t_us: %d samples is over the limit of %d", len(tr.Times), MaxBatchSamples)
+	}
+	for i, t := range tr.Times {
 		if err := CheckTime(t); err != nil {
 			return fmt.Errorf("t_us[%d]: %w", i, err)
 		}
-		if i > 0 && t < b.Times[i-1] {
-			return fmt.Errorf("t_us[%d]: time goes back from %d to %d", i, b.Times[i-1], t)
+		if i > 0 && t < tr.Times[i-1] {
+			return fmt.Errorf("t_us[%d]: time goes back from %d to %d", i, tr.Times[i-1], t)
 		}
 	}
+	if fork != nil && tr.startsBefore(fork.T) {
+		return fmt.Errorf("t_us: a fork's samples and events go on from session.fork.t_us, %d, and cannot be earlier", fork.T)
+	}
 	channels := map[string]bool{}
-	return first(b.checkColumns(channels), b.checkEvents(channels), each("marks", b.Marks, MaxBatchEvents, Mark.Validate), checkTexts("tags", b.Tags))
+	return first(tr.checkColumns(channels), tr.checkEvents(channels), each("marks", tr.Marks, MaxBatchEvents, Mark.Validate))
 }
 
-func (b *Batch) checkColumns(channels map[string]bool) error {
-	return each("channels", b.Columns, MaxChannels, func(c Column) error {
+func (tr Track) startsBefore(t Micros) bool {
+	return len(tr.Times) > 0 && tr.Times[0] < t || slices.ContainsFunc(tr.Events, func(e Event) bool { return e.T < t })
+}
+
+func (tr Track) checkColumns(channels map[string]bool) error {
+	return each("channels", tr.Columns, MaxChannels, func(c Column) error {
 		if err := c.Validate(); err != nil {
 			return err
 		}
@@ -107,8 +122,8 @@ func (b *Batch) checkColumns(channels map[string]bool) error {
 			return fmt.Errorf("name: %q appears twice", c.Name)
 		}
 		channels[c.Name] = true
-		if len(c.Values) != len(b.Times) {
-			return fmt.Errorf("values: %s has %d values for the %d times in t_us", c.Name, len(c.Values), len(b.Times))
+		if len(c.Values) != len(tr.Times) {
+			return fmt.Errorf("values: %s has %d values for the %d times in t_us", c.Name, len(c.Values), len(tr.Times))
 		}
 		for i, v := range c.Values {
 			if math.IsInf(v, 0) {
@@ -119,9 +134,9 @@ func (b *Batch) checkColumns(channels map[string]bool) error {
 	})
 }
 
-func (b *Batch) checkEvents(channels map[string]bool) error {
+func (tr Track) checkEvents(channels map[string]bool) error {
 	latest := map[string]Micros{}
-	return each("events", b.Events, MaxBatchEvents, func(e Event) error {
+	return each("events", tr.Events, MaxBatchEvents, func(e Event) error {
 		if err := e.Validate(); err != nil {
 			return err
 		}

@@ -29,6 +29,10 @@ type Session struct {
 	// Warnings is what the sender wants readers to know about the data, such
 	// as a unit that it had to assume.
 	Warnings []string `json:"warnings,omitempty"`
+	// Attachments refers to files that the simulator keeps, such as its own replay.
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Fork, if set, makes this drive continue another session.
+	Fork *Fork `json:"fork,omitempty"`
 }
 
 // VideoLink refers to a recording that is kept outside Tacho.
@@ -55,10 +59,12 @@ var (
 	idPattern     = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 	devicePattern = regexp.MustCompile(`^(con|prn|aux|nul|com[0-9]|lpt[0-9])$`)
 	drivePattern  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
+	sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
-// CheckID reports whether id can name a session or a video. Such a name is
-// safe as a file name on every system, and as one token of a NATS subject.
+// CheckID reports whether id can name a session, a video, an attachment or a
+// road user. Such a name is safe as a file name on every system, and as one
+// token of a NATS subject.
 func CheckID(id string) error {
 	if !idPattern.MatchString(id) {
 		return fmt.Errorf("%.80q must be 1 to 64 of a-z, 0-9, _ and -, and start with a letter or digit", id)
@@ -128,6 +134,8 @@ func (s *Session) Validate() error {
 		in("max_gap_us", CheckTime(s.MaxGap)),
 		checkVideos(s.Videos),
 		checkTexts("warnings", s.Warnings),
+		checkAttachments(s.Attachments),
+		s.checkFork(),
 	)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
-type jsonCodec struct{}
+type jsonCodec struct{ scene bool }
 
 // document drops what may stand around the value. .NET writes a byte order
 // mark.
@@ -39,7 +39,7 @@ func (jsonCodec) format(body []byte) (format int64, err error) {
 
 // session also finds a whole session object in a text that is otherwise not
 // JSON, as when a sender writes a bare NaN.
-func (jsonCodec) session(body []byte, s *tacho.Session) error {
+func (c jsonCodec) session(body []byte, s *tacho.Session) error {
 	doc := document(body)
 	if len(doc) == 0 {
 		return nil
@@ -49,7 +49,7 @@ func (jsonCodec) session(body []byte, s *tacho.Session) error {
 		var v value
 		if v, rest = next(rest); string(key) == `"session"` && json.Valid(v) {
 			err := v.members(func(key string, v value) error {
-				failed = cmp.Or(failed, in(key, jsonSessionField(key, v, s)))
+				failed = cmp.Or(failed, in(key, c.sessionField(key, v, s)))
 				return nil
 			})
 			failed = cmp.Or(failed, err)
@@ -58,7 +58,7 @@ func (jsonCodec) session(body []byte, s *tacho.Session) error {
 	return in("session", failed)
 }
 
-func jsonSessionField(key string, v value, s *tacho.Session) error {
+func (c jsonCodec) sessionField(key string, v value, s *tacho.Session) error {
 	switch key {
 	case "id":
 		return v.text(&s.ID)
@@ -80,8 +80,39 @@ func jsonSessionField(key string, v value, s *tacho.Session) error {
 		return list(v, &s.Videos, tacho.MaxChannels, value.video)
 	case "warnings":
 		return list(v, &s.Warnings, tacho.MaxChannels, value.text)
+	case "attachments":
+		if c.scene {
+			return list(v, &s.Attachments, tacho.MaxChannels, value.attachment)
+		}
+	case "fork":
+		if c.scene {
+			fork := present(&s.Fork)
+			return v.moment(&fork.T, "id", &fork.ID, "", new(string))
+		}
 	}
 	return nil
+}
+
+func (v value) attachment(to *tacho.Attachment) error {
+	return v.members(func(key string, v value) error {
+		switch key {
+		case "name":
+			return v.text(&to.Name)
+		case "uri":
+			return v.text(&to.URI)
+		case "size":
+			return v.int(&to.Size)
+		case "sha256":
+			return v.text(&to.SHA256)
+		case "metadata":
+			return v.metadata(&to.Metadata)
+		case "replay":
+			return v.bool(&to.Replay)
+		case "offset_s":
+			return v.number(&to.Offset)
+		}
+		return nil
+	})
 }
 
 func (v value) timestamp(to *time.Time) error {
@@ -122,7 +153,7 @@ func (v value) video(to *tacho.VideoLink) error {
 	})
 }
 
-func (jsonCodec) content(body []byte, b *tacho.Batch) error {
+func (c jsonCodec) content(body []byte, b *tacho.Batch, own *tacho.Track) error {
 	return document(body).members(func(key string, v value) error {
 		switch key {
 		case "seq":
@@ -134,23 +165,51 @@ func (jsonCodec) content(body []byte, b *tacho.Batch) error {
 			return v.bool(&b.Last)
 		case "interrupted":
 			return v.bool(&b.Interrupted)
-		case "t_us":
-			return list(v, &b.Times, tacho.MaxBatchSamples, value.time)
-		case "channels":
-			return list(v, &b.Columns, tacho.MaxChannels, value.column)
-		case "events":
-			return list(v, &b.Events, tacho.MaxBatchEvents, func(v value, e *tacho.Event) error {
-				return v.moment(&e.T, "channel", &e.Channel, "value", &e.Value)
-			})
-		case "marks":
-			return list(v, &b.Marks, tacho.MaxBatchEvents, func(v value, m *tacho.Mark) error {
-				return v.moment(&m.T, "kind", &m.Kind, "label", &m.Label)
-			})
 		case "tags":
 			return list(v, &b.Tags, tacho.MaxChannels, value.text)
+		case "children":
+			if c.scene {
+				return list(v, &b.Children, tacho.MaxRoadUsers, value.child)
+			}
 		}
-		return nil
+		return v.trackField(key, own)
 	})
+}
+
+func (v value) child(c *tacho.Track) error {
+	return v.members(func(key string, v value) error {
+		switch key {
+		case "id":
+			return v.scalar(&c.ID)
+		case "parent":
+			return v.scalar(&c.Parent)
+		case "name":
+			return v.scalar(&c.Name)
+		case "metadata":
+			return v.metadata(&c.Metadata)
+		case "children":
+			return errors.New("cannot be nested: list them beside their parent, and name it in \"parent\"")
+		}
+		return v.trackField(key, c)
+	})
+}
+
+func (v value) trackField(key string, t *tacho.Track) error {
+	switch key {
+	case "t_us":
+		return list(v, &t.Times, tacho.MaxBatchSamples, value.time)
+	case "channels":
+		return list(v, &t.Columns, tacho.MaxChannels, value.column)
+	case "events":
+		return list(v, &t.Events, tacho.MaxBatchEvents, func(v value, e *tacho.Event) error {
+			return v.moment(&e.T, "channel", &e.Channel, "value", &e.Value)
+		})
+	case "marks":
+		return list(v, &t.Marks, tacho.MaxBatchEvents, func(v value, m *tacho.Mark) error {
+			return v.moment(&m.T, "kind", &m.Kind, "label", &m.Label)
+		})
+	}
+	return nil
 }
 
 func (v value) column(c *tacho.Column) error {
@@ -180,7 +239,7 @@ func (v value) column(c *tacho.Column) error {
 	return err
 }
 
-// moment reads an event or a mark: each is a time and two texts.
+// moment reads an event, a mark or a fork: each is a time and up to two texts.
 func (v value) moment(t *tacho.Micros, firstName string, first *string, secondName string, second *string) error {
 	timed := false
 	err := v.members(func(key string, v value) error {

@@ -98,7 +98,13 @@ func (m Message) Compressed() Message {
 // Decode returns the valid batch in the message, or an error that names the
 // field. With an error, the batch holds as much of the session as could be
 // read, so that the sender can be told.
-func (m Message) Decode() (*tacho.Batch, error) {
+func (m Message) Decode() (*tacho.Batch, error) { return m.decode(true) }
+
+// DecodeWithoutScene takes the children, the attachments and the fork for
+// unknown fields, as Tacho did before it had them.
+func (m Message) DecodeWithoutScene() (*tacho.Batch, error) { return m.decode(false) }
+
+func (m Message) decode(scene bool) (*tacho.Batch, error) {
 	b := new(tacho.Batch)
 	body, err := m.inflate()
 	if err != nil {
@@ -106,9 +112,9 @@ func (m Message) Decode() (*tacho.Batch, error) {
 	}
 	// The format comes first, since a newer one may mean anything by the rest,
 	// and the session second, wherever they stand in the message.
-	var c codec = jsonCodec{}
+	var c codec = jsonCodec{scene}
 	if m.Protobuf {
-		c = protoCodec{}
+		c = protoCodec{scene}
 	}
 	format, formatErr := c.format(body)
 	if formatErr == nil && format > Format {
@@ -126,8 +132,15 @@ func (m Message) Decode() (*tacho.Batch, error) {
 	case sessionErr != nil:
 		return b, sessionErr
 	}
-	if err := c.content(body, b); err != nil {
+	var own tacho.Track
+	if err := c.content(body, b, &own); err != nil {
 		return b, err
+	}
+	b.Times, b.Columns, b.Events, b.Marks = own.Times, own.Columns, own.Events, own.Marks
+	for i := range b.Children {
+		if b.Children[i].Parent == b.Session.ID { // which names the root of the tree too
+			b.Children[i].Parent = ""
+		}
 	}
 	return b, b.Validate()
 }
@@ -136,7 +149,8 @@ type codec interface {
 	format(body []byte) (int64, error)
 	// session reads every field that it can, and returns the first error.
 	session(body []byte, s *tacho.Session) error
-	content(body []byte, b *tacho.Batch) error
+	// content reads the trainee's samples into own, and the rest into b.
+	content(body []byte, b *tacho.Batch, own *tacho.Track) error
 }
 
 var errTooLarge = errors.New("the batch is over the limit of 32 MiB decoded")

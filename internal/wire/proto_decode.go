@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -101,7 +102,7 @@ func present[T any](p **T) *T {
 	return *p
 }
 
-type protoCodec struct{}
+type protoCodec struct{ scene bool }
 
 func (protoCodec) format(body []byte) (format int64, err error) {
 	err = fields(body, func(f field) error {
@@ -113,21 +114,21 @@ func (protoCodec) format(body []byte) (format int64, err error) {
 	return format, err
 }
 
-func (protoCodec) session(body []byte, s *tacho.Session) error {
+func (c protoCodec) session(body []byte, s *tacho.Session) error {
 	var failed error
 	err := fields(body, func(f field) error {
 		if f.n != 2 {
 			return nil
 		}
 		return f.message(func(f field) error {
-			failed = cmp.Or(failed, protoSessionField(f, s))
+			failed = cmp.Or(failed, c.sessionField(f, s))
 			return nil
 		})
 	})
 	return in("session", cmp.Or(failed, err))
 }
 
-func protoSessionField(f field, s *tacho.Session) error {
+func (c protoCodec) sessionField(f field, s *tacho.Session) error {
 	switch f.n {
 	case 1:
 		return in("id", f.text(&s.ID))
@@ -142,15 +143,57 @@ func protoSessionField(f field, s *tacho.Session) error {
 	case 6:
 		return in("started_at", f.timestamp(&s.StartedAt))
 	case 7:
-		return in("metadata", f.metadata(s))
+		return in("metadata", f.metadata(&s.Metadata))
 	case 8:
 		return in("max_gap_us", f.time(&s.MaxGap))
 	case 9:
 		return in("videos", add(&s.Videos, tacho.MaxChannels, f.video))
 	case 10:
 		return in("warnings", add(&s.Warnings, tacho.MaxChannels, f.text))
+	case 11:
+		if c.scene {
+			return in("attachments", add(&s.Attachments, tacho.MaxChannels, f.attachment))
+		}
+	case 12:
+		if c.scene {
+			return in("fork", f.fork(present(&s.Fork)))
+		}
 	}
 	return nil
+}
+
+func (f field) attachment(a *tacho.Attachment) error {
+	return f.message(func(f field) error {
+		switch f.n {
+		case 1:
+			return in("name", f.text(&a.Name))
+		case 2:
+			return in("uri", f.text(&a.URI))
+		case 3:
+			return in("size", f.int(&a.Size))
+		case 4:
+			return in("sha256", f.text(&a.SHA256))
+		case 5:
+			return in("metadata", f.metadata(&a.Metadata))
+		case 6:
+			return in("replay", f.bool(&a.Replay))
+		case 7:
+			return in("offset_s", f.double(&a.Offset))
+		}
+		return nil
+	})
+}
+
+func (f field) fork(to *tacho.Fork) error {
+	return f.message(func(f field) error {
+		switch f.n {
+		case 1:
+			return in("id", f.text(&to.ID))
+		case 2:
+			return in("t_us", f.time(&to.T))
+		}
+		return nil
+	})
 }
 
 func (f field) timestamp(to *time.Time) error {
@@ -168,7 +211,7 @@ func (f field) timestamp(to *time.Time) error {
 	return err
 }
 
-func (f field) metadata(s *tacho.Session) (err error) {
+func (f field) metadata(to *json.RawMessage) (err error) {
 	// A small number takes up to six times the room here that it does in JSON.
 	if len(f.data) > 6*tacho.MaxMetadata {
 		return errMetadataSize
@@ -177,7 +220,7 @@ func (f field) metadata(s *tacho.Session) (err error) {
 	if err := cmp.Or(f.is(protowire.BytesType), proto.Unmarshal(f.data, &v)); err != nil {
 		return err
 	}
-	s.Metadata, err = canonical(v.AsInterface())
+	*to, err = canonical(v.AsInterface())
 	return err
 }
 
@@ -195,7 +238,7 @@ func (f field) video(v *tacho.VideoLink) error {
 	})
 }
 
-func (protoCodec) content(body []byte, b *tacho.Batch) error {
+func (c protoCodec) content(body []byte, b *tacho.Batch, own *tacho.Track) error {
 	return fields(body, func(f field) error {
 		switch f.n {
 		case 3:
@@ -205,23 +248,49 @@ func (protoCodec) content(body []byte, b *tacho.Batch) error {
 			return in("last", f.bool(&b.Last))
 		case 5:
 			return in("interrupted", f.bool(&b.Interrupted))
-		case 6:
-			return in("t_us", f.times(&b.Times))
-		case 7:
-			return in("channels", add(&b.Columns, tacho.MaxChannels, f.column))
-		case 8:
-			return in("events", add(&b.Events, tacho.MaxBatchEvents, func(e *tacho.Event) error {
-				return f.moment(&e.T, "channel", &e.Channel, "value", &e.Value)
-			}))
-		case 9:
-			return in("marks", add(&b.Marks, tacho.MaxBatchEvents, func(m *tacho.Mark) error {
-				return f.moment(&m.T, "kind", &m.Kind, "label", &m.Label)
-			}))
 		case 10:
 			return in("tags", add(&b.Tags, tacho.MaxChannels, f.text))
+		case 11:
+			if c.scene {
+				return in("children", add(&b.Children, tacho.MaxRoadUsers, f.child))
+			}
 		}
-		return nil
+		return f.trackField(own)
 	})
+}
+
+func (f field) child(c *tacho.Track) error {
+	return f.message(func(f field) error {
+		switch f.n {
+		case 1:
+			return in("id", f.text(&c.ID))
+		case 2:
+			return in("parent", f.text(&c.Parent))
+		case 3:
+			return in("name", f.text(&c.Name))
+		case 4:
+			return in("metadata", f.metadata(&c.Metadata))
+		}
+		return f.trackField(c)
+	})
+}
+
+func (f field) trackField(t *tacho.Track) error {
+	switch f.n {
+	case 6:
+		return in("t_us", f.times(&t.Times))
+	case 7:
+		return in("channels", add(&t.Columns, tacho.MaxChannels, f.column))
+	case 8:
+		return in("events", add(&t.Events, tacho.MaxBatchEvents, func(e *tacho.Event) error {
+			return f.moment(&e.T, "channel", &e.Channel, "value", &e.Value)
+		}))
+	case 9:
+		return in("marks", add(&t.Marks, tacho.MaxBatchEvents, func(m *tacho.Mark) error {
+			return f.moment(&m.T, "kind", &m.Kind, "label", &m.Label)
+		}))
+	}
+	return nil
 }
 
 // times and values read a repeated field, which may come packed or not.
