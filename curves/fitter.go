@@ -2,13 +2,15 @@ package curves
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
-// maxStretch bounds the samples that a Fitter holds. A joint between two
-// stretches costs at most two points, once in 18 minutes at 60 Hz.
-const maxStretch = 1 << 16
+// maxStretch bounds the samples that a Fitter holds, since a scene has thousands
+// of them. A joint between two stretches costs at most two points, once in two
+// minutes at 60 Hz.
+const maxStretch = 1 << 13
 
 // restShare is the part of the tolerance within which a sample is at rest.
 const restShare = 0.01
@@ -86,7 +88,11 @@ func (f *Fitter) endRest() {
 
 // flush fits the stretch and keeps its last sample as the start of the next.
 func (f *Fitter) flush(endAtZero bool) {
+	joint := len(f.fit.run) - 1
 	f.fit.extend(f.stretch, endAtZero)
+	if run := f.fit.run; joint > 0 && joint+1 < len(run) && run[joint-1].V == run[joint].V && run[joint].V == run[joint+1].V {
+		f.fit.run = slices.Delete(run, joint, joint+1)
+	}
 	f.stretch = append(f.stretch[:0], f.stretch[len(f.stretch)-1])
 }
 

@@ -5,6 +5,7 @@ package events
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho"
@@ -57,4 +58,20 @@ func Of(events []tacho.Event, state string) []tacho.Event {
 		}
 	}
 	return out
+}
+
+// Between returns the events from one time to another, out of a list in order of
+// time. It starts with the value that each state has at the first.
+func Between(events []tacho.Event, from, to tacho.Micros) []tacho.Event {
+	var log Log
+	seen := map[string]bool{}
+	start := sort.Search(len(events), func(i int) bool { return events[i].T > from })
+	for _, e := range slices.Backward(events[:start]) {
+		if !seen[e.Channel] {
+			seen[e.Channel], e.T = true, from
+			log.Add([]tacho.Event{e}, nil)
+		}
+	}
+	log.Add(events[start:max(start, sort.Search(len(events), func(i int) bool { return events[i].T > to }))], nil)
+	return log.Events()
 }

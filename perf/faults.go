@@ -23,6 +23,7 @@ const (
 	signalLeftOn      = "signal_left_on"
 	noHeadCheck       = "no_head_check"
 	slowReaction      = "slow_reaction"
+	tailgating        = "tailgating"
 )
 
 // finding is one episode of a fault. Where several become one fault, the one
@@ -61,7 +62,28 @@ func (a *analysis) record(kind string, found []finding) {
 	}
 	a.Checked = append(a.Checked, kind)
 	for _, f := range a.merged(found) {
-		a.Faults = append(a.Faults, Fault{kind, f.from.Seconds(), f.to.Seconds(), severity, a.rules.points(severity), f.detail})
+		a.Faults = append(a.Faults, Fault{Kind: kind, T: f.from.Seconds(), End: f.to.Seconds(), Severity: severity, Points: a.rules.points(severity), Detail: f.detail})
+	}
+}
+
+// applyRulings lets a dismissal follow a fault that new rules have moved a little.
+func (a *analysis) applyRulings() {
+	for _, r := range a.drive.Rulings {
+		if r.Reason == "" {
+			r.Fault.Edit, r.Points = r.Edit, a.rules.points(r.Severity)
+			a.Faults = append(a.Faults, r.Fault)
+			continue
+		}
+		nearest := -1
+		for i, f := range a.Faults {
+			if f.Kind == r.Kind && f.Edit == r.Fault.Edit && f.T <= r.End && r.T <= f.End && (nearest < 0 || math.Abs(f.T-r.T) < math.Abs(a.Faults[nearest].T-r.T)) {
+				nearest = i
+			}
+		}
+		if nearest >= 0 {
+			a.Dismissed = append(a.Dismissed, Dismissal{a.Faults[nearest], r.Reason, r.Edit})
+			a.Faults = slices.Delete(a.Faults, nearest, nearest+1)
+		}
 	}
 }
 

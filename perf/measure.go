@@ -56,7 +56,9 @@ func Measure(d *Drive, rules *Rules) *Report {
 	a.checkSpeeding()
 	a.checkHarshness(heading)
 	a.checkManoeuvres(heading)
+	a.measureTraffic()
 	a.checkMarks()
+	a.applyRulings()
 	a.roundMeasures()
 	a.score()
 	return a.Report
@@ -64,13 +66,14 @@ func Measure(d *Drive, rules *Rules) *Report {
 
 func (a *analysis) findWindow() {
 	s := &a.drive.Samples
-	a.window = span{s.first, s.last}
+	kept := span{a.drive.From, cmp.Or(a.drive.To, tacho.MaxDuration)}
+	a.window = span{max(s.first, kept.from), min(s.last, kept.to)}
 	started, finished := s.any, s.any
-	if i := slices.IndexFunc(a.drive.Marks, func(m tacho.Mark) bool { return m.Kind == markStart }); i >= 0 {
+	if i := slices.IndexFunc(a.drive.Marks, func(m tacho.Mark) bool { return m.Kind == markStart && kept.holds(m.T) }); i >= 0 {
 		a.window.from, started = a.drive.Marks[i].T, true
 	}
 	for _, m := range a.drive.Marks {
-		if m.Kind == markFinish && m.T >= a.window.from {
+		if m.Kind == markFinish && m.T >= a.window.from && m.T <= kept.to {
 			a.window.to, finished = m.T, true
 		}
 	}
@@ -79,7 +82,7 @@ func (a *analysis) findWindow() {
 		return
 	}
 	a.cannot("there are no samples between a start and a finish", "completion_time_s")
-	a.window.to = tacho.MaxDuration
+	a.window.to = kept.to
 }
 
 // channel returns a channel's samples within the window.

@@ -30,6 +30,27 @@ type Drive struct {
 	Events []tacho.Event
 	Marks  []tacho.Mark
 	Tags   []string
+
+	// RoadUsers are the others in the scene. Their metadata, like the session's,
+	// may give "length_m" and "width_m".
+	RoadUsers []tacho.RoadUser
+	// Traffic calls visit with their tracks, batch by batch, and says whether a
+	// batch is missing before each. A scene can be too large to hold in memory.
+	Traffic func(visit func(tracks []tacho.Track, afterHole bool))
+
+	// From and To trim the drive. A To of 0 is its end.
+	From, To tacho.Micros
+	// Rulings apply in order to the faults that are found.
+	Rulings []Ruling
+}
+
+// Ruling is an instructor's decision. It adds its fault, unless it has a Reason.
+// Then it dismisses the fault of that kind and Edit that it overlaps.
+type Ruling struct {
+	Fault
+	Reason string
+	// Edit is the ruling's own number.
+	Edit int
 }
 
 // Report is the content of performance.json. Times are in seconds from the
@@ -62,12 +83,35 @@ type Report struct {
 	SDLP           *float64 `json:"sdlp_m"`
 	Speeding       *float64 `json:"speeding_s"`
 
+	MinHeadway   *float64   `json:"min_headway_s"`
+	MinHeadwayAt *Encounter `json:"min_headway_at"`
+	MinTTC       *float64   `json:"min_ttc_s"`
+	MinTTCAt     *Encounter `json:"min_ttc_at"`
+
 	Reactions []Reaction `json:"reactions"`
 	Faults    []Fault    `json:"faults"`
+	// Dismissed are the faults that no longer count.
+	Dismissed []Dismissal `json:"dismissed,omitempty"`
 	// Checked lists the kinds of fault that the drive could be checked for.
 	Checked []string `json:"checked"`
 	// Unavailable gives the reason for each nil measure and unchecked fault.
 	Unavailable map[string]string `json:"unavailable"`
+	// AsDriven is the report without the instructors' corrections, if there are any.
+	AsDriven *Report `json:"as_driven,omitempty"`
+}
+
+// Encounter is a moment with another road user.
+type Encounter struct {
+	RoadUser string  `json:"road_user"`
+	T        float64 `json:"t"`
+}
+
+// Dismissal is a fault that an instructor ruled out.
+type Dismissal struct {
+	Fault
+	Reason string `json:"reason"`
+	// Edit is the number of the ruling.
+	Edit int `json:"edit"`
 }
 
 // Reaction is the response to one hazard, in seconds after its mark.
@@ -104,6 +148,8 @@ type Fault struct {
 	Points float64 `json:"points"`
 	// Detail is a sentence for the trainee.
 	Detail string `json:"detail"`
+	// Edit is the number of the ruling that added the fault, if one did.
+	Edit int `json:"edit,omitempty"`
 }
 
 // Scalar is one of a report's single numbers.
@@ -155,5 +201,7 @@ func (r *Report) fields() []field {
 		{name: "small_reversals_per_min", number: &r.SmallReversals},
 		{name: "sdlp_m", number: &r.SDLP},
 		{name: "speeding_s", number: &r.Speeding},
+		{name: "min_headway_s", number: &r.MinHeadway},
+		{name: "min_ttc_s", number: &r.MinTTC},
 	}
 }

@@ -70,6 +70,11 @@ type ruleSet struct {
 	HeadCheckAngle     float64 `json:"head_check_deg" max:"180"`
 	HeadCheckWithin    float64 `json:"head_check_within_s"`
 
+	TailgatingHeadway float64 `json:"tailgating_headway_s"`
+	TailgatingTime    float64 `json:"tailgating_for_s"`
+	PathAhead         float64 `json:"path_ahead_m" min:"1" max:"1000"`
+	VehicleWidth      float64 `json:"vehicle_width_m" min:"0.1" max:"100"`
+
 	Severity map[string]Severity `json:"severity"`
 	Marks    map[string]Severity `json:"marks"`
 	Require  []string            `json:"require"`
@@ -84,9 +89,10 @@ func defaultRuleSet() ruleSet {
 		HarshBraking: 4.4, HarshAcceleration: 4.4, HarshCornering: 5.5, HazardGrace: 4, SpeedingMargin: 5, SpeedingTime: 2,
 		TurnAngle: 60, TurnWithin: 50, TurnStart: 5, JunctionWithin: 30,
 		SignalLeadTime: 3, SignalLeadDistance: 30, SignalLeftOn: 20, HeadCheckAngle: 25, HeadCheckWithin: 5,
+		TailgatingHeadway: 1, TailgatingTime: 3, PathAhead: 150, VehicleWidth: 1.8,
 		Severity: map[string]Severity{
 			harshBraking: Minor, harshAcceleration: Minor, harshCornering: Minor, lateSignal: Minor, signalLeftOn: Minor,
-			speeding: Serious, noSignal: Serious, noHeadCheck: Serious, slowReaction: Serious,
+			speeding: Serious, noSignal: Serious, noHeadCheck: Serious, slowReaction: Serious, tailgating: Serious,
 		},
 		Marks: map[string]Severity{
 			"collision": Critical, "red_light": Critical, "wrong_way": Critical, "stop_sign": Serious, "off_road": Serious,
@@ -133,5 +139,9 @@ func (r *Rules) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &
 func (s *ruleSet) UnmarshalJSON(data []byte) error {
 	type plain ruleSet
 	*s = defaultRuleSet()
-	return json.Unmarshal(data, (*plain)(s))
+	err := json.Unmarshal(data, (*plain)(s))
+	for kind := range s.Marks {
+		delete(s.Severity, kind) // a fault that these rules take from marks stays that way
+	}
+	return err
 }

@@ -169,6 +169,13 @@ func (c *Catalog) IDs(ctx context.Context, f Filter) ([]string, error) {
 	})
 }
 
+// Copies returns the forks that hold a copy of some of a session's samples.
+func (c *Catalog) Copies(ctx context.Context, id string) ([]string, error) {
+	return c.texts(ctx, func(db *sql.DB, visit func([]any)) error {
+		return scan(ctx, db, "SELECT id FROM sessions INDEXED BY forks WHERE origins IS NOT NULL AND instr(origins, ?) ORDER BY id", []any{labels(id)}, visit)
+	})
+}
+
 // Choices returns the drivers, scenarios or tags that there are, for a menu.
 func (c *Catalog) Choices(ctx context.Context, field string) ([]string, error) {
 	table, ok := map[string]string{"driver": "sessions", "scenario": "sessions", "tag": "tags"}[field]

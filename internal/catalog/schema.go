@@ -36,13 +36,13 @@ var SessionColumns = func() []Column {
 	for _, s := range new(perf.Report).Scalars() {
 		columns = append(columns, Column{s.Name, map[bool]string{true: "integer", false: "number"}[s.Count]})
 	}
-	return columns
+	return append(columns, Column{"score_as_driven", "number"})
 }()
 
 // privateColumns serve queries. found and checked are sets of fault kinds as
 // JSON. Few sessions differ in them, so grouping by them makes few groups.
-// labels has each tag as JSON, between line ends.
-var privateColumns = []string{"day", "search", "found", "checked", "labels", "stamp"}
+// labels has each tag as JSON, between line ends, and origins likewise.
+var privateColumns = []string{"day", "search", "found", "checked", "labels", "origins", "stamp"}
 
 func names(columns []Column) (out []string) {
 	for _, c := range columns {
@@ -69,6 +69,7 @@ func schema() string {
 	b.WriteString(`CREATE TABLE tags (tag, n INTEGER, PRIMARY KEY (tag, n)) WITHOUT ROWID;
 		CREATE INDEX tags_of ON tags (n);
 		CREATE UNIQUE INDEX by_id ON sessions (id);
+		CREATE INDEX forks ON sessions (id, origins) WHERE origins IS NOT NULL;
 		CREATE INDEX by_started_at ON sessions (started_at, id, search, status, scenario, driver, labels, found);
 	`)
 	for _, key := range []string{"driver", "scenario", "day"} {
@@ -150,9 +151,11 @@ func (w writer) put(ctx context.Context, id, stamp string, r *store.Result) (had
 
 func (w writer) add(ctx context.Context, stamp string, r *store.Result) error {
 	s, p := r.Session, cmp.Or(r.Performance, new(perf.Report))
-	found := map[string]int{}
+	found, checked := map[string]int{}, slices.Clone(p.Checked)
 	for _, f := range p.Faults {
-		found[f.Kind]++
+		if found[f.Kind]++; !slices.Contains(checked, f.Kind) { // an instructor added it
+			checked = append(checked, f.Kind)
+		}
 	}
 	values := []any{
 		s.ID, s.Name, s.Driver, s.Scenario, s.StartedAt.UnixMicro(), string(s.Status), asJSON(s.Tags), p.Verdict(), p.RulesID,
@@ -169,7 +172,12 @@ func (w writer) add(ctx context.Context, stamp string, r *store.Result) error {
 		}
 	}
 	search := strings.ToLower(strings.Join([]string{s.ID, s.Name, s.Driver, s.Scenario}, "\n"))
-	result, err := w.insert.ExecContext(ctx, append(values, s.StartedAt.In(w.zone).Format(time.DateOnly), search, asJSON(found), asJSON(p.Checked), labels(s.Tags...), stamp)...)
+	var origins *string
+	if len(s.Origins) > 0 {
+		origins = new(labels(s.Origins...))
+	}
+	values = append(values, cmp.Or(p.AsDriven, p).Score, s.StartedAt.In(w.zone).Format(time.DateOnly), search, asJSON(found), asJSON(checked), labels(s.Tags...), origins, stamp)
+	result, err := w.insert.ExecContext(ctx, values...)
 	if err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ func (c *sendCommand) bridge(e *env, config sampler.Config) error {
 		return usage("files and udp:// addresses cannot go together")
 	case !slices.Contains([]string{"outgauge", "outsim", "beamng", "forza", "json"}, c.Profile):
 		return usage("udp:// needs --profile outgauge, outsim, beamng, forza or json")
-	case c.ID+c.Video+c.StartedAt != "" || c.DryRun || c.Speed > 0 || c.Clock != "file" || c.Silence.Milliseconds() < 10:
-		return usage("udp:// records many drives as they come, so it takes no --id, --video, --started-at, --dry-run, --speed or --clock, and needs a --silence")
+	case c.ID+c.Video+c.StartedAt != "" || len(c.Attach) > 0 || c.DryRun || c.Speed > 0 || c.Clock != "file" || c.Silence.Milliseconds() < 10:
+		return usage("udp:// records many drives as they come, so it takes no --id, --video, --attach, --started-at, --dry-run, --speed or --clock, and needs a --silence")
 	}
 	config.WaitForRoom = false
 	if err := sampler.CheckSpool(config); err != nil {

@@ -21,14 +21,16 @@ import (
 type commands struct {
 	Config string `help:"Read settings from a YAML file." placeholder:"FILE"`
 
-	Demo     demoCommand     `cmd:"" help:"Run the service, with simulated drives sent through it."`
-	Ingest   ingestCommand   `cmd:"" help:"Run the service: store drives, and serve the API and the pages."`
-	Send     sendCommand     `cmd:"" help:"Send a drive from a file, and wait until it is saved."`
-	Sessions sessionsCommand `cmd:"" help:"List, show, edit and rebuild sessions."`
-	Export   exportCommand   `cmd:"" help:"Write sessions as a table."`
-	Video    videoCommand    `cmd:"" help:"Attach videos to a session, and line them up."`
-	Verify   verifyCommand   `cmd:"" help:"Check every checksum, and every curve against its samples."`
-	Version  versionCommand  `cmd:"" help:"Print the version."`
+	Demo       demoCommand       `cmd:"" help:"Run the service, with simulated drives sent through it."`
+	Ingest     ingestCommand     `cmd:"" help:"Run the service: store drives, and serve the API and the pages."`
+	Send       sendCommand       `cmd:"" help:"Send a drive from a file, and wait until it is saved."`
+	Sessions   sessionsCommand   `cmd:"" help:"List, show, edit and rebuild sessions."`
+	Journal    journalCommand    `cmd:"" help:"Correct a drive: notes, marks, faults, events and the trim, with undo and redo."`
+	Export     exportCommand     `cmd:"" help:"Write sessions as a table."`
+	Video      videoCommand      `cmd:"" help:"Attach videos to a session, and line them up."`
+	Attachment attachmentCommand `cmd:"" help:"Keep files with a session, such as its scenario or the engine's replay."`
+	Verify     verifyCommand     `cmd:"" help:"Check every checksum, and every curve against its samples."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // env is what a command has of the world.

@@ -9,7 +9,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
+
+	"github.com/schollz/progressbar/v3"
 )
 
 // serverFlag is for commands that work through a running Tacho.
@@ -63,6 +66,31 @@ func (f serverFlag) do(e *env, method, path string, query url.Values, body, resu
 		return nil
 	}
 	return json.NewDecoder(response.Body).Decode(result)
+}
+
+// upload puts a file at a path of a session.
+func (f serverFlag) upload(e *env, id, path, name string, query url.Values, result any) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	} else if info.IsDir() {
+		return fmt.Errorf("%s %w", name, errFolder)
+	}
+	// A large file is not sent only to be told that there is no such session.
+	if err := f.do(e, http.MethodGet, sessionPath(id)+"/journal", nil, nil, nil); err != nil {
+		return err
+	}
+	bar := e.progress("uploading", info.Size(), progressbar.OptionShowBytes(true))
+	defer bar.Close()
+	if err := f.do(e, http.MethodPut, path, query, io.TeeReader(file, bar), result); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 // segment escapes one part of a path, and its dots too, so that it stays one.

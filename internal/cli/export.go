@@ -23,7 +23,7 @@ import (
 )
 
 type exportCommand struct {
-	Table string `arg:"" help:"curves, resampled, raw, events, marks, faults, reactions, sessions, performance or process."`
+	Table string `arg:"" help:"curves, resampled, raw, events, marks, notes, faults, reactions, road_users, sessions, performance or process."`
 	serverFlag
 	Data    string `setting:"" placeholder:"DIR" help:"Read this data folder, instead of asking a server."`
 	Output  string `short:"o" xor:"target" placeholder:"FILE" help:"The file to write. The default is standard output."`
@@ -34,13 +34,15 @@ type exportCommand struct {
 	filterFlags
 	zoneFlag
 
-	Channel []string `group:"Rows and columns" placeholder:"NAME" help:"Only these channels and states."`
-	Start   string   `group:"Rows and columns" placeholder:"SECONDS" help:"From this session time."`
-	End     string   `group:"Rows and columns" placeholder:"SECONDS" help:"Up to this session time."`
-	Around  string   `group:"Rows and columns" placeholder:"NAME[:TEXT]" help:"Windows around each mark of this kind, or each change of this state."`
-	Before  string   `group:"Rows and columns" placeholder:"SECONDS" help:"The window before each moment (2)."`
-	After   string   `group:"Rows and columns" placeholder:"SECONDS" help:"The window after each moment (5)."`
-	Rate    string   `group:"Rows and columns" placeholder:"HZ" help:"The rate of the table resampled."`
+	Channel  []string `group:"Rows and columns" placeholder:"NAME" help:"Only these channels and states."`
+	RoadUser []string `group:"Rows and columns" placeholder:"ID|all" help:"These road users too, beside the trainee."`
+	AsDriven bool     `group:"Rows and columns" help:"Leave out the instructors' corrections, the trim included."`
+	Start    string   `group:"Rows and columns" placeholder:"SECONDS" help:"From this session time."`
+	End      string   `group:"Rows and columns" placeholder:"SECONDS" help:"Up to this session time."`
+	Around   string   `group:"Rows and columns" placeholder:"NAME[:TEXT]" help:"Windows around each mark of this kind, or each change of this state."`
+	Before   string   `group:"Rows and columns" placeholder:"SECONDS" help:"The window before each moment (2)."`
+	After    string   `group:"Rows and columns" placeholder:"SECONDS" help:"The window after each moment (5)."`
+	Rate     string   `group:"Rows and columns" placeholder:"HZ" help:"The rate of the table resampled."`
 }
 
 // exporter is a server or a data folder.
@@ -59,7 +61,9 @@ func (c *exportCommand) query() (url.Values, error) {
 		}
 	}
 	v := with(c.values(), "format", format, "start", c.Start, "end", c.End, "around", c.Around, "before", c.Before, "after", c.After, "rate", c.Rate)
-	v["session"], v["channel"] = c.Session, c.Channel
+	if v["session"], v["channel"], v["road_user"] = c.Session, c.Channel, c.RoadUser; c.AsDriven {
+		v.Set("as_driven", "true")
+	}
 	return v, nil
 }
 

@@ -181,6 +181,9 @@ func TestTheServerAndTheStoreGiveTheSameTables(t *testing.T) {
 	for i := range 3 {
 		s.send(t, testkit.WriteCSV(t, testkit.Drive("a", 1000+i, uint64(i))), "--id", fmt.Sprint("s", i), "--tag", fmt.Sprint("t", i%2), "--name", "a \"b\"\n").ok(t)
 	}
+	s.publish(t, testkit.Scene("scene", 1000, 1))
+	s.do(t, "sessions", "tag", "scene", "t0").ok(t)
+	s.do(t, "journal", "note", "scene", "1", "a \"note\"\n").ok(t)
 	for _, table := range export.Tables() {
 		for _, format := range []string{"parquet", "csv", "json"} {
 			args := append(tableArgs(table), "--format", format, "--tag", "t0")

@@ -12,8 +12,13 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	vocabulary "github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/cli"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
+	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 )
 
 // The test binary is also the real program, for tests that need a process.
@@ -162,4 +167,14 @@ func (s *tacho) send(t testing.TB, args ...string) outcome { return run(t, "", s
 // do runs a command that works through --server.
 func (s *tacho) do(t testing.TB, args ...string) outcome {
 	return run(t, "", append(args, "--server", s.http)...)
+}
+
+// publish sends a drive that no file can hold, and waits until it is sealed.
+func (s *tacho) publish(t testing.TB, drive *vocabulary.Batch) {
+	conn, err := nats.Connect("nats://" + s.listen)
+	testkit.Check(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	testkit.Check(t, err)
+	(&rig.Broker{JS: js}).Send(t, drive)
 }

@@ -59,6 +59,9 @@ func (c *rebuildCommand) Run(e *env, s *sessionsCommand) error {
 		if _ = bar.Add(1); err != nil {
 			return err
 		}
+		for _, skip := range change.Skipped {
+			e.note("%s: edit %d is skipped: %s", id, skip.N, skip.Reason)
+		}
 		if done++; !change.Before.SameResult(change.After) {
 			changes = append(changes, change)
 		}

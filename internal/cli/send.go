@@ -41,6 +41,8 @@ type sendCommand struct {
 	Meta      []string `setting:"" group:"Session" sep:"none" placeholder:"K=V" help:"Metadata; may be repeated. A value that is JSON keeps its type."`
 	Tolerance []string `setting:"" group:"Session" placeholder:"CHANNEL=N" help:"A channel's tolerance, in its unit. 0 is exact."`
 
+	Attach []string `group:"Session" sep:"none" placeholder:"FILE|URI" help:"A file to keep with the session, such as its scenario; may be repeated."`
+
 	Video       string  `group:"Video" placeholder:"FILE" help:"A video to store with the session."`
 	VideoOffset float64 `group:"Video" placeholder:"SECONDS" help:"The session time of the video's time zero."`
 	serverFlag
@@ -69,6 +71,11 @@ func (c *sendCommand) check() error {
 	if err := tacho.CheckID(cmp.Or(c.ID, "a")); err != nil {
 		return usage("--id: %v", err)
 	}
+	for i, file := range c.Attach {
+		if slices.ContainsFunc(c.Attach[:i], func(other string) bool { return attachmentName(other) == attachmentName(file) }) {
+			return usage("--attach: two files would have the name %s", attachmentName(file))
+		}
+	}
 	for _, tag := range c.Tag {
 		if err := tacho.CheckTag(tag); err != nil {
 			return usage("--tag: %v", err)
@@ -94,6 +101,11 @@ func (c *sendCommand) Run(e *env) error {
 	if c.Video != "" {
 		if _, err := ingest.Probe(c.Video, new(journal.Video)); err != nil {
 			return fmt.Errorf("%s: %w", c.Video, err)
+		}
+	}
+	for _, file := range c.Attach {
+		if _, err := os.Stat(file); err != nil && !strings.Contains(file, "://") {
+			return fmt.Errorf("--attach: %w", err)
 		}
 	}
 	if c.Resume {
@@ -124,11 +136,16 @@ func (c *sendCommand) config(e *env) (config sampler.Config, err error) {
 			return config, usage("--started-at: %v", err)
 		}
 	}
+	config.Session.Metadata, err = parseMetadata(c.Meta)
+	return config, err
+}
+
+func parseMetadata(pairs []string) (json.RawMessage, error) {
 	metadata := map[string]any{}
-	for _, pair := range c.Meta {
+	for _, pair := range pairs {
 		key, text, ok := strings.Cut(pair, "=")
 		if !ok || key == "" {
-			return config, usage("--meta: %q is not KEY=VALUE", pair)
+			return nil, usage("--meta: %q is not KEY=VALUE", pair)
 		}
 		// A long serial number would lose digits as a double, so it stays text.
 		var value any
@@ -137,10 +154,10 @@ func (c *sendCommand) config(e *env) (config sampler.Config, err error) {
 		}
 		metadata[key] = value
 	}
-	if len(metadata) > 0 {
-		config.Session.Metadata, err = json.Marshal(metadata)
+	if len(metadata) == 0 {
+		return nil, nil
 	}
-	return config, err
+	return json.Marshal(metadata)
 }
 
 var (
@@ -178,10 +195,22 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options s
 	}
 	c.describe(e, &config, file, drive)
 	result := c.stream(e, config, drive)
-	if err := report(e, result); err != nil || c.Video == "" {
+	if err := report(e, result); err != nil {
 		return err
 	}
-	if err := c.upload(e, result.ID, "main", c.Video, with(signed(""), "offset", fmt.Sprint(c.VideoOffset))); err != nil {
+	return c.addFiles(e, result.ID)
+}
+
+func (c *sendCommand) addFiles(e *env, id string) error {
+	for _, file := range c.Attach {
+		if err := c.attach(e, id, attachmentName(file), file, signed("")); err != nil {
+			return fmt.Errorf("the drive is saved, but an attachment is not (run this again to add it): %w", err)
+		}
+	}
+	if c.Video == "" {
+		return nil
+	}
+	if err := c.uploadVideo(e, id, "main", c.Video, with(signed(""), "offset", fmt.Sprint(c.VideoOffset))); err != nil {
 		return fmt.Errorf("the drive is saved, but its video is not (run this again to add it): %w", err)
 	}
 	return nil

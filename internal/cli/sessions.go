@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"os/user"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -127,9 +128,7 @@ func (c *showCommand) Run(e *env, s *sessionsCommand) error {
 			rows = append(rows, []any{scalar.Name, scalar.Value})
 		}
 	}
-	for _, f := range report.Faults {
-		rows = append(rows, []any{"fault", fmt.Sprintf("%.1f s, %s: %s", f.T, f.Severity, f.Detail)})
-	}
+	rows = append(rows, reviewRows(&info, &report)...)
 	for _, v := range info.Videos {
 		rows = append(rows, []any{"video", fmt.Sprintf("%s, offset %g s, %s", v.Name, v.Offset, cmp.Or(v.URI, fmt.Sprintf("%d bytes, SHA-256 %s", v.Size, v.SHA256)))})
 	}
@@ -141,6 +140,38 @@ func (c *showCommand) Run(e *env, s *sessionsCommand) error {
 		rows = append(rows, []any{ch.Name, ch.Unit, ch.Samples, ch.Points, fmt.Sprint(ch.Tolerance), fmt.Sprintf("%.4g", ch.MaxError)})
 	}
 	return printTable(e.stdout, rows)
+}
+
+// reviewRows are the faults, what instructors changed, and the rest of the scene.
+func reviewRows(info *store.Session, report *perf.Report) (rows [][]any) {
+	add := func(label, format string, args ...any) {
+		rows = append(rows, []any{label, fmt.Sprintf(format, args...)})
+	}
+	for _, f := range report.Faults {
+		add("fault", "%.1f s, %s, %s: %s", f.T, f.Kind, f.Severity, f.Detail)
+	}
+	for _, d := range report.Dismissed {
+		add("dismissed", "%.1f s, %s: %s", d.T, d.Kind, d.Reason)
+	}
+	if report.AsDriven != nil {
+		add("score as driven", "%s", cellText(report.AsDriven.Score))
+	}
+	if info.Trim != nil {
+		add("trim", "%g s to %g s", info.Trim.Start, info.Trim.End)
+	}
+	for _, skip := range info.Skipped {
+		add("skipped edit", "%d: %s", skip.N, skip.Reason)
+	}
+	if info.Fork != nil {
+		add("fork of", "%s at %g s", info.Fork.ID, info.Fork.T.Seconds())
+	}
+	for _, c := range info.Children {
+		add("road user", "%s, %.1f s to %.1f s %s", path.Join(c.Parent, c.ID), c.Start, c.End, c.Name)
+	}
+	for _, a := range info.Attachments {
+		add("attachment", "%s, %s", a.Name, cmp.Or(a.URI, fmt.Sprintf("%d bytes", a.Size)))
+	}
+	return rows
 }
 
 func (c *sessionsCommand) patch(e *env, id string, p web.Patch) error {
@@ -204,7 +235,16 @@ type deleteCommand struct {
 
 func (c *deleteCommand) Run(e *env, s *sessionsCommand) error {
 	return forEach(e, c.IDs, func(id string) error {
-		return s.do(e, http.MethodDelete, sessionPath(id), with(signed(s.Author), "purge", strconv.FormatBool(c.Purge)), nil, nil)
+		if !c.Purge {
+			return s.do(e, http.MethodDelete, sessionPath(id), signed(s.Author), nil, nil)
+		}
+		var purged web.Purged
+		err := s.do(e, http.MethodDelete, sessionPath(id), url.Values{"purge": {"true"}}, nil, &purged)
+		if len(purged.Copies) > 0 {
+			e.note("%s is purged, but these forks keep a copy of some of its samples:", id)
+			_, err = fmt.Fprintln(e.stdout, strings.Join(purged.Copies, "\n"))
+		}
+		return err
 	})
 }
 

@@ -1,15 +1,10 @@
 package cli
 
 import (
-	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
-
-	"github.com/schollz/progressbar/v3"
 
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/web"
@@ -41,35 +36,16 @@ func (c *attachCommand) Run(e *env, v *videoCommand) error {
 	if strings.Contains(c.File, "://") {
 		return v.do(e, http.MethodPut, videoPath(c.ID, v.Name), query, web.VideoPatch{URI: &c.File}, nil)
 	}
-	// A large file is not sent only to be told that there is no such session.
-	if err := v.do(e, http.MethodGet, sessionPath(c.ID)+"/journal", nil, nil, nil); err != nil {
-		return err
-	}
-	return v.upload(e, c.ID, v.Name, c.File, query)
+	return v.uploadVideo(e, c.ID, v.Name, c.File, query)
 }
 
-// upload stores a video file with a session.
-func (f serverFlag) upload(e *env, id, name, path string, query url.Values) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	} else if info.IsDir() {
-		return fmt.Errorf("%s %w", path, errFolder)
-	}
-	bar := e.progress("uploading", info.Size(), progressbar.OptionShowBytes(true))
+func (f serverFlag) uploadVideo(e *env, id, name, file string, query url.Values) error {
 	var link journal.Video
-	err = f.do(e, http.MethodPut, videoPath(id, name), query, io.TeeReader(file, bar), &link)
-	if bar.Close(); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	} else if link.Warning != "" {
+	err := f.upload(e, id, videoPath(id, name), file, query, &link)
+	if link.Warning != "" {
 		warn(e, []string{link.Warning})
 	}
-	return nil
+	return err
 }
 
 type syncCommand struct {

@@ -77,7 +77,7 @@ func SyncDataset(ctx context.Context, dir string, r Request, plan Plan, write fu
 
 // claimDataset makes sure that dir is this export's to change.
 func claimDataset(dir string, r Request) error {
-	r.Channels = slices.Sorted(slices.Values(r.Channels))
+	r.Channels, r.RoadUsers = slices.Sorted(slices.Values(r.Channels)), slices.Sorted(slices.Values(r.RoadUsers))
 	marker, err := marshal(struct {
 		Format  string `json:"format"`
 		Request Request

@@ -51,7 +51,8 @@ type Job struct {
 	channels map[string]*channelNote
 	states   map[string]string // a session that has each
 	kinds    map[string]bool   // of marks; only known for windows
-	wide     []string          // the channels' columns, and then the states'
+	users    map[string]bool
+	wide     []string // the channels' columns, and then the states'
 }
 
 // channelNote is what a file says of a channel: the worst over its sessions.
@@ -78,11 +79,11 @@ const (
 func prepare(ctx context.Context, source Source, ids []string, r Request, how choice) (*Job, error) {
 	j := &Job{
 		Plan: Plan{Sessions: []Planned{}, Warnings: []string{}}, source: source, request: r,
-		channels: map[string]*channelNote{}, states: map[string]string{}, kinds: map[string]bool{},
+		channels: map[string]*channelNote{}, states: map[string]string{}, kinds: map[string]bool{}, users: map[string]bool{},
 	}
 	windows := 0
 	for _, id := range ids {
-		s, err := source.Load(id, store.Parts{Events: r.Around != ""})
+		s, err := source.Load(id, store.Parts{Events: r.Around != "", AsDriven: r.AsDriven})
 		if how != byName && (errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrPurged)) || how == everything && err == nil && s.Session.Status == tacho.Deleted {
 			continue
 		} else if how != byName && err != nil && ctx.Err() == nil {
@@ -95,7 +96,7 @@ func prepare(ctx context.Context, source Source, ids []string, r Request, how ch
 		if err != nil {
 			return nil, err
 		}
-		windows += len(r.windows(s.Events, s.Marks))
+		windows += len(r.windows(s))
 	}
 	if how == everything {
 		slices.SortStableFunc(j.Sessions, func(a, b Planned) int { return cmp.Compare(a.started, b.started) })
@@ -118,11 +119,11 @@ func (j *Job) check(windows int) error {
 	if _, err := j.columns(tables[r.Table]); err != nil || r.Part {
 		return err
 	}
-	if name, _, _ := strings.Cut(r.Around, ":"); windows == 0 {
+	if name, _, _ := strings.Cut(r.Around, ":"); windows == 0 && r.Around != "" {
 		names := slices.Concat(slices.Sorted(maps.Keys(j.kinds)), states)
 		j.Warnings = append(j.Warnings, fmt.Sprintf("no mark or change matches %.80q, so the table is empty%s", r.Around, hint.Nearest(name, names)))
 	}
-	return j.checkNames(channels, states)
+	return cmp.Or(r.CheckRoadUsers(slices.Sorted(maps.Keys(j.users))), j.checkNames(channels, states))
 }
 
 func (j *Job) add(s *store.Result) error {
@@ -132,13 +133,20 @@ func (j *Job) add(s *store.Result) error {
 	for _, m := range s.Marks {
 		j.kinds[m.Kind] = true
 	}
-	for _, name := range info.States {
+	channels, states := info.Channels, info.States
+	if len(j.request.RoadUsers) > 0 {
+		channels, states = slices.Concat(channels, info.ChildChannels), slices.Concat(states, info.ChildStates)
+		for _, c := range info.Children {
+			j.users[c.ID] = true
+		}
+	}
+	for _, name := range states {
 		j.states[name] = info.ID
 	}
 	matters := func(name string) bool {
 		return tables[j.request.Table].measured && j.request.wants(name)
 	}
-	for _, c := range info.Channels {
+	for _, c := range channels {
 		note := j.channels[c.Name]
 		if note == nil {
 			note = &channelNote{Unit: c.Unit, Angle: c.Angle, session: info.ID}
@@ -183,15 +191,15 @@ func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 	}
 	out := newRows(ctx, columns, newSink(w, r.Format, columns, j.metadata(t)), r)
 	defer out.wait()
-	parts := t.parts
-	parts.Events, parts.Channels = parts.Events || r.Around != "", r.Channels
+	parts := r.Parts(t.parts)
+	parts.Events = parts.Events || r.Around != ""
 	for _, planned := range j.Sessions {
 		s, err := j.source.Load(planned.ID, parts)
 		if err != nil {
 			return err
 		}
 		out.session(s.Session)
-		err = t.write(j, out, s, r.windows(s.Events, s.Marks))
+		err = t.write(j, out, s, r.windows(s))
 		if err = cmp.Or(err, out.err, ctx.Err()); err != nil {
 			return err
 		}
@@ -239,6 +247,9 @@ func (j *Job) metadata(t table) map[string]string {
 	m := map[string]string{"tacho.format": "tacho.export/1", "tacho.table": j.request.Table}
 	if j.request.Rate > 0 {
 		m["tacho.rate_hz"] = fmt.Sprint(j.request.Rate)
+	}
+	if j.request.AsDriven {
+		m["tacho.as_driven"] = "true"
 	}
 	if t.measured {
 		notes := map[string]channelNote{}

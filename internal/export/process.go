@@ -6,6 +6,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -15,6 +16,14 @@ type Document struct {
 	Session *store.Session `json:"session"`
 	Curves  []Curve        `json:"curves"`
 	Moments
+}
+
+// ChildTrack is another road user as JSON.
+type ChildTrack struct {
+	tacho.RoadUser
+	Curves []Curve `json:"curves"`
+	Events []Event `json:"events"`
+	Marks  []Mark  `json:"marks"`
 }
 
 // Curve is a curve as JSON.
@@ -33,10 +42,12 @@ type Run struct {
 	ControlPoints [][2]float64 `json:"control_points" doc:"Pairs of time and value"`
 }
 
-// Moments is a session's events and marks as JSON.
+// Moments is a session's events, marks and notes as JSON.
 type Moments struct {
-	Events []Event `json:"events"`
-	Marks  []Mark  `json:"marks"`
+	Events   []Event              `json:"events"`
+	Marks    []Mark               `json:"marks"`
+	Notes    []journal.SignedNote `json:"notes"`
+	Children []ChildTrack         `json:"children,omitempty" doc:"The road users that were asked for"`
 }
 
 // Event is an event as JSON.
@@ -69,15 +80,17 @@ func CurveOf(c curves.Curve, from, to tacho.Micros) Curve {
 	return out
 }
 
-// MomentsOf returns a session's events and marks, as far as r asks for them.
-func MomentsOf(s *store.Result, r Request) Moments {
-	out, w := Moments{[]Event{}, []Mark{}}, r.limits()
-	for _, e := range s.Events {
+func (r Request) child(u tacho.RoadUser, t store.Track) ChildTrack {
+	out, w := ChildTrack{u, []Curve{}, []Event{}, []Mark{}}, r.limits()
+	for _, c := range t.Curves {
+		out.Curves = append(out.Curves, CurveOf(c, w.from, w.to))
+	}
+	for _, e := range t.Events {
 		if w.holds(e.T) && r.wants(e.Channel) {
 			out.Events = append(out.Events, Event{e.T.Seconds(), e.Channel, e.Value})
 		}
 	}
-	for _, m := range s.Marks {
+	for _, m := range t.Marks {
 		if w.holds(m.T) {
 			out.Marks = append(out.Marks, Mark{m.T.Seconds(), m.Kind, m.Label})
 		}
@@ -85,23 +98,26 @@ func MomentsOf(s *store.Result, r Request) Moments {
 	return out
 }
 
-// DocumentOf returns a session as one document, as far as r asks for it.
-func DocumentOf(source Source, id string, r Request) (*Document, error) {
-	s, err := source.Load(id, store.Parts{Curves: true, Events: true, Channels: r.Channels})
-	if err != nil {
-		return nil, err
+// DocumentOf returns what was read of a session as one document, as far as r
+// asks for it.
+func DocumentOf(s *store.Result, r Request) *Document {
+	own := r.child(tacho.RoadUser{}, s.Tracks()[0])
+	d := &Document{"tacho.process/1", s.Session, own.Curves, Moments{Events: own.Events, Marks: own.Marks, Notes: []journal.SignedNote{}}}
+	for _, n := range s.Notes {
+		if r.limits().holds(tacho.FromSeconds(n.T)) {
+			d.Notes = append(d.Notes, n)
+		}
 	}
-	d := &Document{"tacho.process/1", s.Session, []Curve{}, MomentsOf(s, r)}
-	for _, c := range s.Curves {
-		d.Curves = append(d.Curves, CurveOf(c, r.limits().from, r.limits().to))
+	for _, t := range s.Children {
+		d.Children = append(d.Children, r.child(s.Session.Child(t.ID).RoadUser, t))
 	}
-	return d, nil
+	return d
 }
 
 func (j *Job) writeProcess(w io.Writer) error {
-	d, err := DocumentOf(j.source, j.Sessions[0].ID, j.request)
+	s, err := j.source.Load(j.Sessions[0].ID, j.request.Parts(store.Parts{Curves: true, Events: true}))
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(w).Encode(d)
+	return json.NewEncoder(w).Encode(DocumentOf(s, j.request))
 }

@@ -3,6 +3,7 @@
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
+	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
 // The formats.
@@ -53,6 +55,10 @@ type Request struct {
 	Before, After float64
 	// Rate is that of the resampled table, in hertz.
 	Rate float64
+	// RoadUsers names the children to write beside the trainee, or has "all".
+	RoadUsers []string `json:",omitempty"`
+	// AsDriven leaves out the instructors' corrections.
+	AsDriven bool `json:",omitempty"`
 	// Part is set for one file of a dataset. It has no date column, which its
 	// folder gives, and may lack channels that other sessions have.
 	Part bool
@@ -69,15 +75,51 @@ var Params = []catalog.Param{
 	{Name: "before", Type: "number", Doc: "Seconds before each moment of around"},
 	{Name: "after", Type: "number", Doc: "Seconds after each moment of around"},
 	{Name: "rate", Type: "number", Doc: "The rate of the resampled table, in hertz"},
+	RoadUserParam, AsDrivenParam,
 	{Name: "part", Type: "boolean", Doc: "One file of a dataset: no date column, and absent channels are no error"},
+}
+
+// The parameters that ParseView reads.
+var (
+	RoadUserParam = catalog.Param{Name: "road_user", Type: "array", Doc: "Other road users to give beside the trainee, by id, or all"}
+	AsDrivenParam = catalog.Param{Name: "as_driven", Type: "boolean", Doc: "Leave out the instructors' corrections, the trim included"}
+)
+
+// ParseView reads the parameters that say what of a session to show.
+func ParseView(v url.Values) (r Request, err error) {
+	names := func(param string) []string {
+		return strings.FieldsFunc(strings.Join(v[param], ","), func(c rune) bool { return c == ',' || c == ' ' })
+	}
+	if r.Channels, r.RoadUsers = names("channel"), names("road_user"); len(r.Channels) == 0 {
+		r.Channels = nil
+	}
+	if r.AsDriven, err = strconv.ParseBool(cmp.Or(v.Get("as_driven"), strconv.FormatBool(v.Has("as_driven")))); err != nil {
+		return r, badRequest("as_driven: is not true or false")
+	}
+	return r, nil
+}
+
+// Parts returns what to read for some parts under the request.
+func (r Request) Parts(p store.Parts) store.Parts {
+	p.Channels, p.RoadUsers, p.AsDriven = r.Channels, r.RoadUsers, r.AsDriven
+	return p
+}
+
+// CheckRoadUsers reports a road user that the request names and that is not among ids.
+func (r Request) CheckRoadUsers(ids []string) error {
+	for _, id := range r.RoadUsers {
+		if id != store.AllRoadUsers && !slices.Contains(ids, id) {
+			return badRequest("road_user: there is no road user %.80q%s", id, hint.Nearest(id, ids))
+		}
+	}
+	return nil
 }
 
 // ParseRequest reads and checks a request from URL parameters.
 func ParseRequest(table string, v url.Values) (r Request, err error) {
-	r = Request{Table: table, Format: v.Get("format"), Around: v.Get("around"), Part: v.Get("part") == "true"}
-	for _, names := range v["channel"] {
-		r.Channels = append(r.Channels, strings.FieldsFunc(names, func(c rune) bool { return c == ',' || c == ' ' })...)
-	}
+	r, err = ParseView(v)
+	r.Table, r.Format, r.Around, r.Part = table, v.Get("format"), v.Get("around"), v.Get("part") == "true"
+	r.AsDriven = r.AsDriven || table == "raw"
 	number := func(name string, fallback *float64) *float64 {
 		if v.Get(name) == "" {
 			return fallback
@@ -116,6 +158,8 @@ func (r Request) check() error {
 		return badRequest("the table %s has no times, so it takes no start, end or around", r.Table)
 	case known && !t.byChannel && len(r.Channels) > 0:
 		return badRequest("channel: the table %s has no channels", r.Table)
+	case known && !t.byRoadUser && len(r.RoadUsers) > 0:
+		return badRequest("road_user: the table %s is not by road user", r.Table)
 	case r.limits().from > r.limits().to:
 		return badRequest("start: is after end")
 	}
@@ -159,22 +203,26 @@ func (r Request) limits() window {
 	return w
 }
 
-// windows returns the stretches to write of a session with these events and marks.
-func (r Request) windows(events []tacho.Event, marks []tacho.Mark) []window {
+// windows returns the stretches to write of a session. They follow the trainee's
+// events and marks, whoever is written.
+func (r Request) windows(s *store.Result) []window {
 	limits := r.limits()
+	if trim := s.Session.Trim; trim != nil && r.Table != "notes" {
+		limits.from, limits.to = max(limits.from, tacho.FromSeconds(trim.Start)), min(limits.to, tacho.FromSeconds(trim.End))
+	}
 	if r.Around == "" {
 		return []window{limits}
 	}
 	name, text, hasText := strings.Cut(r.Around, ":")
 	var anchors []tacho.Micros
 	started := false // a state's first value is no change
-	for _, e := range events {
+	for _, e := range s.Events {
 		if e.Channel == name && started && (!hasText || e.Value == text) {
 			anchors = append(anchors, e.T)
 		}
 		started = started || e.Channel == name
 	}
-	for _, m := range marks {
+	for _, m := range s.Marks {
 		if m.Kind == name && (!hasText || m.Label == text) {
 			anchors = append(anchors, m.T)
 		}

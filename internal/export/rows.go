@@ -65,7 +65,7 @@ type rows struct {
 	err     error
 
 	windowed bool
-	id       string
+	id, user string
 	started  int64
 }
 
@@ -78,7 +78,7 @@ func newRows(ctx context.Context, columns []column, s sink, r Request) *rows {
 	return out
 }
 
-func (r *rows) session(s *store.Session) { r.id, r.started = s.ID, s.StartedAt.UnixMicro() }
+func (r *rows) session(s *store.Session) { r.id, r.user, r.started = s.ID, "", s.StartedAt.UnixMicro() }
 
 func (r *rows) cell(v parquet.Value) *rows {
 	if r.columns[r.next].nullable && !v.IsNull() {
@@ -184,8 +184,8 @@ func (r *rows) json(v any) *rows {
 	return r.cell(parquet.ByteArrayValue(data))
 }
 
-// begin starts a row of a table with times, whose road user is the trainee.
-func (r *rows) begin() *rows { return r.text(r.id).null() }
+// begin starts a row of a table with times.
+func (r *rows) begin() *rows { return r.text(r.id).textOrNull(r.user) }
 
 // time gives t and timestamp, and the place in a window if there are windows.
 func (r *rows) time(t tacho.Micros, w window) *rows {

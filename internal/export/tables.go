@@ -1,26 +1,25 @@
 package export
 
 import (
-	"math"
+	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/curves"
-	"github.com/tacho-telemetry/tacho/events"
+	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
 type table struct {
 	// columns follow session_id, and road_user if the table is timed.
-	columns   []column
-	timed     bool
-	byChannel bool // it can be limited to some channels or states
-	measured  bool // it has the values of channels
-	wide      bool // it has a column for each channel and state
-	parts     store.Parts
-	write     func(j *Job, out *rows, s *store.Result, windows []window) error
+	columns    []column
+	timed      bool
+	byChannel  bool // it can be limited to some channels or states
+	byRoadUser bool
+	measured   bool // it has the values of channels
+	wide       bool // it has a column for each channel and state
+	parts      store.Parts
+	write      func(j *Job, out *rows, s *store.Result, windows []window) error
 }
 
 func of(k kind, names ...string) (out []column) {
@@ -45,26 +44,34 @@ var (
 var tables = map[string]table{
 	"curves": {
 		columns: slices.Concat(of(text, "channel", "unit"), of(integer, "run"), times, of(number, "value")),
-		timed:   true, byChannel: true, measured: true, parts: store.Parts{Curves: true}, write: writeCurves,
+		timed:   true, byChannel: true, byRoadUser: true, measured: true, parts: store.Parts{Curves: true}, write: byTrack(writeCurves),
 	},
 	"resampled": {
-		columns: times, timed: true, byChannel: true, measured: true, wide: true,
+		columns: times, timed: true, byChannel: true, byRoadUser: true, measured: true, wide: true,
 		parts: store.Parts{Curves: true, Events: true}, write: writeResampled,
 	},
 	"raw": {
-		columns: times, timed: true, byChannel: true, measured: true, wide: true,
+		columns: times, timed: true, byChannel: true, byRoadUser: true, measured: true, wide: true,
 		parts: store.Parts{Events: true}, write: writeRaw,
 	},
 	"events": {
 		columns: slices.Concat(times, of(text, "channel", "value")),
-		timed:   true, byChannel: true, parts: store.Parts{Events: true}, write: writeEvents,
+		timed:   true, byChannel: true, byRoadUser: true, parts: store.Parts{Events: true}, write: byTrack(writeEvents),
 	},
 	"marks": {
 		columns: slices.Concat(times, of(text, "kind", "label")),
-		timed:   true, parts: store.Parts{Events: true}, write: writeMarks,
+		timed:   true, byRoadUser: true, parts: store.Parts{Events: true}, write: byTrack(writeMarks),
+	},
+	"notes": {
+		columns: slices.Concat(times, of(number, "end"), of(text, "text", "author"), of(instant, "written_at"), of(integer, "edit")),
+		timed:   true, parts: store.Parts{Events: true}, write: writeNotes,
+	},
+	"road_users": {
+		columns: slices.Concat(of(text, "road_user"), orNull(of(text, "parent")), of(text, "name"), of(document, "metadata"), of(integer, "samples"), of(number, "start_s", "end_s")),
+		write:   writeRoadUsers,
 	},
 	"faults": {
-		columns: slices.Concat(times, of(text, "kind"), of(number, "end"), of(text, "severity"), of(number, "points"), of(text, "detail")),
+		columns: slices.Concat(times, of(text, "kind"), of(number, "end"), of(text, "severity"), of(number, "points"), of(text, "detail"), orNull(of(integer, "edit"))),
 		timed:   true, parts: store.Parts{Performance: true}, write: writeFaults,
 	},
 	"reactions": {
@@ -77,8 +84,9 @@ var tables = map[string]table{
 		write:   writeSession,
 	},
 	"performance": {
-		columns: slices.Concat(header, of(instant, "date"), of(text, "rules_id"), orNull(of(text, "verdict")), of(integer, "faults"), scalarColumns()),
-		parts:   store.Parts{Performance: true}, write: writePerformance,
+		columns: slices.Concat(header, of(instant, "date"), of(text, "rules_id"), orNull(of(text, "verdict")), of(integer, "faults"), scalarColumns(),
+			orNull(slices.Concat(of(text, "min_headway_road_user"), of(number, "min_headway_t"), of(text, "min_ttc_road_user"), of(number, "min_ttc_t", "score_as_driven")))),
+		parts: store.Parts{Performance: true}, write: writePerformance,
 	},
 }
 
@@ -89,7 +97,18 @@ func scalarColumns() (out []column) {
 	return out
 }
 
-func writeCurves(_ *Job, out *rows, s *store.Result, windows []window) error {
+// byTrack writes the trainee's rows, and then each road user's.
+func byTrack(write func(*Job, *rows, store.Track, []window) error) func(*Job, *rows, *store.Result, []window) error {
+	return func(j *Job, out *rows, s *store.Result, windows []window) (err error) {
+		for _, t := range s.Tracks() {
+			out.user = t.ID
+			err = cmp.Or(err, write(j, out, t, windows))
+		}
+		return err
+	}
+}
+
+func writeCurves(_ *Job, out *rows, s store.Track, windows []window) error {
 	for _, w := range windows {
 		for _, c := range s.Curves {
 			for i, run := range c.Runs {
@@ -119,18 +138,38 @@ func each[T any](out *rows, windows []window, items []T, at func(T) tacho.Micros
 	return nil
 }
 
-func writeEvents(j *Job, out *rows, s *store.Result, windows []window) error {
+func writeEvents(j *Job, out *rows, s store.Track, windows []window) error {
 	chosen := slices.DeleteFunc(s.Events, func(e tacho.Event) bool { return !j.request.wants(e.Channel) })
 	return each(out, windows, chosen, func(e tacho.Event) tacho.Micros { return e.T }, func(e tacho.Event) { out.text(e.Channel).text(e.Value) })
 }
 
-func writeMarks(_ *Job, out *rows, s *store.Result, windows []window) error {
+func writeNotes(_ *Job, out *rows, s *store.Result, windows []window) error {
+	return each(out, windows, s.Notes, func(n journal.SignedNote) tacho.Micros { return tacho.FromSeconds(n.T) }, func(n journal.SignedNote) {
+		out.number(n.End).text(n.Text).text(n.Author).date(n.At).int(n.Edit)
+	})
+}
+
+func writeRoadUsers(_ *Job, out *rows, s *store.Result, _ []window) error {
+	for _, c := range s.Session.Children {
+		if len(c.Metadata) == 0 {
+			c.Metadata = []byte("{}")
+		}
+		out.text(s.Session.ID).text(c.ID).textOrNull(c.Parent).text(c.Name).json(c.Metadata).int(c.Samples).number(c.Start).number(c.End)
+	}
+	return nil
+}
+
+func writeMarks(_ *Job, out *rows, s store.Track, windows []window) error {
 	return each(out, windows, s.Marks, func(m tacho.Mark) tacho.Micros { return m.T }, func(m tacho.Mark) { out.text(m.Kind).text(m.Label) })
 }
 
 func writeFaults(_ *Job, out *rows, s *store.Result, windows []window) error {
 	return each(out, windows, s.Performance.Faults, func(f perf.Fault) tacho.Micros { return tacho.FromSeconds(f.T) }, func(f perf.Fault) {
-		out.text(f.Kind).number(f.End).text(string(f.Severity)).number(f.Points).text(f.Detail)
+		if out.text(f.Kind).number(f.End).text(string(f.Severity)).number(f.Points).text(f.Detail); f.Edit > 0 {
+			out.int(f.Edit)
+		} else {
+			out.null()
+		}
 	})
 }
 
@@ -164,86 +203,13 @@ func writePerformance(j *Job, out *rows, s *store.Result, _ []window) error {
 			out.numberOrNull(scalar.Value)
 		}
 	}
-	return nil
-}
-
-// wideRow writes rows with a cell for each channel and state.
-type wideRow struct {
-	out    *rows
-	states [][]tacho.Event // by column
-	state  []bool
-}
-
-func newWideRow(j *Job, out *rows, s *store.Result) wideRow {
-	r := wideRow{out: out}
-	for _, name := range j.wide {
-		r.states, r.state = append(r.states, events.Of(s.Events, name)), append(r.state, j.isState(name))
-	}
-	return r
-}
-
-// write asks value for each channel's column. NaN is null.
-func (r wideRow) write(t tacho.Micros, w window, value func(column int) float64) {
-	r.out.begin().time(t, w)
-	for i, changes := range r.states {
-		if !r.state[i] {
-			r.out.number(value(i))
-		} else if n := sort.Search(len(changes), func(k int) bool { return changes[k].T > t }); n > 0 {
-			r.out.text(changes[n-1].Value)
+	for _, at := range []*perf.Encounter{p.MinHeadwayAt, p.MinTTCAt} {
+		if at == nil {
+			out.null().null()
 		} else {
-			r.out.null()
+			out.text(at.RoadUser).number(at.T)
 		}
 	}
-}
-
-// writeResampled counts its grid from the session's start, or from each
-// window's moment, so that windows line up with each other.
-func writeResampled(j *Job, out *rows, s *store.Result, windows []window) error {
-	row, byColumn := newWideRow(j, out, s), make([]curves.Curve, len(j.wide))
-	for _, c := range s.Curves {
-		if i := slices.Index(j.wide, c.Channel.Name); i >= 0 {
-			byColumn[i] = c
-		}
-	}
-	for _, w := range windows {
-		end := min(w.to, tacho.FromSeconds(s.Session.Duration))
-		for k := math.Floor((w.from - w.anchor).Seconds() * j.request.Rate); out.err == nil && s.Session.Samples > 0; k++ {
-			t := w.anchor + tacho.FromSeconds(k/j.request.Rate)
-			if t > end {
-				break
-			} else if t < w.from {
-				continue
-			}
-			row.write(t, w, func(i int) float64 {
-				if v, ok := byColumn[i].At(t); ok {
-					return v
-				}
-				return math.NaN()
-			})
-		}
-	}
+	out.numberOrNull(cmp.Or(p.AsDriven, p).Score)
 	return nil
-}
-
-func writeRaw(j *Job, out *rows, s *store.Result, windows []window) error {
-	row, byColumn := newWideRow(j, out, s), make([][]float64, len(j.wide))
-	return j.source.Batches(s.Session.ID, func(b *tacho.Batch) error {
-		clear(byColumn)
-		for _, c := range b.Columns {
-			if i := slices.Index(j.wide, c.Name); i >= 0 {
-				byColumn[i] = c.Values
-			}
-		}
-		for _, w := range windows {
-			for n, _ := slices.BinarySearch(b.Times, w.from); n < len(b.Times) && b.Times[n] <= w.to; n++ {
-				row.write(b.Times[n], w, func(i int) float64 {
-					if byColumn[i] == nil {
-						return math.NaN()
-					}
-					return byColumn[i][n]
-				})
-			}
-		}
-		return out.err
-	})
 }

@@ -58,6 +58,11 @@ func (a *Archive) admit(b *tacho.Batch) error {
 		if errors.Is(err, store.ErrDamaged) {
 			mode = store.Replace
 		}
+		if b.Session.Fork != nil { // a fork that is refused leaves its id free
+			if _, _, err := a.original(b.Session); err != nil {
+				return err
+			}
+		}
 		err = a.store.SaveClaim(store.Claim{Session: b.Session, Rules: a.rules}, mode)
 		if err == nil || errors.Is(err, fs.ErrExist) {
 			claim, err = a.store.ReadClaim(id)
@@ -68,7 +73,9 @@ func (a *Archive) admit(b *tacho.Batch) error {
 	} else if claim.Session.Drive != b.Session.Drive {
 		return refuse("the id %s belongs to another drive: send this one under another id", id)
 	}
-	if len(in.Batches) == 0 || in.Has(b.Seq) {
+	if len(in.Batches) == 0 && claim.Session.Fork != nil {
+		return a.copyOriginal(claim.Session)
+	} else if len(in.Batches) == 0 || in.Has(b.Seq) {
 		return nil
 	}
 	// Two rigs that start at one moment and give no token of their own share one.
@@ -99,6 +106,14 @@ func sameSamples(a, b *tacho.Batch) bool {
 
 // begins reports whether whole starts with all that part recorded.
 func begins(whole, part *tacho.Batch) bool {
+	tracks := map[string]tacho.Track{}
+	for _, t := range whole.Tracks() {
+		tracks[t.ID] = t
+	}
+	return !slices.ContainsFunc(part.Tracks(), func(t tacho.Track) bool { return !trackBegins(tracks[t.ID], t) })
+}
+
+func trackBegins(whole, part tacho.Track) bool {
 	n := len(part.Times)
 	return hasPrefix(whole.Times, part.Times) && hasPrefix(whole.Events, part.Events) && hasPrefix(whole.Marks, part.Marks) &&
 		within(whole, part, n) && within(part, whole, n)
@@ -109,7 +124,7 @@ func hasPrefix[T comparable](s, prefix []T) bool {
 }
 
 // within reports whether b has each column that has a value in a's first n samples.
-func within(a, b *tacho.Batch, n int) bool {
+func within(a, b tacho.Track, n int) bool {
 	same := func(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
 	for _, c := range a.Columns {
 		sampled := slices.ContainsFunc(c.Values[:n], func(v float64) bool { return !math.IsNaN(v) })

@@ -15,7 +15,6 @@ import (
 	"sync"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/journal"
@@ -104,9 +103,24 @@ func (a *Archive) Exists(id string) error {
 // is derived up to its newest batch, and so is one whose derived files are
 // stale or damaged.
 func (a *Archive) Load(id string, parts store.Parts) (*store.Result, error) {
-	in, err := a.inputs(id)
+	r, mendable, err := a.load(id, parts)
 	if err != nil {
 		return nil, err
+	}
+	if mendable {
+		if _, err := a.settle(id, rewrite); err != nil {
+			a.log.Warn("cannot build a session's derived files again", "session", id, "error", err)
+		}
+	}
+	return r.View(parts), nil
+}
+
+// load returns at least the parts, untrimmed, and writes nothing. It reports
+// whether the derived files should be written again.
+func (a *Archive) load(id string, parts store.Parts) (r *store.Result, mendable bool, err error) {
+	in, err := a.inputs(id)
+	if err != nil {
+		return nil, false, err
 	}
 	var stored *store.Result
 	info, err := a.store.ReadSession(id)
@@ -116,24 +130,18 @@ func (a *Archive) Load(id string, parts store.Parts) (*store.Result, error) {
 	}
 	switch {
 	case errors.Is(err, store.ErrNewer):
-		return nil, err
+		return nil, false, err
 	case err == nil && !stale(info, in):
-		return stored, nil
+		return stored, false, nil
 	}
 	readable := err == nil
 	fresh, err := a.derive(id, in, sealed)
 	if readable && (err != nil || worse(fresh.Session, info)) {
-		return stored, nil
+		return stored, false, nil
 	} else if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if sealed && a.store.Writable() && len(fresh.Session.Damaged) == 0 {
-		if _, err := a.settle(id, rewrite); err != nil {
-			a.log.Warn("cannot build a session's derived files again", "session", id, "error", err)
-		}
-	}
-	fresh.Curves = slices.DeleteFunc(fresh.Curves, func(c curves.Curve) bool { return !parts.Wants(c.Channel.Name) })
-	return fresh, nil
+	return fresh, sealed && a.store.Writable() && len(fresh.Session.Damaged) == 0, nil
 }
 
 // stale reports whether a sealed session has more to be built from.
@@ -153,9 +161,10 @@ func worse(fresh, old *store.Session) bool {
 
 // header is all that a session is built from, but for its batches.
 type header struct {
-	claim store.Claim
-	edits []journal.Edit
-	lost  []error // the files that are damaged or missing
+	claim   store.Claim
+	edits   []journal.Entry
+	origins []string
+	lost    []error // the files that are damaged or missing
 	// claimLost says that the claim is among them, and was made up for.
 	claimLost bool
 }
@@ -172,11 +181,18 @@ func (a *Archive) header(id string, in store.Inputs) (h header, err error) {
 	for n := 1; n <= in.Counts().Edits; n++ {
 		switch e, err := a.store.ReadEdit(id, n); {
 		case err == nil:
-			h.edits = append(h.edits, e)
+			h.edits = append(h.edits, journal.Entry{N: n, Edit: e})
 		case store.Lost(err):
 			h.lost = append(h.lost, err)
 		default:
 			return h, err
+		}
+	}
+	journal.MarkUndone(h.edits)
+	if fork := h.claim.Session.Fork; fork != nil {
+		origin, _ := a.store.ReadOrigin(id) // walk reports it
+		if h.origins = origin.Sessions; h.origins == nil {
+			h.origins = []string{fork.ID}
 		}
 	}
 	return h, nil
@@ -197,12 +213,19 @@ func (a *Archive) claim(id string, in store.Inputs) (c store.Claim, lost, err er
 }
 
 // Journal returns a session's edits, oldest first.
-func (a *Archive) Journal(id string) ([]journal.Edit, error) {
+func (a *Archive) Journal(id string) ([]journal.Entry, error) {
 	in, err := a.inputs(id)
 	if err != nil {
 		return nil, err
 	}
 	h, err := a.header(id, in)
+	if info, _ := a.store.ReadSession(id); info != nil {
+		for _, skip := range info.Skipped {
+			if i := slices.IndexFunc(h.edits, func(e journal.Entry) bool { return e.N == skip.N }); i >= 0 {
+				h.edits[i].Skipped = skip.Reason
+			}
+		}
+	}
 	return h.edits, err
 }
 

@@ -20,8 +20,14 @@ import (
 
 // Edit adds an entry to a session's journal.
 func (s *Service) Edit(ctx context.Context, id string, e journal.Edit) error {
-	_, err := s.change(ctx, id, e, editing{})
+	_, err := s.Enter(ctx, id, e)
 	return err
+}
+
+// Enter is Edit, and returns the entry as it was stored.
+func (s *Service) Enter(ctx context.Context, id string, e journal.Edit) (journal.Entry, error) {
+	change, err := s.change(ctx, id, e, editing{})
+	return change.entry, err
 }
 
 func (s *Service) change(ctx context.Context, id string, e journal.Edit, how editing) (Change, error) {

@@ -32,7 +32,7 @@ var corruptions = map[string]struct {
 	"missing file": {func([]byte) []byte { return nil }, "is missing"},
 	"newer version": {func(b []byte) []byte {
 		if b[0] == '{' {
-			return bytes.Replace(b, []byte(`/1"`), []byte(`/9"`), 1)
+			return bytes.Replace(b, []byte(`",`), []byte(`9",`), 1) // the format comes first
 		}
 		b[4] = 9
 		return b
@@ -140,7 +140,7 @@ func TestWithABatchAndItsCurvesLostTheRestSurvives(t *testing.T) {
 	t.Parallel()
 	s := newDamaged(t, idle(t))
 	spoil(t, s.Store().Path(store.BatchPath("a", 1)), "flipped byte")
-	spoil(t, s.Store().Path(store.CurvesPath("a")), "torn tail")
+	spoil(t, s.Store().Path(store.CurvesPath("a", "")), "torn tail")
 	r, err := s.Load("a", store.Everything)
 	testkit.Check(t, err)
 	if _, invented := r.Curves[0].At(s.batches[1].Times[5]); invented || r.Session.Status != tacho.Interrupted || r.Session.Samples != 600 ||

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,8 +9,6 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/curves"
-	"github.com/tacho-telemetry/tacho/events"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -32,74 +31,68 @@ func (a *Archive) derive(id string, in store.Inputs, sealed bool, extra ...journ
 	if err != nil {
 		return nil, err
 	}
-	h.edits = append(h.edits, extra...)
-	d := deriver{state: h.state(), channels: map[string]*channel{}, tags: map[string]bool{}}
+	counts := in.Counts()
+	for _, e := range extra {
+		counts.Edits++
+		h.edits = append(h.edits, journal.Entry{N: counts.Edits, Edit: e})
+	}
+	d := deriver{state: h.state(), tracks: map[string]*track{}, tags: map[string]bool{}}
 	w, err := a.walk(h.claim.Session, in, d.add)
 	if err != nil {
 		return nil, err
 	}
-	counts := in.Counts()
-	counts.Edits += len(extra)
 	status := tacho.Recording
 	if whole := w.ended && w.missing == 0; whole && !w.interrupted {
 		status = tacho.Complete
 	} else if whole || sealed {
 		status = tacho.Interrupted
 	}
-	r = d.result(status, counts)
-	r.Session.Batches = w.whole
+	r = d.result(h.describe(d.state, status, counts), w.tree.Users)
+	r.Session.Batches, r.Session.Inherited = w.whole, w.inherited
+	d.review(r, status, func(visit func([]tacho.Track, bool)) {
+		_, walkErr := a.walk(h.claim.Session, in, func(b *tacho.Batch, afterHole bool) error {
+			visit(b.Children, afterHole)
+			return nil
+		})
+		err = errors.Join(err, walkErr)
+	})
 	addProblems(r.Session, w, slices.Concat(h.lost, w.lost))
-	return r, nil
+	return r, err
 }
 
 type deriver struct {
-	state    journal.State
-	channels map[string]*channel
-	log      events.Log
-	samples  perf.Samples
-	tags     map[string]bool
-	count    int
-	last     tacho.Micros
+	state   journal.State
+	tracks  map[string]*track // by road user
+	samples perf.Samples
+	tags    map[string]bool
 }
 
-type channel struct {
-	fitter  *curves.Fitter
-	quality quality
+func (d *deriver) track(id string) *track {
+	if d.tracks[id] == nil {
+		d.tracks[id] = &track{state: &d.state, channels: map[string]*channel{}}
+	}
+	return d.tracks[id]
 }
 
 func (d *deriver) add(b *tacho.Batch, afterHole bool) error {
 	if afterHole {
 		d.samples.Break()
-		for _, c := range d.channels {
-			c.fitter.Break()
+		for _, t := range d.tracks {
+			t.gap()
 		}
 	}
-	for _, column := range b.Columns {
-		c := d.channels[column.Name]
-		if c == nil {
-			if tolerance, ok := d.state.Tolerances[column.Name]; ok {
-				column.Tolerance = tolerance
-			}
-			gap := d.state.Session.Gap()
-			c = &channel{curves.NewFitter(column.Channel, gap), newQuality(column.Channel, gap)}
-			d.channels[column.Name] = c
-		}
-		c.fitter.Add(b.Times, column.Values)
-		c.quality.add(b.Times, column.Values)
+	for _, t := range b.Tracks() {
+		d.track(t.ID).add(t)
 	}
 	d.samples.Add(b.Times, b.Columns)
-	d.log.Add(b.Events, b.Marks)
 	for _, tag := range b.Tags {
 		d.tags[tag] = true
-	}
-	if n := len(b.Times); n > 0 {
-		d.count, d.last = d.count+n, b.Times[n-1]
 	}
 	return nil
 }
 
 // describe returns what is known of a session without reading its batches.
-func describe(state journal.State, status tacho.Status, counts store.Counts) *store.Session {
+func (h header) describe(state journal.State, status tacho.Status, counts store.Counts) *store.Session {
 	s := state.Session
 	var was tacho.Status
 	if state.Deleted {
@@ -117,37 +110,48 @@ func describe(state journal.State, status tacho.Status, counts store.Counts) *st
 		Format: store.SessionFormat, ID: s.ID, Drive: s.Drive, Name: s.Name, Driver: s.Driver, Scenario: s.Scenario,
 		StartedAt: s.StartedAt, Status: status, Was: was, MaxGap: s.Gap(), Metadata: s.Metadata, Tags: state.Tags(nil),
 		Warnings: append([]string{}, s.Warnings...), Videos: state.Videos, Channels: []store.Channel{}, States: []string{},
+		Attachments: state.Attachments, Children: []store.Child{}, Fork: s.Fork, Origins: h.origins,
 		Revision: counts.Batches + counts.Edits, Inputs: counts,
 	}
 }
 
-func (d *deriver) result(status tacho.Status, counts store.Counts) *store.Result {
-	info := describe(d.state, status, counts)
-	info.Samples, info.Duration = d.count, d.last.Seconds()
-	r := &store.Result{Session: info, Events: append([]tacho.Event{}, d.log.Events()...), Marks: append([]tacho.Mark{}, d.log.Marks()...)}
-	var qualities []quality
-	for _, name := range slices.SortedFunc(maps.Keys(d.channels), tacho.CompareChannels) {
-		if c := d.channels[name].fitter.Finish(); c.Samples > 0 {
-			r.Curves, qualities = append(r.Curves, c), append(qualities, d.channels[name].quality)
-			info.Channels = append(info.Channels, store.Channel{Channel: c.Channel, Samples: c.Samples, Points: c.Len(), MaxError: c.MaxError})
+// result returns the scene as it was driven, with no performance.
+func (d *deriver) result(info *store.Session, users []tacho.RoadUser) *store.Result {
+	trainee := d.track("")
+	own := trainee.finish("")
+	info.Samples, info.Duration = trainee.samples, trainee.last.Seconds()
+	info.Channels, info.States = describeTracks(own)
+	info.Warnings = append(info.Warnings, trainee.warnings()...)
+	r := &store.Result{Session: info, Curves: own.Curves, Events: own.Events, Marks: own.Marks}
+	// Their order of appearance would depend on where the batches were cut.
+	for _, u := range slices.SortedFunc(slices.Values(users), func(a, b tacho.RoadUser) int { return cmp.Compare(a.ID, b.ID) }) {
+		if t := d.tracks[u.ID]; t != nil { // else only a batch that is set aside has it
+			info.Children = append(info.Children, store.Child{RoadUser: u, Samples: t.samples, Start: t.first.Seconds(), End: t.last.Seconds()})
+			r.Children = append(r.Children, t.finish(u.ID))
 		}
 	}
-	info.Warnings = append(info.Warnings, warnings(qualities)...)
-	for _, e := range r.Events {
-		if !slices.Contains(info.States, e.Channel) {
-			info.States = append(info.States, e.Channel)
-		}
-	}
-	slices.Sort(info.States)
-	r.Performance = perf.Measure(&perf.Drive{
-		Session: d.state.Session, Interrupted: status != tacho.Complete, Samples: d.samples,
-		Events: r.Events, Marks: r.Marks, Tags: d.state.Tags(slices.Collect(maps.Keys(d.tags))),
-	}, d.state.Rules)
-	if status == tacho.Recording {
-		r.Performance.Unavailable["score"] = "the drive is still being recorded"
-	}
-	info.Tags = r.Performance.Tags
+	info.ChildChannels, info.ChildStates = describeTracks(r.Children...)
 	return r
+}
+
+// review measures a result, and applies the instructors' corrections to it.
+func (d *deriver) review(r *store.Result, status tacho.Status, traffic func(func([]tacho.Track, bool))) {
+	drive := perf.Drive{
+		Session: d.state.Session, Interrupted: status != tacho.Complete, Samples: d.samples, Traffic: traffic,
+		Events: r.Events, Marks: r.Marks, Tags: d.state.Tags(slices.Collect(maps.Keys(d.tags))),
+	}
+	for _, c := range r.Session.Children {
+		drive.RoadUsers = append(drive.RoadUsers, c.RoadUser)
+	}
+	review := d.state.Review(drive, r.Session.Duration)
+	if review.Moved {
+		r.Driven = &store.Track{Events: r.Events, Marks: r.Marks}
+	}
+	r.Events, r.Marks, r.Notes, r.Performance = review.Events, review.Marks, review.Notes, review.Report
+	for p := r.Performance; p != nil && status == tacho.Recording; p = p.AsDriven {
+		p.Unavailable["score"] = "the drive is still being recorded"
+	}
+	r.Session.Tags, r.Session.Trim, r.Session.Skipped = r.Performance.Tags, review.Trim, review.Skipped
 }
 
 func addProblems(info *store.Session, w walked, lost []error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
@@ -14,9 +15,11 @@ import (
 
 // Change is what an edit or a rebuild did, or would do, to a session's result.
 type Change struct {
-	ID     string          `json:"id"`
-	Before journal.Verdict `json:"before"`
-	After  journal.Verdict `json:"after"`
+	ID      string          `json:"id"`
+	Before  journal.Verdict `json:"before"`
+	After   journal.Verdict `json:"after"`
+	Skipped []journal.Skip  `json:"skipped,omitempty" doc:"The edits that do not apply afterwards"`
+	entry   journal.Entry
 }
 
 // ErrInputsLost says that a session cannot be built again as it was.
@@ -36,8 +39,7 @@ func (a *Archive) edit(id string, e journal.Edit, how editing) (Change, error) {
 	if err := e.Validate(); err != nil {
 		return Change{}, invalid{err}
 	}
-	before, err := a.Load(id, store.Everything) // which also finds a file that is too new to replace
-	if err != nil {
+	if _, err := a.inputs(id); err != nil {
 		return Change{}, err
 	}
 	unlock, err := a.store.Lock(id)
@@ -46,16 +48,20 @@ func (a *Archive) edit(id string, e journal.Edit, how editing) (Change, error) {
 	}
 	defer unlock()
 	for {
-		change, err := a.tryEdit(before, e, how)
+		change, err := a.tryEdit(id, e, how)
 		if !errors.Is(err, fs.ErrExist) { // else another machine took the edit's number
 			return change, err
 		}
 	}
 }
 
-func (a *Archive) tryEdit(before *store.Result, e journal.Edit, how editing) (Change, error) {
-	id := before.Session.ID
+func (a *Archive) tryEdit(id string, e journal.Edit, how editing) (Change, error) {
+	// The inputs are listed first, so an edit that comes between takes this one's number.
 	in, err := a.inputs(id)
+	if err != nil {
+		return Change{}, err
+	}
+	before, _, err := a.load(id, store.Everything) // which also finds a file that is too new to replace
 	if err != nil {
 		return Change{}, err
 	}
@@ -63,54 +69,83 @@ func (a *Archive) tryEdit(before *store.Result, e journal.Edit, how editing) (Ch
 	if err != nil {
 		return Change{}, err
 	}
-	needed := true
-	if how.prepare != nil {
-		if needed, err = how.prepare(h.state(), &e); err != nil {
-			return Change{}, err
-		}
+	needed, err := prepare(&e, h, before, how)
+	if err == nil && h.claimLost && !how.dryRun {
+		err = a.store.SaveClaim(h.claim, store.Replace)
+	}
+	if err != nil {
+		return Change{}, err
 	}
 	old, err := a.store.ReadSession(id)
-	sealed := !errors.Is(err, fs.ErrNotExist)
-	if h.claimLost && !how.dryRun {
-		if err := a.store.SaveClaim(h.claim, store.Replace); err != nil {
-			return Change{}, err
-		}
-	}
+	sealed, n := !errors.Is(err, fs.ErrNotExist), in.Counts().Edits+1
 	after, err := a.derive(id, in, sealed, e)
 	if err != nil {
 		return Change{}, err
 	} else if old != nil && (worse(after.Session, old) || lostInputs(old, in.Counts())) {
+		if now, err := a.inputs(id); err == nil && now.Counts() != in.Counts() {
+			return Change{}, fs.ErrExist // old is newer than the list, and nothing is lost
+		}
 		if how.prepare != nil || len(h.lost) > 0 || before.Session.Inputs.Edits != in.Counts().Edits || !relabels(e) {
 			return Change{}, fmt.Errorf("the session %s %w: tacho verify names the damaged files", id, ErrInputsLost)
 		}
 		after = relabel(before, after.Session)
 	}
-	change := Change{id, journal.VerdictOf(before.Performance), journal.VerdictOf(after.Performance)}
-	if how.dryRun {
-		return change, nil
+	if i := slices.IndexFunc(after.Session.Skipped, func(s journal.Skip) bool { return s.N == n }); i >= 0 {
+		return Change{}, invalid{errors.New(after.Session.Skipped[i].Reason)}
 	}
-	if e.At = time.Now().UTC().Truncate(time.Millisecond); e.Rules != nil || !change.Before.SameResult(change.After) {
-		e.Before, needed = &change.Before, true
+	change := Change{ID: id, Before: journal.VerdictOf(before.Performance), After: journal.VerdictOf(after.Performance), Skipped: after.Session.Skipped}
+	if e.Rules != nil || !change.Before.SameResult(change.After) {
+		e.Before, needed = new(change.Before), true
 	}
-	if !needed {
+	switch change.entry = (journal.Entry{N: n, Edit: e}); {
+	case how.dryRun:
+	case needed:
+		err = a.commit(change.entry, after, sealed)
+	default:
 		_, err = a.settleLocked(id, rewrite)
-		return change, err
 	}
-	if err := a.store.CreateEdit(id, in.Counts().Edits+1, e); err != nil {
-		return Change{}, err
-	}
-	if sealed {
-		if err := a.store.WriteResult(after); err != nil {
-			return Change{}, err
-		}
-	}
-	_, err = a.settleLocked(id, whenDue)
 	return change, err
+}
+
+// prepare completes an edit, and reports whether it belongs in the journal.
+func prepare(e *journal.Edit, h header, now *store.Result, how editing) (needed bool, err error) {
+	e.At = time.Now().UTC().Truncate(time.Millisecond)
+	e.Correction, err = e.Resolve(journal.Record{
+		Duration: now.Session.Duration, Trim: now.Session.Trim, Events: now.Events, Marks: now.Marks, Faults: now.Performance.Faults,
+	})
+	if err = cmp.Or(err, e.CheckUndo(h.edits)); err != nil {
+		return false, invalid{err}
+	} else if how.prepare != nil {
+		return how.prepare(h.state(), e)
+	}
+	return true, nil
+}
+
+// commit has succeeded once the entry is durable. Readers notice derived files
+// that are behind it, and derive the session themselves.
+func (a *Archive) commit(e journal.Entry, after *store.Result, sealed bool) error {
+	id := after.Session.ID
+	err := a.store.CreateEdit(id, e.N, e.Edit)
+	if err != nil {
+		return err
+	} else if sealed {
+		err = a.store.WriteResult(after)
+	}
+	if err == nil {
+		_, err = a.settleLocked(id, whenDue)
+	}
+	if errors.Is(err, store.ErrPurged) {
+		return err
+	} else if err != nil {
+		a.log.Warn("an edit is saved, but its derived files are not", "session", id, "error", err)
+	}
+	return nil
 }
 
 // relabels reports whether an edit needs no samples.
 func relabels(e journal.Edit) bool {
-	return e.Scenario == nil && e.StartedAt == nil && e.Video == nil && e.RemoveVideo == "" && len(e.AddTags)+len(e.RemoveTags) == 0
+	e.At, e.Author, e.Name, e.Driver, e.Deleted = time.Time{}, "", nil, nil, nil
+	return e.Summary(time.UTC) == ""
 }
 
 // relabel returns the last good result of a session that has lost samples, with

@@ -47,7 +47,7 @@ func (s *Service) notify(ctx context.Context, id, drive string, when sealing, re
 // nextNotice is the store's state, with the last refusal. That stays until the
 // drive gets past it, so that a sender who looks late still finds the reason.
 func nextNotice(old wire.Notice, info *store.Session, refused *rejected) wire.Notice {
-	n := wire.Notice{ID: info.ID, Status: info.Status, Batches: info.Batches, Samples: info.Samples, Revision: info.Revision, Error: info.Error}
+	n := wire.Notice{ID: info.ID, Status: info.Status, Batches: info.Batches, Samples: info.Samples - info.Inherited, Revision: info.Revision, Error: info.Error}
 	switch completed := n.Status == tacho.Complete && old.Status != tacho.Complete; {
 	case refused != nil:
 		if n.Error = refused.reason.Error(); refused.malformed || refused.seq >= n.Batches {

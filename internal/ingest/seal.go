@@ -105,7 +105,7 @@ func (a *Archive) recording(id string, in store.Inputs) (info *store.Session, wh
 	a.mu.Lock()
 	a.progress[id] = p
 	a.mu.Unlock()
-	info = describe(h.state(), tacho.Recording, in.Counts())
+	info = h.describe(h.state(), tacho.Recording, in.Counts())
 	info.Batches, info.Samples = p.batches, p.samples
 	return info, p.ended, nil
 }

@@ -22,6 +22,9 @@ import (
 // maxInFlight bounds the batches that are taken and not yet acknowledged.
 const maxInFlight = 32
 
+// originalTries gives the session that a fork names three seconds to arrive.
+const originalTries = 3
+
 // DefaultStaleAfter is how long a session may be silent before it is sealed.
 const DefaultStaleAfter = 10 * time.Minute
 
@@ -154,11 +157,14 @@ func (s *Service) handle(ctx context.Context, m jetstream.Msg) {
 
 // retryDelay grows, so that a batch that keeps failing does not crowd the rest.
 func retryDelay(m jetstream.Msg) time.Duration {
-	meta, err := m.Metadata()
-	if err != nil {
-		return time.Second
+	return time.Duration(min(deliveries(m), 30)) * time.Second
+}
+
+func deliveries(m jetstream.Msg) uint64 {
+	if meta, err := m.Metadata(); err == nil {
+		return meta.NumDelivered
 	}
-	return time.Duration(min(meta.NumDelivered, 30)) * time.Second
+	return 1
 }
 
 // receive does all that one message calls for, and then calls done. With nil,
@@ -181,7 +187,7 @@ func (s *Service) receive(ctx context.Context, m jetstream.Msg, done func(error)
 	}
 	drive, seq := b.Session.Drive, b.Seq
 	s.accept(b, message, func(err error) {
-		if _, refused := errors.AsType[refusal](err); refused {
+		if _, refused := errors.AsType[refusal](err); refused || errors.Is(err, errNoOriginal) && deliveries(m) >= originalTries {
 			err = s.refuse(ctx, m, id, drive, &rejected{reason: err, seq: seq})
 		} else if err == nil || errors.Is(err, store.ErrPurged) {
 			err = s.notify(ctx, id, drive, afterBatch, nil)

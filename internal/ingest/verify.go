@@ -38,7 +38,7 @@ func (a *Archive) Verify(id string) []error {
 	}
 	if len(found) == 0 && in.Counts() == info.Inputs {
 		if err := a.verifyCurves(r); err != nil {
-			found = append(found, &store.FileError{Path: store.CurvesPath(id), Err: fmt.Errorf("%w: %w", store.ErrDamaged, err)})
+			found = append(found, err)
 		}
 	}
 	return found
@@ -59,16 +59,32 @@ func (a *Archive) verifyInputs(id string, in store.Inputs, info *store.Session) 
 		}
 		note(err)
 	}
+	if claim.Session.Fork != nil {
+		origin, err := a.store.ReadOrigin(id)
+		note(err)
+		for _, seq := range origin.Batches {
+			_, err := a.store.ReadCopy(id, seq)
+			note(err)
+		}
+	}
 	edits := in.Counts().Edits
 	if info != nil {
 		found, edits = append(found, missingBatches(info, in)...), max(edits, info.Inputs.Edits)
 	}
 	checked := map[string]bool{}
+	checkOnce := func(path, sum string) (first bool) {
+		if first = !checked[path]; first {
+			checked[path] = true
+			note(a.store.CheckUpload(path, sum))
+		}
+		return first
+	}
 	for n := 1; n <= edits; n++ {
 		e, err := a.store.ReadEdit(id, n)
-		if note(err); err == nil && e.Video != nil && e.Video.SHA256 != "" && !checked[e.Video.SHA256] {
-			checked[e.Video.SHA256] = true
-			note(a.store.CheckVideo(id, *e.Video))
+		if note(err); e.Attachment != nil && e.Attachment.Stored() {
+			checkOnce(store.AttachmentPath(id, *e.Attachment), e.Attachment.SHA256)
+		}
+		if e.Video != nil && e.Video.SHA256 != "" && checkOnce(store.VideoPath(id, *e.Video), e.Video.SHA256) {
 			if _, err := a.store.ReadIndex(id, *e.Video); !errors.Is(err, fs.ErrNotExist) { // one is built when it is needed
 				note(err)
 			}
@@ -91,24 +107,37 @@ func missingBatches(info *store.Session, in store.Inputs) (found []error) {
 }
 
 func (a *Archive) verifyCurves(r *store.Result) error {
-	checkers := map[string]*curves.Checker{}
-	for i, c := range r.Curves {
-		checkers[c.Channel.Name] = curves.NewChecker(&r.Curves[i])
+	checkers := map[[2]string]*curves.Checker{} // by road user and channel
+	for _, t := range r.Tracks() {
+		for i, c := range t.Curves {
+			checkers[[2]string{t.ID, c.Channel.Name}] = curves.NewChecker(&t.Curves[i])
+		}
+	}
+	blame := func(roadUser string, err error) error {
+		if err == nil {
+			return nil
+		} else if roadUser != "" {
+			err = fmt.Errorf("%s: %w", roadUser, err)
+		}
+		return &store.FileError{Path: store.CurvesPath(r.Session.ID, roadUser), Err: fmt.Errorf("%w: %w", store.ErrDamaged, err)}
 	}
 	err := a.Batches(r.Session.ID, func(b *tacho.Batch) error {
-		for _, c := range b.Columns {
-			if checkers[c.Name] == nil {
-				checkers[c.Name] = curves.NewChecker(&curves.Curve{Channel: c.Channel})
-			}
-			if err := checkers[c.Name].Add(b.Times, c.Values); err != nil {
-				return err
+		for _, t := range b.Tracks() {
+			for _, c := range t.Columns {
+				key := [2]string{t.ID, c.Name}
+				if checkers[key] == nil {
+					checkers[key] = curves.NewChecker(&curves.Curve{Channel: c.Channel})
+				}
+				if err := checkers[key].Add(t.Times, c.Values); err != nil {
+					return blame(t.ID, err)
+				}
 			}
 		}
 		return nil
 	})
-	for _, k := range checkers {
+	for key, k := range checkers {
 		if err == nil {
-			err = k.Finish()
+			err = blame(key[0], k.Finish())
 		}
 	}
 	return err

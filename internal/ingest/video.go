@@ -15,9 +15,6 @@ import (
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
-// MaxVideo is the size of the largest video.
-const MaxVideo = 16 << 30
-
 // The media types of stored videos.
 const (
 	WebM = "video/webm"
@@ -39,7 +36,7 @@ func Probe(path string, v *journal.Video) (*replay.Index, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case info.Size() > MaxVideo:
+	case info.Size() > MaxUpload:
 		return nil, fmt.Errorf("%w: it is over the limit of 16 GiB", replay.ErrNotVideo)
 	case isMP4(f):
 		seconds, rate, err := probeMP4(io.NewSectionReader(f, 0, info.Size()))
@@ -65,33 +62,23 @@ func (s *Service) AttachVideo(ctx context.Context, id, author string, v journal.
 	if err := v.Validate(); err != nil {
 		return v, invalid{err}
 	}
-	if _, err := s.inputs(id); err != nil {
-		return v, err
-	}
-	upload, err := s.store.Receive(io.LimitReader(content, MaxVideo+1))
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return v, invalid{fmt.Errorf("the upload of the video %s broke off", v.Name)}
-	} else if err != nil {
-		return v, fmt.Errorf("receiving the video: %w", err)
-	}
-	defer upload.Discard()
-	v.Size, v.SHA256 = upload.Size, upload.SHA256
-	index, err := Probe(upload.Path, &v)
-	if errors.Is(err, replay.ErrNotVideo) {
-		return v, invalid{fmt.Errorf("the file for the video %s is %w", v.Name, err)}
-	}
-	if err == nil && index != nil {
-		err = s.store.SaveIndex(id, v, index)
-	}
-	if err == nil {
-		err = s.store.KeepVideo(id, v, upload)
-	}
-	if err == nil {
-		err = s.LinkVideo(ctx, id, author, v)
-	}
-	if purged, _ := s.store.Purged(id); purged {
-		s.announce(ctx, id, whenDue) // which erases what was written meanwhile
-	}
+	err := s.upload(ctx, id, "the video "+v.Name, content, func(u store.Upload) error {
+		v.Size, v.SHA256 = u.Size, u.SHA256
+		index, err := Probe(u.Path, &v)
+		if errors.Is(err, replay.ErrNotVideo) {
+			return invalid{fmt.Errorf("the file for the video %s is %w", v.Name, err)}
+		}
+		if err == nil && index != nil {
+			err = s.store.SaveIndex(id, v, index)
+		}
+		if err == nil {
+			err = s.store.KeepUpload(store.VideoPath(id, v), u)
+		}
+		if err == nil {
+			err = s.LinkVideo(ctx, id, author, v)
+		}
+		return err
+	})
 	return v, err
 }
 
@@ -105,12 +92,8 @@ func (s *Service) LinkVideo(ctx context.Context, id, author string, v journal.Vi
 
 // Video returns one of a session's links without reading its samples.
 func (a *Archive) Video(id, name string) (journal.Video, error) {
-	in, err := a.inputs(id)
-	if err != nil {
-		return journal.Video{}, err
-	}
-	h, err := a.header(id, in)
-	videos := h.state().Videos
+	state, err := a.state(id)
+	videos := state.Videos
 	if i := slices.IndexFunc(videos, func(v journal.Video) bool { return v.Name == name }); err == nil && i >= 0 {
 		return videos[i], nil
 	}
@@ -146,7 +129,7 @@ func (a *Archive) VideoIndex(id string, v journal.Video) (*replay.Index, error) 
 }
 
 func (a *Archive) reindex(id string, v journal.Video) (*replay.Index, error) {
-	f, err := a.store.OpenVideo(id, v)
+	f, err := a.store.OpenUpload(store.VideoPath(id, v))
 	if err != nil {
 		return nil, err
 	}

@@ -9,18 +9,26 @@ import (
 
 // walked is what came of reading a session's batches in order.
 type walked struct {
+	inherited   int // samples that a fork copied
 	whole       int // batches stored with no hole
 	missing     int
 	ended       bool // the last batch was reached
 	interrupted bool
 	setAside    error   // why the batches from some point on are not used
 	lost        []error // the files that are damaged
+	tree        tacho.Tree
 }
 
 // walk calls visit with each batch that can be used, and says whether one is
-// missing before it. The columns carry the session's own declarations.
+// missing before it. The columns carry the session's own declarations. A fork
+// starts with its copy of the original.
 func (a *Archive) walk(s tacho.Session, in store.Inputs, visit func(b *tacho.Batch, afterHole bool) error) (w walked, err error) {
-	seam := seam{channels: map[string]tacho.Channel{}, states: map[string]tacho.Micros{}}
+	seam := seam{tree: &w.tree, tracks: map[string]*trackSeam{}}
+	if s.Fork != nil {
+		if err := a.walkCopy(s.ID, &w, &seam, visit); err != nil {
+			return w, err
+		}
+	}
 	next := 0
 	for _, seq := range in.Batches {
 		b, err := a.store.ReadBatch(s.ID, seq)
@@ -39,7 +47,7 @@ func (a *Archive) walk(s tacho.Session, in store.Inputs, visit func(b *tacho.Bat
 		if w.setAside != nil {
 			continue
 		}
-		if err := seam.join(b); err != nil {
+		if err := seam.join(b, seq > next || w.missing+len(w.lost) > 0); err != nil {
 			w.setAside = fmt.Errorf("batch %d and those after it are set aside: %w", seq, err)
 			continue
 		}
@@ -55,51 +63,38 @@ func (a *Archive) walk(s tacho.Session, in store.Inputs, visit func(b *tacho.Bat
 	return w, nil
 }
 
+func (a *Archive) walkCopy(id string, w *walked, s *seam, visit func(*tacho.Batch, bool) error) error {
+	note := func(err error) error {
+		if store.Lost(err) {
+			w.lost, err = append(w.lost, err), nil
+		}
+		return err
+	}
+	origin, err := a.store.ReadOrigin(id)
+	if err = note(err); err != nil {
+		return err
+	}
+	next := 0
+	for _, seq := range origin.Batches {
+		b, err := a.store.ReadCopy(id, seq)
+		if err == nil {
+			if err = s.join(b, true); err == nil {
+				err = visit(b, seq > next)
+			}
+			w.inherited, next = w.inherited+len(b.Times), seq+1
+		}
+		if err = note(err); err != nil {
+			return err
+		}
+	}
+	s.inherit()
+	return nil
+}
+
 // ofDrive checks that a stored batch was not copied in from another drive.
 func ofDrive(b *tacho.Batch, s tacho.Session) error {
 	if b.Session.Drive == s.Drive {
 		return nil
 	}
 	return &store.FileError{Path: store.BatchPath(s.ID, b.Seq), Err: fmt.Errorf("%w: it is of another drive", store.ErrDamaged)}
-}
-
-// seam holds the rules that span batches.
-type seam struct {
-	last     tacho.Micros
-	channels map[string]tacho.Channel
-	states   map[string]tacho.Micros // the time of each one's latest event
-}
-
-func (s *seam) join(b *tacho.Batch) error {
-	if n := len(b.Times); n > 0 {
-		if b.Times[0] < s.last {
-			return fmt.Errorf("t_us[0]: time goes back from %d to %d", s.last, b.Times[0])
-		}
-		s.last = b.Times[n-1]
-	}
-	for i, c := range b.Columns {
-		known, ok := s.channels[c.Name]
-		switch _, isState := s.states[c.Name]; {
-		case isState:
-			return fmt.Errorf("channels[%d].name: %q is a state in this session", i, c.Name)
-		case !ok:
-			s.channels[c.Name] = c.Channel
-		case known.Equal(c.Channel) || c.Equal(tacho.DefaultChannel(c.Name)): // a name alone repeats the declaration
-			b.Columns[i].Channel = known
-		default:
-			return fmt.Errorf("channels[%d]: the declaration of %s cannot change within a session", i, c.Name)
-		}
-	}
-	for i, e := range b.Events {
-		if _, isChannel := s.channels[e.Channel]; isChannel {
-			return fmt.Errorf("events[%d].channel: %q is a channel in this session", i, e.Channel)
-		} else if e.T < s.states[e.Channel] {
-			return fmt.Errorf("events[%d].t_us: time goes back from %d to %d for %s", i, s.states[e.Channel], e.T, e.Channel)
-		}
-		s.states[e.Channel] = e.T
-	}
-	if max(len(s.channels), len(s.states)) > tacho.MaxChannels {
-		return fmt.Errorf("the session is over the limit of %d channels or states", tacho.MaxChannels)
-	}
-	return nil
 }

@@ -20,6 +20,12 @@ type Edit struct {
 	At     time.Time `json:"at"`
 	Author string    `json:"author,omitempty"`
 
+	// Undo and Redo name an earlier edit, which need not be the latest.
+	Undo int `json:"undo,omitempty"`
+	Redo int `json:"redo,omitempty"`
+
+	Correction
+
 	Name       *string    `json:"name,omitempty"`
 	Driver     *string    `json:"driver,omitempty"`
 	Scenario   *string    `json:"scenario,omitempty"`
@@ -32,11 +38,53 @@ type Edit struct {
 	Video       *Video `json:"video,omitempty"`
 	RemoveVideo string `json:"remove_video,omitempty"`
 
+	// Attachment is added in place of any with its name.
+	Attachment       *Attachment       `json:"attachment,omitempty"`
+	ChangeAttachment *AttachmentChange `json:"change_attachment,omitempty"`
+	RemoveAttachment string            `json:"remove_attachment,omitempty"`
+
 	// Tolerances replaces those of the channels that it names.
 	Tolerances map[string]float64 `json:"tolerances,omitempty"`
 	Rules      *perf.Rules        `json:"rules,omitempty"`
 	// Before is the result that the edit changed, if it did.
 	Before *Verdict `json:"before,omitempty"`
+}
+
+// Entry is an edit in its place in the journal.
+type Entry struct {
+	N int `json:"n" doc:"Its number, from 1"`
+	Edit
+	Undone  bool   `json:"undone,omitempty"`
+	Skipped string `json:"skipped,omitempty" doc:"Why it does not apply to the session as it is now"`
+}
+
+// MarkUndone sets Undone in each entry of a whole journal.
+func MarkUndone(entries []Entry) {
+	undone := map[int]bool{}
+	for _, e := range entries {
+		undone[e.Undo], undone[e.Redo] = true, false
+	}
+	for i, e := range entries {
+		entries[i].Undone = undone[e.N]
+	}
+}
+
+// CheckUndo reports whether an edit's Undo or Redo can follow the marked entries.
+func (e *Edit) CheckUndo(entries []Entry) error {
+	n := e.Undo + e.Redo
+	switch i := slices.IndexFunc(entries, func(has Entry) bool { return has.N == n }); {
+	case n == 0:
+		return nil
+	case i < 0:
+		return fmt.Errorf("the journal has no edit %d", n)
+	case entries[i].Undo+entries[i].Redo > 0:
+		return fmt.Errorf("edit %d is itself an undo or a redo: name edit %d", n, entries[i].Undo+entries[i].Redo)
+	case e.Undo > 0 && entries[i].Undone:
+		return fmt.Errorf("edit %d is already undone", n)
+	case e.Redo > 0 && !entries[i].Undone:
+		return fmt.Errorf("edit %d is not undone", n)
+	}
+	return nil
 }
 
 // Verdict is how a session was judged.
@@ -83,31 +131,53 @@ func (e *Edit) Validate() error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	if e.Video != nil {
+	switch {
+	case e.Video != nil:
 		return e.Video.Validate()
+	case e.Attachment != nil:
+		return e.Attachment.Validate()
+	case e.ChangeAttachment != nil:
+		return new(e.ChangeAttachment.apply(Attachment{Attachment: tacho.Attachment{Name: e.ChangeAttachment.Of}})).Validate()
 	}
-	return nil
+	return e.validate()
 }
 
 // State is what the edits have made of a session.
 type State struct {
-	Session    tacho.Session
-	Deleted    bool
-	Videos     []Video // by name
-	Tolerances map[string]float64
-	Rules      *perf.Rules
-	tags       map[string]bool // added or removed
+	Session     tacho.Session
+	Deleted     bool
+	Videos      []Video      // by name
+	Attachments []Attachment // likewise
+	Tolerances  map[string]float64
+	Rules       *perf.Rules
+
+	tags        map[string]bool // added or removed
+	corrections []Entry         // which Review applies
+	skipped     []Skip
 }
 
-// Replay applies edits in order to a session as it was sent.
-func Replay(sent tacho.Session, rules *perf.Rules, edits []Edit) State {
-	s := State{Session: sent, Rules: rules, Videos: []Video{}, Tolerances: map[string]float64{}, tags: map[string]bool{}}
+// Replay applies the edits that are not undone, in order, to a session as it was sent.
+func Replay(sent tacho.Session, rules *perf.Rules, entries []Entry) State {
+	s := State{Session: sent, Rules: rules, Videos: []Video{}, Attachments: []Attachment{}, Tolerances: map[string]float64{}, tags: map[string]bool{}}
 	for _, v := range sent.Videos {
 		s.Videos = append(s.Videos, Video{Name: v.Name, URI: v.URI, Sync: replay.Sync{Offset: v.Offset}})
 	}
-	for _, e := range edits {
-		s.apply(e)
+	for _, a := range sent.Attachments {
+		s.Attachments = append(s.Attachments, Attachment{Attachment: a})
 	}
+	MarkUndone(entries)
+	for _, e := range entries {
+		if e.Undone {
+			continue
+		}
+		if s.apply(e.Edit); !e.Empty() {
+			s.corrections = append(s.corrections, e)
+		}
+		if err := s.applyAttachment(e.Edit); err != nil {
+			s.skipped = append(s.skipped, Skip{e.N, err.Error()})
+		}
+	}
+	slices.SortFunc(s.Attachments, func(a, b Attachment) int { return strings.Compare(a.Name, b.Name) })
 	s.Session.StartedAt = s.Session.StartedAt.UTC().Truncate(time.Microsecond)
 	slices.SortFunc(s.Videos, func(a, b Video) int { return strings.Compare(a.Name, b.Name) })
 	return s

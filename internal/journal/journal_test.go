@@ -13,14 +13,21 @@ import (
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
+func numbered(edits []journal.Edit) (out []journal.Entry) {
+	for i, e := range edits {
+		out = append(out, journal.Entry{N: i + 1, Edit: e})
+	}
+	return out
+}
+
 func TestLaterEditsWin(t *testing.T) {
 	sent := testkit.Header("a")
 	sent.Videos = []tacho.VideoLink{{Name: "rear", URI: "r"}, {Name: "main", URI: "m"}, {Name: "side", URI: "s"}}
-	s := journal.Replay(sent, nil, []journal.Edit{
+	s := journal.Replay(sent, nil, numbered([]journal.Edit{
 		{Name: new("one"), Deleted: new(true), AddTags: []string{"a", "b"}, Tolerances: map[string]float64{"speed": 1, "brake": 1}},
 		{Name: new("two"), Driver: new(""), RemoveTags: []string{"a", "sent"}, Video: &journal.Video{Name: "main", Size: 5}},
 		{Deleted: new(false), RemoveVideo: "side", Tolerances: map[string]float64{"speed": 0}},
-	})
+	}))
 	got := fmt.Sprintln(s.Session.Name, s.Session.Driver, s.Session.Scenario, s.Deleted, s.Tags([]string{"sent", "kept"}), s.Tolerances, len(s.Videos), s.Videos[0].Size, s.Videos[1].URI)
 	if got != "two  town false [b kept] map[brake:1 speed:0] 2 5 r\n" {
 		t.Error(got)

@@ -125,6 +125,8 @@ func checkFormat(rel, format string, data []byte) error {
 	ours, _ := strconv.Atoi(reads)
 	if version, _ := strconv.Atoi(strings.TrimPrefix(has.Format, kind+"/")); version > ours {
 		return newer(rel, has.Format, format)
+	} else if version > 0 {
+		return nil // each version so far only adds to the one before
 	}
 	return damaged(rel, fmt.Sprintf("its format is %.40q, not %s", has.Format, format))
 }

@@ -22,8 +22,8 @@ import (
 // is created once, and is replaced only to mend or complete it.
 
 const (
-	claimFormat = "tacho.drive/1"
-	editFormat  = "tacho.edit/1"
+	claimFormat = "tacho.drive/2"
+	editFormat  = "tacho.edit/2"
 )
 
 var batchFormat = binaryFormat{"TBAT", 1}
@@ -131,6 +131,7 @@ const (
 	flagProtobuf
 	flagZstd
 	flagInterrupted
+	flagScene // its children, attachments and fork were checked
 )
 
 // Head is what a stored batch says of itself in its first bytes.
@@ -144,8 +145,12 @@ const headSize = 5 // flags and the count of samples
 // SaveBatch stores the message that b was decoded from, as Save does. Keeping
 // the message keeps any field that this release does not know.
 func (s *Store) SaveBatch(b *tacho.Batch, m wire.Message, mode Mode, done func(error)) {
+	s.Save(BatchPath(b.Session.ID, b.Seq), encodeBatch(b, m), mode, done)
+}
+
+func encodeBatch(b *tacho.Batch, m wire.Message) []byte {
 	m = m.Compressed()
-	flags := byte(flagZstd)
+	flags := byte(flagZstd | flagScene)
 	if b.Last {
 		flags |= flagLast
 	}
@@ -156,12 +161,15 @@ func (s *Store) SaveBatch(b *tacho.Batch, m wire.Message, mode Mode, done func(e
 		flags |= flagProtobuf
 	}
 	data := binary.LittleEndian.AppendUint32(append(batchFormat.start(), flags), uint32(len(b.Times)))
-	s.Save(BatchPath(b.Session.ID, b.Seq), finish(append(data, m.Body...)), mode, done)
+	return finish(append(data, m.Body...))
 }
 
 // ReadBatch returns a stored batch.
 func (s *Store) ReadBatch(id string, seq int) (*tacho.Batch, error) {
-	rel := BatchPath(id, seq)
+	return s.readBatch(BatchPath(id, seq), id, seq)
+}
+
+func (s *Store) readBatch(rel, id string, seq int) (*tacho.Batch, error) {
 	data, err := s.read(rel)
 	if err != nil {
 		return nil, err
@@ -180,7 +188,11 @@ func decodeBatch(rel string, data []byte) (*tacho.Batch, error) {
 	} else if len(body) < headSize {
 		return nil, damaged(rel, "it is too short")
 	}
-	b, err := wire.Message{Body: body[headSize:], Protobuf: body[0]&flagProtobuf != 0, Zstd: body[0]&flagZstd != 0}.Decode()
+	m := wire.Message{Body: body[headSize:], Protobuf: body[0]&flagProtobuf != 0, Zstd: body[0]&flagZstd != 0}
+	b, err := m.Decode()
+	if err != nil && body[0]&flagScene == 0 {
+		b, err = m.DecodeWithoutScene() // as it was when it was accepted
+	}
 	if format, ok := errors.AsType[*wire.NewerFormatError](err); ok {
 		return nil, newer(rel, strconv.FormatInt(format.Format, 10), strconv.Itoa(wire.Format))
 	} else if err != nil {

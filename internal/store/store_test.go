@@ -176,7 +176,7 @@ func FuzzBinaryFiles(f *testing.F) {
 	testkit.Check(f, err)
 	f.Add(append([]byte{flagProtobuf, 30, 0, 0, 0}, m.Body...))
 	c := curves.Fit(drive.Columns[0].Channel, tacho.DefaultMaxGap, drive.Times, drive.Columns[0].Values)
-	data, err := encodeCurves([]curves.Curve{c, c})
+	data, err := encodeCurves(Track{Curves: []curves.Curve{c}}, Track{ID: "van", Curves: []curves.Curve{c}})
 	testkit.Check(f, err)
 	for n := len(data) - 4; n >= 5; n -= 7 {
 		f.Add(data[5:n])

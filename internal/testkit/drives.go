@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -51,6 +52,51 @@ func Drive(id string, n int, seed uint64) *tacho.Batch {
 	return b
 }
 
+// Scene returns Drive with the trainee on a straight road, and with traffic: a
+// lorry 0.5 s or so ahead for the first half, its trailer, and a cyclist who
+// appears for the second half.
+func Scene(id string, n int, seed uint64) *tacho.Batch {
+	b := Drive(id, n, seed)
+	column := func(name string, values []float64) tacho.Column {
+		return tacho.Column{Channel: tacho.DefaultChannel(name), Values: values}
+	}
+	x := make([]float64, n)
+	for i := 1; i < n; i++ {
+		x[i] = x[i-1] + b.Columns[2].Values[i]*(b.Times[i]-b.Times[i-1]).Seconds()
+	}
+	b.Columns = append(b.Columns, column(tacho.PositionX, x), column(tacho.PositionY, make([]float64, n)))
+	child := func(u tacho.RoadUser, from, to int, ahead, beside float64) tacho.Track {
+		t := tacho.Track{RoadUser: u}
+		var xs, ys []float64
+		for i := from; i < to; i += 5 {
+			t.Times, xs, ys = append(t.Times, b.Times[i]), append(xs, x[i]+ahead), append(ys, beside)
+		}
+		t.Columns = []tacho.Column{column(tacho.PositionX, xs), column(tacho.PositionY, ys)}
+		t.Events = []tacho.Event{{T: t.Times[0], Channel: "lights", Value: "on"}}
+		t.Marks = []tacho.Mark{{T: t.Times[0], Kind: "appears"}}
+		return t
+	}
+	b.Children = []tacho.Track{
+		child(tacho.RoadUser{ID: "lorry", Name: "the lorry", Metadata: []byte(`{"length_m":6}`)}, 0, n/2, 20, 0),
+		child(tacho.RoadUser{ID: "trailer", Parent: "lorry", Name: "its trailer", Metadata: []byte(`{"length_m":8}`)}, 0, n/2, 11, 0),
+		child(tacho.RoadUser{ID: "cyclist"}, n/2, n, 30, -3),
+	}
+	return b
+}
+
+// part returns what a track has from one time up to another.
+func part(t tacho.Track, from, to tacho.Micros) tacho.Track {
+	i, _ := slices.BinarySearch(t.Times, from)
+	j, _ := slices.BinarySearch(t.Times, to)
+	out := tacho.Track{RoadUser: t.RoadUser, Times: t.Times[i:j]}
+	for _, c := range t.Columns {
+		out.Columns = append(out.Columns, tacho.Column{Channel: c.Channel, Values: c.Values[i:j]})
+	}
+	out.Events = slices.DeleteFunc(slices.Clone(t.Events), func(e tacho.Event) bool { return e.T < from || e.T >= to })
+	out.Marks = slices.DeleteFunc(slices.Clone(t.Marks), func(m tacho.Mark) bool { return m.T < from || m.T >= to })
+	return out
+}
+
 // Cut splits a drive into batches, each of as many samples as size returns.
 func Cut(drive *tacho.Batch, size func() int) (out []*tacho.Batch) {
 	events, marks := drive.Events, drive.Marks
@@ -65,6 +111,15 @@ func Cut(drive *tacho.Batch, size func() int) (out []*tacho.Batch) {
 		}
 		for len(marks) > 0 && (b.Last || marks[0].T < drive.Times[to]) {
 			b.Marks, marks = append(b.Marks, marks[0]), marks[1:]
+		}
+		for _, child := range drive.Children {
+			end := tacho.MaxDuration
+			if !b.Last {
+				end = drive.Times[to]
+			}
+			if child = part(child, drive.Times[from], end); len(child.Times)+len(child.Events)+len(child.Marks) > 0 {
+				b.Children = append(b.Children, child)
+			}
 		}
 		if b.Last {
 			b.Tags = drive.Tags

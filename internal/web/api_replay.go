@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/export"
@@ -15,7 +14,8 @@ import (
 )
 
 type curveList struct {
-	Curves []export.Curve `json:"curves"`
+	Curves   []export.Curve      `json:"curves"`
+	Children []export.ChildTrack `json:"children,omitempty" doc:"The road users that were asked for"`
 }
 
 func (s *server) getCurves(w http.ResponseWriter, r *http.Request) error {
@@ -30,31 +30,59 @@ func (s *server) getCurves(w http.ResponseWriter, r *http.Request) error {
 	case limit < fewestThinned || limit != math.Trunc(limit):
 		return problem(http.StatusBadRequest, "max_points: must be a whole number, %d or more", fewestThinned)
 	}
-	channels := strings.FieldsFunc(strings.Join(r.URL.Query()["channel"], ","), func(c rune) bool { return c == ',' })
-	result, err := s.Service.Load(r.PathValue("id"), store.Parts{Curves: true, Channels: channels})
+	result, err := s.load(r, store.Parts{Curves: true})
 	if err != nil {
 		return err
 	}
+	view, _ := export.ParseView(r.URL.Query()) // load has checked it
 	var names []string
-	for _, c := range result.Session.Channels {
-		names = append(names, c.Name)
+	for i, c := range slices.Concat(result.Session.Channels, result.Session.ChildChannels) {
+		if i < len(result.Session.Channels) || len(view.RoadUsers) > 0 {
+			names = append(names, c.Name)
+		}
 	}
-	for _, name := range channels {
+	for _, name := range view.Channels {
 		if !slices.Contains(names, name) {
 			return problem(http.StatusBadRequest, "channel: the session has no %.80q%s", name, hint.Nearest(name, names))
 		}
 	}
-	list := curveList{[]export.Curve{}}
-	for _, c := range result.Curves {
-		list.Curves = append(list.Curves, export.CurveOf(thin(c, tacho.FromSeconds(from), tacho.FromSeconds(to), int(limit)), 0, math.MaxInt64))
+	for _, t := range result.Tracks() {
+		for i, c := range t.Curves {
+			t.Curves[i] = thin(c, tacho.FromSeconds(from), tacho.FromSeconds(to), int(limit))
+		}
 	}
-	return writeJSON(w, list)
+	doc := export.DocumentOf(result, export.Request{})
+	return writeJSON(w, curveList{doc.Curves, doc.Children})
 }
 
 type moment struct {
-	T      float64             `json:"t"`
+	T float64 `json:"t"`
+	Readings
+	Children []childMoment `json:"children"`
+}
+
+// Readings is the state of the trainee or of a road user.
+type Readings struct {
 	Values map[string]*float64 `json:"values" doc:"Null in a gap, and outside a channel's samples"`
 	States map[string]string   `json:"states"`
+}
+
+type childMoment struct {
+	tacho.RoadUser
+	Present bool `json:"present" doc:"It has a value at this moment"`
+	Readings
+}
+
+func readings(track store.Track, t tacho.Micros) (r Readings, present bool) {
+	state := (&replay.Drive{Curves: track.Curves, Events: track.Events}).At(t)
+	r = Readings{map[string]*float64{}, state.States}
+	for _, c := range track.Curves {
+		r.Values[c.Channel.Name] = nil
+	}
+	for name, v := range state.Values {
+		r.Values[name] = &v
+	}
+	return r, len(state.Values) > 0
 }
 
 func (s *server) getState(w http.ResponseWriter, r *http.Request) error {
@@ -62,14 +90,14 @@ func (s *server) getState(w http.ResponseWriter, r *http.Request) error {
 	if err != nil || math.IsNaN(t) {
 		return problem(http.StatusBadRequest, "t: must be a time in seconds")
 	}
-	return s.part(w, r, store.Parts{Curves: true, Events: true}, func(result *store.Result) any {
-		state := (&replay.Drive{Curves: result.Curves, Events: result.Events}).At(tacho.FromSeconds(t))
-		m := moment{state.T.Seconds(), map[string]*float64{}, state.States}
-		for _, c := range result.Session.Channels {
-			m.Values[c.Name] = nil
-		}
-		for name, v := range state.Values {
-			m.Values[name] = &v
+	return s.part(w, r, store.Parts{Curves: true, Events: true, RoadUsers: []string{store.AllRoadUsers}}, func(result *store.Result) any {
+		at := tacho.FromSeconds(t)
+		m := moment{T: at.Seconds(), Children: []childMoment{}}
+		m.Readings, _ = readings(result.Tracks()[0], at)
+		for _, track := range result.Children {
+			c := childMoment{RoadUser: result.Session.Child(track.ID).RoadUser}
+			c.Readings, c.Present = readings(track, at)
+			m.Children = append(m.Children, c)
 		}
 		return m
 	})

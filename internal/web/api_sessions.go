@@ -17,9 +17,27 @@ import (
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
+// load returns some parts of a session, in the view that the query asks for.
+func (s *server) load(r *http.Request, parts store.Parts) (*store.Result, error) {
+	view, err := export.ParseView(r.URL.Query())
+	if err != nil {
+		return nil, err
+	}
+	view.RoadUsers = append(view.RoadUsers, parts.RoadUsers...)
+	result, err := s.Service.Load(r.PathValue("id"), view.Parts(parts))
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, c := range result.Session.Children {
+		ids = append(ids, c.ID)
+	}
+	return result, view.CheckRoadUsers(ids)
+}
+
 // part answers with what pick takes from the parts of a session.
 func (s *server) part(w http.ResponseWriter, r *http.Request, parts store.Parts, pick func(*store.Result) any) error {
-	result, err := s.Service.Load(r.PathValue("id"), parts)
+	result, err := s.load(r, parts)
 	if err != nil {
 		return err
 	}
@@ -35,27 +53,11 @@ func (s *server) getPerformance(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) getEvents(w http.ResponseWriter, r *http.Request) error {
-	return s.part(w, r, store.Parts{Events: true}, func(result *store.Result) any { return export.MomentsOf(result, export.Request{}) })
+	return s.part(w, r, store.Parts{Events: true}, func(result *store.Result) any { return export.DocumentOf(result, export.Request{}).Moments })
 }
 
 func (s *server) getProcess(w http.ResponseWriter, r *http.Request) error {
-	doc, err := export.DocumentOf(s.Service, r.PathValue("id"), export.Request{})
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, doc)
-}
-
-type editList struct {
-	Items []journal.Edit `json:"items"`
-}
-
-func (s *server) getJournal(w http.ResponseWriter, r *http.Request) error {
-	edits, err := s.Service.Journal(r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, editList{append([]journal.Edit{}, edits...)})
+	return s.part(w, r, store.Parts{Curves: true, Events: true}, func(result *store.Result) any { return export.DocumentOf(result, export.Request{}) })
 }
 
 // Patch is the body of a request to edit a session. What it leaves out stays.
@@ -150,6 +152,12 @@ func (s *server) purge(r *http.Request) error {
 	return s.Catalog.Flush(r.Context())
 }
 
+// Purged is the answer to a purge.
+type Purged struct {
+	ID     string   `json:"id"`
+	Copies []string `json:"copies" doc:"The forks that still hold a copy of some of its samples"`
+}
+
 func (s *server) deleteSession(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	purge, err := strconv.ParseBool(cmp.Or(query.Get("purge"), strconv.FormatBool(query.Has("purge"))))
@@ -157,7 +165,14 @@ func (s *server) deleteSession(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return problem(http.StatusBadRequest, "purge: is not true or false")
 	case purge:
-		err = s.purge(r)
+		if err = s.purge(r); err != nil {
+			return err
+		}
+		copies, err := s.Catalog.Copies(r.Context(), r.PathValue("id"))
+		if err != nil {
+			return fmt.Errorf("the session is purged, but its copies cannot be listed: %w", err)
+		}
+		return writeJSON(w, Purged{r.PathValue("id"), append([]string{}, copies...)})
 	default:
 		err = s.setDeleted(r, true)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
@@ -33,7 +34,7 @@ func (s *server) serveVideo(form func(*replay.Index, io.ReaderAt) *io.SectionRea
 		if err != nil {
 			return err
 		}
-		f, err := s.Service.Store().OpenVideo(r.PathValue("id"), v)
+		f, err := s.Service.Store().OpenUpload(store.VideoPath(r.PathValue("id"), v))
 		if err != nil {
 			return err
 		}
@@ -153,7 +154,7 @@ func (s *server) putVideo(w http.ResponseWriter, r *http.Request) error {
 	v, err := s.newLink(r)
 	switch id := r.PathValue("id"); {
 	case err != nil:
-	case r.ContentLength > ingest.MaxVideo:
+	case r.ContentLength > ingest.MaxUpload:
 		err = problem(http.StatusRequestEntityTooLarge, "the video is over the limit of 16 GiB")
 	case strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
 		var p VideoPatch

@@ -96,6 +96,9 @@ func (rt route) operation(schemas huma.Registry) *huma.Operation {
 		map[bool]string{true: "204", false: "200"}[rt.result == nil]: {Description: "Done", Content: content(rt.result, "application/json")},
 		"default": {Description: "An RFC 9457 problem", Content: content(huma.ErrorModel{}, "application/problem+json")},
 	}}
+	if rt.method == http.MethodDelete {
+		op.Responses["204"] = &huma.Response{Description: "Done"}
+	}
 	if rt.body != nil {
 		op.RequestBody = &huma.RequestBody{Required: true, Content: content(rt.body, "application/json")}
 	}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -54,7 +53,7 @@ func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	for _, e := range slices.Backward(edits) {
-		p.History = append(p.History, entry{e.At, e.Author, describeEdit(e, s.Catalog.Zone())})
+		p.History = append(p.History, entry{e.At, e.Author, e.Summary(s.Catalog.Zone())})
 	}
 	return s.render(w, r, "session", cmp.Or(p.Name, p.ID), p)
 }
@@ -152,39 +151,6 @@ func speedChart(r *store.Result, p preferences) *chart {
 		c.Dots = append(c.Dots, dot{c.x(f.T), c.y(math.Abs(speed) * scale), string(f.Severity), f.Detail, fmt.Sprintf("/sessions/%s/replay?t=%g", r.Session.ID, f.T)})
 	}
 	return c
-}
-
-func describeEdit(e journal.Edit, zone *time.Location) string {
-	var parts []string
-	say := func(applies bool, format string, args ...any) {
-		if applies {
-			parts = append(parts, fmt.Sprintf(format, args...))
-		}
-	}
-	for i, text := range []*string{e.Name, e.Driver, e.Scenario} {
-		if text != nil {
-			say(true, "%s set to “%s”", []string{"name", "driver", "scenario"}[i], *text)
-		}
-	}
-	if e.StartedAt != nil {
-		say(true, "start set to %s", view{Zone: zone}.When(*e.StartedAt))
-	}
-	say(len(e.AddTags) > 0, "tagged %s", strings.Join(e.AddTags, ", "))
-	say(len(e.RemoveTags) > 0, "untagged %s", strings.Join(e.RemoveTags, ", "))
-	say(e.Deleted != nil && *e.Deleted, "deleted")
-	say(e.Deleted != nil && !*e.Deleted, "restored")
-	if e.Video != nil {
-		say(true, "video %s linked at %g s", e.Video.Name, e.Video.Offset)
-	}
-	say(e.RemoveVideo != "", "video %s removed", e.RemoveVideo)
-	say(len(e.Tolerances) > 0, "new tolerances for %s", strings.Join(slices.Sorted(maps.Keys(e.Tolerances)), ", "))
-	if e.Rules != nil {
-		say(true, "scored by the rules %s", e.Rules.ID())
-	}
-	if e.Before != nil {
-		say(true, "before this: %s, score %s", cmp.Or(e.Before.Verdict, "no verdict"), fixed(2, e.Before.Score))
-	}
-	return sentence(strings.Join(parts, "; "))
 }
 
 func (s *server) formValues(info *store.Session) (start, tags string) {

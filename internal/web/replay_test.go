@@ -86,7 +86,7 @@ func TestCurvesAndState(t *testing.T) {
 			t.Errorf("with at most %d: %d points, from %v to %v", limit, len(values), slices.Min(values), slices.Max(values))
 		}
 	}
-	s.ask(t, "GET /api/v1/sessions/a/state?t=11", "").is(t, 200, `{"t":11,"values":{"brake":null,"head_yaw":null,"speed":null,"steering":null},"states":{"gear":"2"}}`)
+	s.ask(t, "GET /api/v1/sessions/a/state?t=11", "").is(t, 200, `{"t":11,"values":{"brake":null,"head_yaw":null,"speed":null,"steering":null},"states":{"gear":"2"},"children":[]}`)
 	s.ask(t, "GET /api/v1/sessions/a/state?t=0.1", "").is(t, 200, `"brake":0,`, `"gear":"-1"`)
 	for query, name := range map[string]string{"state": "t: ", "curves?channel=sped": "nearest: speed", "curves?from=2&to=1": "to: ", "curves?max_points=1": "max_points: "} {
 		s.ask(t, "GET /api/v1/sessions/a/"+query, "").is(t, 400, name)

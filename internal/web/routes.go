@@ -21,7 +21,7 @@ func (s *server) routes() []route {
 	author := param("author", "string", "Who is making the edit, for the journal")
 	exportParams := slices.Concat(export.Params, catalog.FilterParams)
 	keys := []catalog.Column{{Name: "driver", Type: "string"}, {Name: "scenario", Type: "string"}, {Name: "day", Type: "string"}}
-	return append(s.replayRoutes(author), []route{
+	return slices.Concat(s.replayRoutes(author), s.journalRoutes(author), []route{
 		{
 			id: "listSessions", method: "GET", path: "/sessions", summary: "Sessions with their results. As CSV with no limit, all of them",
 			params: slices.Concat(catalog.FilterParams, catalog.PageParams, format), result: itemsSchema(catalog.SessionColumns, true), handler: s.listSessions,
@@ -37,7 +37,7 @@ func (s *server) routes() []route {
 			params: author, body: Patch{}, result: store.Session{}, handler: s.patchSession,
 		},
 		{
-			id: "deleteSession", method: "DELETE", path: "/sessions/{id}", summary: "Delete a session",
+			id: "deleteSession", method: "DELETE", path: "/sessions/{id}", summary: "Delete a session, which answers 204, or purge it", result: Purged{},
 			params: slices.Concat(author, param("purge", "boolean", "Erase its samples and videos for good")), handler: s.deleteSession,
 		},
 		{
@@ -48,10 +48,9 @@ func (s *server) routes() []route {
 			id: "rebuildSession", method: "POST", path: "/sessions/{id}/rebuild", summary: "Make the curves and the performance again from the samples",
 			params: author, body: Rebuild{}, result: ingest.Change{}, handler: s.rebuildSession,
 		},
-		{id: "getJournal", method: "GET", path: "/sessions/{id}/journal", summary: "The session's edits, oldest first", result: editList{}, handler: s.getJournal},
-		{id: "getProcess", method: "GET", path: "/sessions/{id}/process", summary: "The curves, events and marks", result: export.Document{}, handler: s.getProcess},
-		{id: "getPerformance", method: "GET", path: "/sessions/{id}/performance", summary: "performance.json", result: perf.Report{}, handler: s.getPerformance},
-		{id: "getEvents", method: "GET", path: "/sessions/{id}/events", summary: "The changes of state, and the marks", result: export.Moments{}, handler: s.getEvents},
+		{id: "getProcess", method: "GET", path: "/sessions/{id}/process", summary: "The curves, events, marks and notes", params: scene, result: export.Document{}, handler: s.getProcess},
+		{id: "getPerformance", method: "GET", path: "/sessions/{id}/performance", summary: "performance.json", params: asDriven, result: perf.Report{}, handler: s.getPerformance},
+		{id: "getEvents", method: "GET", path: "/sessions/{id}/events", summary: "The changes of state, the marks and the notes", params: scene, result: export.Moments{}, handler: s.getEvents},
 		{
 			id: "export", method: "GET", path: "/export/{table}", summary: "A table of the chosen sessions. Each " + WarningHeader + " header is a URL-encoded warning",
 			params: exportParams, result: mediaTypes{"application/vnd.apache.parquet", "application/jsonl", "application/json"}, handler: s.export,
@@ -60,7 +59,45 @@ func (s *server) routes() []route {
 			id: "planExport", method: "GET", path: "/export/{table}/plan", summary: "The sessions that an export would have, with a version of each",
 			params: exportParams, result: export.Plan{}, handler: s.planExport,
 		},
-	}...)
+	})
+}
+
+var (
+	asDriven = []catalog.Param{export.AsDrivenParam}
+	scene    = []catalog.Param{export.AsDrivenParam, export.RoadUserParam}
+)
+
+func (s *server) journalRoutes(author []catalog.Param) []route {
+	const entries, attachment = "/sessions/{id}/journal", "/sessions/{id}/attachments/{name}"
+	bytes := mediaTypes{"application/octet-stream"}
+	return []route{
+		{id: "getJournal", method: "GET", path: entries, summary: "The session's edits, oldest first", result: Journal{}, handler: s.getJournal},
+		{
+			id: "correct", method: "POST", path: entries, summary: "Add a note, or correct a mark, a fault, an event or the trim",
+			params: author, body: journal.Correction{}, result: JournalEntry{}, handler: s.correct,
+		},
+		{
+			id: "undo", method: "POST", path: entries + "/{n}/undo", summary: "Undo any one edit", params: author, result: JournalEntry{},
+			handler: s.undoOrRedo(func(n int) journal.Edit { return journal.Edit{Undo: n} }),
+		},
+		{
+			id: "redo", method: "POST", path: entries + "/{n}/redo", summary: "Redo an edit that was undone", params: author, result: JournalEntry{},
+			handler: s.undoOrRedo(func(n int) journal.Edit { return journal.Edit{Redo: n} }),
+		},
+		{id: "getAttachment", method: "GET", path: attachment, summary: "Download a stored attachment", result: bytes, handler: s.getAttachment},
+		{
+			id: "putAttachment", method: "PUT", path: attachment, summary: "Store an attachment, or with uri and no body refer to one",
+			params: slices.Concat(author, param("file", "string", "The name to download it under"), param("uri", "string", "Where it is kept. The server never fetches it"),
+				param("metadata", "string", "Any JSON"), param("sha256", "string", "An upload must match it"), param("size", "integer", "That of a reference"),
+				param("replay", "boolean", "It is the engine's own replay"), param("offset", "number", "The session time of a replay's time zero, in seconds")),
+			body: bytes, result: journal.Attachment{}, handler: s.putAttachment,
+		},
+		{
+			id: "changeAttachment", method: "PATCH", path: attachment, summary: "Rename an attachment, or move a replay's clock",
+			params: author, body: journal.AttachmentChange{}, result: journal.Attachment{}, handler: s.patchAttachment,
+		},
+		{id: "removeAttachment", method: "DELETE", path: attachment, summary: "Remove an attachment", params: author, handler: s.deleteAttachment},
+	}
 }
 
 func (s *server) replayRoutes(author []catalog.Param) []route {
@@ -69,10 +106,10 @@ func (s *server) replayRoutes(author []catalog.Param) []route {
 	return []route{
 		{
 			id: "getCurves", method: "GET", path: "/sessions/{id}/curves", summary: "A window of the curves", result: curveList{}, handler: s.getCurves,
-			params: slices.Concat(param("channel", "array", "The default is all"), param("from", "number", "In seconds"), param("to", "number", "In seconds"),
+			params: slices.Concat(scene, param("channel", "array", "The default is all"), param("from", "number", "In seconds"), param("to", "number", "In seconds"),
 				param("max_points", "integer", "For each curve. Thinning keeps each stretch's minimum and maximum, but not the error bound")),
 		},
-		{id: "getState", method: "GET", path: "/sessions/{id}/state", summary: "The state at a moment", params: param("t", "number", "In seconds"), result: moment{}, handler: s.getState},
+		{id: "getState", method: "GET", path: "/sessions/{id}/state", summary: "The whole scene at a moment", params: slices.Concat(asDriven, param("t", "number", "In seconds")), result: moment{}, handler: s.getState},
 		{id: "getVideo", method: "GET", path: video, summary: "A stored video as it was uploaded, with range requests", result: files, handler: s.serveVideo(nil)},
 		{id: "playVideo", method: "GET", path: video + "/play", summary: "The same frames, with the cues and duration that seeking needs", result: files, handler: s.serveVideo((*replay.Index).Seekable)},
 		{id: "getStills", method: "GET", path: video + "/stills", summary: "A WebM's frames at a constant rate, in which a browser finds each one exactly", result: files, handler: s.serveVideo((*replay.Index).Stills)},

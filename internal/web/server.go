@@ -120,7 +120,7 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		status = http.StatusRequestEntityTooLarge
-	case errors.Is(err, store.ErrNotFound), errors.Is(err, ingest.ErrNoVideo):
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, ingest.ErrNoVideo), errors.Is(err, ingest.ErrNoAttachment):
 		status = http.StatusNotFound
 	case errors.Is(err, store.ErrPurged):
 		status = http.StatusGone

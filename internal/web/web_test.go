@@ -105,7 +105,7 @@ func TestErrorsAreProblemsThatNameTheCause(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.Send(t, testkit.Drive("abc", 300, 1), testkit.Drive("gone", 10, 1))
-	s.ask(t, "DELETE /api/v1/sessions/gone?purge=true", "").is(t, 204)
+	s.ask(t, "DELETE /api/v1/sessions/gone?purge=true", "").is(t, 200)
 	for _, c := range []struct {
 		what, body string
 		status     int
@@ -218,6 +218,7 @@ func TestOpenAPIDescribesWhatIsServed(t *testing.T) {
 	s.ask(t, "GET /api/v1/openapi.json", "").into(t, &doc)
 	fill := strings.NewReplacer("{id}", "sim-careless-1", "{table}", "events", "{name}", "main", "/state", "/state?t=1")
 	s.putVideo(t, "sim-careless-1", "main", testkit.TinyVideo(), "")
+	s.ask(t, "PUT /api/v1/sessions/sim-careless-1/attachments/main", "bytes").is(t, 200)
 	checked := 0
 	for path, operations := range doc.Paths {
 		get, ok := operations["get"]

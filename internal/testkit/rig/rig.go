@@ -162,7 +162,15 @@ func Essence(t testing.TB, r *store.Result) string {
 	t.Helper()
 	p := *r.Performance
 	p.SessionID = ""
-	data, err := json.Marshal([]any{r.Session.Status, r.Session.Samples, r.Session.Warnings, r.Curves, r.Events, r.Marks, p})
+	if p.AsDriven != nil {
+		p.AsDriven = new(*p.AsDriven)
+		p.AsDriven.SessionID = ""
+	}
+	parts := []any{r.Session.Status, r.Session.Samples, r.Session.Warnings, r.Session.Children, r.Notes, p}
+	for _, track := range r.Tracks() {
+		parts = append(parts, track, track.Curves)
+	}
+	data, err := json.Marshal(parts)
 	testkit.Check(t, err)
 	return string(data)
 }

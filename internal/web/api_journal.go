@@ -1,0 +1,60 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/tacho-telemetry/tacho/internal/journal"
+)
+
+// JournalEntry is an entry of a session's journal as the API gives it.
+type JournalEntry struct {
+	journal.Entry
+	Summary string `json:"summary" doc:"What it did, in a line"`
+}
+
+// Journal is a session's entries, oldest first.
+type Journal struct {
+	Items []JournalEntry `json:"items"`
+}
+
+func (s *server) getJournal(w http.ResponseWriter, r *http.Request) error {
+	entries, err := s.Service.Journal(r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	list := Journal{[]JournalEntry{}}
+	for _, e := range entries {
+		list.Items = append(list.Items, JournalEntry{e, e.Summary(s.Catalog.Zone())})
+	}
+	return writeJSON(w, list)
+}
+
+func (s *server) enter(w http.ResponseWriter, r *http.Request, e journal.Edit) error {
+	e.Author = author(r)
+	entry, err := s.Service.Enter(r.Context(), r.PathValue("id"), e)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, JournalEntry{entry, entry.Summary(s.Catalog.Zone())})
+}
+
+func (s *server) correct(w http.ResponseWriter, r *http.Request) error {
+	var c journal.Correction
+	if err := readJSON(w, r, &c); err != nil {
+		return err
+	} else if c.Empty() {
+		return problem(http.StatusBadRequest, "the body: needs one of note, add_mark, move_mark, add_fault, dismiss_fault, trim and correct_event")
+	}
+	return s.enter(w, r, journal.Edit{Correction: c})
+}
+
+func (s *server) undoOrRedo(edit func(n int) journal.Edit) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		n, err := strconv.Atoi(r.PathValue("n"))
+		if err != nil || n < 1 {
+			return problem(http.StatusBadRequest, "%.40q is not the number of an edit", r.PathValue("n"))
+		}
+		return s.enter(w, r, edit(n))
+	}
+}
