@@ -1,6 +1,7 @@
 package tacho_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -66,6 +67,62 @@ func TestValidateNamesTheField(t *testing.T) {
 		if err := b.Validate(); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want an error that starts with %s", err, want)
 		}
+	}
+}
+
+// tracks reads road users written as id or id<parent.
+func tracks(batch string) (out []tacho.Track) {
+	for word := range strings.FieldsSeq(batch) {
+		id, parent, _ := strings.Cut(word, "<")
+		out = append(out, tacho.Track{RoadUser: tacho.RoadUser{ID: id, Parent: parent}})
+	}
+	return out
+}
+
+func TestTreeHoldsAcrossBatches(t *testing.T) {
+	chain, crowd := "c0", "c0"
+	for i := 1; i < tacho.MaxRoadUsers; i++ {
+		if crowd += fmt.Sprint(" c", i); i < tacho.MaxDepth {
+			chain += fmt.Sprintf("|c%d<c%d", i, i-1)
+		}
+	}
+	for _, c := range []struct {
+		batches string
+		partial bool
+		want    string
+	}{
+		{"b<a a|b|c<b", false, ""},
+		{"a|b<c", false, "children[0].parent: there is no road user c"},
+		{"a b c<a|c<b", false, "children[0].parent: that of c cannot change"},
+		{"a b|b<a", false, "children[0].parent: that of b cannot change"},
+		{"b|c<a|b<a", true, ""},
+		{"a b c<a|c<b", true, "children[0].parent: that of c cannot change"},
+		{"a<b|b<a", true, "children[0].parent: b is its own ancestor"},
+		{chain, false, ""},
+		{chain + "|more<c15", false, "children[0].parent: the tree is deeper than the limit of 16"},
+		{crowd + "|c7", false, ""},
+		{crowd + "|more", false, "children: the session is over the limit of 1000"},
+	} {
+		var tree tacho.Tree
+		var err error
+		for batch := range strings.SplitSeq(c.batches, "|") {
+			err = cmp.Or(err, tree.Add(tracks(batch), c.partial))
+		}
+		if (err == nil) != (c.want == "") || err != nil && !strings.HasPrefix(err.Error(), c.want) {
+			t.Errorf("%.40s: got %v, want %q", c.batches, err, c.want)
+		}
+	}
+}
+
+func TestTheFirstNameAndMetadataStand(t *testing.T) {
+	var tree tacho.Tree
+	for _, u := range []tacho.RoadUser{{ID: "a"}, {ID: "b", Parent: "a", Name: "B"}, {ID: "b", Name: "C", Metadata: []byte("1")}, {ID: "b", Metadata: []byte("2")}} {
+		if err := tree.Add([]tacho.Track{{RoadUser: u}}, false); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := fmt.Sprintf("%s", tree.Users); got != "[{a   } {b a B 1}]" {
+		t.Error(got)
 	}
 }
 

@@ -127,15 +127,7 @@ func (v value) timestamp(to *time.Time) error {
 }
 
 func (v value) metadata(to *json.RawMessage) (err error) {
-	// The limit is on the compact form, which Validate sees.
-	if len(v) > 6*tacho.MaxMetadata {
-		return errMetadataSize
-	}
-	var parsed any
-	if err := json.Unmarshal(v, &parsed); err != nil {
-		return err
-	}
-	*to, err = canonical(parsed)
+	*to, err = Metadata(v)
 	return err
 }
 
@@ -169,7 +161,8 @@ func (c jsonCodec) content(body []byte, b *tacho.Batch, own *tacho.Track) error 
 			return list(v, &b.Tags, tacho.MaxChannels, value.text)
 		case "children":
 			if c.scene {
-				return list(v, &b.Children, tacho.MaxRoadUsers, value.child)
+				var total tally
+				return list(v, &b.Children, tacho.MaxRoadUsers, func(v value, c *tacho.Track) error { return total.add(c, v.child(c)) })
 			}
 		}
 		return v.trackField(key, own)

@@ -240,7 +240,44 @@ func add[T any](list *[]T, limit int, decode func(*T) error) error {
 
 func overLimit(limit int) error { return fmt.Errorf("is over the limit of %d", limit) }
 
+// maxNumbers is as many times and values as MaxDecoded holds in memory.
+const maxNumbers = MaxDecoded / 8
+
+// tally counts what a batch's children hold together. Each has the limits of a
+// batch, so without it a small message could decode to a thousand batches.
+type tally struct{ numbers, events, marks int }
+
+// add counts a child, unless err says that it could not be read.
+func (t *tally) add(c *tacho.Track, err error) error {
+	t.numbers, t.events, t.marks = t.numbers+len(c.Times), t.events+len(c.Events), t.marks+len(c.Marks)
+	for _, column := range c.Columns {
+		t.numbers += len(column.Values)
+	}
+	switch {
+	case err != nil:
+		return err
+	case t.numbers > maxNumbers:
+		return fmt.Errorf("the children together are over the limit of %d times and values", maxNumbers)
+	case max(t.events, t.marks) > tacho.MaxBatchEvents:
+		return fmt.Errorf("the children together are over the limit of %d events, or as many marks", tacho.MaxBatchEvents)
+	}
+	return nil
+}
+
 var errMetadataSize = errors.New("is over the limit of 64 KiB")
+
+// Metadata returns JSON text as it is after a trip in a batch.
+func Metadata(text []byte) (json.RawMessage, error) {
+	// The limit is on the compact form, which canonical makes.
+	if len(text) > 6*tacho.MaxMetadata {
+		return nil, errMetadataSize
+	}
+	var parsed any
+	if err := json.Unmarshal(text, &parsed); err != nil {
+		return nil, err
+	}
+	return canonical(parsed)
+}
 
 // canonical writes metadata in the one form that both codecs give.
 func canonical(v any) (json.RawMessage, error) {
@@ -251,5 +288,9 @@ func canonical(v any) (json.RawMessage, error) {
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
 	err := enc.Encode(v)
-	return bytes.TrimSpace(buf.Bytes()), err
+	text := bytes.TrimSpace(buf.Bytes())
+	if len(text) > tacho.MaxMetadata {
+		return nil, errMetadataSize
+	}
+	return text, err
 }

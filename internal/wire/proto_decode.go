@@ -239,6 +239,7 @@ func (f field) video(v *tacho.VideoLink) error {
 }
 
 func (c protoCodec) content(body []byte, b *tacho.Batch, own *tacho.Track) error {
+	var total tally
 	return fields(body, func(f field) error {
 		switch f.n {
 		case 3:
@@ -252,7 +253,7 @@ func (c protoCodec) content(body []byte, b *tacho.Batch, own *tacho.Track) error
 			return in("tags", add(&b.Tags, tacho.MaxChannels, f.text))
 		case 11:
 			if c.scene {
-				return in("children", add(&b.Children, tacho.MaxRoadUsers, f.child))
+				return in("children", add(&b.Children, tacho.MaxRoadUsers, func(c *tacho.Track) error { return total.add(c, f.child(c)) }))
 			}
 		}
 		return f.trackField(own)

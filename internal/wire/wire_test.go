@@ -21,15 +21,21 @@ import (
 )
 
 const everyField = `{"format": 1, "seq": 7, "last": true, "interrupted": true,
- "t_us": [0, 20000, 40000],
+ "t_us": [5000, 20000, 40000],
  "channels": [{"name": "speed", "values": [0, 0.25, "NaN"]},
    {"name": "brake", "tolerance": 0, "rest": false, "values": [0, 0, 1]},
    {"name": "crank", "unit": "deg", "tolerance": 2, "angle": true, "min": -5, "max": 400, "values": [1e2, -3, 7]}],
  "events": [{"t_us": 20000, "channel": "gear", "value": "2"}],
  "marks": [{"t_us": 40000, "kind": "hazard", "label": "a \"dog\", ]}\\"}],
  "tags": ["rain", "é"],
+ "children": [{"id": "lorry", "name": "Lorry", "metadata": {"length_m": 7.5}},
+   {"id": "trailer", "parent": "lorry", "t_us": [10000], "channels": [{"name": "hitch", "unit": "deg", "tolerance": 1, "values": [4]}],
+    "events": [{"t_us": 10000, "channel": "turn_signal", "value": "left"}], "marks": [{"t_us": 30000, "kind": "sway", "label": "x"}]}],
  "session": {"id": "b2", "drive": "x9", "name": "Night <3>", "driver": "d-4", "scenario": "ring",
    "started_at": "2026-03-01T10:00:00.000250+01:00", "metadata": {"z": [1, null, true], "a": "<b>"}, "max_gap_us": 500000, "warnings": ["w"],
+   "attachments": [{"name": "engine", "uri": "file:///b2.replay", "size": 5000000000, "metadata": ["v", 5], "replay": true, "offset_s": 2.5,
+     "sha256": "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"}],
+   "fork": {"id": "b1", "t_us": 5000},
    "videos": [{"name": "cab", "uri": "file:///cab.webm", "offset_s": -1.5}]}}`
 
 func decode(t testing.TB, m wire.Message) *tacho.Batch {
@@ -57,8 +63,12 @@ func TestJSONGivesEveryField(t *testing.T) {
 			ID: "b2", Drive: "x9", Name: "Night <3>", Driver: "d-4", Scenario: "ring", StartedAt: b.Session.StartedAt,
 			Metadata: []byte(`{"a":"<b>","z":[1,null,true]}`), MaxGap: 500_000, Warnings: []string{"w"},
 			Videos: []tacho.VideoLink{{Name: "cab", URI: "file:///cab.webm", Offset: -1.5}},
+			Attachments: []tacho.Attachment{{
+				Name: "engine", URI: "file:///b2.replay", Size: 5e9, SHA256: strings.Repeat("0123456789abcdef", 4), Metadata: []byte(`["v",5]`), Replay: true, Offset: 2.5,
+			}},
+			Fork: &tacho.Fork{ID: "b1", T: 5000},
 		},
-		Seq: 7, Last: true, Interrupted: true, Times: []tacho.Micros{0, 20000, 40000},
+		Seq: 7, Last: true, Interrupted: true, Times: []tacho.Micros{5000, 20000, 40000},
 		Columns: []tacho.Column{
 			{Channel: tacho.DefaultChannel(tacho.Speed), Values: []float64{0, 0.25, 9}},
 			{Channel: tacho.Channel{Name: "brake", Unit: "0..1", Min: new(0.0), Max: new(1.0)}, Values: []float64{0, 0, 1}},
@@ -67,6 +77,11 @@ func TestJSONGivesEveryField(t *testing.T) {
 		Events: []tacho.Event{{T: 20000, Channel: "gear", Value: "2"}},
 		Marks:  []tacho.Mark{{T: 40000, Kind: "hazard", Label: `a "dog", ]}\`}},
 		Tags:   []string{"rain", "é"},
+		Children: []tacho.Track{{RoadUser: tacho.RoadUser{ID: "lorry", Name: "Lorry", Metadata: []byte(`{"length_m":7.5}`)}}, {
+			RoadUser: tacho.RoadUser{ID: "trailer", Parent: "lorry"}, Times: []tacho.Micros{10000},
+			Columns: []tacho.Column{{Channel: tacho.Channel{Name: "hitch", Unit: "deg", Tolerance: 1}, Values: []float64{4}}},
+			Events:  []tacho.Event{{T: 10000, Channel: "turn_signal", Value: "left"}}, Marks: []tacho.Mark{{T: 30000, Kind: "sway", Label: "x"}},
+		}},
 	}
 	if !reflect.DeepEqual(b, want) || b.Session.StartedAt.UnixMicro() != 1772355600_000250 {
 		t.Errorf("got  %+v\nwant %+v", b, want)
