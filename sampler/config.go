@@ -37,8 +37,12 @@ type Config struct {
 	// Session is the drive's header. Start fills in an empty ID, Drive or
 	// StartedAt. Leave Drive empty unless it is a hash of the samples: two drives
 	// with one ID and one Drive are taken for the same.
+	//
+	// With Session.Fork, the drive's times go on from Fork.T, and the default
+	// StartedAt is that long ago.
 	Session tacho.Session
-	// Channels declares more channels, or replaces a standard declaration.
+	// Channels declares more channels, or replaces a standard declaration. Every
+	// road user may have any of them.
 	Channels []tacho.Channel
 	// Tolerances changes the tolerance of channels by name. 0 is exact.
 	Tolerances map[string]float64
@@ -126,13 +130,21 @@ type header struct {
 	Channels []tacho.Channel `json:"channels"`
 }
 
+// start returns the time that the drive's samples go on from.
+func (h *header) start() tacho.Micros {
+	if h.Session.Fork == nil {
+		return 0
+	}
+	return h.Session.Fork.T
+}
+
 func token(n int) string { return strings.ToLower(rand.Text()[:n]) }
 
 func (c *Config) header() (header, error) {
 	h := header{c.Session, tacho.StandardChannels()}
 	s := &h.Session
 	if s.StartedAt.IsZero() {
-		s.StartedAt = time.Now()
+		s.StartedAt = time.Now().Add(-h.start().Duration())
 	}
 	s.StartedAt = s.StartedAt.UTC().Truncate(time.Microsecond)
 	s.ID, s.Drive = cmp.Or(s.ID, s.StartedAt.Format("20060102-150405-")+token(8)), cmp.Or(s.Drive, token(20))
@@ -175,6 +187,9 @@ func (h header) own() (out header, err error) {
 		err = json.Unmarshal(data, &out)
 	}
 	out.Session.Metadata = slices.Clone(h.Session.Metadata) // as given, not escaped
+	for i := range out.Session.Attachments {
+		out.Session.Attachments[i].Metadata = slices.Clone(h.Session.Attachments[i].Metadata)
+	}
 	return out, err
 }
 

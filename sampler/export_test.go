@@ -21,7 +21,11 @@ func (c *Config) UseDisk(fsys disk.FS) { c.fsys = fsys }
 func FuzzSpoolLog(f *testing.F) {
 	var s Sample
 	s.SetPosition(1, 2, 3)
-	records := appendTexts(appendSample(appendTexts(nil, eventRecord, 5, "gear", "1"), 5, &s, Tacho, make([]reading, maxFields)), markRecord, 5, "hazard", "")
+	records := appendUser(appendUser(nil, 1, tacho.RoadUser{ID: "lorry", Metadata: []byte(`{"axles":3}`)}), 2, tacho.RoadUser{ID: "trailer", Parent: "lorry"})
+	for _, u := range []userIndex{0, 2} {
+		records = appendSample(appendTexts(records, eventRecord, u, 5, "gear", "1"), u, 5, &s, Tacho, make([]reading, maxFields))
+		records = appendTexts(records, markRecord, u, 5, "hazard", "")
+	}
 	for n := len(records); n > 0; n -= 5 {
 		f.Add(records[:n])
 	}
@@ -51,3 +55,7 @@ func (s *Sampler) Sync() error {
 	defer s.mu.Unlock()
 	return s.status.Err
 }
+
+// Discard forgets the records that the writer has not taken. It needs a sampler
+// whose tick never comes.
+func (s *Sampler) Discard() { s.inbox = s.inbox[:0] }

@@ -46,12 +46,12 @@ func (s *Sampler) showLive(ctx context.Context) {
 
 func (s *Sampler) snapshot() (live wire.Live, samples int) {
 	h := &s.header.Session
-	live = wire.Live{ID: h.ID, Name: h.Name, Driver: h.Driver, Scenario: h.Scenario, Values: make(map[string]float64, len(s.latest))}
+	live = wire.Live{ID: h.ID, Name: h.Name, Driver: h.Driver, Scenario: h.Scenario, Values: make(map[string]float64, len(s.header.Channels))}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	live.T, live.States = s.now.Seconds(), maps.Clone(s.states)
-	for f, r := range s.latest {
-		if r.after > 0 && s.now-r.after < h.Gap() {
+	live.T, live.States = s.trainee.now.Seconds(), maps.Clone(s.trainee.states)
+	for f, r := range s.trainee.latest {
+		if r.after > 0 && s.trainee.now-r.after < h.Gap() {
 			field, value := s.config.Frame.convert(Field(f), r.value)
 			live.Values[s.header.Channels[field].Name] = value
 		}

@@ -19,12 +19,30 @@ const (
 	inboxMax  = 64 << 20
 )
 
+// track is what must be remembered of the trainee, or of another road user,
+// from one sample to the next. The sampler's lock guards it.
+type track struct {
+	index  userIndex
+	now    tacho.Micros
+	timed  bool // its latest sample had the simulator's own clock
+	used   fieldSet
+	latest []reading // by field
+	states map[string]string
+}
+
+func newTrack(index userIndex, h *header) track {
+	// A map of this size is made at once, and not at its first state.
+	return track{index: index, now: h.start(), latest: make([]reading, len(h.Channels)), states: make(map[string]string, 16)}
+}
+
 // Record copies a sample into a buffer, and empties it for the next tick. It
 // does no I/O, never waits unless WaitForRoom is set, and does not allocate
 // unless the disk falls behind.
 //
 // After an error the sample is not recorded, and the drive can go on.
-func (s *Sampler) Record(sample *Sample) error {
+func (s *Sampler) Record(sample *Sample) error { return s.record(&s.trainee, sample) }
+
+func (s *Sampler) record(tr *track, sample *Sample) error {
 	defer sample.reset()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -34,38 +52,60 @@ func (s *Sampler) Record(sample *Sample) error {
 		}
 		return err
 	}
-	if !sample.timed {
-		sample.time = time.Since(s.began)
-	}
-	t := micros(sample.time)
-	if err := tacho.CheckTime(t); err != nil {
-		return fmt.Errorf("the sample's time: %w", err)
-	} else if t < s.now {
-		return fmt.Errorf("time goes back from %v to %v", s.now.Duration(), t.Duration())
-	}
-	used, err := s.checkValues(sample)
+	t, err := s.timeOf(tr, sample)
 	if err != nil {
 		return err
 	}
-	if err := s.appendStates(t, sample); err != nil {
+	used, err := s.checkValues(tr, sample)
+	if err != nil {
 		return err
 	}
-	s.inbox = appendSample(s.inbox, t, sample, s.config.Frame, s.latest)
-	s.now, s.used = t, used
-	s.status.Samples++
+	if err := s.appendStates(tr, t, sample); err != nil {
+		return err
+	}
+	s.inbox = appendSample(s.inbox, tr.index, t, sample, s.config.Frame, tr.latest)
+	tr.now, tr.timed, tr.used = t, sample.timed, used
+	if tr.index == 0 {
+		s.status.Samples++
+	}
 	return nil
+}
+
+func (s *Sampler) timeOf(tr *track, sample *Sample) (t tacho.Micros, err error) {
+	switch {
+	case sample.timed:
+		t = micros(sample.time)
+	case tr.index > 0 && s.trainee.timed:
+		t = s.trainee.now
+	default:
+		t = s.header.start() + micros(time.Since(s.began))
+	}
+	if err := tacho.CheckTime(t); err != nil {
+		return 0, fmt.Errorf("the sample's time: %w", err)
+	} else if t >= tr.now {
+		return t, nil
+	} else if t < s.header.start() {
+		fork := s.header.Session.Fork
+		return 0, fmt.Errorf("the sample's time, %v, is before the fork: this drive goes on from %v of %s", t.Duration(), fork.T.Duration(), fork.ID)
+	}
+	return 0, fmt.Errorf("time goes back from %v to %v", tr.now.Duration(), t.Duration())
 }
 
 func micros(d time.Duration) tacho.Micros {
 	return tacho.Micros(d.Round(time.Microsecond).Microseconds())
 }
 
-// makeRoom needs s.mu.
-func (s *Sampler) makeRoom() error {
+// kickIfFull needs s.mu.
+func (s *Sampler) kickIfFull() {
 	if len(s.inbox) >= inboxKick && !s.kicked {
 		s.kicked = true
 		signal(s.kick)
 	}
+}
+
+// makeRoom needs s.mu.
+func (s *Sampler) makeRoom() error {
+	s.kickIfFull()
 	for !s.ended {
 		if size := int64(len(s.inbox)); size < min(s.room, inboxMax) && (!s.config.WaitForRoom || size < 2*inboxKick) {
 			return nil
@@ -82,8 +122,8 @@ func (s *Sampler) makeRoom() error {
 }
 
 // checkValues drops the values that are NaN, and returns the fields that the
-// drive has used with this sample.
-func (s *Sampler) checkValues(sample *Sample) (used fieldSet, err error) {
+// track has used with this sample.
+func (s *Sampler) checkValues(tr *track, sample *Sample) (used fieldSet, err error) {
 	count := 0
 	for w, word := range sample.has {
 		for ; word != 0; word &= word - 1 {
@@ -96,7 +136,7 @@ func (s *Sampler) checkValues(sample *Sample) (used fieldSet, err error) {
 				return used, fmt.Errorf("%s is infinite", s.header.Channels[f].Name)
 			}
 		}
-		used[w] = s.used[w] | sample.has[w]
+		used[w] = tr.used[w] | sample.has[w]
 		count += bits.OnesCount64(used[w])
 	}
 	if sample.badField {
@@ -108,7 +148,7 @@ func (s *Sampler) checkValues(sample *Sample) (used fieldSet, err error) {
 }
 
 // appendStates records the states that changed, or none if any is wrong.
-func (s *Sampler) appendStates(t tacho.Micros, sample *Sample) error {
+func (s *Sampler) appendStates(tr *track, t tacho.Micros, sample *Sample) error {
 	changes := s.changes[:0]
 	changes = append(changes, sample.states...)
 	if sample.hasGear {
@@ -122,9 +162,9 @@ func (s *Sampler) appendStates(t tacho.Micros, sample *Sample) error {
 		changes = append(changes, state{tacho.TurnSignal, sample.signal})
 	}
 	s.changes = changes
-	count, changed := len(s.states), false
+	count, changed := len(tr.states), false
 	for _, c := range changes {
-		current, known := s.states[c.name]
+		current, known := tr.states[c.name]
 		if known && current == c.value {
 			continue
 		}
@@ -142,8 +182,8 @@ func (s *Sampler) appendStates(t tacho.Micros, sample *Sample) error {
 	}
 	for i := 0; changed && i < len(changes); i++ {
 		c := changes[i]
-		if current, known := s.states[c.name]; !known || current != c.value {
-			s.inbox, s.states[c.name] = appendTexts(s.inbox, eventRecord, t, c.name, c.value), c.value
+		if current, known := tr.states[c.name]; !known || current != c.value {
+			s.inbox, tr.states[c.name] = appendTexts(s.inbox, eventRecord, tr.index, t, c.name, c.value), c.value
 		}
 	}
 	return nil
@@ -153,24 +193,24 @@ func (s *Sampler) appendStates(t tacho.Micros, sample *Sample) error {
 func (s *Sampler) Mark(kind, label string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.mark(tacho.Mark{T: s.now, Kind: kind, Label: label})
+	return s.mark(0, tacho.Mark{T: s.trainee.now, Kind: kind, Label: label})
 }
 
 // MarkAt notes a moment at any time of the drive.
 func (s *Sampler) MarkAt(t time.Duration, kind, label string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.mark(tacho.Mark{T: micros(t), Kind: kind, Label: label})
+	return s.mark(0, tacho.Mark{T: micros(t), Kind: kind, Label: label})
 }
 
-func (s *Sampler) mark(m tacho.Mark) error {
+func (s *Sampler) mark(u userIndex, m tacho.Mark) error {
 	if err := m.Validate(); err != nil {
 		return fmt.Errorf("the mark's %w", err)
 	}
 	if err := s.makeRoom(); err != nil {
 		return err
 	}
-	s.inbox = appendTexts(s.inbox, markRecord, m.T, m.Kind, m.Label)
+	s.inbox = appendTexts(s.inbox, markRecord, u, m.T, m.Kind, m.Label)
 	return nil
 }
 
@@ -189,6 +229,6 @@ func (s *Sampler) Tag(tag string) error {
 	case len(s.tags) == tacho.MaxChannels:
 		return fmt.Errorf("the drive is over the limit of %d tags", tacho.MaxChannels)
 	}
-	s.inbox, s.tags[tag] = appendTexts(s.inbox, tagRecord, 0, tag, ""), true
+	s.inbox, s.tags[tag] = appendTexts(s.inbox, tagRecord, 0, 0, tag, ""), true
 	return nil
 }

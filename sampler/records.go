@@ -1,7 +1,9 @@
 package sampler
 
 import (
+	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"math"
 	"math/bits"
@@ -11,33 +13,42 @@ import (
 
 // A record is one thing that the simulator reported. The inbox and the spool's
 // log hold the same bytes, so a crashed drive is batched by the same code as a
-// live one. Each is a kind, a time of 8 bytes, a length of 2, and a body.
+// live one. Each is a kind, a time of 6 bytes, a road user of 2, a length of 2,
+// and a body.
 const (
 	sampleRecord = 'S' // a field of 2 bytes and a value of 8, repeated
 	eventRecord  = 'E' // the length of the first text in 2 bytes, and two texts
 	markRecord   = 'M'
 	tagRecord    = 'T'
+	// Its body is a tacho.RoadUser as JSON, which can be too long for 2 bytes, so
+	// it has its length in place of a time.
+	userRecord = 'R'
 
 	recordHead = 11
 	valueSize  = 10
+	timeBits   = 48
 )
+
+// userIndex counts a drive's road users in the order that they were added. The
+// trainee is 0.
+type userIndex uint16
 
 var (
 	le           = binary.LittleEndian
 	errBadRecord = errors.New("a record is malformed")
 )
 
-func appendHead(b []byte, kind byte, t tacho.Micros, size int) []byte {
-	return le.AppendUint16(le.AppendUint64(append(b, kind), uint64(t)), uint16(size))
+func appendHead(b []byte, kind byte, u userIndex, t tacho.Micros, size int) []byte {
+	return le.AppendUint16(le.AppendUint64(append(b, kind), uint64(u)<<timeBits|uint64(t)), uint16(size))
 }
 
 // appendSample also notes each value in latest, as it was given.
-func appendSample(b []byte, t tacho.Micros, s *Sample, frame Frame, latest []reading) []byte {
+func appendSample(b []byte, u userIndex, t tacho.Micros, s *Sample, frame Frame, latest []reading) []byte {
 	count := 0
 	for _, word := range s.has {
 		count += bits.OnesCount64(word)
 	}
-	b = appendHead(b, sampleRecord, t, count*valueSize)
+	b = appendHead(b, sampleRecord, u, t, count*valueSize)
 	for w, word := range s.has {
 		for ; word != 0; word &= word - 1 {
 			f := Field(64*w + bits.TrailingZeros64(word))
@@ -49,19 +60,35 @@ func appendSample(b []byte, t tacho.Micros, s *Sample, frame Frame, latest []rea
 	return b
 }
 
-func appendTexts(b []byte, kind byte, t tacho.Micros, first, second string) []byte {
-	b = le.AppendUint16(appendHead(b, kind, t, 2+len(first)+len(second)), uint16(len(first)))
+func appendTexts(b []byte, kind byte, u userIndex, t tacho.Micros, first, second string) []byte {
+	b = le.AppendUint16(appendHead(b, kind, u, t, 2+len(first)+len(second)), uint16(len(first)))
 	return append(append(b, first...), second...)
+}
+
+// appendUser needs a road user that is valid.
+func appendUser(b []byte, u userIndex, user tacho.RoadUser) []byte {
+	var body bytes.Buffer
+	enc := json.NewEncoder(&body)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(user) // text and valid JSON cannot fail
+	return append(appendHead(b, userRecord, u, tacho.Micros(body.Len()), 0), body.Bytes()...)
 }
 
 type record []byte
 
 // nextRecord splits off a record that is safe to read with so many fields.
 func nextRecord(data []byte, fields int) (r record, rest []byte, err error) {
-	if len(data) < recordHead || len(data) < recordHead+int(le.Uint16(data[9:])) {
+	if len(data) < recordHead {
 		return nil, nil, errBadRecord
 	}
-	r = data[:recordHead+int(le.Uint16(data[9:]))]
+	size := int64(le.Uint16(data[9:]))
+	if r = data; r.kind() == userRecord {
+		size = int64(r.time())
+	}
+	if int64(len(data)) < recordHead+size {
+		return nil, nil, errBadRecord
+	}
+	r = data[:recordHead+size]
 	ok := false
 	switch body := r.body(); r.kind() {
 	case sampleRecord:
@@ -72,6 +99,8 @@ func nextRecord(data []byte, fields int) (r record, rest []byte, err error) {
 		}
 	case eventRecord, markRecord, tagRecord:
 		ok = len(body) >= 2 && len(body) >= 2+int(le.Uint16(body))
+	case userRecord:
+		ok = r.user() > 0
 	}
 	if !ok {
 		return nil, nil, errBadRecord
@@ -80,7 +109,8 @@ func nextRecord(data []byte, fields int) (r record, rest []byte, err error) {
 }
 
 func (r record) kind() byte         { return r[0] }
-func (r record) time() tacho.Micros { return tacho.Micros(le.Uint64(r[1:])) }
+func (r record) time() tacho.Micros { return tacho.Micros(le.Uint64(r[1:]) & (1<<timeBits - 1)) }
+func (r record) user() userIndex    { return userIndex(le.Uint16(r[7:])) }
 func (r record) body() []byte       { return r[recordHead:] }
 func (r record) count() int         { return len(r.body()) / valueSize }
 

@@ -80,7 +80,8 @@ type state struct{ name, value string }
 
 // SetTime gives the simulator's own clock, from the start of the drive. Without
 // it the sample has the wall time since Start, which misdates samples when an
-// engine runs several physics steps in one frame.
+// engine runs several physics steps in one frame. In a fork, both go on from
+// Fork.T.
 func (s *Sample) SetTime(t time.Duration) { s.time, s.timed = t, true }
 
 // Set gives a channel's value. NaN is the same as none.

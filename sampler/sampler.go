@@ -39,7 +39,8 @@ type Result struct {
 	ID string
 	// Status is the ingester's last word, or empty if there was none.
 	Status tacho.Status
-	// Samples is how many the ingester has saved.
+	// Samples is how many of the trainee's the ingester has saved. A fork counts
+	// only its own.
 	Samples int
 	// Err is nil if the ingester has saved all that was recorded.
 	Err error
@@ -49,8 +50,8 @@ type Result struct {
 
 // Status is how far a drive has come.
 type Status struct {
-	// Samples were recorded. Dropped ones were refused with ErrSpoolFull, which
-	// makes the drive end as interrupted.
+	// Samples of the trainee were recorded. Dropped ones, of any road user, were
+	// refused with ErrSpoolFull, which makes the drive end as interrupted.
 	Samples, Dropped int
 	// Batches are finished, and Published of them have reached the broker.
 	// Stored of them are known to be with the ingester.
@@ -71,6 +72,7 @@ type Sampler struct {
 	config   Config
 	header   header
 	began    time.Time
+	budget   int // the bytes that a batch has beside its header
 	delivery *delivery
 	stop     context.CancelFunc
 	kick     chan struct{}
@@ -87,11 +89,9 @@ type Sampler struct {
 	inbox       []byte
 	room        int64
 	kicked      bool
-	now         tacho.Micros
-	used        fieldSet
-	latest      []reading // by field
-	states      map[string]string
-	changes     []state // scratch
+	trainee     track
+	children    map[string]bool // by id
+	changes     []state         // scratch
 	tags        map[string]bool
 	ended, cut  bool
 	status      Status
@@ -127,8 +127,8 @@ func Start(c Config) (*Sampler, error) {
 	s := &Sampler{
 		config: c, header: h, began: time.Now(), delivery: newDelivery(l, box, &c), stop: stop, kick: make(chan struct{}, 1),
 		spooled: make(chan struct{}), leftoverSent: make(chan struct{}), settled: make(chan struct{}), stopped: make(chan struct{}),
-		inbox: make([]byte, 0, inboxSize), room: box.room(c.SpoolLimit), states: map[string]string{}, tags: map[string]bool{},
-		latest: make([]reading, len(h.Channels)),
+		inbox: make([]byte, 0, inboxSize), room: box.room(c.SpoolLimit), tags: map[string]bool{},
+		trainee: newTrack(0, &h), children: map[string]bool{}, budget: b.budget,
 	}
 	s.roomChanged.L = &s.mu
 	go s.run(ctx, b)

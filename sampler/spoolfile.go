@@ -12,7 +12,7 @@ import (
 // a CRC-32C and that many bytes.
 const (
 	spoolMagic   = "TSPL"
-	spoolVersion = 1
+	spoolVersion = 2 // 1 is the same with no road users
 	frameHead    = 8
 )
 

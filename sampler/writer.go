@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -11,6 +12,15 @@ import (
 // inboxSize holds several seconds of every standard channel at 60 Hz. An inbox
 // grows to fit a faster drive, and is then reused.
 const inboxSize = 64 << 10
+
+// inboxCapacity needs s.mu. A scene reaches inboxKick before the writer's tick,
+// so its inbox has room well beyond that.
+func (s *Sampler) inboxCapacity() int {
+	if len(s.children) > 0 {
+		return 4 * inboxKick
+	}
+	return inboxSize
+}
 
 // write moves records from the inbox to batches and to the spool, until the
 // last batch is there or ctx ends.
@@ -29,7 +39,7 @@ func (s *Sampler) write(ctx context.Context, b *batcher) {
 		}
 		s.mu.Lock()
 		records, ended, cut := s.inbox, s.ended, s.cut
-		s.inbox, s.room, s.kicked = spare[:0], s.room-int64(len(records)), false
+		s.inbox, s.room, s.kicked = slices.Grow(spare[:0], s.inboxCapacity()), s.room-int64(len(records)), false
 		s.roomChanged.Broadcast()
 		s.mu.Unlock()
 
