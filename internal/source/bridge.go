@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -130,7 +132,7 @@ func (b *Bridge) take(d datagram) error {
 	p, err := b.decode(d.data)
 	if err == nil && p.session != nil {
 		probe := *p.session
-		probe.ID, probe.Drive, probe.StartedAt = cmp.Or(probe.ID, "a"), cmp.Or(probe.Drive, "a"), cmp.Or(probe.StartedAt, d.at)
+		probe.ID, probe.Drive, probe.StartedAt = cmp.Or(probe.ID, strings.ToLower(rand.Text())), cmp.Or(probe.Drive, "a"), cmp.Or(probe.StartedAt, d.at)
 		err = probe.Validate()
 	}
 	if err != nil {
@@ -206,14 +208,18 @@ func (b *Bridge) start(p *packet, at time.Time) (*feed, error) {
 		}
 		*s = *own
 	}
-	c.Session.StartedAt = cmp.Or(c.Session.StartedAt, at)
+	var start tacho.Micros
+	if c.Session.Fork != nil {
+		start = c.Session.Fork.T
+	}
+	c.Session.StartedAt = cmp.Or(c.Session.StartedAt, at.Add(-start.Duration()))
 	s, err := sampler.Start(c)
 	if err != nil {
 		return nil, err
 	}
 	p.tags = append(p.tags, b.Tags...)
 	c.Log.Info("recording", "session", s.ID())
-	return &feed{sampler: s, named: c.Session.ID != "", began: at, clocks: map[string]*feedClock{}}, nil
+	return &feed{sampler: s, named: c.Session.ID != "", began: at, start: start, now: start, clocks: map[string]*feedClock{}}, nil
 }
 
 // finish ends a drive, unless it has ended. One that has an id is interrupted

@@ -18,7 +18,7 @@ type feed struct {
 	notice func() []byte
 
 	began, heard time.Time
-	now          tacho.Micros
+	start, now   tacho.Micros          // start is 0, or the time of a fork
 	clocks       map[string]*feedClock // by kind of packet
 	blinker      blinker
 	gauged       bool // OutGauge gives the speed
@@ -44,7 +44,7 @@ func (f *feed) restarted(p *packet) bool {
 }
 
 func (f *feed) time(p *packet, arrived time.Time) (tacho.Micros, error) {
-	t := max(tacho.Micros(arrived.Sub(f.began).Microseconds()), f.now)
+	t := max(f.start+tacho.Micros(arrived.Sub(f.began).Microseconds()), f.now)
 	c := f.clocks[p.kind]
 	switch {
 	case !p.timed && p.kind == "json" && c != nil:
@@ -53,7 +53,7 @@ func (f *feed) time(p *packet, arrived time.Time) (tacho.Micros, error) {
 		return t, nil
 	case c == nil:
 		if f.sampler.Status().Samples == 0 {
-			t = 0
+			t = f.start
 		}
 		f.clocks[p.kind] = &feedClock{p.t, t}
 		return t, nil
