@@ -79,6 +79,12 @@ type car struct {
 // A care of 1 never lapses, and one of 0 often does. A seed always gives the
 // same drive.
 func Drive(care float64, seed uint64, tick func(*State) error) error {
+	return drive(care, seed, nil, tick)
+}
+
+// drive is Drive, but from the time of a fork its driver takes the rest of the
+// route with no lapse. Before that time the two are the same.
+func drive(care float64, seed uint64, fork *tacho.Fork, tick func(*State) error) error {
 	r := rand.New(rand.NewPCG(seed, 1))
 	c := &car{care: care, hazardAt: math.Inf(-1), lookAt: math.Inf(-1), State: State{Gear: 1}}
 	for range town {
@@ -89,6 +95,12 @@ func Drive(care float64, seed uint64, tick func(*State) error) error {
 	}
 	for n, parked := 0, 0; parked < Rate; n++ {
 		c.t, c.T, c.Marks = float64(n)*dt, tacho.FromSeconds(float64(n)*dt), nil
+		if fork != nil && c.T >= fork.T {
+			for i := c.piece + 1; i < len(town); i++ {
+				c.habits[i] = newHabits(1, r)
+			}
+			fork = nil
+		}
 		c.enter()
 		c.pedals()
 		c.move()

@@ -2,7 +2,10 @@
 // to show with no simulator at hand. All that it makes is labelled as simulated.
 package demo
 
-import "math"
+import (
+	"encoding/json"
+	"math"
+)
 
 // piece is a straight or an arc of the route, with what happens at its start.
 type piece struct {
@@ -33,6 +36,25 @@ var town = []piece{
 	{length: 90, limit: 50},
 	{length: 17, bend: -80, limit: 50, junction: true},
 	{length: 130, limit: 50},
+}
+
+// Scenario returns the route as a simulator's scenario file might have it, in JSON.
+func Scenario() []byte {
+	type part struct {
+		Length     float64 `json:"length_m"`
+		Bend       float64 `json:"bend_deg,omitempty"`
+		Limit      float64 `json:"limit_kmh"`
+		Junction   bool    `json:"junction,omitempty"`
+		Stop       string  `json:"stop,omitempty"`
+		LaneChange string  `json:"lane_change,omitempty"`
+		Hazard     string  `json:"hazard,omitempty"`
+	}
+	var route []part
+	for _, p := range town {
+		route = append(route, part{p.length, p.bend, p.limit, p.junction, p.stop, p.laneChange, p.hazard})
+	}
+	data, _ := json.MarshalIndent(map[string]any{"name": "town", "simulated": true, "route": route}, "", " ") // finite numbers and text cannot fail
+	return data
 }
 
 // side returns the way that the driver should signal for a piece, or "".

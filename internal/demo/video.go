@@ -29,7 +29,7 @@ func (l Lesson) Video() ([]byte, error) {
 		return nil, err
 	}
 	frames, shown := view[32:], 0.0
-	err := Drive(l.Care, l.Seed, func(s *State) (err error) {
+	err := drive(l.Care, l.Seed, l.Session.Fork, func(s *State) (err error) {
 		for ; err == nil && len(frames) > 0 && shown*FrameEvery <= s.Distance; shown++ {
 			end := 12 + le.Uint32(frames)
 			err, frames = recorder.Add(s.T.Duration(), frames[12:end]), frames[end:]
