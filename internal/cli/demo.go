@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/demo"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/sampler"
@@ -55,10 +56,17 @@ func (c *demoCommand) Run(e *env) (err error) {
 	})
 }
 
-// teach sends a lesson through the broker, and attaches its video.
+// teach sends a lesson through the broker, and attaches its files. The video comes
+// last, since it marks the lesson as done.
 func (s *service) teach(ctx context.Context, lesson demo.Lesson) error {
 	if err := lesson.Send(ctx, sampler.Config{URL: s.natsURL, NoSpool: true}); err != nil {
 		return err
+	}
+	if lesson.KeepsScenario {
+		scenario := journal.Attachment{Attachment: tacho.Attachment{Name: "scenario", Metadata: []byte(`{"simulated":true}`)}, File: "town.json"}
+		if _, err := s.Attach(ctx, lesson.Session.ID, "", scenario, bytes.NewReader(demo.Scenario())); err != nil {
+			return err
+		}
 	}
 	video, err := lesson.Video()
 	if err == nil {

@@ -17,6 +17,8 @@ type Lesson struct {
 	Session tacho.Session
 	Care    float64
 	Seed    uint64
+	// KeepsScenario says that Scenario is to be attached to the session.
+	KeepsScenario bool
 	// RealTime makes Send take as long as the drive does.
 	RealTime bool
 }
@@ -45,6 +47,7 @@ func Lessons(now time.Time) []Lesson {
 		}
 	}
 	first := &out[slices.IndexFunc(out, func(l Lesson) bool { return l.Session.ID == retried })]
+	first.KeepsScenario = true
 	again := first.again()
 	first.Session.Attachments = []tacho.Attachment{{
 		Name: "engine-replay", URI: "simulated://replays/" + retried, Replay: true, Offset: -4.5, Metadata: []byte(`{"simulated":true}`),
