@@ -121,7 +121,7 @@ func TestTheRecipesInTheDocs(t *testing.T) {
 		results[block[1]] = append(results[block[1]], rows)
 	}
 	sql := results["sql"]
-	if len(sql) != 3 || fmt.Sprint(sql) != fmt.Sprint(results["python"]) || len(sql[0]) < 300 || len(sql[1]) != 28 || len(sql[2]) != 6 {
+	if len(sql) != 3 || fmt.Sprint(sql) != fmt.Sprint(results["python"]) || len(sql[0]) < 300 || len(sql[1]) != 30 || len(sql[2]) != 7 {
 		t.Fatalf("SQL and pandas differ:\n%.500s\n%.500s", fmt.Sprint(sql), fmt.Sprint(results["python"]))
 	}
 	for _, row := range sql[0] {

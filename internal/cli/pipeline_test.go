@@ -258,8 +258,11 @@ func TestDemo(t *testing.T) {
 		s.api(t, "/aggregates?tag=simulated&q=Simulated", &simulated)
 		s.api(t, "/aggregates?driver=sim-careful", &careful)
 		s.api(t, "/aggregates?driver=sim-careless", &careless)
-		if got := fmt.Sprint(all.Items[0]["sessions"], simulated.Items[0]["sessions"], careful.Items[0]["faults"], careless.Items[0]["pass_rate"]); got != "14 14 0 0" {
+		if got := fmt.Sprint(all.Items[0]["sessions"], simulated.Items[0]["sessions"], careful.Items[0]["faults"], careless.Items[0]["pass_rate"]); got != "15 15 0 0" {
 			t.Error(got)
+		}
+		if _, scenario := s.get(t, "/api/v1/sessions/sim-learner-again/attachments/scenario"); !strings.Contains(string(scenario), `"hazard": "cyclist"`) {
+			t.Errorf("the scenario is %.200s", scenario)
 		}
 		s.kill(t)
 	}

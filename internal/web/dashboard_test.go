@@ -25,8 +25,8 @@ func TestAManagerReadsTheResults(t *testing.T) {
 
 	s.teach(t, ".")
 	b.open("/")
-	b.shows("#drives", "14")
-	b.shows("#pass-rate", "43%")
+	b.shows("#drives", "15")
+	b.shows("#pass-rate", "40%")
 	b.shows("#results tbody tr", "20 Mar 2026, 05:00", "km/h") // 20:00 UTC the day before, in Tokyo
 	b.look("results")
 
@@ -36,14 +36,14 @@ func TestAManagerReadsTheResults(t *testing.T) {
 	b.load(click(`th a[href*="sort=-score"]`))
 	b.load(click(`button[value=mph]`))
 	b.shows("#results tbody tr", "drive 6", "100", "mph")
-	if got := b.eval("location.search + ' ' + $('[aria-sort=descending]').textContent + $('#drives').textContent"); got != "?q=learner&sort=-score Score6" {
+	if got := b.eval("location.search + ' ' + $('[aria-sort=descending]').textContent + $('#drives').textContent"); got != "?q=learner&sort=-score Score7" {
 		t.Error(got)
 	}
 	b.load(click("#common-faults a"))
 	b.shows(".chips", "With the fault")
 	b.open("/?limit=10")
 	b.load(click("[rel=next]"))
-	if got := b.eval("$('#results').tBodies[0].rows.length"); got != "4" {
+	if got := b.eval("$('#results').tBodies[0].rows.length"); got != "5" {
 		t.Errorf("the second page has %s rows", got)
 	}
 
