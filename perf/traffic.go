@@ -195,6 +195,9 @@ func (tr *traffic) look(o *other, t tacho.Micros, place, velocity r2.Vec) {
 		return
 	}
 	gap, speed, along, pace := max(distance-o.bumpers, 0), own.at(t), r2.Dot(velocity, way), r2.Norm(velocity)
+	if along > 0.97*pace {
+		along = pace // it keeps to the road, and in a bend its velocity lags the line
+	}
 	followed := pace < tr.rules.MovingSpeed || along > pace/math.Sqrt2
 	if closing := speed - along; speed > tr.rules.StoppedSpeed && closing > tr.rules.StoppedSpeed {
 		// One that crosses or comes the other way counts only if it will still be there.

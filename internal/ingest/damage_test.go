@@ -32,7 +32,8 @@ var corruptions = map[string]struct {
 	"missing file": {func([]byte) []byte { return nil }, "is missing"},
 	"newer version": {func(b []byte) []byte {
 		if b[0] == '{' {
-			return bytes.Replace(b, []byte(`",`), []byte(`9",`), 1) // the format comes first
+			b[bytes.IndexByte(b, '/')+1] = '9' // the format comes first
+			return b
 		}
 		b[4] = 9
 		return b

@@ -2,11 +2,13 @@ package ingest_test
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/tacho-telemetry/tacho"
@@ -37,6 +39,7 @@ func opened(t *testing.T, a *ingest.Archive) (content map[string]any) {
 		return nil
 	}))
 	data, err := json.Marshal(map[string]any{
+		"notes": r.Notes, "children": r.Children,
 		"session": r.Session, "curves": r.Curves, "events": r.Events, "marks": r.Marks, "performance": r.Performance, "journal": edits, "samples": samples,
 	})
 	testkit.Check(t, err)
@@ -83,26 +86,28 @@ func TestGoldenSessionsOpenWhole(t *testing.T) {
 		check := func(when string, parts ...string) {
 			found, got := s.Verify("golden"), opened(t, s.Archive)
 			for _, part := range parts {
-				if !holds(got[part], want[part]) || len(found) > 0 {
+				if _, had := want[part]; had && !holds(got[part], want[part]) || len(found) > 0 {
 					t.Errorf("%s, %s: %s differs; %v", dir, when, part, found)
 				}
 			}
 		}
-		check("as stored", "session", "curves", "events", "marks", "performance", "journal", "samples")
+		check("as stored", "session", "curves", "events", "marks", "notes", "children", "performance", "journal", "samples")
 		_, err = s.Rebuild(t.Context(), "golden", ingest.Rebuild{})
 		testkit.Check(t, err)
-		check("rebuilt", "events", "marks", "journal", "samples") // a later fit may choose other points
+		check("rebuilt", "events", "marks", "notes", "children", "journal", "samples") // a later fit may choose other points
 	}
 }
 
 func writeGolden(t *testing.T, dir string) {
 	b := rig.NewBroker(t)
 	in := b.Ingest(t, rig.Options{})
-	drive := testkit.Drive("golden", 400, 1)
+	b.Send(t, testkit.Scene("original", 400, 1))
+	drive := testkit.Scene("golden", 400, 1)
+	drive.Session.Fork = &tacho.Fork{ID: "original", T: drive.Times[150]}
 	drive.Session.Drive, drive.Session.Name, drive.Session.Metadata = jsonDrive, "Simulated", []byte(`{"simulated":true}`)
 	drive.Session.Videos = []tacho.VideoLink{{Name: "cab", URI: "file:///cab.webm", Offset: -2}}
-	batches := testkit.Cut(drive, testkit.Every(250))
-	batches[1].Last = false
+	batches := testkit.Cut(drive, testkit.Every(150))[1:]
+	batches[0].Seq, batches[1].Seq, batches[1].Last = 0, 1, false
 	b.Publish(t, batches...)
 	b.Drain(t)
 	b.PublishMessage(t, "golden", jsonBatch("golden", `"seq":2,"last":true,"t_us":[11000000,11020000],"unknown":1,
@@ -118,6 +123,20 @@ func writeGolden(t *testing.T, dir string) {
 	testkit.Check(t, err)
 	_, err = in.Rebuild(t.Context(), "golden", ingest.Rebuild{Rules: rules, Tolerances: map[string]float64{"steering": 2}})
 	testkit.Check(t, err)
+	_, err = in.Attach(t.Context(), "golden", "i-1", journal.Attachment{Attachment: tacho.Attachment{Name: "scenario"}, File: "town.txt"}, strings.NewReader("simulated"))
+	testkit.Check(t, err)
+	for _, c := range []journal.Correction{
+		{Note: &journal.Note{T: 1, End: 2, Text: "a note"}},
+		{AddMark: &journal.AddMark{T: 2, Kind: "junction"}},
+		{MoveMark: &journal.MoveMark{AddMark: journal.AddMark{T: 2, Kind: "junction"}, To: 3}},
+		{AddFault: &journal.AddFault{T: 2, Kind: "mirror", Severity: perf.Minor}},
+		{DismissFault: &journal.DismissFault{T: 2, Kind: "mirror", Reason: "unfair"}},
+		{CorrectEvent: &journal.CorrectEvent{T: 1.5, Channel: "gear", Value: new("3")}},
+		{Trim: &journal.Trim{Start: 0.5}},
+	} {
+		correct(t, in.Service, "golden", c)
+	}
+	testkit.Check(t, errors.Join(in.Edit(t.Context(), "golden", journal.Edit{Undo: 5}), in.Edit(t.Context(), "golden", journal.Edit{Redo: 5}), in.Purge(t.Context(), "original")))
 	data, err := json.Marshal(opened(t, in.Archive))
 	testkit.Check(t, err)
 	in.Stop()

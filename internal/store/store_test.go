@@ -169,6 +169,19 @@ func TestOnlyOldDraftsAreRemoved(t *testing.T) {
 	}
 }
 
+func TestABatchFromBeforeScenesKeepsItsOwnIdeaOfChildren(t *testing.T) {
+	body := `{"format":1,"session":{"id":"a","started_at":"2026-01-05T09:00:00Z","fork":true},"t_us":[7],"children":2}`
+	file := func(flags byte) []byte {
+		return finish(append(append(batchFormat.start(), flags, 1, 0, 0, 0), body...))
+	}
+	if b, err := decodeBatch("f", file(0)); err != nil || b.Times[0] != 7 {
+		t.Error(err)
+	}
+	if _, err := decodeBatch("f", file(flagScene)); !errors.Is(err, ErrDamaged) {
+		t.Error(err)
+	}
+}
+
 // The fuzzer supplies a file's body, and gets a right checksum for free.
 func FuzzBinaryFiles(f *testing.F) {
 	drive := testkit.Drive("a", 30, 1)
