@@ -29,20 +29,29 @@ const DefaultQueueBytes = 4 << 30
 
 // Queue is an ingester's connection to the stream and the notices.
 type Queue struct {
-	conn     *nats.Conn
-	js       jetstream.JetStream
-	maxBytes int64
+	conn   *nats.Conn
+	js     jetstream.JetStream
+	layout Layout
 
 	mu       sync.Mutex
 	consumer jetstream.Consumer
 	notices  jetstream.KeyValue
 }
 
-// Connect returns a queue that keeps trying to reach its server. maxBytes sets
-// the size of the stream; with 0, one that exists keeps its own.
-func Connect(url string, maxBytes int64, options ...nats.Option) (*Queue, error) {
+// InboxPrefix starts the subjects on which batches reach an ingester. It is not
+// the usual one, which every sampler may subscribe to.
+const InboxPrefix = "_TACHO_INGEST"
+
+// Layout is how the stream is kept. With 0, a stream that exists keeps its own.
+type Layout struct {
+	MaxBytes int64
+	Replicas int
+}
+
+// Connect returns a queue that keeps trying to reach its server.
+func Connect(url string, layout Layout, options ...nats.Option) (*Queue, error) {
 	conn, err := nats.Connect(url, append([]nats.Option{
-		nats.Name("tacho ingest"), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
+		nats.Name("tacho ingest"), nats.CustomInboxPrefix(InboxPrefix), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
 		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectBufSize(-1),
 	}, options...)...)
 	if err != nil {
@@ -53,7 +62,7 @@ func Connect(url string, maxBytes int64, options ...nats.Option) (*Queue, error)
 		conn.Close()
 		return nil, err
 	}
-	return &Queue{conn: conn, js: js, maxBytes: maxBytes}, nil
+	return &Queue{conn: conn, js: js, layout: layout}, nil
 }
 
 // Close sends any acknowledgements that are still buffered, and disconnects.
@@ -77,7 +86,7 @@ func (q *Queue) Prepare(ctx context.Context) error {
 	defer cancel()
 	notices, err := q.js.KeyValue(ctx, wire.NoticeBucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		notices, err = q.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: wire.NoticeBucket})
+		notices, err = q.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: wire.NoticeBucket, Replicas: q.layout.Replicas})
 	}
 	if err != nil {
 		return fmt.Errorf("preparing the bucket %s (is JetStream enabled?): %w", wire.NoticeBucket, err)
@@ -103,7 +112,7 @@ func (q *Queue) prepareStream(ctx context.Context) error {
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		_, err = q.js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: StreamName, Subjects: []string{wire.BatchSubjectPrefix + ">"},
-			Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, MaxBytes: cmp.Or(q.maxBytes, DefaultQueueBytes),
+			Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, MaxBytes: cmp.Or(q.layout.MaxBytes, DefaultQueueBytes), Replicas: q.layout.Replicas,
 		})
 		return err
 	} else if err != nil {
@@ -113,9 +122,9 @@ func (q *Queue) prepareStream(ctx context.Context) error {
 	if config.Discard != jetstream.DiscardNew || config.MaxAge != 0 {
 		return errors.New("it could drop batches: give it the discard policy \"new\" and no maximum age")
 	}
-	if q.maxBytes != 0 && q.maxBytes != config.MaxBytes {
+	if q.layout.MaxBytes != 0 && q.layout.MaxBytes != config.MaxBytes {
 		// A limit below what is waiting would drop the oldest batches.
-		config.MaxBytes = max(q.maxBytes, int64(stream.CachedInfo().State.Bytes))
+		config.MaxBytes = max(q.layout.MaxBytes, int64(stream.CachedInfo().State.Bytes))
 		_, err = q.js.UpdateStream(ctx, config)
 	}
 	return err

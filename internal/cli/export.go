@@ -25,7 +25,8 @@ import (
 type exportCommand struct {
 	Table string `arg:"" help:"curves, resampled, raw, events, marks, notes, faults, reactions, road_users, sessions, performance or process."`
 	serverFlag
-	Data    string `setting:"" placeholder:"DIR" help:"Read this data folder, instead of asking a server."`
+	Data string `setting:"" placeholder:"DIR" help:"Read this data folder, instead of asking a server."`
+	storeFlags
 	Output  string `short:"o" xor:"target" placeholder:"FILE" help:"The file to write. The default is standard output."`
 	Dataset string `xor:"target" placeholder:"DIR" help:"Keep a folder with a file for each session, partitioned by date."`
 	Format  string `help:"parquet, csv or json. The default follows the file's extension."`
@@ -191,7 +192,7 @@ type localExporter struct {
 
 func (c *exportCommand) openLocal(e *env) (*localExporter, error) {
 	zone, zoneErr := c.zone()
-	archive, err := openArchive(c.Data)
+	archive, err := c.openArchive(e.ctx, c.Data)
 	if err = cmp.Or(zoneErr, err); err != nil {
 		return nil, err
 	}

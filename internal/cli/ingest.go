@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/web"
@@ -47,7 +45,9 @@ type serviceFlags struct {
 
 type ingestCommand struct {
 	Data string `setting:"" default:"tacho-data" placeholder:"DIR" help:"The data folder (${default})."`
+	storeFlags
 	serviceFlags
+	Replicas   uint8         `setting:"" placeholder:"N" help:"How many servers of a NATS cluster hold the stream and the notices. A new stream has 1."`
 	NATS       string        `setting:"" name:"nats" placeholder:"URL" help:"Use this NATS server, with JetStream, instead of embedding one."`
 	QueueMiB   int64         `setting:"" name:"queue-mib" placeholder:"N" help:"The size of the stream, beyond which samplers wait. A new one has 4096."`
 	StaleAfter time.Duration `setting:"" default:"10m" help:"Seal a session as interrupted after this much silence."`
@@ -87,13 +87,6 @@ func (c *ingestCommand) check() error {
 	if c.QueueMiB < 0 || c.QueueMiB > 1<<30 || c.StaleAfter < 0 {
 		return usage("--queue-mib or --stale-after is out of range")
 	}
-	return checkLocal(c.Data)
-}
-
-func checkLocal(data string) error {
-	if strings.Contains(data, "://") {
-		return usage("--data: %s is not a folder", data)
-	}
 	return nil
 }
 
@@ -110,7 +103,7 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 	}
 	defer listener.Close()
 	log := slog.New(slog.NewTextHandler(e.stderr, nil))
-	st, err := store.Open(c.Data, disk.OS{})
+	st, err := c.openStore(e.ctx, c.Data)
 	if err != nil {
 		return err
 	}
@@ -178,7 +171,7 @@ func (c *ingestCommand) openBroker(st *store.Store, log *slog.Logger) (b *broker
 		}
 		b.url, options = b.embedded.URL(), append(options, nats.InProcessServer(b.embedded))
 	}
-	if b.queue, err = broker.Connect(b.url, c.QueueMiB<<20, options...); err != nil {
+	if b.queue, err = broker.Connect(b.url, broker.Layout{MaxBytes: c.QueueMiB << 20, Replicas: int(c.Replicas)}, options...); err != nil {
 		b.close()
 		return nil, errors.New("--nats: " + redact(err.Error()))
 	}

@@ -3,30 +3,18 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
 type verifyCommand struct {
 	Data string `setting:"" default:"tacho-data" placeholder:"DIR" help:"The data folder (${default})."`
-	JSON bool   `help:"Print JSON."`
-}
-
-func openArchive(dir string) (*ingest.Archive, error) {
-	if err := checkLocal(dir); err != nil {
-		return nil, err
-	}
-	st, err := store.OpenReadOnly(dir)
-	if err != nil {
-		return nil, err
-	}
-	return ingest.NewArchive(st, nil, slog.New(slog.DiscardHandler)), nil
+	storeFlags
+	JSON bool `help:"Print JSON."`
 }
 
 func (c *verifyCommand) Run(e *env) error {
-	archive, err := openArchive(c.Data)
+	archive, err := c.openArchive(e.ctx, c.Data)
 	if err != nil {
 		return err
 	}

@@ -18,11 +18,12 @@ var errNoOriginal = errors.New("session.fork.id: there is no session")
 func (a *Archive) original(s tacho.Session) (*store.Session, store.Inputs, error) {
 	fork := s.Fork
 	in, err := a.inputs(fork.ID)
-	if errors.Is(err, store.ErrNotFound) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		return nil, in, fmt.Errorf("%w %s", errNoOriginal, fork.ID)
-	} else if errors.Is(err, store.ErrPurged) {
+	case errors.Is(err, store.ErrPurged):
 		return nil, in, refuse("session.fork.id: %v", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, in, err
 	}
 	info, err := a.store.ReadSession(fork.ID)

@@ -140,8 +140,8 @@ func TestEditsUndoneGiveTheOriginalAndARebuildGivesTheSame(t *testing.T) {
 }
 
 // lesson has a harsh braking from about 2 s to 4 s, and so a score of 97.
-func lesson(id string) *tacho.Batch {
-	b := &tacho.Batch{Session: testkit.Header(id), Columns: []tacho.Column{{Channel: tacho.DefaultChannel(tacho.Speed)}}}
+func lesson() *tacho.Batch {
+	b := &tacho.Batch{Session: testkit.Header("a"), Columns: []tacho.Column{{Channel: tacho.DefaultChannel(tacho.Speed)}}}
 	for s, speed := range []float64{20, 20, 20, 14, 8, 8, 8, 8, 8, 8, 8, 8, 8} {
 		b.Times, b.Columns[0].Values = append(b.Times, tacho.Micros(s)*tacho.Second), append(b.Columns[0].Values, speed)
 	}
@@ -161,7 +161,7 @@ func TestEachCorrection(t *testing.T) {
 	t.Parallel()
 	const gears, junction = "[{0 gear 4} {3000000 gear 3} {6000000 gear 2}]", "{9000000 junction north}"
 	const driven = "97 12s 132m 0..12 " + gears + " [" + junction + "]"
-	s := stored(t, idle(t)(t.TempDir(), disk.OS{}), lesson("a"))
+	s := stored(t, idle(t)(t.TempDir(), disk.OS{}), lesson())
 	event := func(at float64, e journal.CorrectEvent) journal.Correction {
 		e.Channel, e.T = "gear", at
 		return journal.Correction{CorrectEvent: &e}
@@ -191,7 +191,7 @@ func TestEachCorrection(t *testing.T) {
 
 func TestWrongEditsAreRefusedAndChangeNothing(t *testing.T) {
 	t.Parallel()
-	s := stored(t, idle(t)(t.TempDir(), disk.OS{}), lesson("a"))
+	s := stored(t, idle(t)(t.TempDir(), disk.OS{}), lesson())
 	correct(t, s, "a", journal.Correction{Trim: &journal.Trim{Start: 1}})
 	testkit.Check(t, s.Edit(t.Context(), "a", journal.Edit{Undo: correct(t, s, "a", journal.Correction{Note: &journal.Note{Text: "x"}})}))
 	before := testkit.Snapshot(t, s.Store().Path("sessions"))
@@ -234,7 +234,7 @@ func TestWrongEditsAreRefusedAndChangeNothing(t *testing.T) {
 
 func TestADismissalIsSkippedWhileItsFaultIsGone(t *testing.T) {
 	t.Parallel()
-	s := stored(t, idle(t)(t.TempDir(), disk.OS{}), lesson("a"))
+	s := stored(t, idle(t)(t.TempDir(), disk.OS{}), lesson())
 	correct(t, s, "a", journal.Correction{DismissFault: &journal.DismissFault{Kind: "harsh_braking", T: 3, Reason: "a dog"}})
 	for _, c := range []struct {
 		limit   string
@@ -257,7 +257,7 @@ func TestADismissalIsSkippedWhileItsFaultIsGone(t *testing.T) {
 func TestInstructorsWhoEditAtOnceAllKeepTheirEdits(t *testing.T) {
 	t.Parallel()
 	service, dir := idle(t), t.TempDir()
-	s := stored(t, service(dir, disk.OS{}), lesson("a"))
+	s := stored(t, service(dir, disk.OS{}), lesson())
 	var editing sync.WaitGroup
 	for _, own := range []*ingest.Service{s, s, service(dir, disk.OS{}), service(dir, disk.OS{})} {
 		editing.Go(func() {
@@ -281,7 +281,7 @@ func TestARebuildThatFailsLeavesTheLastGoodResult(t *testing.T) {
 	testkit.Check(t, err)
 	for n, failures := 0, 0; ; n++ {
 		d := testkit.NewDisk(t)
-		s := stored(t, service(d.Dir, d), lesson("a"))
+		s := stored(t, service(d.Dir, d), lesson())
 		d.FailAfter(n)
 		_, err := s.Rebuild(t.Context(), "a", ingest.Rebuild{Rules: rules})
 		want := 95.0

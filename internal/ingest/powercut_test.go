@@ -46,7 +46,7 @@ func deliver(t *testing.T, s *ingest.Service, b *tacho.Batch) (acked bool) {
 
 // idle returns a maker of services that take only what a test hands them.
 func idle(t *testing.T) func(dir string, fsys disk.FS) *ingest.Service {
-	queue, err := broker.Connect(rig.NewBroker(t).URL, 0)
+	queue, err := broker.Connect(rig.NewBroker(t).URL, broker.Layout{})
 	testkit.Check(t, err)
 	t.Cleanup(queue.Close)
 	testkit.Check(t, queue.Prepare(t.Context()))

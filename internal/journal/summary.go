@@ -19,7 +19,7 @@ func (e *Edit) Summary(zone *time.Location) string {
 	}
 	say(e.Undo > 0, "undid edit %d", e.Undo)
 	say(e.Redo > 0, "redid edit %d", e.Redo)
-	say(!e.Empty(), "%s", e.Correction.summary())
+	say(!e.Empty(), "%s", e.summary())
 	for i, text := range []*string{e.Name, e.Driver, e.Scenario} {
 		if text != nil {
 			say(true, "%s set to “%s”", []string{"name", "driver", "scenario"}[i], *text)

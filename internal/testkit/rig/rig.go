@@ -78,7 +78,7 @@ func (b *Broker) Ingest(t testing.TB, o Options) *Ingester {
 	}
 	st, err := store.Open(o.Dir, o.FS)
 	testkit.Check(t, err)
-	queue, err := broker.Connect(b.URL, o.QueueBytes)
+	queue, err := broker.Connect(b.URL, broker.Layout{MaxBytes: o.QueueBytes})
 	testkit.Check(t, err)
 	testkit.Check(t, queue.Prepare(t.Context()))
 	service := ingest.NewService(ingest.NewArchive(st, o.Rules, Quiet), queue, o.Options)
