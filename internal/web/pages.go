@@ -17,12 +17,12 @@ import (
 //go:embed templates static
 var assets embed.FS
 
-// templates has each page with the layout, by the name of its file.
+// templates has each page with the layout and the parts, by the name of its file.
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	all := map[string]*template.Template{}
 	names, _ := fs.Glob(assets, "templates/*.html") // the pattern is well formed
 	for _, name := range names {
-		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.New("").Funcs(formats).ParseFS(assets, "templates/layout.html", name))
+		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.New("").Funcs(formats).ParseFS(assets, "templates/layout.html", "templates/parts/*.html", name))
 	}
 	return all
 })

@@ -122,6 +122,11 @@ func (s *server) replayRoutes(author []catalog.Param) []route {
 		},
 		{id: "syncVideo", method: "PATCH", path: video, summary: "Change how a video lines up", params: author, body: VideoPatch{}, result: journal.Video{}, handler: s.patchVideo},
 		{id: "removeVideo", method: "DELETE", path: video, summary: "Remove a link", params: author, handler: s.deleteVideo},
+		{
+			id: "saveClip", method: "POST", path: "/sessions/{id}/clip", body: mediaTypes{"application/octet-stream"}, result: mediaTypes{ingest.WebM}, handler: s.saveClip,
+			summary: "Make a WebM of VP9 frames, each sent as a session time in µs (8 bytes), a length (4 bytes), both big-endian, and its data. Nothing is stored",
+			params:  slices.Concat(param("width", "integer", "In pixels"), param("height", "integer", "In pixels")),
+		},
 		{id: "getLive", method: "GET", path: "/live", summary: "The drives in progress", params: param("limit", "integer", "The default is 100"), result: liveList{}, handler: s.getLive},
 	}
 }

@@ -1,6 +1,6 @@
 // One video, kept on the session's clock: exact to the frame when paused.
 
-import { add, api, setText } from "./dom.js";
+import { add, api, nextEvent, setText } from "./dom.js";
 import { upTo } from "./drive.js";
 
 /** @typedef {import("./drive.js").Link} Link */
@@ -132,6 +132,15 @@ export class Camera {
     // At a frame's very start, rounding could give the one before.
     if (this.stillLength) this.still.currentTime = (i + 0.5) * this.stillLength;
     else this.video.currentTime = this.frames[i].video_t + 0.0005;
+  }
+
+  /** Resolves once the frame that is held can be read, or never will be. */
+  async settle() {
+    const stream = this.stillLength ? this.still : this.video;
+    while (stream.src && !stream.error && (stream.seeking || stream.readyState < stream.HAVE_CURRENT_DATA)) {
+      await nextEvent(stream, "seeked", "loadeddata", "canplay", "error");
+    }
+    if (stream.src) this.reveal();
   }
 
   /** Changes to the stream that is wanted once it has arrived, so that nothing flickers. */

@@ -46,6 +46,45 @@ export async function api(path, init) {
   return body;
 }
 
+/**
+ * Returns a request with a JSON body.
+ * @param {string} method
+ * @param {object} body
+ */
+export const json = (method, body) => ({ method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+
+/**
+ * Resolves at the first of some events.
+ * @param {EventTarget} target
+ * @param {string[]} names
+ */
+export async function nextEvent(target, ...names) {
+  const listening = new AbortController();
+  await new Promise((resolve) => {
+    for (const name of names) target.addEventListener(name, resolve, { signal: listening.signal });
+  });
+  listening.abort();
+}
+
+/**
+ * Shows how something went, in a note: as a failure if it is an Error.
+ * @param {HTMLElement} note
+ * @param {unknown} outcome
+ */
+export function tell(note, outcome) {
+  note.classList.toggle("failed", outcome instanceof Error);
+  note.textContent = outcome instanceof Error ? outcome.message : String(outcome);
+}
+
+/**
+ * Returns a reader of a form's fields, as they are now.
+ * @param {HTMLFormElement} form
+ */
+export function fieldsOf(form) {
+  const fields = new FormData(form);
+  return (/** @type {string} */ name) => String(fields.get(name) ?? "");
+}
+
 export const speedUnit = document.documentElement.dataset.units ?? "km/h";
 export const perMps = speedUnit === "mph" ? 1 / 0.44704 : 3.6;
 

@@ -5,7 +5,16 @@ import { api } from "./dom.js";
 /**
  * @typedef {{name: string, uri?: string, sha256?: string, media_type?: string, frame_rate?: number, offset_s: number, sync?: {video_s: number, session_s: number}[]}} Link
  * @typedef {{t: number, channel: string, value: string}} Change
- * @typedef {{t: number, end: number, text: string, severity: string}} Pin A fault, or a mark with the severity "mark".
+ * @typedef {{t: number, kind: string, label: string}} Mark
+ * @typedef {{edit: number, t: number, end?: number, text: string, author?: string}} Note
+ * @typedef {{kind: string, t: number, end: number, detail: string, severity: string, edit?: number, reason?: string}} Fault
+ * @typedef {{score: number | null, tags: string[], faults: Fault[], dismissed?: Fault[], as_driven?: Report}} Report
+ * @typedef {{name: string, replay?: boolean, offset_s?: number}} Attachment
+ * @typedef {{id: string, duration_s: number, samples: number, states: string[], videos: Link[], attachments?: Attachment[], trim?: {start: number, end: number}, fork?: {id: string, t_us: number}}} Session
+ * @typedef {{id: string, parent?: string, name?: string, metadata?: any, curves: CurveJSON[]}} Child
+ * @typedef {{events: Change[], marks: Mark[], notes?: Note[]}} Moments
+ * @typedef {{type: "fault" | "dismissed" | "mark" | "note", t: number, end: number, text: string, severity?: string, aside?: string, edit?: number, source?: Fault | Mark}} Pin
+ *   What stands on the timeline. edit is the journal entry that put it there, and source is what an edit can name.
  * @typedef {{channel: string, unit: string, angle?: boolean, runs: {control_points: [number, number][]}[]}} CurveJSON
  */
 
@@ -65,31 +74,11 @@ export class Curve {
   }
 }
 
-export class Drive {
-  /** @param {string} id */
-  static async load(id) {
-    const [process, performance] = await Promise.all([api(`/sessions/${id}/process`), api(`/sessions/${id}/performance`)]);
-    return new Drive(process, performance.faults);
-  }
-
-  /**
-   * @param {{session: {id: string, duration_s: number, samples: number, states: string[], videos: Link[]}, curves: CurveJSON[], events: Change[], marks: {t: number, kind: string, label: string}[]}} process
-   * @param {{t: number, end: number, detail: string, severity: string}[]} faults
-   */
-  constructor({ session, curves, events, marks }, faults) {
-    this.id = session.id;
-    this.videos = session.videos;
-    this.duration = Math.max(session.duration_s, events.at(-1)?.t ?? 0, marks.at(-1)?.t ?? 0);
-    /** The mean time between samples, which is a step where there is no video. */
-    this.tick = Math.min(Math.max(session.duration_s / Math.max(session.samples - 1, 1), 0.001), 1);
+/** The curves of the trainee's car, or of another road user. */
+export class Track {
+  /** @param {CurveJSON[]} curves */
+  constructor(curves) {
     this.curves = new Map(curves.map((c) => [c.channel, new Curve(c)]));
-    this.changes = new Map(session.states.map((name) => [name, events.filter((e) => e.channel === name)]));
-    /** @type {Pin[]} */
-    this.pins = [
-      ...marks.map((m) => ({ t: m.t, end: m.t, severity: "mark", text: m.kind.replaceAll("_", " ") + (m.label ? `: ${m.label}` : "") })),
-      ...faults.map((f) => ({ t: f.t, end: f.end, severity: f.severity, text: f.detail })),
-    ];
-    this.moments = [...events, ...this.pins].map((e) => e.t).sort((a, b) => a - b);
   }
 
   /**
@@ -100,6 +89,105 @@ export class Drive {
     const curve = this.curves.get(channel);
     const v = curve?.at(t);
     return v !== undefined && curve?.angle ? v - 360 * Math.floor((v + 180) / 360) : v;
+  }
+
+  /**
+   * Returns where it is and which way it points, in degrees, if it is in the scene.
+   * With no direction recorded it points the way it moves, or last moved.
+   * @param {number} t
+   */
+  pose(t) {
+    const [x, y] = [this.value("position_x", t), this.value("position_y", t)];
+    if (x === undefined || y === undefined) return undefined;
+    let [dx, dy] = [this.value("direction_x", t), this.value("direction_y", t)];
+    if (dx === undefined || dy === undefined) {
+      const moved = (/** @type {string} */ channel, now = 0, ago = 0) =>
+        (this.value(channel, t + 0.5) ?? now) - (this.value(channel, t - ago) ?? now);
+      [dx, dy] = [0, 0];
+      for (let ago = 0.5; ago < 200 && Math.hypot(dx, dy) < 0.3; ago *= 2)
+        [dx, dy] = [moved("position_x", x, ago), moved("position_y", y, ago)];
+    }
+    return { x, y, heading: (Math.atan2(dy, dx) * 180) / Math.PI };
+  }
+}
+
+/** @param {Mark} mark */
+export const markText = (mark) => mark.kind.replaceAll("_", " ") + (mark.label ? `: ${mark.label}` : "");
+
+/**
+ * Fetches all that an edit can change.
+ * @param {string} id
+ * @returns {Promise<[Session, Moments, Report]>}
+ */
+const fetchEdited = (id) => Promise.all([api(`/sessions/${id}`), api(`/sessions/${id}/events`), api(`/sessions/${id}/performance`)]);
+
+/** A drive's curves are whole, whatever its trim, so that what was cut can still be seen. */
+export class Drive extends Track {
+  /** @param {string} id */
+  static async load(id) {
+    const [driven, edited] = await Promise.all([api(`/sessions/${id}/process?as_driven=true&road_user=all`), fetchEdited(id)]);
+    return new Drive(driven, edited);
+  }
+
+  /**
+   * @param {Moments & {curves: CurveJSON[], children?: Child[]}} driven
+   * @param {[Session, Moments, Report]} edited
+   */
+  constructor({ curves, events, marks, children }, [session, moments, report]) {
+    super(curves);
+    this.id = session.id;
+    this.videos = session.videos;
+    this.duration = Math.max(session.duration_s, events.at(-1)?.t ?? 0, marks.at(-1)?.t ?? 0);
+    /** The mean time between samples, which is a step where there is no video. */
+    this.tick = Math.min(Math.max(session.duration_s / Math.max(session.samples - 1, 1), 0.001), 1);
+    this.roadUsers = (children ?? []).map(({ curves, ...user }) => ({ ...user, track: new Track(curves ?? []) }));
+    this.driven = { events, marks };
+    this.session = session;
+    this.report = report;
+    /** @type {Change[]} Those within the trim, as edited. */
+    this.events = [];
+    /** @type {Map<string, Change[]>} */
+    this.changes = new Map();
+    /** @type {Pin[]} */
+    this.pins = [];
+    /** @type {number[]} */
+    this.moments = [];
+    this.applyEdits(session, moments, report);
+  }
+
+  /** Takes up the edits that have been made since it was loaded. */
+  async refresh() {
+    this.applyEdits(...(await fetchEdited(this.id)));
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Moments} edited
+   * @param {Report} report
+   */
+  applyEdits(session, edited, report) {
+    Object.assign(this, { session, report, events: edited.events });
+    const { start = 0, end = Infinity } = session.trim ?? {};
+    const { events: all, marks } = this.driven;
+    const events = [...all.filter((e) => e.t < start), ...edited.events, ...all.filter((e) => e.t > end)];
+    // A trim repeats each state at its start.
+    const changesOf = (/** @type {string} */ name) =>
+      events.filter((e) => e.channel === name).filter((e, i, own) => e.value !== own[i - 1]?.value);
+    this.changes = new Map([...new Set([...session.states, ...events.map((e) => e.channel)])].map((name) => [name, changesOf(name)]));
+    /** @type {(m: Mark) => Pin} */
+    const markPin = (m) => ({ type: "mark", t: m.t, end: m.t, text: markText(m) });
+    /** @type {(f: Fault) => Pin} */
+    const faultPin = (f) => ({ type: "fault", t: f.t, end: f.end, severity: f.severity, text: f.detail, edit: f.edit, source: f });
+    /** @type {(n: Note) => Pin} */
+    const notePin = (n) => ({ type: "note", t: n.t, end: Math.max(n.end ?? 0, n.t), text: n.text, aside: n.author, edit: n.edit });
+    this.pins = [
+      ...marks.filter((m) => m.t < start || m.t > end).map((m) => ({ ...markPin(m), aside: "Trimmed" })),
+      ...edited.marks.map((m) => ({ ...markPin(m), source: m })),
+      ...(report.dismissed ?? []).map((f) => /** @type {Pin} */ ({ ...faultPin(f), type: "dismissed", aside: `Dismissed: ${f.reason}` })),
+      ...report.faults.map(faultPin),
+      ...(edited.notes ?? []).map(notePin),
+    ].sort((a, b) => a.t - b.t);
+    this.moments = [...[...this.changes.values()].flat(), ...this.pins].map((e) => e.t).sort((a, b) => a - b);
   }
 
   /**

@@ -1,12 +1,7 @@
 // The replay page's forms that attach videos and line them up.
 
-import { api, find } from "./dom.js";
-
-/**
- * @param {string} method
- * @param {object} body
- */
-const json = (method, body) => ({ method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+import { signed } from "./author.js";
+import { api, find, json, tell } from "./dom.js";
 
 /** @param {string} text */
 function syncPoints(text) {
@@ -27,12 +22,12 @@ function submit(session, form, remove) {
   const text = (/** @type {string} */ name) => String(fields.get(name) ?? "");
   const path = `/sessions/${session}/videos/${encodeURIComponent(form.dataset.name ?? text("camera"))}`;
   const change = { offset_s: Number(text("offset")), frame_rate: Number(text("rate")) || undefined };
-  if (remove) return api(path, { method: "DELETE" });
-  if (form.dataset.name) return api(path, json("PATCH", { ...change, sync: syncPoints(text("sync")) }));
+  if (remove) return api(signed(path), { method: "DELETE" });
+  if (form.dataset.name) return api(signed(path), json("PATCH", { ...change, sync: syncPoints(text("sync")) }));
   const file = fields.get("file");
-  if (!(file instanceof File) || !file.name) return api(path, json("PUT", { ...change, uri: text("uri") }));
-  const query = new URLSearchParams({ offset: text("offset"), frame_rate: text("rate") });
-  return api(`${path}?${query}`, { method: "PUT", headers: { "Content-Type": "application/octet-stream" }, body: file });
+  if (!(file instanceof File) || !file.name) return api(signed(path), json("PUT", { ...change, uri: text("uri") }));
+  const query = { offset: text("offset"), frame_rate: text("rate") };
+  return api(signed(path, query), { method: "PUT", headers: { "Content-Type": "application/octet-stream" }, body: file });
 }
 
 /** @param {string} session */
@@ -41,12 +36,12 @@ export function wireLinks(session) {
   find("#videos", HTMLElement).addEventListener("submit", async (event) => {
     event.preventDefault();
     if (!(event.target instanceof HTMLFormElement)) return;
-    Object.assign(status, { className: "note", textContent: "Sending…" });
+    tell(status, "Sending…");
     try {
       await submit(session, event.target, event.submitter?.getAttribute("value") === "remove");
       location.reload();
     } catch (error) {
-      Object.assign(status, { className: "note failed", textContent: error instanceof Error ? error.message : String(error) });
+      tell(status, error);
     }
   });
 }

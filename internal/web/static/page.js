@@ -1,4 +1,8 @@
-// What every page has beyond plain HTML: the print button, and menus that close.
+// What every page has beyond plain HTML: the print button, menus that close, and the editor's name.
+
+import { rememberAuthor } from "./author.js";
+
+rememberAuthor();
 
 document.getElementById("print")?.addEventListener("click", () => window.print());
 

@@ -133,6 +133,13 @@ export class Player {
     this.strips.draw(this.allChannels);
   }
 
+  /** Takes up new edits, and stays where it is. */
+  async refresh() {
+    await this.drives[0].refresh();
+    this.strips.showEdits();
+    this.redraw();
+  }
+
   /** Draws everything again, as after a change of size or of theme. */
   redraw() {
     this.map.layout();
@@ -151,10 +158,11 @@ export class Player {
         (channel) => drive.value(channel, t),
         (name) => drive.state(name, t),
       );
-      const now = drive.pins.filter((pin) => pin.t <= t + 1e-6 && t <= Math.max(pin.end, pin.t + 3));
-      const faults = now.filter((pin) => pin.severity !== "mark");
+      const now = drive.pins.filter((pin) => pin.type !== "dismissed" && pin.t <= t + 1e-6 && t <= Math.max(pin.end, pin.t + 3));
+      const [faults, marks, notes] = ["fault", "mark", "note"].map((type) => now.filter((pin) => pin.type === type).map((pin) => pin.text));
       const caption = find(".caption", HTMLElement, this.panels[side]);
-      setText(caption, (faults.length ? faults : now).map((pin) => pin.text).join(" "));
+      setText(caption, (faults.length ? faults : marks).join(" "));
+      setText(find(".remarks", HTMLElement, this.panels[side]), notes.join(" · "));
       caption.classList.toggle("failed", faults.length > 0);
     });
     this.map.show(times);

@@ -1,7 +1,10 @@
 // The replay page: its buttons, keys, pointer and address, on one Player.
 
+import { wireClip } from "./clip.js";
+import { Debrief } from "./debrief.js";
 import { find, setText } from "./dom.js";
 import { Drive } from "./drive.js";
+import { showEngine } from "./engine.js";
 import { wireLinks } from "./links.js";
 import { Player } from "./player.js";
 
@@ -44,6 +47,9 @@ function wireButtons(player) {
     ["zoom-out", ["-"], () => player.zoom(0.5)],
     ["zoom-all", ["0"], () => player.zoom(1e-9)],
     ["all-channels", [], redrawn(() => Object.assign(player, { allChannels: !player.allChannels }))],
+    ["map-route", [], redrawn(() => Object.assign(player.map, { close: false }))],
+    ["map-close", [], redrawn(() => Object.assign(player.map, { close: true }))],
+    ["", ["m"], redrawn(() => Object.assign(player.map, { close: !player.map.close }))],
     ["by-time", [], redrawn(() => Object.assign(player, { byPlace: false }))],
     ["by-place", [], redrawn(() => Object.assign(player, { byPlace: true }))],
   ];
@@ -56,6 +62,7 @@ function wireButtons(player) {
   rate.addEventListener("change", () => changeRate(0));
   document.addEventListener("keydown", (event) => {
     const target = event.target instanceof Element ? event.target : document.body;
+    if (document.querySelector("dialog[open]")) return;
     const typing = target.matches("input:not(#scrub), select, textarea") || (event.key === " " && target.matches("button, summary"));
     const plain = event.key.length === 1 ? event.key.toLowerCase() : (event.shiftKey ? "Shift+" : "") + event.key;
     const command = commands.find(([, keys]) => keys.includes(plain));
@@ -97,10 +104,24 @@ let addressTimer = 0;
 function reflect(player) {
   setText(find("#play", HTMLElement), player.playing ? "Pause" : "Play");
   Object.assign(scrub, { max: String(player.duration), value: String(player.t) });
-  const pressed = { loop: !!player.loop, "all-channels": player.allChannels, "by-time": !player.byPlace, "by-place": player.byPlace };
+  showEngine(player.drives[0], player.t);
+  const { close, usuallyClose } = player.map;
+  const pressed = {
+    "map-route": !close,
+    "map-close": close,
+    loop: !!player.loop,
+    "all-channels": player.allChannels,
+    "by-time": !player.byPlace,
+    "by-place": player.byPlace,
+  };
   for (const [id, on] of Object.entries(pressed)) document.getElementById(id)?.setAttribute("aria-pressed", String(on));
   const url = new URL(location.href);
-  const parts = { t: String(player.t), loop: player.loop?.map((t) => t.toFixed(3)).join("-"), align: player.byPlace ? "place" : "" };
+  const parts = {
+    t: String(player.t),
+    loop: player.loop?.map((t) => t.toFixed(3)).join("-"),
+    align: player.byPlace ? "place" : "",
+    map: close === usuallyClose ? "" : close ? "close" : "route",
+  };
   for (const [name, value] of Object.entries(parts)) {
     if (value) url.searchParams.set(name, value);
     else url.searchParams.delete(name);
@@ -117,20 +138,27 @@ async function start() {
   const panels = [...document.querySelectorAll("section.side")].filter((panel) => panel instanceof HTMLElement);
   const drives = await Promise.all(panels.map((panel) => Drive.load(panel.dataset.id ?? "")));
   /** @type {Player} */
-  const player = new Player(drives, panels, () => reflect(player));
+  const player = new Player(drives, panels, () => {
+    reflect(player);
+    debrief.follow();
+  });
+  const debrief = new Debrief(player);
   const asked = new URLSearchParams(location.search);
   const [loopFrom, loopTo] = (asked.get("loop") ?? "").split("-").map(Number);
   player.byPlace = asked.get("align") === "place";
+  if (asked.has("map")) player.map.close = asked.get("map") === "close";
+  player.map.layout();
   player.view(0, player.duration);
   player.setLoop(loopFrom, loopTo);
-  player.seek(Number(asked.get("t")) || 0);
+  player.seek(Number(asked.get("t") ?? drives[0].session.trim?.start) || 0);
   wireButtons(player);
   wirePointer(player);
   wireLinks(drives[0].id);
   const resized = new ResizeObserver(() => player.redraw());
   resized.observe(find("#stage", HTMLElement));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => player.redraw());
-  await Promise.all(player.cameras.flat().map((camera) => camera.load().catch(report)));
+  await Promise.all([debrief.showJournal(), ...player.cameras.flat().map((camera) => camera.load())].map((step) => step.catch(report)));
+  wireClip(player);
   document.body.classList.add("loaded");
 }
 

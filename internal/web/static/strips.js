@@ -1,4 +1,4 @@
-// The rows under one cursor: a ruler, the faults and marks, the states and the curves.
+// The rows under one cursor: a ruler, the faults, marks and notes, the states and the curves.
 
 import { add, clock, find, perMps, setText, speedUnit } from "./dom.js";
 import { gearName } from "./gauges.js";
@@ -11,8 +11,17 @@ import { gearName } from "./gauges.js";
 const usual = ["speed", "steering", "throttle", "brake", "head_yaw", "lane_offset"];
 const minor = /^(position_.|direction_.|head_pitch|speed_limit)$/;
 
+export const glyphs = { fault: "●", dismissed: "○", mark: "◆", note: "■" };
+
+/**
+ * Returns the class that colours a pin.
+ * @param {keyof typeof glyphs} type
+ * @param {string | undefined} severity
+ */
+export const pinClass = (type, severity) => ({ fault: severity, dismissed: "dismissed", mark: "mark", note: "remark" })[type];
+
 /** @param {string} name */
-const title = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const title = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 /**
  * @param {string} channel
@@ -43,13 +52,13 @@ export class Strips {
     /** @type {{label: HTMLElement, plot: HTMLElement, minor: boolean, draw: (sheet: Sheet) => void, read: (t: number) => void}[]} */
     this.rows = [];
     this.addRow("", "lane", (sheet) => this.drawRuler(sheet));
-    const [faults, marks] = ["Faults", "Marks"].map((name) => this.addRow(name, "lane", () => {}).plot);
-    this.pins = drives[0].pins.map(({ t, severity, text }) => {
-      const button = add(severity === "mark" ? marks : faults, "button", `pin ${severity}`, severity === "mark" ? "◆" : "●");
-      button.title = button.ariaLabel = `${clock(t)} ${text}`;
-      button.addEventListener("click", () => seek(t));
-      return { t, button };
-    });
+    this.drive = drives[0];
+    this.seek = seek;
+    const [fault, mark, note] = ["Faults", "Marks", "Notes"].map((name) => this.addRow(name, "lane", () => {}).plot);
+    this.lanes = { fault, dismissed: fault, mark, note };
+    /** @type {{t: number, element: HTMLElement, end?: number}[]} What is placed by time: at a moment, or over a stretch. */
+    this.overlays = [];
+    this.showEdits();
     drives.forEach((drive, side) => {
       for (const name of drive.changes.keys()) this.addRow(title(name), "lane", (sheet) => this.drawLane(sheet, drive, side, name));
     });
@@ -59,6 +68,29 @@ export class Strips {
       const curves = drives.map((d) => d.curves.get(name));
       this.addCurves(name, curves, (side, t) => drives[side].value(name, timeOf(side, t) ?? -1));
     }
+  }
+
+  /** Lays out again what edits change: the pins, and the shade over what is trimmed. */
+  showEdits() {
+    for (const { element } of this.overlays.splice(0)) element.remove();
+    for (const { type, t, end, severity, text, aside } of this.drive.pins) {
+      if (type === "note" && end > t) this.overlays.push({ t, end, element: add(this.lanes.note, "div", "stretch") });
+      const element = add(this.lanes[type], "button", `pin ${pinClass(type, severity)}`, glyphs[type]);
+      element.title = element.ariaLabel = `${clock(t)} ${text}${aside ? ` (${aside})` : ""}`;
+      element.addEventListener("click", () => this.seek(t));
+      this.overlays.push({ t, element });
+    }
+    const { trim, fork } = this.drive.session;
+    const { duration } = this.drive;
+    for (const [t, end] of trim
+      ? [
+          [0, trim.start],
+          [Math.min(trim.end, duration), duration],
+        ]
+      : []) {
+      if (end > t) this.overlays.push({ t, end, element: add(this.plots, "div", "trimmed") });
+    }
+    if (fork) this.overlays.push({ t: fork.t_us / 1e6, element: add(this.plots, "div", "forked", "Driven again") });
   }
 
   /**
@@ -103,9 +135,10 @@ export class Strips {
 
   /** @param {boolean} all Whether to show the minor channels too. */
   draw(all) {
-    for (const { t, button } of this.pins) {
-      button.hidden = t < this.from || t > this.to;
-      button.style.left = this.share(t);
+    for (const { t, end, element } of this.overlays) {
+      element.hidden = (end ?? t) < this.from || t > this.to;
+      element.style.left = this.share(Math.max(t, this.from));
+      if (end !== undefined) element.style.right = `calc(100% - ${this.share(Math.min(end, this.to))})`;
     }
     for (const row of this.rows) {
       row.plot.hidden = row.label.hidden = row.minor && !all;
