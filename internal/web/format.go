@@ -17,6 +17,7 @@ const none = "–"
 
 var formats = template.FuncMap{
 	"fixed": fixed, "percent": percent, "clock": clock, "kind": kindName, "driverURL": driverURL, "sentence": sentence,
+	"size": size, "isWeb": isWeb,
 	"seconds": func(v any) string { return withUnit(2, 1, " s", v) },
 }
 
@@ -70,6 +71,23 @@ func clock(v any) string {
 		return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
 	}
 	return fmt.Sprintf("%d:%02d", s/60, s%60)
+}
+
+func size(bytes int64) string {
+	if bytes < 1024 {
+		return fmt.Sprintf("%d bytes", bytes)
+	}
+	v, units := float64(bytes)/1024, "KMGT"
+	for v >= 1024 && len(units) > 1 {
+		v, units = v/1024, units[1:]
+	}
+	return fixed(1, v) + " " + units[:1] + "iB"
+}
+
+// isWeb reports whether a user's URI may be a link. Any other could start a program.
+func isWeb(uri string) bool {
+	u, err := url.Parse(uri)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
 }
 
 func sentence(s string) string {

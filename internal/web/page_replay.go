@@ -11,6 +11,7 @@ import (
 )
 
 type replayView struct {
+	kin
 	Session, With *store.Session
 	// Others can be chosen for the comparison.
 	Others []catalog.Row
@@ -22,6 +23,9 @@ func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	v := replayView{Session: own.Session}
+	if v.kin, err = s.kinOf(r.Context(), own.Session); err != nil {
+		return err
+	}
 	if id := r.URL.Query().Get("with"); id != "" {
 		other, err := s.Service.Load(id, store.Parts{})
 		if err != nil {

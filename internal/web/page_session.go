@@ -8,36 +8,58 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
 type session struct {
 	*store.Session
+	kin
 	Report    *perf.Report
 	Why       string
 	Measures  []measure
 	Unchecked map[string][]string // the kinds, by reason
 	Speed     *chart
+	Notes     []journal.SignedNote
+	RoadUsers []roadUser
 	History   []entry
 	Downloads []downloadRow
 	// StartInput and TagsInput are the form's values.
 	StartInput, TagsInput string
 }
 
-type measure struct{ Label, Value, Note string }
+type measure struct {
+	Name, Label, Value, Note string
+	// URL leads to the moment that the note names.
+	URL string
+}
 
 type entry struct {
-	At           time.Time
-	Author, Text string
+	journal.Entry
+	Text string
+}
+
+// Action is the last word of the route that reverses the entry, if one does.
+func (e entry) Action() string {
+	switch {
+	case e.Undo > 0 || e.Redo > 0:
+		return ""
+	case e.Undone:
+		return "redo"
+	}
+	return "undo"
+}
+
+func (p session) SkippedEdits() []entry {
+	return slices.DeleteFunc(slices.Clone(p.History), func(e entry) bool { return e.Skipped == "" })
 }
 
 func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
-	result, err := s.Service.Load(id, store.Parts{Curves: true, Channels: []string{tacho.Speed, tacho.SpeedLimit}, Performance: true})
+	result, err := s.Service.Load(id, store.Parts{Curves: true, Channels: []string{tacho.Speed, tacho.SpeedLimit}, Events: true, Performance: true})
 	if err != nil {
 		return err
 	}
@@ -45,7 +67,12 @@ func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 	p := session{
 		Session: result.Session, Report: result.Performance, Why: explain(result.Performance), Unchecked: map[string][]string{},
 		Measures: measures(result.Performance, preferencesOf(r)), Speed: speedChart(result, preferencesOf(r)), Downloads: downloads("?session=" + id),
+		Notes: result.Notes, RoadUsers: roadUsers(result.Session),
 	}
+	if p.kin, err = s.kinOf(r.Context(), result.Session); err != nil {
+		return err
+	}
+	p.Measures = append(p.Measures, encounters(result.Session, p.Report)...)
 	p.StartInput, p.TagsInput = s.formValues(result.Session)
 	for _, name := range slices.Sorted(maps.Keys(p.Report.Unavailable)) {
 		if reason := p.Report.Unavailable[name]; !slices.ContainsFunc(p.Report.Scalars(), func(s perf.Scalar) bool { return s.Name == name }) {
@@ -53,7 +80,7 @@ func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	for _, e := range slices.Backward(edits) {
-		p.History = append(p.History, entry{e.At, e.Author, e.Summary(s.Catalog.Zone())})
+		p.History = append(p.History, entry{e, e.Summary(s.Catalog.Zone())})
 	}
 	return s.render(w, r, "session", cmp.Or(p.Name, p.ID), p)
 }
@@ -91,7 +118,7 @@ func explain(r *perf.Report) string {
 
 func measures(r *perf.Report, p preferences) (out []measure) {
 	add := func(name, label, value string) {
-		out = append(out, measure{label, value, sentence(r.Unavailable[name])})
+		out = append(out, measure{Name: name, Label: label, Value: value, Note: sentence(r.Unavailable[name])})
 	}
 	add("completion_time_s", "Time", clock(r.CompletionTime))
 	add("distance_m", "Distance", p.Distance(r.Distance))
@@ -205,6 +232,12 @@ func (s *server) purgeForm(w http.ResponseWriter, r *http.Request) error {
 		return problem(http.StatusBadRequest, "nothing was erased: type the session's id to confirm")
 	} else if err := s.purge(r); err != nil {
 		return err
+	}
+	copies, err := s.Catalog.Copies(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	} else if len(copies) > 0 {
+		return s.render(w, r, "purged", "Erased", map[string]any{"ID": r.PathValue("id"), "Copies": copies})
 	}
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 	return nil

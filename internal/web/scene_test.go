@@ -104,7 +104,7 @@ func TestAnInstructorNotesDismissesUndoesAndSavesAClip(t *testing.T) {
 	b.shows("#notes", hostile, "Ann")
 	b.shows("#as-driven", strings.Fields(driven)[0])
 	b.shows("#road-users", hostile, "Cyclist")
-	b.shows("#headway", "0.49 s", hostile) // 12 m between centres at 20 s, less half of each length
+	b.shows("#min_headway_s", "0.70 s", hostile+", at 0:20") // 12 m to the lorry's centre, less half its length
 	b.look("session-edited")
 	b.ranNoText()
 	b.open("/")

@@ -150,7 +150,9 @@ async function start() {
   player.map.layout();
   player.view(0, player.duration);
   player.setLoop(loopFrom, loopTo);
-  player.seek(Number(asked.get("t") ?? drives[0].session.trim?.start) || 0);
+  const { trim, fork } = drives[0].session;
+  // Beside its original, a fork opens where the two part.
+  player.seek(Number(asked.get("t") ?? (fork && fork.id === drives[1]?.id ? fork.t_us / 1e6 : trim?.start)) || 0);
   wireButtons(player);
   wirePointer(player);
   wireLinks(drives[0].id);
