@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,6 +27,8 @@ type tab struct {
 	t    *testing.T
 	ctx  context.Context
 	base string
+	// refusal says that the test is about to have one request refused, which the console logs.
+	refusal atomic.Bool
 }
 
 func (s *site) browse(t *testing.T) *tab {
@@ -37,13 +40,15 @@ func (s *site) browse(t *testing.T) *tab {
 	ctx, stopTimer := context.WithTimeout(context.Background(), 5*time.Minute)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, stopTab := chromedp.NewContext(ctx)
-	b := &tab{t, ctx, s.base}
+	b := &tab{t: t, ctx: ctx, base: s.base}
 	b.do(chromedp.EmulateViewport(1360, 1000))
 	console, done := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(done)
 		for message, err := range console {
-			if text := fmt.Sprintf("%+v", message); err == nil && !strings.Contains(text, "willReadFrequently") {
+			text := fmt.Sprintf("%+v", message)
+			expected := strings.Contains(text, "status of 400") && b.refusal.Swap(false)
+			if err == nil && !expected && !strings.Contains(text, "willReadFrequently") {
 				t.Errorf("the console says: %.400s", text)
 			}
 		}

@@ -48,6 +48,12 @@ func street(id string, from int) *tacho.Batch {
 	return b
 }
 
+// sendScene sends a drive as the one batch that it is.
+func (s *site) sendScene(t *testing.T, drive *tacho.Batch) {
+	s.Publish(t, drive)
+	s.Drain(t)
+}
+
 func (b *tab) ranNoText() {
 	b.t.Helper()
 	if b.eval("window.hacked ?? $('main img')") != "null" {
@@ -83,7 +89,7 @@ func (b *tab) is(expression, want string) {
 
 func TestAnInstructorNotesDismissesUndoesAndSavesAClip(t *testing.T) {
 	s := newSite(t)
-	s.Send(t, street("street", 0))
+	s.sendScene(t, street("street", 0))
 	b := s.browse(t)
 	b.openReplay("/sessions/street/replay?t=15")
 	driven := b.eval(`$("#score").textContent`)
@@ -121,7 +127,7 @@ func TestAnInstructorNotesDismissesUndoesAndSavesAClip(t *testing.T) {
 
 func TestRoadUsersComeAndGoOnTheMap(t *testing.T) {
 	s := newSite(t)
-	s.Send(t, street("street", 0))
+	s.sendScene(t, street("street", 0))
 	b := s.browse(t)
 	b.openReplay("/sessions/street/replay")
 	const drawn = `[...document.querySelectorAll(".road-user")].filter((g) => g.getBoundingClientRect().width > 0).map((g) => g.dataset.id).sort()`
@@ -146,7 +152,7 @@ func TestRoadUsersComeAndGoOnTheMap(t *testing.T) {
 
 func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	s := newSite(t)
-	s.Send(t, street("street", 0))
+	s.sendScene(t, street("street", 0))
 	b := s.browse(t)
 	b.openReplay("/sessions/street/replay?t=26&loop=27-29")
 	const api = "GET /api/v1/sessions/street/"
@@ -165,6 +171,7 @@ func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	b.edit(click("[data-edit=move_event] [value=remove]"))
 	s.ask(t, api+"state?t=35", "").is(t, 200, `"gear":"3"`)
 
+	b.refusal.Store(true)
 	b.submit("trim", "start", "99")
 	b.is(`[$("#edit-status").className, $("[name=start]").value, $(".trimmed")]`, "note failed,99,")
 	b.submit("trim", "start", "10", "end", "36")
@@ -201,7 +208,7 @@ func TestAttachmentsAndForksOnThePages(t *testing.T) {
 	s := newSite(t)
 	drive := street("street", 0)
 	drive.Session.Attachments = []tacho.Attachment{{Name: "script", URI: "javascript:window.hacked=1"}, {Name: "plan", URI: s.base + "/plan"}}
-	s.Send(t, drive)
+	s.sendScene(t, drive)
 	b := s.browse(t)
 	b.open("/sessions/street")
 	b.is(`[...document.querySelectorAll("#attachments a")].map((a) => a.href)`, s.base+"/plan")
@@ -215,6 +222,7 @@ func TestAttachmentsAndForksOnThePages(t *testing.T) {
 	b.load(click("#refer button"))
 	b.do(click("#attachment-unreal summary"))
 	b.fill("[data-name=unreal] [name=name]", "plan")
+	b.refusal.Store(true)
 	b.do(click("[data-name=unreal] [value=save]"))
 	b.waitFor(`$("#attachments .failed")`)
 	b.fill("[data-name=unreal] [name=name]", "engine")
@@ -227,7 +235,7 @@ func TestAttachmentsAndForksOnThePages(t *testing.T) {
 	b.shows("#engine", "engine: 0:06.500")
 	b.shows("#fork", `"fork": {"id": "street", "t_us": 9000000}`)
 	s.ask(t, "GET "+b.eval(`$("#fork-state").getAttribute("href")`), "").is(t, 200, `"t":9,`, `"lorry"`)
-	s.Send(t, street("again", 9))
+	s.sendScene(t, street("again", 9))
 	for _, path := range []string{"/sessions/street", "/sessions/again", "/sessions/street/replay", "/sessions/again/replay"} {
 		b.open(path)
 		b.eval(`$("#again")?.setAttribute("open", "")`)
