@@ -166,7 +166,13 @@ export class Debrief {
         const words = add(item, "div");
         add(words, undone ? "s" : "span", "", summary);
         if (skipped) add(words, "span", "note serious", `Skipped: ${skipped}`);
-        const when = new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+        const when = new Date(at).toLocaleString("en-GB", {
+          day: "numeric",
+          month: "short",
+          hour: "2-digit",
+          minute: "2-digit",
+          timeZoneName: "short",
+        });
         add(words, "span", "note", author ? `${when}, ${author}` : when);
         if (undo !== undefined || redo !== undefined) continue;
         addAction(item, undone ? "Redo" : "Undo", summary, () => this.send(`/${n}/${undone ? "redo" : "undo"}`));

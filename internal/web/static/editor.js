@@ -116,7 +116,7 @@ export class Editor {
 
   /**
    * Lists what the form can act on.
-   * @param {string | null} wanted The one to choose, if it is there. By default it is the one chosen before.
+   * @param {string | null} wanted The one to choose, or else the nearest. By default it is the one chosen before.
    */
   offer(wanted = fieldsOf(this.form)("target")) {
     const { t: cursor, drives } = this.player;
@@ -138,7 +138,7 @@ export class Editor {
     for (const { t, text, value } of choices) menu.add(new Option(`${clock(t, 1)} ${text}`, value));
     if (choices.length === 0) menu.add(new Option("There are none", ""));
     const nearest = choices.toSorted((a, b) => Math.abs(a.t - cursor) - Math.abs(b.t - cursor))[0];
-    menu.value = (choices.find((choice) => choice.value === wanted) ?? nearest)?.value ?? "";
+    menu.value = wanted || (nearest?.value ?? ""); // if another has just removed it, nothing takes its place unasked
   }
 
   /** Suggests the values that the chosen state has had. */
