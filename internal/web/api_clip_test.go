@@ -38,8 +38,8 @@ func clipFrames(count, keyEvery int) string {
 	return body.String()
 }
 
-func postClip(query string, body io.Reader) (*httptest.ResponseRecorder, error) {
-	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/?"+query, body)
+func postClip(t *testing.T, query string, body io.Reader) (*httptest.ResponseRecorder, error) {
+	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/?"+query, body)
 	r.SetPathValue("id", "a")
 	return w, new(server).saveClip(w, r)
 }
@@ -53,7 +53,7 @@ func framesOf(t *testing.T, w *httptest.ResponseRecorder) []replay.Frame {
 
 func TestAClipKeepsSessionTime(t *testing.T) {
 	t.Parallel()
-	w, err := postClip("width=16&height=16", strings.NewReader(clipFrames(2, 60)+clipFrame(7_040_000, deltaFrame)))
+	w, err := postClip(t, "width=16&height=16", strings.NewReader(clipFrames(2, 60)+clipFrame(7_040_000, deltaFrame)))
 	testkit.Check(t, err)
 	if got, want := framesOf(t, w), []replay.Frame{{T: 7e6, Key: true}, {T: 7_040_000}, {T: 7_040_001}}; !slices.Equal(got, want) {
 		t.Errorf("the frames are %v, want %v", got, want)
@@ -66,7 +66,7 @@ func TestAClipKeepsSessionTime(t *testing.T) {
 func TestAFullClipKeepsWhatItHolds(t *testing.T) {
 	t.Parallel()
 	for sent, warned := range map[int]bool{3600: false, 3601: true, 3700: true} {
-		w, err := postClip("width=16&height=16", strings.NewReader(clipFrames(sent, 60)))
+		w, err := postClip(t, "width=16&height=16", strings.NewReader(clipFrames(sent, 60)))
 		testkit.Check(t, err)
 		if held, warning := len(framesOf(t, w)), w.Header().Get(WarningHeader); held != 3600 || strings.Contains(warning, "3600") != warned {
 			t.Errorf("of %d frames it holds %d, with the warning %q", sent, held, warning)
@@ -96,12 +96,12 @@ func TestBadClipsAreRefused(t *testing.T) {
 		{size, clipFrame(math.MaxUint64, keyframe), "frame 0: "},
 		{size, clipFrame(1<<61, keyframe), "frame 0: "}, // as nanoseconds, this wraps round to 0
 	} {
-		w, err := postClip(c.query, strings.NewReader(c.body))
+		w, err := postClip(t, c.query, strings.NewReader(c.body))
 		if p, ok := errors.AsType[*huma.ErrorModel](err); !ok || p.Status != 400 || !strings.Contains(p.Detail, c.detail) || w.Body.Len() > 0 {
 			t.Errorf("got %v and %d bytes, want %q", err, w.Body.Len(), c.detail)
 		}
 	}
-	_, err := postClip(size, io.MultiReader(strings.NewReader("\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff\xff\xff"), zeros{}))
+	_, err := postClip(t, size, io.MultiReader(strings.NewReader("\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff\xff\xff"), zeros{}))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); !ok {
 		t.Errorf("an endless body gives %v", err)
 	}
@@ -112,7 +112,7 @@ func FuzzClip(f *testing.F) {
 	f.Add([]byte(clipFrames(62, 60)))
 	f.Add([]byte(clipFrame(0, keyframe) + clipFrame(0, deltaFrame) + clipFrame(uint64(tacho.MaxDuration), keyframe)))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		w, err := postClip("width=16&height=16", bytes.NewReader(body))
+		w, err := postClip(t, "width=16&height=16", bytes.NewReader(body))
 		if p, ok := errors.AsType[*huma.ErrorModel](err); ok && p.Status == 400 && w.Body.Len() == 0 {
 			return
 		}

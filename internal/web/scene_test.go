@@ -145,9 +145,12 @@ func TestRoadUsersComeAndGoOnTheMap(t *testing.T) {
 	b.shows("[data-id=bike] text", "Cyclist")
 	b.shows("[data-id=lorry] title", hostile)
 	b.ranNoText()
+	const fits = `$(".path").getBoundingClientRect().width < $("#map").getBoundingClientRect().width`
+	b.is(fits, "false")
 	b.do(chromedp.KeyEvent("m"))
+	b.is(fits, "true")
 	b.is(drawn, "bike,lorry")
-	b.waitFor(`location.search.includes("map=route") && parseFloat($("#map > text").textContent) >= 50`)
+	b.waitFor(`location.search.includes("map=route")`)
 }
 
 func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
