@@ -61,6 +61,8 @@ export class Debrief {
     this.entries = 0;
     /** @type {{pin: Pin, item: HTMLElement}[]} */
     this.items = [];
+    /** @type {Element | null} The first of them that the cursor is in. */
+    this.current = null;
     this.editor = new Editor(player, (edit) => this.send("", json("POST", edit)));
     const tabs = [...document.querySelectorAll("#debrief [aria-controls]")];
     for (const chosen of tabs) {
@@ -107,11 +109,16 @@ export class Debrief {
     await this.showJournal(items);
   }
 
-  /** Marks the moments that the cursor is in. */
+  /** Marks the moments that the cursor is in, and scrolls to them unless the list is in use. */
   follow() {
     const { t } = this.player;
     for (const { pin, item } of this.items) item.classList.toggle("now", pin.t <= t + 1e-6 && t <= Math.max(pin.end, pin.t + 3));
     this.editor.follow();
+    const list = find("#moments", HTMLElement);
+    const current = list.querySelector(".now");
+    if (current === this.current) return;
+    this.current = current;
+    if (current instanceof HTMLElement && !list.matches(":hover, :focus-within")) list.scrollTop = current.offsetTop;
   }
 
   showResult() {
