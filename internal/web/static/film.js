@@ -70,7 +70,8 @@ function framed(chunk) {
 export async function film(player, { from, frames, rate }, progress, signal) {
   const screen = new Screen();
   const { width, height } = screen.canvas;
-  const config = { codec: "vp09.00.41.08", width, height, framerate: rate, bitrate: 4e6 };
+  // A full clip comes to at most about 60 MB at any rate, which is half of what the server takes.
+  const config = { codec: "vp09.00.41.08", width, height, framerate: rate, bitrate: 130_000 * rate };
   if (!(await VideoEncoder.isConfigSupported(config)).supported) throw new Error("This browser cannot encode VP9 video.");
   /** @type {ReturnType<typeof framed>[]} */
   const parts = [];
