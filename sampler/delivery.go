@@ -71,6 +71,10 @@ func (d *delivery) run(ctx context.Context) Result {
 		} else if ctx.Err() != nil {
 			return Result{ID: d.id(), Err: d.pending()}
 		}
+		// Waiting will not mend a denial, and the spool keeps the drive for when it is mended.
+		if c := d.box.contents(); errors.Is(err, ErrDenied) && c.end != notLast && !c.unsafe {
+			return Result{ID: d.id(), Err: fmt.Errorf("%w: %w", ErrPending, err)}
+		}
 		d.link.report(err)
 		wait := slowestPoll
 		if c := d.box.contents(); err == nil && (c.end != notLast || c.crowded) {
@@ -97,7 +101,7 @@ func (d *delivery) pending() error {
 
 func (d *delivery) step(ctx context.Context) (*Result, error) {
 	if !d.link.conn.IsConnected() {
-		return nil, errOffline
+		return nil, d.link.offline()
 	}
 	c := d.box.contents()
 	if epoch := d.link.conn.Stats().Reconnects; !d.started || epoch != d.epoch {

@@ -2,10 +2,14 @@ package sampler
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,18 +39,23 @@ type link struct {
 	mu      sync.Mutex
 	notices jetstream.KeyValue
 	trouble error
+	// requests are those in flight. The broker gives no answer to one that it
+	// denies, and says so only to the connection as a whole.
+	requests map[context.Context]context.CancelCauseFunc
+	// deaf is a denied subscription, after which no answer comes until a reconnection.
+	deaf      error
+	deafEpoch uint64
 }
 
 func dial(c *Config) (*link, error) {
-	conn, err := nats.Connect(c.URL, append([]nats.Option{
+	l := &link{log: c.Log, turns: make(chan struct{}, 4), requests: map[context.Context]context.CancelCauseFunc{}}
+	conn, err := nats.Connect(c.URL, slices.Concat([]nats.Option{
 		nats.Name("tacho sampler"), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
-		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectBufSize(-1),
-		// The default handler writes to the simulator's standard error.
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			c.Log.Warn("the broker's connection", "error", err)
-		}),
-	}, c.NATS...)...)
-	if err != nil {
+		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectBufSize(-1), nats.IgnoreAuthErrorAbort(),
+	}, c.NATS, []nats.Option{l.listen})...)
+	if _, malformed := errors.AsType[*url.Error](err); malformed { // its text has any password
+		return nil, errors.New("the broker's address is no list of URLs such as nats://host:4222")
+	} else if err != nil {
 		return nil, fmt.Errorf("the broker's address: %w", err)
 	}
 	js, err := jetstream.New(conn)
@@ -54,7 +63,69 @@ func dial(c *Config) (*link, error) {
 		conn.Close()
 		return nil, err
 	}
-	return &link{conn: conn, js: js, log: c.Log, turns: make(chan struct{}, 4)}, nil
+	l.conn, l.js = conn, js
+	return l, nil
+}
+
+// listen hears the connection's errors, beside any handler of the caller's. The
+// library's default would write them to the simulator's standard error.
+func (l *link) listen(o *nats.Options) error {
+	theirs := o.AsyncErrorCB
+	o.AsyncErrorCB = func(conn *nats.Conn, sub *nats.Subscription, err error) {
+		switch {
+		case !errors.Is(err, nats.ErrPermissionViolation):
+			l.log.Warn("the broker's connection", "error", err)
+		case !strings.Contains(err.Error(), wire.LiveSubjectPrefix): // which is best effort
+			l.deny(fmt.Errorf("%w: %w", ErrDenied, err), conn.Stats().Reconnects)
+		}
+		if theirs != nil {
+			theirs(conn, sub, err)
+		}
+	}
+	return nil
+}
+
+func (l *link) deny(err error, epoch uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if strings.Contains(err.Error(), "Subscription") {
+		l.deaf, l.deafEpoch = err, epoch
+	}
+	for _, cancel := range l.requests {
+		cancel(err)
+	}
+}
+
+// request runs ask, and returns a denial in place of the time-out that it looks like.
+func (l *link) request(ctx context.Context, timeout time.Duration, ask func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	epoch := l.conn.Stats().Reconnects
+	l.mu.Lock()
+	if l.requests[ctx] = cancel; l.deaf != nil && l.deafEpoch == epoch {
+		cancel(l.deaf)
+	}
+	l.mu.Unlock()
+	timed, stop := context.WithTimeout(ctx, timeout)
+	err := ask(timed)
+	stop()
+	cancel(nil)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if delete(l.requests, ctx); err != nil && errors.Is(context.Cause(ctx), ErrDenied) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// offline says what is known of why there is no connection.
+func (l *link) offline() error {
+	switch err := l.conn.LastError(); {
+	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
+		return fmt.Errorf("%w: it takes neither this token nor these credentials", ErrDenied)
+	case errors.Is(err, nats.ErrSecureConnWanted), errors.As(err, new(*tls.CertificateVerificationError)):
+		return fmt.Errorf("%w: %w", errOffline, err)
+	}
+	return errOffline
 }
 
 // report keeps the latest trouble, and logs when it starts and ends.
@@ -76,8 +147,10 @@ func (l *link) problem() error {
 }
 
 func (l *link) publish(ctx context.Context, id string, body []byte, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
+	return l.request(ctx, timeout, func(ctx context.Context) error { return l.send(ctx, id, body) })
+}
+
+func (l *link) send(ctx context.Context, id string, body []byte) error {
 	// No message id: the broker would drop a batch that is sent again on purpose.
 	_, err := l.js.PublishMsg(ctx, &nats.Msg{
 		Subject: wire.BatchSubjectPrefix + id, Data: body, Header: wire.Message{Protobuf: true, Zstd: true}.Header(),
@@ -105,8 +178,14 @@ type version struct {
 
 // notice returns the zero value where there is none.
 func (l *link) notice(ctx context.Context, id, drive string) (n notice, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
+	err = l.request(ctx, 3*time.Second, func(ctx context.Context) (err error) {
+		n, err = l.readNotice(ctx, id, drive)
+		return err
+	})
+	return n, err
+}
+
+func (l *link) readNotice(ctx context.Context, id, drive string) (n notice, err error) {
 	l.mu.Lock()
 	bucket := l.notices
 	l.mu.Unlock()

@@ -30,6 +30,9 @@ var (
 	ErrPending = errors.New("the drive is kept in the spool, to be sent later")
 	// ErrRefused says that the ingester will not take the drive.
 	ErrRefused = errors.New("the drive was refused")
+	// ErrDenied says that the broker refuses the sampler's token or credentials, or
+	// does not let them publish. A drive that has ended is then ErrPending too.
+	ErrDenied = errors.New("denied by the broker")
 	// ErrDeleted says that someone has deleted the session.
 	ErrDeleted = errors.New("the session has been deleted")
 )

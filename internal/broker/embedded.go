@@ -3,40 +3,49 @@
 package broker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 )
 
 // Embedded is a JetStream server inside this process.
 type Embedded struct {
-	dir  string
-	host string
-	port int
-	log  *slog.Logger
-	lock *flock.Flock
+	dir    string
+	host   string
+	port   int
+	log    *slog.Logger
+	lock   *flock.Flock
+	guard  Guard
+	secret string
 
-	mu     sync.Mutex
-	server *server.Server
+	mu      sync.Mutex
+	doorman *doorman
+	server  *server.Server
 }
 
 // Start runs a server that keeps its files in dir and syncs every message.
-func Start(dir, listen string, log *slog.Logger) (*Embedded, error) {
+func Start(dir, listen string, guard Guard, log *slog.Logger) (*Embedded, error) {
 	host, port, err := net.SplitHostPort(listen)
 	if err != nil {
 		return nil, err
 	}
-	e := &Embedded{dir: dir, host: host, log: log, lock: flock.New(filepath.Join(dir, "lock"))}
+	e := &Embedded{dir: dir, log: log, lock: flock.New(filepath.Join(dir, "lock"))}
+	_, e.secret = access.NewToken("", access.Admin)
+	e.guard, e.host = guard, cmp.Or(host, "0.0.0.0")
 	if e.port, err = strconv.Atoi(port); err != nil {
 		return nil, fmt.Errorf("%s has no port number", listen)
 	} else if e.port == 0 {
@@ -58,17 +67,22 @@ func Start(dir, listen string, log *slog.Logger) (*Embedded, error) {
 }
 
 func (e *Embedded) start() error {
-	s, err := server.NewServer(&server.Options{
+	options := &server.Options{
 		ServerName: "tacho", Host: e.host, Port: e.port, NoSigs: true,
 		JetStream: true, StoreDir: e.dir, SyncAlways: true,
 		// The stream has a limit of its own. The default here is a share of the
 		// space that is free at the start, which would refuse it on a full disk.
 		JetStreamMaxStore: 1 << 50,
-	})
+		TLSConfig:         e.guard.TLS, TLSTimeout: 5, AuthTimeout: 10,
+	}
+	if e.doorman = (&doorman{gate: e.guard.Gate, own: e.secret}); e.guard.Gate != nil {
+		options.CustomClientAuthentication = e.doorman
+	}
+	s, err := server.NewServer(options)
 	if err != nil {
 		return err
 	}
-	log := &serverLog{log: e.log, fatal: make(chan string, 1)}
+	log := &serverLog{log: e.log, denied: e.guard.Denied, fatal: make(chan string, 1)}
 	s.SetLogger(log, false, false)
 	s.Start()
 	for !s.ReadyForConnections(50 * time.Millisecond) {
@@ -86,6 +100,11 @@ func (e *Embedded) start() error {
 
 // URL returns the address that samplers connect to.
 func (e *Embedded) URL() string { return "nats://" + net.JoinHostPort(e.host, strconv.Itoa(e.port)) }
+
+// InProcess returns the options of a client in this process, which may do anything.
+func (e *Embedded) InProcess() []nats.Option {
+	return []nats.Option{nats.InProcessServer(e), nats.Token(e.secret)}
+}
 
 // InProcessConn lets a client in this process connect without the network.
 func (e *Embedded) InProcessConn() (net.Conn, error) {
@@ -134,8 +153,9 @@ func (e *Embedded) Close() error {
 
 // serverLog passes on the server's warnings, and catches what would end it.
 type serverLog struct {
-	log   *slog.Logger
-	fatal chan string
+	log    *slog.Logger
+	denied func()
+	fatal  chan string
 }
 
 func (l *serverLog) Noticef(string, ...any) {}
@@ -147,7 +167,11 @@ func (l *serverLog) Warnf(format string, v ...any) {
 }
 
 func (l *serverLog) Errorf(format string, v ...any) {
-	l.log.Error("broker", "message", fmt.Sprintf(format, v...))
+	message := fmt.Sprintf(format, v...)
+	if l.denied != nil && (strings.Contains(message, " Violation - ") || strings.Contains(message, server.ErrAuthentication.Error())) {
+		l.denied()
+	}
+	l.log.Error("broker", "message", message)
 }
 
 func (l *serverLog) Fatalf(format string, v ...any) {

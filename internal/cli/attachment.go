@@ -43,7 +43,7 @@ func (f serverFlag) attach(e *env, id, name, file string, query url.Values) erro
 	if strings.Contains(file, "://") {
 		return f.do(e, http.MethodPut, attachmentPath(id, name), with(query, "uri", file), nil, nil)
 	}
-	return f.upload(e, id, attachmentPath(id, name), file, with(query, "file", strings.ToValidUTF8(filepath.Base(file), "?")), nil)
+	return f.upload(e, attachmentPath(id, name), file, with(query, "file", strings.ToValidUTF8(filepath.Base(file), "?")), nil)
 }
 
 type attachmentAddCommand struct {

@@ -16,6 +16,8 @@ import (
 	_ "time/tzdata" // for --timezone on Windows
 
 	"github.com/alecthomas/kong"
+
+	"github.com/tacho-telemetry/tacho/internal/access"
 )
 
 type commands struct {
@@ -29,6 +31,7 @@ type commands struct {
 	Export     exportCommand     `cmd:"" help:"Write sessions as a table."`
 	Video      videoCommand      `cmd:"" help:"Attach videos to a session, and line them up."`
 	Attachment attachmentCommand `cmd:"" help:"Keep files with a session, such as its scenario or the engine's replay."`
+	Token      tokenCommand      `cmd:"" help:"Make, list and revoke the tokens that give access."`
 	Verify     verifyCommand     `cmd:"" help:"Check every checksum, and every curve against its samples."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
@@ -42,7 +45,7 @@ type env struct {
 
 // note tells the user something that is not the result.
 func (e *env) note(format string, args ...any) {
-	fmt.Fprintln(e.stderr, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(e.stderr, printable(access.Redact(fmt.Sprintf(format, args...))))
 }
 
 // usageError is a mistake on the command line.

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/schollz/progressbar/v3"
 )
@@ -18,6 +20,25 @@ import (
 // serverFlag is for commands that work through a running Tacho.
 type serverFlag struct {
 	Server string `setting:"" default:"http://127.0.0.1:8420" placeholder:"URL" help:"The HTTP address of tacho ingest."`
+	Token  string `setting:"" help:"A token from tacho token create. TACHO_TOKEN keeps it out of the list of processes."`
+	CA     string `setting:"" name:"ca" placeholder:"FILE" help:"Trust this authority for the server's certificate."`
+}
+
+// transports keeps connections open between the calls of one command.
+var transports sync.Map
+
+func (f serverFlag) transport() (http.RoundTripper, error) {
+	if f.CA == "" {
+		return http.DefaultTransport, nil
+	}
+	pool, err := readAuthorities("--ca", f.CA)
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.TLSClientConfig = &tls.Config{RootCAs: pool, MinVersion: tls.VersionTLS12}
+	if err != nil {
+		return nil, err
+	}
+	kept, _ := transports.LoadOrStore(f.CA, t)
+	return kept.(http.RoundTripper), nil
 }
 
 // call makes one request of the API. It returns a response that succeeded, or
@@ -25,7 +46,7 @@ type serverFlag struct {
 func (f serverFlag) call(e *env, method, path string, query url.Values, body io.Reader) (*http.Response, error) {
 	base := strings.TrimSuffix(f.Server, "/")
 	if !strings.Contains(base, "://") {
-		base = "http://" + base
+		base = map[bool]string{true: "http://", false: "https://"}[f.CA == ""] + base
 	}
 	request, err := http.NewRequestWithContext(e.ctx, method, base+"/api/v1"+path+"?"+query.Encode(), body)
 	if err != nil {
@@ -33,8 +54,17 @@ func (f serverFlag) call(e *env, method, path string, query url.Values, body io.
 	}
 	if _, isJSON := body.(*bytes.Reader); isJSON {
 		request.Header.Set("Content-Type", "application/json")
+	} else if body != nil {
+		request.Header.Set("Expect", "100-continue") // a large file is not sent only to be refused
 	}
-	response, err := http.DefaultClient.Do(request)
+	if f.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(f.Token))
+	}
+	transport, err := f.transport()
+	if err != nil {
+		return nil, err
+	}
+	response, err := (&http.Client{Transport: transport}).Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("no answer from %s (is tacho ingest running there?): %w", request.URL.Host, errors.Unwrap(err))
 	} else if response.StatusCode < 300 {
@@ -68,8 +98,8 @@ func (f serverFlag) do(e *env, method, path string, query url.Values, body, resu
 	return json.NewDecoder(response.Body).Decode(result)
 }
 
-// upload puts a file at a path of a session.
-func (f serverFlag) upload(e *env, id, path, name string, query url.Values, result any) error {
+// upload puts a file at a path of the API.
+func (f serverFlag) upload(e *env, path, name string, query url.Values, result any) error {
 	file, err := os.Open(name)
 	if err != nil {
 		return err
@@ -80,10 +110,6 @@ func (f serverFlag) upload(e *env, id, path, name string, query url.Values, resu
 		return err
 	} else if info.IsDir() {
 		return fmt.Errorf("%s %w", name, errFolder)
-	}
-	// A large file is not sent only to be told that there is no such session.
-	if err := f.do(e, http.MethodGet, sessionPath(id)+"/journal", nil, nil, nil); err != nil {
-		return err
 	}
 	bar := e.progress("uploading", info.Size(), progressbar.OptionShowBytes(true))
 	defer bar.Close()

@@ -59,7 +59,7 @@ func (c *demoCommand) Run(e *env) (err error) {
 // teach sends a lesson through the broker, and attaches its files. The video comes
 // last, since it marks the lesson as done.
 func (s *service) teach(ctx context.Context, lesson demo.Lesson) error {
-	if err := lesson.Send(ctx, sampler.Config{URL: s.natsURL, NoSpool: true}); err != nil {
+	if err := lesson.Send(ctx, sampler.Config{URL: s.broker.url, NATS: s.broker.options, NoSpool: true}); err != nil {
 		return err
 	}
 	if lesson.KeepsScenario {

@@ -3,18 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
-	"regexp"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
@@ -41,6 +39,8 @@ type serviceFlags struct {
 	HTTP   string `setting:"" default:"127.0.0.1:8420" placeholder:"ADDR" help:"Where the API and the pages are served (${default})."`
 	Rules  string `setting:"" placeholder:"FILE" help:"The rules that score new sessions."`
 	zoneFlag
+	tlsFlags
+	logFlags
 }
 
 type ingestCommand struct {
@@ -51,6 +51,7 @@ type ingestCommand struct {
 	NATS       string        `setting:"" name:"nats" placeholder:"URL" help:"Use this NATS server, with JetStream, instead of embedding one."`
 	QueueMiB   int64         `setting:"" name:"queue-mib" placeholder:"N" help:"The size of the stream, beyond which samplers wait. A new one has 4096."`
 	StaleAfter time.Duration `setting:"" default:"10m" help:"Seal a session as interrupted after this much silence."`
+	natsFlags
 }
 
 func (c *ingestCommand) Run(e *env) error {
@@ -60,8 +61,11 @@ func (c *ingestCommand) Run(e *env) error {
 // service is a running Tacho.
 type service struct {
 	*ingest.Service
-	natsURL, httpURL string
+	broker  *brokerLink
+	httpURL string
 }
+
+func (s *service) ready() error { return cmp.Or(s.Ready(), s.broker.check()) }
 
 func readRules(path string) (text []byte, rules *perf.Rules, err error) {
 	if path == "" {
@@ -80,8 +84,6 @@ func (c *ingestCommand) check() error {
 	for _, flag := range [][2]string{{"--listen", c.Listen}, {"--http", c.HTTP}} {
 		if _, _, err := net.SplitHostPort(flag[1]); err != nil {
 			return usage("%s: %v", flag[0], err)
-		} else if !web.IsLoopback(flag[1]) {
-			return usage("%s: %s is not a loopback address, and Tacho has no access control: use 127.0.0.1, and --nats for samplers on other machines", flag[0], flag[1])
 		}
 	}
 	if c.QueueMiB < 0 || c.QueueMiB > 1<<30 || c.StaleAfter < 0 {
@@ -90,11 +92,47 @@ func (c *ingestCommand) check() error {
 	return nil
 }
 
+// openGate returns nil where there is no access control: on loopback, in a store
+// that has never had a token.
+func (c *ingestCommand) openGate(st *store.Store, log *slog.Logger) (*access.Gate, error) {
+	list := st.TokenLister()
+	tokens, err := list()
+	if err != nil {
+		return nil, fmt.Errorf("reading the tokens: %w", err)
+	}
+	var exposed string
+	if !web.IsLoopback(c.HTTP) {
+		exposed = "--http " + c.HTTP
+	} else if c.NATS == "" && !web.IsLoopback(c.Listen) {
+		exposed = "--listen " + c.Listen
+	}
+	switch {
+	case exposed != "" && !slices.ContainsFunc(tokens, func(t access.Token) bool { return !t.Revoked }):
+		return nil, usage("%s is not a loopback address, so it needs a token. Make one with: tacho token create NAME --role admin --data %s", exposed, c.Data)
+	case len(tokens) == 0:
+		return nil, nil
+	case exposed != "" && c.TLSCert == "":
+		log.Warn("tokens cross the network in the clear: add --tls-cert and --tls-key, unless a proxy ends TLS")
+	}
+	return access.NewGate(list, log), nil
+}
+
 // serve runs the service and then started, until the command is interrupted.
 func (c *ingestCommand) serve(e *env, started func(context.Context, *service) error) error {
+	log, metrics := c.logger(e.stderr), newMonitor()
 	zone, zoneErr := c.zone()
 	_, rules, rulesErr := readRules(c.Rules)
-	if err := cmp.Or(c.check(), zoneErr, rulesErr); err != nil {
+	secure, tlsErr := c.serverTLS(log)
+	if err := cmp.Or(c.check(), zoneErr, rulesErr, tlsErr); err != nil {
+		return err
+	}
+	st, err := c.openStore(e.ctx, c.Data)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	gate, err := c.openGate(st, log)
+	if err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(e.ctx, "tcp", c.HTTP)
@@ -102,13 +140,7 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 		return fmt.Errorf("--http: %w", err)
 	}
 	defer listener.Close()
-	log := slog.New(slog.NewTextHandler(e.stderr, nil))
-	st, err := c.openStore(e.ctx, c.Data)
-	if err != nil {
-		return err
-	}
-	defer st.Close()
-	b, err := c.openBroker(st, log)
+	b, err := c.openBroker(st, broker.Guard{TLS: secure, Gate: gate, Denied: metrics.denied("nats")}, log)
 	if err != nil {
 		return err
 	}
@@ -120,21 +152,38 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 	if err := cmp.Or(b.queue.WatchNotices(index.Changed), b.queue.WatchLive(wall.Hear)); err != nil {
 		return err
 	}
-	s := &service{ingest.NewService(archive, b.queue, ingest.Options{StaleAfter: c.StaleAfter, Changed: index.Changed}), b.url, "http://" + listener.Addr().String()}
-	ready := func() error { return cmp.Or(s.Ready(), b.check()) }
-	server := &http.Server{
-		Handler:           web.New(web.Config{Service: s.Service, Catalog: index, Wall: wall, Ready: ready, Log: log}),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	s := &service{ingest.NewService(archive, b.queue, ingest.Options{StaleAfter: c.StaleAfter, Changed: index.Changed}), b, "http://" + listener.Addr().String()}
+	if metrics.watch(s); secure != nil {
+		s.httpURL = "https://" + listener.Addr().String()
 	}
+	server := &http.Server{
+		Handler:   web.New(web.Config{Service: s.Service, Catalog: index, Wall: wall, Ready: s.ready, Log: log, Gate: gate, Denied: metrics.denied("http"), Metrics: metrics.Registry}),
+		TLSConfig: secure.Clone(), MaxHeaderBytes: 256 << 10, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	log.Info("listening", "http", s.httpURL, "nats", redactURLs(b.url), "tokens", gate != nil, "data", c.Data, "rules", archive.Rules().ID())
+	loops := []func(context.Context){s.Run, index.Run, func(ctx context.Context) { b.supervise(ctx, st) }}
+	if gate != nil {
+		loops = append(loops, gate.Run)
+	}
+	return runAll(e, server, listener, loops, func(ctx context.Context) error { return started(ctx, s) })
+}
 
+// runAll returns when the command is interrupted or a part fails, and all have stopped.
+func runAll(e *env, server *http.Server, listener net.Listener, loops []func(context.Context), started func(context.Context) error) error {
 	ctx, stop := context.WithCancelCause(e.ctx)
 	var running sync.WaitGroup
-	running.Go(func() { s.Run(ctx) })
-	running.Go(func() { index.Run(ctx) })
-	running.Go(func() { b.supervise(ctx, st) })
-	running.Go(func() { stop(server.Serve(listener)) })
-	log.Info("listening", "http", s.httpURL, "nats", redact(s.natsURL), "data", c.Data, "rules", archive.Rules().ID())
-	if err := started(ctx, s); err != nil {
+	for _, loop := range loops {
+		running.Go(func() { loop(ctx) })
+	}
+	running.Go(func() {
+		if server.TLSConfig != nil {
+			stop(server.ServeTLS(listener, "", ""))
+		} else {
+			stop(server.Serve(listener))
+		}
+	})
+	if err := started(ctx); err != nil {
 		stop(err)
 	}
 	<-ctx.Done()
@@ -147,71 +196,4 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 		return nil
 	}
 	return context.Cause(ctx)
-}
-
-var userInfo = regexp.MustCompile(`(^|//|,)[^/,]*@`)
-
-// redact hides any passwords or tokens in a list of URLs.
-func redact(urls string) string { return userInfo.ReplaceAllString(urls, "$1***@") }
-
-// brokerLink is the queue, with the embedded server if there is one.
-type brokerLink struct {
-	queue    *broker.Queue
-	embedded *broker.Embedded
-	url      string
-	log      *slog.Logger
-}
-
-func (c *ingestCommand) openBroker(st *store.Store, log *slog.Logger) (b *brokerLink, err error) {
-	b = &brokerLink{url: c.NATS, log: log}
-	var options []nats.Option
-	if c.NATS == "" {
-		if b.embedded, err = broker.Start(st.Path("nats"), c.Listen, log); err != nil {
-			return nil, err
-		}
-		b.url, options = b.embedded.URL(), append(options, nats.InProcessServer(b.embedded))
-	}
-	if b.queue, err = broker.Connect(b.url, broker.Layout{MaxBytes: c.QueueMiB << 20, Replicas: int(c.Replicas)}, options...); err != nil {
-		b.close()
-		return nil, errors.New("--nats: " + redact(err.Error()))
-	}
-	return b, nil
-}
-
-func (b *brokerLink) check() error {
-	if b.embedded == nil {
-		return nil
-	}
-	return b.embedded.Check()
-}
-
-// supervise restarts an embedded server that a full disk has stopped, once
-// there is room again.
-func (b *brokerLink) supervise(ctx context.Context, st *store.Store) {
-	for failures := 0; b.embedded != nil; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
-		err := b.check()
-		if failures++; err == nil {
-			failures = 0
-		} else if failures >= 2 && st.Check() == nil {
-			b.log.Warn("restarting the broker", "reason", err)
-			if err := b.embedded.Restart(); err != nil {
-				b.log.Error("cannot restart the broker", "error", err)
-			}
-			failures = 0
-		}
-	}
-}
-
-func (b *brokerLink) close() {
-	if b.queue != nil {
-		b.queue.Close()
-	}
-	if b.embedded != nil {
-		_ = b.embedded.Close() // only its lock can fail, and the exit frees that
-	}
 }

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -58,8 +59,12 @@ type outcome struct {
 
 // run runs a command in this process.
 func run(t testing.TB, stdin string, args ...string) outcome {
+	return runIn(t.Context(), stdin, args...)
+}
+
+func runIn(ctx context.Context, stdin string, args ...string) outcome {
 	var stdout, stderr output
-	code := cli.Run(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr)
+	code := cli.Run(ctx, args, strings.NewReader(stdin), &stdout, &stderr)
 	return outcome{code, stdout.String(), stderr.String()}
 }
 

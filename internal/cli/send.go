@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +17,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
@@ -46,6 +50,7 @@ type sendCommand struct {
 	Video       string  `group:"Video" placeholder:"FILE" help:"A video to store with the session."`
 	VideoOffset float64 `group:"Video" placeholder:"SECONDS" help:"The session time of the video's time zero."`
 	serverFlag
+	natsFlags
 
 	Spool    string        `setting:"" placeholder:"DIR" help:"Where drives are kept until they are saved."`
 	SpoolMiB int64         `setting:"" name:"spool-mib" default:"1024" help:"The most that the spool may hold."`
@@ -122,11 +127,32 @@ func (c *sendCommand) Run(e *env) error {
 	return forEach(e, c.Files, func(name string) error { return c.send(e, name, config, options) })
 }
 
+// brokerOptions offers --token and --ca to the broker too, unless it has its own.
+func (c *sendCommand) brokerOptions() ([]nats.Option, error) {
+	options, err := c.natsOptions()
+	if c.Token != "" && c.NATSCreds+c.NATSCert == "" && !strings.Contains(c.NATS, "@") {
+		options = append(options, nats.Token(strings.TrimSpace(c.Token)))
+	}
+	if err == nil && c.CA != "" && c.NATSCA == "" {
+		var pool *x509.CertPool
+		pool, err = readAuthorities("--ca", c.CA)
+		options = append(options, func(o *nats.Options) error {
+			o.TLSConfig = cmp.Or(o.TLSConfig, &tls.Config{MinVersion: tls.VersionTLS12})
+			o.TLSConfig.RootCAs = pool
+			return nil
+		})
+	}
+	return options, err
+}
+
 // config returns what the flags say of every drive.
 func (c *sendCommand) config(e *env) (config sampler.Config, err error) {
 	config = sampler.Config{
 		URL: c.NATS, SpoolDir: c.Spool, SpoolLimit: c.SpoolMiB << 20, WaitForRoom: true, Log: slog.New(noteHandler{e}),
 		Session: tacho.Session{ID: c.ID, Name: c.Name, Driver: c.Driver, Scenario: c.Scenario},
+	}
+	if config.NATS, err = c.brokerOptions(); err != nil {
+		return config, err
 	}
 	if config.Tolerances, err = parseTolerances(c.Tolerance); err != nil {
 		return config, err

@@ -41,7 +41,7 @@ func (c *attachCommand) Run(e *env, v *videoCommand) error {
 
 func (f serverFlag) uploadVideo(e *env, id, name, file string, query url.Values) error {
 	var link journal.Video
-	err := f.upload(e, id, videoPath(id, name), file, query, &link)
+	err := f.upload(e, videoPath(id, name), file, query, &link)
 	if link.Warning != "" {
 		warn(e, []string{link.Warning})
 	}

@@ -33,10 +33,11 @@ func (invalid) Is(target error) bool { return target == ErrInvalid }
 
 // Archive is the sessions in a store.
 type Archive struct {
-	store *store.Store
-	rules *perf.Rules
-	log   *slog.Logger
-	cores chan struct{} // bounds the sessions that are in memory to be derived
+	store   *store.Store
+	rules   *perf.Rules
+	log     *slog.Logger
+	metrics *metrics
+	cores   chan struct{} // bounds the sessions that are in memory to be derived
 
 	mu       sync.Mutex
 	progress map[string]progress      // of sessions being recorded; only a cache
@@ -50,7 +51,7 @@ func NewArchive(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
 		rules = perf.DefaultRules()
 	}
 	return &Archive{
-		store: s, rules: rules, log: log, cores: make(chan struct{}, max(2, runtime.GOMAXPROCS(0))),
+		store: s, rules: rules, log: log, metrics: newMetrics(), cores: make(chan struct{}, max(2, runtime.GOMAXPROCS(0))),
 		progress: map[string]progress{}, indexes: map[string]*replay.Index{},
 	}
 }

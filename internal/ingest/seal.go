@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -60,6 +61,7 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 			return old, nil
 		}
 		a.forget(id)
+		began := time.Now()
 		r, err := a.derive(id, in, true)
 		if err != nil {
 			return nil, err
@@ -70,6 +72,7 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 			return nil, err
 		}
 		written = r.Session
+		a.metrics.noteSeal(r, old == nil, began)
 		a.log.Info("sealed", "session", id, "status", written.Status, "samples", written.Samples, "revision", written.Revision)
 	}
 }

@@ -63,10 +63,7 @@ func NewService(a *Archive, q *broker.Queue, o Options) *Service {
 
 // Ready reports whether batches are being taken and can be stored.
 func (s *Service) Ready() error {
-	if !s.queue.Connected() {
-		return errors.New("the broker is out of reach")
-	}
-	if err := *s.trouble.Load(); err != nil {
+	if err := cmp.Or(s.queue.Reach(), *s.trouble.Load()); err != nil {
 		return err
 	}
 	return s.store.Check()
@@ -80,7 +77,7 @@ func (s *Service) Run(ctx context.Context) {
 	running.Go(func() { s.sweepUntil(ctx) })
 	slots := make(chan struct{}, maxInFlight)
 	for ctx.Err() == nil {
-		err := cmp.Or(s.store.Check(), s.queue.Prepare(ctx))
+		err := cmp.Or(s.store.Check(), s.queue.Reach(), s.queue.Prepare(ctx))
 		if ctx.Err() != nil {
 			break
 		}
@@ -139,6 +136,7 @@ func (s *Service) handle(ctx context.Context, m jetstream.Msg) {
 			_ = m.NakWithDelay(time.Minute)
 		} else if err != nil {
 			s.log.Error("a batch is not saved, and will come again", "subject", m.Subject(), "error", err)
+			s.metrics.batches.WithLabelValues(resultFailed).Inc()
 			s.suspect.Store(true)
 			_ = m.NakWithDelay(retryDelay(m))
 		} else {
@@ -185,8 +183,12 @@ func (s *Service) receive(ctx context.Context, m jetstream.Msg, done func(error)
 		done(s.refuse(ctx, m, id, b.Session.Drive, &rejected{err, min(max(b.Seq, 0), tacho.MaxSeq), true}))
 		return
 	}
-	drive, seq := b.Session.Drive, b.Seq
+	drive, seq, began := b.Session.Drive, b.Seq, time.Now()
 	s.accept(b, message, func(err error) {
+		if err == nil {
+			s.metrics.save.Observe(time.Since(began).Seconds())
+			s.metrics.batches.WithLabelValues(resultSaved).Inc()
+		}
 		if _, refused := errors.AsType[refusal](err); refused || errors.Is(err, errNoOriginal) && deliveries(m) >= originalTries {
 			err = s.refuse(ctx, m, id, drive, &rejected{reason: err, seq: seq})
 		} else if err == nil || errors.Is(err, store.ErrPurged) {
@@ -199,6 +201,7 @@ func (s *Service) receive(ctx context.Context, m jetstream.Msg, done func(error)
 // refuse sets a message aside and tells its sender why.
 func (s *Service) refuse(ctx context.Context, m jetstream.Msg, id, drive string, r *rejected) error {
 	reason := r.reason
+	s.metrics.batches.WithLabelValues(resultRefused).Inc()
 	s.log.Warn("refused a batch", "subject", m.Subject(), "reason", reason)
 	err := s.store.KeepRefused(id, store.Refusal{At: time.Now().UTC(), Reason: reason.Error(), Subject: m.Subject(), Header: m.Headers(), Body: m.Data()})
 	if err != nil {

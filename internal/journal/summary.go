@@ -54,7 +54,7 @@ func (e *Edit) Summary(zone *time.Location) string {
 		if b.Score != nil {
 			score = fmt.Sprintf("score %.4g", *b.Score)
 		}
-		say(true, "before this: %s, %s", cmp.Or(b.Verdict, "no verdict"), score)
+		say(e.Empty() && e.Undo+e.Redo == 0, "before this: %s, %s", cmp.Or(b.Verdict, "no verdict"), score)
 	}
 	line := strings.Join(parts, "; ")
 	return strings.ToUpper(line[:min(len(line), 1)]) + line[min(len(line), 1):]

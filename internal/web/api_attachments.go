@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
@@ -53,11 +52,8 @@ func newAttachment(r *http.Request) (a journal.Attachment, err error) {
 	if a.Size, err = strconv.ParseInt(cmp.Or(q.Get("size"), "0"), 10, 64); err != nil {
 		return a, problem(http.StatusBadRequest, "size: is not a whole number")
 	}
-	switch {
-	case q.Has("uri") && (a.URI == "" || r.ContentLength != 0):
+	if q.Has("uri") && (a.URI == "" || r.ContentLength != 0) {
 		return a, problem(http.StatusBadRequest, "uri: a reference needs one, and takes no body")
-	case r.ContentLength > ingest.MaxUpload:
-		return a, problem(http.StatusRequestEntityTooLarge, "the attachment is over the limit of 16 GiB")
 	}
 	return a, nil
 }

@@ -2,8 +2,10 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 )
 
@@ -54,6 +56,13 @@ func (s *server) undoOrRedo(edit func(n int) journal.Edit) handler {
 		n, err := strconv.Atoi(r.PathValue("n"))
 		if err != nil || n < 1 {
 			return problem(http.StatusBadRequest, "%.40q is not the number of an edit", r.PathValue("n"))
+		}
+		entries, err := s.Service.Journal(r.PathValue("id"))
+		if slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.N == n && (e.Rules != nil || len(e.Tolerances) > 0) }) {
+			err = s.require(r, access.Administer) // that would be a rebuild
+		}
+		if err != nil {
+			return err
 		}
 		return s.enter(w, r, edit(n))
 	}

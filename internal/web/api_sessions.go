@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
@@ -120,11 +121,6 @@ func onlyIn(a, b []string) []string {
 	return slices.DeleteFunc(slices.Clone(a), func(tag string) bool { return slices.Contains(b, tag) || tag == perf.Passed || tag == perf.Failed })
 }
 
-// author is in the query, or in a page's form once that has been parsed.
-func author(r *http.Request) string {
-	return cmp.Or(r.URL.Query().Get("author"), r.PostForm.Get("author"))
-}
-
 func (s *server) patchSession(w http.ResponseWriter, r *http.Request) error {
 	var p Patch
 	if err := readJSON(w, r, &p); err != nil {
@@ -146,9 +142,12 @@ func (s *server) setDeleted(r *http.Request, deleted bool) error {
 
 // purge does not return until the catalog has dropped the session too.
 func (s *server) purge(r *http.Request) error {
-	if err := s.Service.Purge(r.Context(), r.PathValue("id")); err != nil {
+	if err := s.require(r, access.Administer); err != nil {
+		return err
+	} else if err := s.Service.Purge(r.Context(), r.PathValue("id")); err != nil {
 		return err
 	}
+	s.Log.Info("purged", "session", r.PathValue("id"), "by", author(r))
 	return s.Catalog.Flush(r.Context())
 }
 

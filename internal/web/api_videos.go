@@ -154,8 +154,6 @@ func (s *server) putVideo(w http.ResponseWriter, r *http.Request) error {
 	v, err := s.newLink(r)
 	switch id := r.PathValue("id"); {
 	case err != nil:
-	case r.ContentLength > ingest.MaxUpload:
-		err = problem(http.StatusRequestEntityTooLarge, "the video is over the limit of 16 GiB")
 	case strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
 		var p VideoPatch
 		if err = readJSON(w, r, &p); err == nil && (p.URI == nil || *p.URI == "") {

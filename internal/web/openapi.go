@@ -1,6 +1,8 @@
 package web
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -10,8 +12,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
+	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
 const apiPrefix = "/api/v1"
@@ -34,7 +38,8 @@ func (s *server) addAPI() {
 		OpenAPI:    "3.1.0",
 		Info:       &huma.Info{Title: "Tacho", Version: "1", Description: "Sessions, results and exports of a driver-training simulator."},
 		Servers:    []*huma.Server{{URL: apiPrefix}},
-		Components: &huma.Components{Schemas: huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)},
+		Components: &huma.Components{Schemas: huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer), SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}},
+		Security:   []map[string][]string{{"token": {}}, {}},
 	}
 	routes := append(s.routes(), route{
 		id: "openapi", method: "GET", path: "/openapi.json", summary: "This document", result: &huma.Schema{Type: "object"},
@@ -68,7 +73,11 @@ func (s *server) checkRequest(r *http.Request, params []catalog.Param) error {
 		}
 	}
 	if id := r.PathValue("id"); id != "" && query.Get("purge") != "true" {
-		return s.Service.Exists(id)
+		err := s.Service.Exists(id)
+		if errors.Is(err, store.ErrNotFound) && !userOf(r).Role.May(access.View) {
+			return fmt.Errorf("%w %.80q", store.ErrNotFound, id) // with no other ids offered
+		}
+		return err
 	}
 	return nil
 }

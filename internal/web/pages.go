@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tacho-telemetry/tacho/internal/access"
 )
 
 //go:embed templates static
@@ -66,6 +68,7 @@ type view struct {
 	// Here is the page's own address.
 	Here string
 	Zone *time.Location
+	User access.Token
 	Data any
 }
 
@@ -74,7 +77,7 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, page, title stri
 }
 
 func (s *server) renderStatus(w http.ResponseWriter, r *http.Request, status int, page, title string, data any) error {
-	v := view{preferencesOf(r), title, page, "/", s.Catalog.Zone(), data}
+	v := view{preferencesOf(r), title, page, "/", s.Catalog.Zone(), userOf(r), data}
 	if r.Method == http.MethodGet {
 		v.Here = r.URL.RequestURI()
 	}
@@ -123,10 +126,6 @@ func setPreference(w http.ResponseWriter, r *http.Request) error {
 			http.SetCookie(w, &http.Cookie{Name: "tacho-" + name, Value: r.PostForm.Get(name), Path: "/", MaxAge: 400 * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode})
 		}
 	}
-	back := r.PostForm.Get("back")
-	if !strings.HasPrefix(back, "/") || strings.HasPrefix(back, "//") || strings.ContainsAny(back, "\\\t\r\n") {
-		back = "/" // never another site
-	}
-	http.Redirect(w, r, back, http.StatusSeeOther)
+	goBack(w, r, r.PostForm.Get("back"))
 	return nil
 }

@@ -13,10 +13,17 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
+	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
@@ -31,19 +38,50 @@ type Config struct {
 	// Ready reports whether batches can be taken.
 	Ready func() error
 	Log   *slog.Logger
+
+	// Gate checks tokens. With none, the server answers only as loopback.
+	Gate *access.Gate
+	// Denied, if set, hears of each request that is refused for its token.
+	Denied func()
+	// Metrics, if set, is served, and gains the count of requests.
+	Metrics *prometheus.Registry
+	// Stall replaces the time for which a client may send or take nothing.
+	Stall time.Duration
 }
 
 type server struct {
 	Config
-	mux *http.ServeMux
+	mux      *router
+	requests *prometheus.CounterVec
+}
+
+// router remembers its patterns, so that a test can try every one.
+type router struct {
+	http.ServeMux
+	patterns []string
+}
+
+func (m *router) HandleFunc(pattern string, h http.HandlerFunc) {
+	m.patterns = append(m.patterns, pattern)
+	m.ServeMux.HandleFunc(pattern, h)
 }
 
 // New returns the handler of every route.
 func New(c Config) http.Handler {
-	s := &server{c, http.NewServeMux()}
+	s := &server{c, new(router), prometheus.NewCounterVec(prometheus.CounterOpts{Name: "tacho_http_requests_total", Help: "Requests that were answered."}, []string{"route", "code"})}
+	if s.Metrics = cmp.Or(s.Metrics, prometheus.NewRegistry()); s.Denied == nil {
+		s.Denied = func() {}
+	}
+	s.Metrics.MustRegister(s.requests)
+	s.mux.HandleFunc("GET /metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}).ServeHTTP)
+	s.mux.HandleFunc("GET /login", s.handle(s.loginPage))
+	s.mux.HandleFunc("POST /login", s.handle(s.login))
+	s.mux.HandleFunc("POST /logout", s.handle(logout))
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	s.mux.HandleFunc("GET /readyz", s.handle(func(w http.ResponseWriter, _ *http.Request) error {
-		if err := s.Ready(); err != nil {
+	s.mux.HandleFunc("GET /readyz", s.handle(func(w http.ResponseWriter, r *http.Request) error {
+		if err := s.Ready(); err != nil && !userOf(r).Role.May(access.View) {
+			return problem(http.StatusServiceUnavailable, "not ready")
+		} else if err != nil {
 			return problem(http.StatusServiceUnavailable, "not ready: %v", err)
 		}
 		fmt.Fprintln(w, "ready")
@@ -51,7 +89,18 @@ func New(c Config) http.Handler {
 	}))
 	s.addAPI()
 	s.addPages()
-	return s.handle(s.guard)
+	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	_, pattern := s.mux.Handler(r)
+	x, r, done := s.limit(w, s.identify(r), pattern)
+	defer done()
+	s.handle(func(w http.ResponseWriter, r *http.Request) error { return s.guard(w, r, pattern) })(x, r)
+	if !slices.Contains(s.mux.patterns, pattern) {
+		pattern = "" // a redirect's is the client's own text
+	}
+	s.requests.WithLabelValues(pattern, strconv.Itoa(cmp.Or(x.status, http.StatusOK))).Inc()
 }
 
 // IsLoopback reports whether a host, with or without a port, is this machine.
@@ -64,16 +113,16 @@ func IsLoopback(host string) bool {
 }
 
 // guard keeps out pages from other sites, which any browser on this machine
-// could point at a loopback port. Checking Host defeats a name that an attacker
-// resolves to 127.0.0.1.
-func (s *server) guard(w http.ResponseWriter, r *http.Request) error {
+// could point at a loopback port. Where there are no tokens, checking Host
+// defeats a name that an attacker resolves to 127.0.0.1.
+func (s *server) guard(w http.ResponseWriter, r *http.Request, pattern string) error {
 	h := w.Header()
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	h.Set("Referrer-Policy", "same-origin")
 	h.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
-	h.Set("Cache-Control", "no-cache")
-	if !IsLoopback(r.Host) {
+	h.Set("Cache-Control", "private, no-cache")
+	if s.Gate == nil && !IsLoopback(r.Host) {
 		return problem(http.StatusForbidden, "the Host %.80q is not this machine: use localhost or 127.0.0.1", r.Host)
 	}
 	site := r.Header.Get("Sec-Fetch-Site")
@@ -82,8 +131,12 @@ func (s *server) guard(w http.ResponseWriter, r *http.Request) error {
 	if err != nil || origin.String() != "" && origin.Host != r.Host || (site == "cross-site" || site == "same-site") && !followsLink {
 		return problem(http.StatusForbidden, "a page from another origin may not use this server")
 	}
-	if _, pattern := s.mux.Handler(r); pattern == "" {
+	if err := s.require(r, rightFor(pattern)); err != nil {
+		return err
+	} else if pattern == "" {
 		return s.noRoute(w, r)
+	} else if size, _ := limitsFor(pattern); r.ContentLength > size {
+		return problem(http.StatusRequestEntityTooLarge, "the body is too large: this route takes %d MiB", size>>20)
 	}
 	s.mux.ServeHTTP(w, r)
 	return nil
@@ -122,6 +175,10 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 		status = http.StatusRequestEntityTooLarge
 	case errors.Is(err, store.ErrNotFound), errors.Is(err, ingest.ErrNoVideo), errors.Is(err, ingest.ErrNoAttachment):
 		status = http.StatusNotFound
+	case errors.Is(err, context.DeadlineExceeded):
+		status = http.StatusServiceUnavailable
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		status = http.StatusRequestTimeout
 	case errors.Is(err, store.ErrPurged):
 		status = http.StatusGone
 	case errors.Is(err, ingest.ErrInvalid), errors.Is(err, catalog.ErrQuery), errors.Is(err, export.ErrRequest):
@@ -139,10 +196,14 @@ func (s *server) handle(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := h(w, r); err != nil {
 			p := s.problemOf(r, err)
-			if strings.HasPrefix(r.Header.Get("Accept"), "text/html") && !strings.HasPrefix(r.URL.Path, apiPrefix) {
-				if s.renderStatus(w, r, p.Status, "problem", p.Title, p) == nil {
-					return
-				}
+			switch browser := strings.HasPrefix(r.Header.Get("Accept"), "text/html"); {
+			case p.Status == http.StatusUnauthorized && browser:
+				toLogin(w, r)
+				return
+			case p.Status == http.StatusUnauthorized:
+				w.Header().Set("WWW-Authenticate", `Bearer realm="Tacho"`)
+			case browser && !strings.HasPrefix(r.URL.Path, apiPrefix) && s.renderStatus(w, r, p.Status, "problem", p.Title, p) == nil:
+				return
 			}
 			w.Header().Set("Content-Type", "application/problem+json")
 			w.WriteHeader(p.Status)

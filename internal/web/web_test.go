@@ -28,11 +28,12 @@ import (
 
 type site struct {
 	*rig.Broker
-	in   *rig.Ingester
-	base string
+	in      *rig.Ingester
+	base    string
+	handler http.Handler
 }
 
-func newSite(t testing.TB) *site {
+func newSite(t testing.TB, adjust ...func(*web.Config)) *site {
 	s := &site{Broker: rig.NewBroker(t)}
 	var index *catalog.Catalog
 	ready := make(chan struct{})
@@ -45,7 +46,12 @@ func newSite(t testing.TB) *site {
 	wall := new(web.Wall)
 	_, err = s.JS.Conn().Subscribe("tacho.live.*", func(m *nats.Msg) { wall.Hear(strings.TrimPrefix(m.Subject, "tacho.live."), m.Data) })
 	testkit.Check(t, err)
-	server := httptest.NewServer(web.New(web.Config{Service: s.in.Service, Catalog: index, Wall: wall, Ready: s.in.Ready, Log: rig.Quiet}))
+	config := web.Config{Service: s.in.Service, Catalog: index, Wall: wall, Ready: s.in.Ready, Log: rig.Quiet}
+	for _, f := range adjust {
+		f(&config)
+	}
+	s.handler = web.New(config)
+	server := httptest.NewServer(s.handler)
 	t.Cleanup(server.Close)
 	s.base = server.URL
 	return s

@@ -36,7 +36,7 @@ type Broker struct {
 // NewBroker starts a server with an empty disk, at listen if that is given.
 func NewBroker(t testing.TB, listen ...string) *Broker {
 	t.Helper()
-	server, err := broker.Start(t.TempDir(), append(listen, "127.0.0.1:0")[0], Quiet)
+	server, err := broker.Start(t.TempDir(), append(listen, "127.0.0.1:0")[0], broker.Guard{}, Quiet)
 	testkit.Check(t, err)
 	conn, err := nats.Connect(server.URL())
 	testkit.Check(t, err)

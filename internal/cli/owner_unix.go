@@ -1,0 +1,19 @@
+//go:build unix
+
+package cli
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// checkOwner keeps root from leaving files in a service's folder that the service cannot open.
+func checkOwner(dir string) error {
+	if info, err := os.Stat(dir); err == nil && os.Geteuid() == 0 {
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Uid != 0 {
+			return fmt.Errorf("%s belongs to another user: run this as that one, with sudo -u '#%d'", dir, stat.Uid)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package web_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
+	"github.com/tacho-telemetry/tacho/internal/web"
+)
+
+// guardedSite has a token for each role, named after it, and one that is revoked.
+func guardedSite(t *testing.T) (s *site, secrets map[string]string) {
+	secrets = map[string]string{"none": "", "wrong": "not-a-token"}
+	return newSite(t, func(c *web.Config) {
+		st := c.Service.Store()
+		for _, name := range []string{"sampler", "viewer", "instructor", "admin", "revoked"} {
+			var token access.Token
+			token, secrets[name] = access.NewToken(name, access.Role(strings.Replace(name, "revoked", "admin", 1)))
+			if testkit.Check(t, st.SaveToken(token)); name == "revoked" {
+				testkit.Check(t, st.RevokeToken(token))
+			}
+		}
+		c.Gate = access.NewGate(st.TokenLister(), rig.Quiet)
+	}), secrets
+}
+
+const api = "/api/v1/sessions/{id}"
+
+// Who may use each route. A route that is not here fails the test.
+var allowed = map[string][]string{
+	"none wrong revoked sampler viewer instructor admin": {
+		"GET /healthz", "GET /readyz", "GET /static/{name}", "GET /login", "POST /login", "POST /logout", "POST /preferences",
+	},
+	"viewer instructor admin": {
+		"GET /{$}", "GET /drivers", "GET /live", "GET /sessions/{id}", "GET /sessions/{id}/replay", "GET /metrics",
+		"GET /api/v1/openapi.json", "GET /api/v1/sessions", "GET /api/v1/aggregates", "GET /api/v1/live", "GET /api/v1/export/{table}", "GET /api/v1/export/{table}/plan",
+		"GET " + api, "GET " + api + "/process", "GET " + api + "/performance", "GET " + api + "/events", "GET " + api + "/curves", "GET " + api + "/state",
+		"GET " + api + "/journal", "GET " + api + "/attachments/{name}", "POST " + api + "/clip",
+		"GET " + api + "/videos/{name}", "GET " + api + "/videos/{name}/play", "GET " + api + "/videos/{name}/stills", "GET " + api + "/videos/{name}/frames",
+	},
+	"sampler instructor admin": {"PUT " + api + "/videos/{name}", "PUT " + api + "/attachments/{name}"},
+	"instructor admin": {
+		"PATCH " + api, "DELETE " + api, "POST " + api + "/restore", "POST " + api + "/journal", "POST " + api + "/journal/{n}/undo", "POST " + api + "/journal/{n}/redo",
+		"PATCH " + api + "/videos/{name}", "DELETE " + api + "/videos/{name}", "PATCH " + api + "/attachments/{name}", "DELETE " + api + "/attachments/{name}",
+		"POST /sessions/{id}/edit", "POST /sessions/{id}/delete", "POST /sessions/{id}/restore",
+	},
+	"admin": {"POST " + api + "/rebuild", "DELETE " + api + "?purge=true", "DELETE " + api + "?purge=1", "DELETE " + api + "?purge", "POST /sessions/{id}/purge"},
+}
+
+func TestEveryRouteWithEveryRole(t *testing.T) {
+	t.Parallel()
+	s, secrets := guardedSite(t)
+	untried, n := slices.Clone(web.Patterns(s.handler)), 0
+	for who, patterns := range allowed {
+		for _, pattern := range patterns {
+			untried = slices.DeleteFunc(untried, func(p string) bool { return p == pattern })
+			n++
+			id := fmt.Sprint("s", n)
+			s.Send(t, testkit.Drive(id, 10, 1))
+			what := strings.NewReplacer("{id}", id, "{name}", "main", "{n}", "1", "{table}", "events", "{$}", "").Replace(pattern)
+			body := map[bool]string{true: "confirm=" + id + "&token=" + secrets["admin"], false: "{}"}[!strings.Contains(what, "/api/")]
+			for name, secret := range secrets {
+				before := testkit.Snapshot(t, s.in.Store().Path("sessions/"+id))
+				status := s.ask(t, what, body, "Authorization", "Bearer "+secret, "Content-Type", "application/x-www-form-urlencoded").status
+				want := map[bool]int{true: 401, false: 403}[name == "none" || name == "wrong" || name == "revoked"]
+				if slices.Contains(strings.Fields(who), name) {
+					if status == 401 || status == 403 || status >= 500 {
+						t.Errorf("%s is refused %s: %d", name, what, status)
+					}
+					if who == "admin" {
+						id += "x" // that one may be purged
+						s.Send(t, testkit.Drive(id, 10, 1))
+						what, body = strings.Replace(what, id[:len(id)-1], id, 1), strings.Replace(body, "confirm="+id[:len(id)-1], "confirm="+id, 1)
+					}
+				} else if status != want || !reflect.DeepEqual(before, testkit.Snapshot(t, s.in.Store().Path("sessions/"+id))) {
+					t.Errorf("%s gets %d from %s, or changed the session", name, status, what)
+				}
+			}
+		}
+	}
+	if len(untried) > 0 {
+		t.Errorf("nobody has said who may use %q", untried)
+	}
+}
+
+func TestLoginAndAuthors(t *testing.T) {
+	t.Parallel()
+	s, secrets := guardedSite(t)
+	s.Send(t, testkit.Drive("abc", 300, 1))
+	if to := s.ask(t, "GET /sessions/abc?x=1", "", "Accept", "text/html").is(t, 303).header.Get("Location"); to != "/login?back=%2Fsessions%2Fabc%3Fx%3D1" {
+		t.Error(to)
+	}
+	login := func(name, back string) answer {
+		return s.ask(t, "POST /login", url.Values{"token": {secrets[name]}, "back": {back}}.Encode(), "Content-Type", "application/x-www-form-urlencoded")
+	}
+	login("revoked", "/").is(t, 401, "has been revoked")
+	login("sampler", "/").is(t, 401, "cannot see the pages")
+	h := login("instructor", "//elsewhere.example").is(t, 303).header
+	cookie, attributes, _ := strings.Cut(h.Get("Set-Cookie"), ";")
+	if h.Get("Location") != "/" || attributes != " Path=/; HttpOnly; SameSite=Lax" {
+		t.Error(h)
+	}
+	const note, journal = `{"note": {"t": 1, "text": "x"}}`, "POST /api/v1/sessions/abc/journal"
+	s.ask(t, "GET /", "", "Cookie", cookie, "Host", "tacho.example").is(t, 200, "instructor, instructor")
+	s.ask(t, journal, note, "Cookie", cookie, "Origin", "https://elsewhere.example").is(t, 403, "another origin")
+	s.ask(t, journal, note, "Cookie", cookie).is(t, 200, `"author":"instructor"`)
+	s.ask(t, journal+"?author=admin", note, "Cookie", cookie).is(t, 200, `"author":"admin (instructor)"`)
+	s.ask(t, "POST /api/v1/sessions/abc/rebuild", `{"rules": "pass_mark: 5"}`, "Authorization", "Bearer "+secrets["admin"]).is(t, 200)
+	s.ask(t, journal+"/3/undo", "", "Cookie", cookie).is(t, 403, "this needs admin")
+	if a := s.ask(t, "PUT /api/v1/sessions/abd/videos/main", "x", "Authorization", "Bearer "+secrets["sampler"]).is(t, 404); strings.Contains(a.body, "abc") {
+		t.Error("a sampler learns of other sessions:", a.body)
+	}
+}
+
+func TestEveryRouteBoundsItsBodyAndAStalledClient(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, func(c *web.Config) { c.Stall = 20 * time.Millisecond })
+	s.Send(t, testkit.Drive("a", 10, 1))
+	// Each returns only when the server closes the connection.
+	promise := func(what string, size int64) string {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.base, "http://"))
+		testkit.Check(t, err)
+		defer func() { _ = conn.Close() }()
+		testkit.Check(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+		fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\nContent-Type: application/x-www-form-urlencoded\r\n\r\n{", what, size)
+		answer, err := io.ReadAll(conn)
+		if timeout, ok := err.(net.Error); ok && timeout.Timeout() { //nolint:errorlint // it comes straight from the connection
+			t.Fatalf("%s waits for ever", what)
+		}
+		return string(answer)
+	}
+	for _, pattern := range web.Patterns(s.handler) {
+		what := strings.NewReplacer("{id}", "a", "{name}", "main", "{n}", "1", "{table}", "events", "{$}", "").Replace(pattern)
+		if promise(what, 100); !strings.HasPrefix(promise(what, 17<<30), "HTTP/1.1 413") {
+			t.Errorf("%s takes 17 GiB", what)
+		}
+	}
+}
