@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"strings"
@@ -10,30 +11,48 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
-// storeFlags say how to reach the store that --data names.
-type storeFlags struct{}
+// storeFlags say how to reach the store that --data names, if it is a bucket.
+type storeFlags struct {
+	S3Endpoint string `setting:"" name:"s3-endpoint" group:"With --data s3://bucket/prefix" placeholder:"URL" help:"The S3-compatible server. Credentials come from the AWS_* or MINIO_* variables, or the shared credentials file."`
+	S3Region   string `setting:"" name:"s3-region" group:"With --data s3://bucket/prefix" placeholder:"NAME" help:"The bucket's region. The default is AWS_REGION, the endpoint's, or us-east-1."`
+	Local      string `setting:"" group:"With --data s3://bucket/prefix" placeholder:"DIR" help:"The folder for what a writer keeps on this machine, such as the catalog (tacho-local)."`
+}
 
-func checkLocal(data string) error {
-	if strings.Contains(data, "://") {
-		return usage("--data: %s is not a folder", data)
+// bucket returns nil if data is a folder.
+func (f storeFlags) bucket(data string) (*store.Bucket, error) {
+	if !strings.Contains(data, "://") {
+		return nil, nil
 	}
-	return nil
+	b := &store.Bucket{URL: data, Endpoint: f.S3Endpoint, Region: f.S3Region}
+	if err := b.Validate(); err != nil {
+		return nil, usage("--data or --s3-endpoint: %v", err)
+	}
+	return b, nil
 }
 
 // openStore opens a store for writing, and makes it if need be.
-func (storeFlags) openStore(_ context.Context, data string) (*store.Store, error) {
-	if err := checkLocal(data); err != nil {
+func (f storeFlags) openStore(ctx context.Context, data string) (*store.Store, error) {
+	b, err := f.bucket(data)
+	if err != nil {
 		return nil, err
+	} else if b != nil {
+		return store.OpenBucket(ctx, *b, cmp.Or(f.Local, "tacho-local"))
 	}
 	return store.Open(data, disk.OS{})
 }
 
 // openArchive opens a store that exists, and never writes to it.
-func (storeFlags) openArchive(_ context.Context, data string) (*ingest.Archive, error) {
-	if err := checkLocal(data); err != nil {
+func (f storeFlags) openArchive(ctx context.Context, data string) (*ingest.Archive, error) {
+	b, err := f.bucket(data)
+	if err != nil {
 		return nil, err
 	}
-	st, err := store.OpenReadOnly(data)
+	var st *store.Store
+	if b != nil {
+		st, err = store.OpenBucketReadOnly(ctx, *b)
+	} else {
+		st, err = store.OpenReadOnly(data)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -146,7 +146,7 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 	}
 	defer b.close()
 	archive := ingest.NewArchive(st, rules, log)
-	index := catalog.New(st.Path("catalog.db"), archive.CatalogSource(), zone, log)
+	index := catalog.New(st.CatalogPath(), archive.CatalogSource(), zone, log)
 	defer index.Close()
 	wall := new(web.Wall)
 	if err := cmp.Or(b.queue.WatchNotices(index.Changed), b.queue.WatchLive(wall.Hear)); err != nil {

@@ -67,7 +67,7 @@ func (a *Archive) Sessions() ([]string, error) { return a.store.Sessions() }
 
 // CatalogSource returns the archive as a catalog reads it.
 func (a *Archive) CatalogSource() catalog.Source {
-	return catalog.Source{Sessions: a.store.Sessions, Stamp: a.store.Stamp, Summary: a.Summary}
+	return catalog.Source{Sessions: a.store.Survey, Stamp: a.store.Stamp, Summary: a.Summary}
 }
 
 // inputs lists a session that exists.
@@ -85,6 +85,8 @@ func (a *Archive) inputs(id string) (store.Inputs, error) {
 	if err == nil && len(in.Batches) == 0 {
 		if _, err := a.store.ReadSession(id); errors.Is(err, fs.ErrNotExist) {
 			return in, notFound
+		} else if errors.Is(err, store.ErrUnreachable) {
+			return in, err
 		}
 	}
 	return in, err
@@ -130,14 +132,14 @@ func (a *Archive) load(id string, parts store.Parts) (r *store.Result, mendable 
 		stored, err = a.store.ReadResult(info, parts)
 	}
 	switch {
-	case errors.Is(err, store.ErrNewer):
+	case errors.Is(err, store.ErrNewer), errors.Is(err, store.ErrUnreachable):
 		return nil, false, err
 	case err == nil && !stale(info, in):
 		return stored, false, nil
 	}
 	readable := err == nil
 	fresh, err := a.derive(id, in, sealed)
-	if readable && (err != nil || worse(fresh.Session, info)) {
+	if readable && !errors.Is(err, store.ErrUnreachable) && (err != nil || worse(fresh.Session, info)) {
 		return stored, false, nil
 	} else if err != nil {
 		return nil, false, err
@@ -191,7 +193,10 @@ func (a *Archive) header(id string, in store.Inputs) (h header, err error) {
 	}
 	journal.MarkUndone(h.edits)
 	if fork := h.claim.Session.Fork; fork != nil {
-		origin, _ := a.store.ReadOrigin(id) // walk reports it
+		origin, err := a.store.ReadOrigin(id)
+		if errors.Is(err, store.ErrUnreachable) { // walk reports any other
+			return h, err
+		}
 		if h.origins = origin.Sessions; h.origins == nil {
 			h.origins = []string{fork.ID}
 		}
@@ -208,6 +213,8 @@ func (a *Archive) claim(id string, in store.Inputs) (c store.Claim, lost, err er
 	for _, seq := range in.Batches {
 		if b, batchErr := a.store.ReadBatch(id, seq); batchErr == nil {
 			return store.Claim{Session: b.Session, Rules: a.rules}, err, nil
+		} else if errors.Is(batchErr, store.ErrUnreachable) {
+			return c, nil, batchErr
 		}
 	}
 	return c, nil, err

@@ -77,6 +77,9 @@ func (a *Archive) tryEdit(id string, e journal.Edit, how editing) (Change, error
 		return Change{}, err
 	}
 	old, err := a.store.ReadSession(id)
+	if errors.Is(err, store.ErrUnreachable) {
+		return Change{}, err
+	}
 	sealed, n := !errors.Is(err, fs.ErrNotExist), in.Counts().Edits+1
 	after, err := a.derive(id, in, sealed, e)
 	if err != nil {
@@ -100,7 +103,7 @@ func (a *Archive) tryEdit(id string, e journal.Edit, how editing) (Change, error
 	switch change.entry = (journal.Entry{N: n, Edit: e}); {
 	case how.dryRun:
 	case needed:
-		err = a.commit(change.entry, after, sealed)
+		err = a.commit(change.entry, in, after, sealed)
 	default:
 		_, err = a.settleLocked(id, rewrite)
 	}
@@ -123,7 +126,7 @@ func prepare(e *journal.Edit, h header, now *store.Result, how editing) (needed 
 
 // commit has succeeded once the entry is durable. Readers notice derived files
 // that are behind it, and derive the session themselves.
-func (a *Archive) commit(e journal.Entry, after *store.Result, sealed bool) error {
+func (a *Archive) commit(e journal.Entry, before store.Inputs, after *store.Result, sealed bool) error {
 	id := after.Session.ID
 	err := a.store.CreateEdit(id, e.N, e.Edit)
 	if err != nil {
@@ -132,7 +135,7 @@ func (a *Archive) commit(e journal.Entry, after *store.Result, sealed bool) erro
 		err = a.store.WriteResult(after)
 	}
 	if err == nil {
-		_, err = a.settleLocked(id, whenDue)
+		_, err = a.settleLocked(id, a.afterEdit(id, e.N, before, sealed))
 	}
 	if errors.Is(err, store.ErrPurged) {
 		return err
@@ -140,6 +143,19 @@ func (a *Archive) commit(e journal.Entry, after *store.Result, sealed bool) erro
 		a.log.Warn("an edit is saved, but its derived files are not", "session", id, "error", err)
 	}
 	return nil
+}
+
+// afterEdit says how to settle a session that was just written with edit n. If
+// more has come since, that may have gone over another ingester's later result.
+func (a *Archive) afterEdit(id string, n int, before store.Inputs, sealed bool) sealing {
+	if !sealed || !a.store.Shared() {
+		return whenDue
+	}
+	before.Edits = []int{n}
+	if now, err := a.store.Inputs(id); err == nil && now.Same(before) {
+		return whenDue
+	}
+	return rewrite
 }
 
 // relabels reports whether an edit needs no samples.

@@ -32,9 +32,11 @@ func (a *Archive) settle(id string, when sealing) (*store.Session, error) {
 }
 
 // settleLocked lists the inputs again after each seal, since no lock spans
-// machines: a slower ingester may have written over a later result.
+// machines. If they have changed, it may have written over some files of a later
+// result, so it writes them all again, however new session.json looks.
 func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) {
 	var written *store.Session
+	var from store.Inputs
 	for {
 		in, err := a.inputs(id)
 		if errors.Is(err, store.ErrPurged) {
@@ -45,10 +47,15 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 		}
 		if err != nil {
 			return nil, err
-		} else if written != nil && written.Inputs == in.Counts() {
+		} else if written != nil && from.Same(in) {
 			return written, nil
+		} else if written != nil {
+			when = rewrite
 		}
 		old, err := a.store.ReadSession(id)
+		if err == nil && when == afterBatch && !stale(old, in) {
+			when, err = a.afterRepeat(old)
+		}
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && when != giveUp:
 			if info, whole, err := a.recording(id, in); err != nil || !whole {
@@ -56,7 +63,7 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 			}
 		case err != nil && !store.Lost(err):
 			return nil, err
-		case err == nil && when != rewrite && !stale(old, in) && (when != afterBatch || cmp.Or(old.Was, old.Status) != tacho.Interrupted):
+		case err == nil && when != rewrite && !stale(old, in):
 			a.forget(id)
 			return old, nil
 		}
@@ -71,10 +78,26 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 		if err := a.store.WriteResult(r); err != nil {
 			return nil, err
 		}
-		written = r.Session
+		written, from = r.Session, in
 		a.metrics.noteSeal(r, old == nil, began)
 		a.log.Info("sealed", "session", id, "status", written.Status, "samples", written.Samples, "revision", written.Revision)
 	}
+}
+
+// afterRepeat says what a batch calls for that a sealed session already counts.
+// It may have completed one that was cut off. Or it comes again because its
+// ingester died, perhaps after writing an older file over another's result.
+func (a *Archive) afterRepeat(info *store.Session) (sealing, error) {
+	if cmp.Or(info.Was, info.Status) == tacho.Interrupted {
+		return rewrite, nil
+	} else if !a.store.Shared() {
+		return whenDue, nil
+	}
+	_, err := a.store.ReadResult(info, store.Everything)
+	if store.Lost(err) {
+		return rewrite, nil
+	}
+	return whenDue, err
 }
 
 // progress is how far a session's batches reach with no hole.

@@ -45,14 +45,18 @@ func (s *Service) watch(info *store.Session) {
 
 func (s *Service) sweep(ctx context.Context, id string) {
 	in, err := s.inputs(id)
-	if err != nil {
+	if errors.Is(err, store.ErrUnreachable) {
+		return // until the next sweep
+	} else if err != nil {
 		if s.unsealed.Delete(id); errors.Is(err, store.ErrPurged) {
 			s.announce(ctx, id, whenDue)
 		}
 		return
 	}
 	info, err := s.store.ReadSession(id)
-	if !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, store.ErrUnreachable) {
+		return
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		if s.unsealed.Delete(id); store.Lost(err) || err == nil && stale(info, in) {
 			s.announce(ctx, id, whenDue)
 		}

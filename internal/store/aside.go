@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -42,18 +41,12 @@ func (s *Store) KeepRefused(id string, r Refusal) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	entries, err := os.ReadDir(s.Path(refusedDir))
-	var files []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	files, err := s.files.stat(refusedDir)
+	slices.SortFunc(files, func(a, b entry) int { return b.modified.Compare(a.modified) })
 	var total int64
 	for i, f := range files {
-		if total += f.Size(); total > s.refusedCap || i >= maxRefusedFiles {
-			err = cmp.Or(err, s.fsys.RemoveAll(s.Path(path.Join(refusedDir, f.Name()))))
+		if total += f.size; total > s.refusedCap || i >= maxRefusedFiles {
+			err = cmp.Or(err, s.remove(path.Join(refusedDir, f.name)))
 		}
 	}
 	return err
@@ -69,7 +62,7 @@ func tombstonePath(id string) string { return path.Join(purgedDir, id+".json") }
 
 // Purged reports whether a session was erased for good.
 func (s *Store) Purged(id string) (bool, error) {
-	_, err := os.Stat(s.Path(tombstonePath(id)))
+	_, err := s.files.read(tombstonePath(id), whole)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -91,11 +84,4 @@ func (s *Store) Purge(id string) error {
 		return err // the session's folder stays, so that a sweep comes back
 	}
 	return s.remove(sessionPath(id))
-}
-
-func (s *Store) remove(rel string) error {
-	if err := s.fsys.RemoveAll(s.Path(rel)); err != nil {
-		return err
-	}
-	return s.fsys.SyncDir(s.Path(path.Dir(rel)))
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 )
@@ -20,6 +19,9 @@ var (
 	ErrDamaged = errors.New("is damaged")
 	// ErrNewer marks a file that a later release wrote. It is never replaced.
 	ErrNewer = errors.New("is from a newer Tacho")
+	// ErrUnreachable marks a request to a bucket that failed. It says nothing of
+	// the file, so nothing may be concluded from it.
+	ErrUnreachable = errors.New("the request to the bucket failed")
 )
 
 // FileError is a fault in one stored file.
@@ -57,7 +59,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 func checksum(data []byte) string { return fmt.Sprintf("%08x", crc32.Checksum(data, castagnoli)) }
 
 func (s *Store) read(rel string) ([]byte, error) {
-	data, err := os.ReadFile(s.Path(rel))
+	data, err := s.files.read(rel, whole)
 	if err != nil {
 		return nil, &FileError{rel, fmt.Errorf("cannot be read: %w", err)}
 	}

@@ -5,12 +5,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
@@ -40,7 +38,16 @@ func editPath(id string, n int) string {
 }
 
 // Inputs lists a session's batches and edits by number, in order.
-type Inputs struct{ Batches, Edits []int }
+type Inputs struct {
+	Batches, Edits []int
+	version        string
+}
+
+// Same reports whether no input was added between two lists, and none was
+// replaced by a writer that Lock does not keep out.
+func (in Inputs) Same(other Inputs) bool {
+	return in.Counts() == other.Counts() && in.version == other.version
+}
 
 // Counts names a set of inputs. Since none is ever removed, counts are enough.
 type Counts struct {
@@ -64,15 +71,12 @@ func (in Inputs) Has(seq int) bool {
 }
 
 // Inputs lists what a session is built from.
-func (s *Store) Inputs(id string) (in Inputs, err error) {
-	if in.Batches, err = s.numbers(sessionPath(id, "batches"), ".batch"); err == nil {
-		in.Edits, err = s.numbers(sessionPath(id, "journal"), ".json")
-	}
-	return in, err
+func (s *Store) Inputs(id string) (Inputs, error) {
+	names, version, err := s.files.list(sessionPath(id), "batches", "journal")
+	return Inputs{numbers(names[0], ".batch"), numbers(names[1], ".json"), version}, err
 }
 
-func (s *Store) numbers(dir, suffix string) ([]int, error) {
-	names, err := s.list(dir)
+func numbers(names []string, suffix string) []int {
 	var out []int
 	for _, name := range names {
 		digits, ok := strings.CutSuffix(name, suffix)
@@ -80,28 +84,7 @@ func (s *Store) numbers(dir, suffix string) ([]int, error) {
 			out = append(out, int(n))
 		}
 	}
-	return out, err
-}
-
-// LastWrite returns when a batch of the session was last stored.
-func (s *Store) LastWrite(id string) (time.Time, error) {
-	info, err := os.Stat(s.Path(sessionPath(id, "batches")))
-	if err != nil {
-		return time.Time{}, err
-	}
-	return info.ModTime(), nil
-}
-
-// Stamp returns text that changes when a session does, without reading it.
-func (s *Store) Stamp(id string) string {
-	var stamp []byte
-	for _, name := range []string{sessionFile, "batches", "journal"} {
-		if info, err := os.Stat(s.Path(sessionPath(id, name))); err == nil {
-			stamp = strconv.AppendInt(stamp, info.ModTime().UnixNano()+info.Size(), 36)
-		}
-		stamp = append(stamp, '.')
-	}
-	return string(stamp)
+	return out
 }
 
 // Claim gives an id to one drive, and fixes its header and rules.
@@ -204,13 +187,10 @@ func decodeBatch(rel string, data []byte) (*tacho.Batch, error) {
 // ReadHead reads only the start of a batch, so its checksum goes unchecked.
 func (s *Store) ReadHead(id string, seq int) (Head, error) {
 	rel, prefix := BatchPath(id, seq), batchFormat.start()
-	f, err := os.Open(s.Path(rel))
-	if err != nil {
-		return Head{}, &FileError{rel, err}
-	}
-	defer f.Close()
-	data := make([]byte, len(prefix)+headSize)
-	if _, err := io.ReadFull(f, data); err == nil && bytes.HasPrefix(data, prefix) {
+	data, err := s.files.read(rel, len(prefix)+headSize)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrUnreachable) {
+		return Head{}, &FileError{rel, fmt.Errorf("cannot be read: %w", err)}
+	} else if len(data) == len(prefix)+headSize && bytes.HasPrefix(data, prefix) {
 		data = data[len(prefix):]
 		return Head{data[0]&flagLast != 0, data[0]&flagInterrupted != 0, int(binary.LittleEndian.Uint32(data[1:]) & 0xffff)}, nil
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/tacho-telemetry/tacho"
@@ -50,8 +51,10 @@ func (s *Store) SaveOrigin(id string, o Origin) error {
 // error with the batches that there are.
 func (s *Store) ReadOrigin(id string) (o Origin, err error) {
 	if err = s.readJSON(originPath(id), originFormat, &o); Lost(err) {
-		o = Origin{}
-		o.Batches, _ = s.numbers(sessionPath(id, "origin"), ".batch") // the first error says enough
+		names, listErr := s.list(sessionPath(id, "origin"))
+		if o = (Origin{Batches: numbers(names, ".batch")}); errors.Is(listErr, ErrUnreachable) {
+			err = listErr // any other says no more than the first
+		}
 	}
 	return o, err
 }

@@ -39,12 +39,12 @@ type eventsContent struct {
 // WriteResult seals a session, and fills in its Files. If it fails part way,
 // readers notice by those checksums.
 func (s *Store) WriteResult(r *Result) error {
-	if _, err := s.ReadResult(r.Session, Everything); errors.Is(err, ErrNewer) {
+	if _, err := s.ReadResult(r.Session, Everything); errors.Is(err, ErrNewer) || errors.Is(err, ErrUnreachable) {
 		return err
 	}
 	files, err := encodeResult(r)
 	// Another process may have linked a batch and not yet synced its folder.
-	if err = errors.Join(err, s.fsys.SyncDir(s.Path(sessionPath(r.Session.ID, "batches")))); err != nil {
+	if err = errors.Join(err, s.files.sync(sessionPath(r.Session.ID, "batches"))); err != nil {
 		return err
 	}
 	saved := make(chan error, len(files))

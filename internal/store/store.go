@@ -1,5 +1,5 @@
-// Package store keeps sessions as durable files in a folder, which several
-// processes may share. docs/formats.md describes the files.
+// Package store keeps sessions as durable files in a folder or an S3 bucket,
+// which several processes may share. docs/formats.md describes the files.
 //
 // It knows where each file lives and how it is encoded. What the files must
 // hold is package ingest's business.
@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/disk"
@@ -36,9 +38,13 @@ var (
 	ErrPurged   = errors.New("was purged")
 )
 
-// Store is one data folder. Paths within it use slashes on every system.
+// Store is one data folder, or one prefix in a bucket. Paths within it use
+// slashes on every system.
 type Store struct {
-	root       string
+	files  backend
+	bucket *bucket // the same, or nil for a folder
+
+	root       string  // the folder on this machine
 	fsys       disk.FS // nil if the store is read-only
 	refusedCap int64
 
@@ -47,15 +53,14 @@ type Store struct {
 	sessionLocks locks
 
 	mu         sync.Mutex
-	synced     map[string]bool // folders whose own entries are durable
-	failedSize int             // of the largest save that failed since the last good Check
+	failedSize int          // of the largest save that failed since the last good Check
+	catalog    *flock.Flock // holds a catalog for this process
 	checking   sync.Mutex
 }
 
 // Open opens a data folder for writing through fsys, and makes it if need be.
 func Open(dir string, fsys disk.FS) (*Store, error) {
-	s := newStore(dir)
-	s.fsys = fsys
+	s := newStore(dir, fsys)
 	for _, sub := range []string{sessionsDir, draftsDir, locksDir} {
 		if err := disk.MakeDirs(fsys, s.Path(sub)); err != nil {
 			return nil, fmt.Errorf("the data folder cannot be written: %w", err)
@@ -67,15 +72,16 @@ func Open(dir string, fsys disk.FS) (*Store, error) {
 // OpenReadOnly opens a data folder that exists. It never writes there, so it
 // is safe beside a running ingester and on a backup.
 func OpenReadOnly(dir string) (*Store, error) {
-	s := newStore(dir)
+	s := newStore(dir, nil)
 	if _, err := os.ReadDir(s.Path(sessionsDir)); err != nil {
 		return nil, fmt.Errorf("%s is not a Tacho data folder: %w", dir, err)
 	}
 	return s, nil
 }
 
-func newStore(dir string) *Store {
-	s := &Store{root: dir, refusedCap: maxRefusedBytes, synced: map[string]bool{}}
+func newStore(dir string, fsys disk.FS) *Store {
+	s := &Store{root: dir, fsys: fsys, refusedCap: maxRefusedBytes}
+	s.files = &folder{root: dir, fsys: fsys, locks: &s.pathLocks, synced: map[string]bool{}}
 	s.saver.init(s.write)
 	s.pathLocks.prefix = filepath.Join(s.Path(locksDir), "path-")
 	s.sessionLocks.prefix = filepath.Join(s.Path(locksDir), "session-")
@@ -85,10 +91,42 @@ func newStore(dir string) *Store {
 // Writable reports whether the store was opened for writing.
 func (s *Store) Writable() bool { return s.fsys != nil }
 
-// Close waits for every save and its callback.
-func (s *Store) Close() { s.saver.close() }
+// Shared reports whether there may be writers that Lock does not keep out.
+func (s *Store) Shared() bool { return s.bucket != nil }
 
-// Path returns where a path within the store is on this system.
+// Close waits for every save and its callback.
+func (s *Store) Close() {
+	if s.saver.close(); s.bucket != nil {
+		s.bucket.transport.close()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.catalog != nil {
+		_ = s.catalog.Close() // closing the descriptor frees the lock in any case
+	}
+}
+
+// CatalogPath returns the file for this process's catalog. Ingesters that share
+// a data folder share it. Those on a bucket each take the first that is free.
+func (s *Store) CatalogPath() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for n, name := 2, "catalog.db"; s.Shared() && s.catalog == nil; n, name = n+1, fmt.Sprintf("catalog-%d.db", n) {
+		lock := flock.New(s.Path(path.Join(locksDir, name)))
+		if locked, err := lock.TryLock(); err != nil {
+			break // a catalog that is shared works too
+		} else if locked {
+			s.catalog = lock
+		}
+	}
+	if s.catalog == nil {
+		return s.Path("catalog.db")
+	}
+	return s.Path(filepath.Base(s.catalog.Path()))
+}
+
+// Path returns where a path within the store is on this system. A bucket has
+// only its local files there: catalogs, locks, drafts and an embedded broker's.
 func (s *Store) Path(rel string) string { return filepath.Join(s.root, filepath.FromSlash(rel)) }
 
 func sessionPath(id string, parts ...string) string {
@@ -107,27 +145,19 @@ func (s *Store) Sessions() ([]string, error) {
 
 // list returns the names in a folder in order, and none if it is missing.
 func (s *Store) list(rel string) ([]string, error) {
-	dir, err := os.Open(s.Path(rel))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	slices.Sort(names)
-	return names, err
+	names, _, err := s.files.list(path.Dir(rel), path.Base(rel))
+	return names[0], err
 }
+
+// remove deletes a file or a whole folder, if it is there.
+func (s *Store) remove(rel string) error { return s.files.remove(rel) }
 
 // write is what the saver does with each job.
 func (s *Store) write(rel string, data []byte, mode Mode) error {
 	if !s.Writable() {
 		return errors.New("the store is read-only")
 	}
-	draft, err := disk.WriteDraft(s.fsys, s.Path(draftsDir), disk.Bytes(data))
-	if err == nil {
-		err = s.place(draft, rel, mode)
-	}
+	err := s.files.put(rel, data, mode)
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -137,76 +167,27 @@ func (s *Store) write(rel string, data []byte, mode Mode) error {
 	return err
 }
 
-// place gives a draft its name, under that path's lock.
-func (s *Store) place(draft disk.Draft, rel string, mode Mode) error {
-	unlock, err := s.pathLocks.lock(rel)
-	if err != nil {
-		draft.Discard()
-		return err
-	}
-	defer unlock()
-	if err := s.makeDir(path.Dir(rel)); err != nil {
-		draft.Discard()
-		return err
-	}
-	if mode == Replace {
-		return draft.Replace(s.Path(rel))
-	}
-	return draft.Create(s.Path(rel))
-}
-
-// makeDir makes a folder durable, with those above it. One that exists is
-// synced too, once, since whoever made it may have died before doing so.
-func (s *Store) makeDir(rel string) error {
-	if rel == "." {
-		return nil
-	}
-	s.mu.Lock()
-	known := s.synced[rel]
-	s.mu.Unlock()
-	if _, err := os.Stat(s.Path(rel)); err == nil && known {
-		return nil
-	}
-	if err := s.makeDir(path.Dir(rel)); err != nil {
-		return err
-	}
-	if err := s.fsys.Mkdir(s.Path(rel)); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	if err := s.fsys.SyncDir(s.Path(path.Dir(rel))); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.synced) > 50_000 {
-		clear(s.synced)
-	}
-	s.synced[rel] = true
-	return nil
-}
-
-// Check reports whether the store can be written, by writing as much as the
-// largest save that has failed.
+// Check reports whether the store can be written, by writing to it. In a
+// folder, that is as much as the largest save that has failed.
 func (s *Store) Check() error {
 	s.checking.Lock()
 	defer s.checking.Unlock()
 	s.mu.Lock()
 	size := max(s.failedSize, 4096)
 	s.mu.Unlock()
-	probe := path.Join(sessionsDir, ".probe")
-	if err := s.write(probe, make([]byte, size), Replace); err != nil {
-		return fmt.Errorf("the data folder cannot be written: %w", err)
+	if err := s.files.probe(size); err != nil {
+		return err
 	}
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.failedSize = 0
-	s.mu.Unlock()
-	return s.fsys.RemoveAll(s.Path(probe))
+	return nil
 }
 
 // RemoveDrafts deletes the temporary files that crashes left behind. One that
 // was written to lately may belong to another process.
 func (s *Store) RemoveDrafts(olderThan time.Time) error {
-	names, err := s.list(draftsDir)
+	names, err := namesIn(s.Path(draftsDir))
 	for _, name := range names {
 		draft := s.Path(path.Join(draftsDir, name))
 		if info, statErr := os.Stat(draft); statErr == nil && strings.HasSuffix(name, ".tmp") && info.ModTime().Before(olderThan) {

@@ -2,9 +2,9 @@ package store
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 
 	"github.com/tacho-telemetry/tacho/internal/disk"
@@ -43,11 +43,11 @@ func (s *Store) Receive(r io.Reader) (u Upload, err error) {
 }
 
 // KeepUpload gives an upload its path.
-func (s *Store) KeepUpload(rel string, u Upload) error { return s.place(u.Draft, rel, Replace) }
+func (s *Store) KeepUpload(rel string, u Upload) error { return s.files.putUpload(rel, u) }
 
 // OpenUpload opens what was kept at a path.
-func (s *Store) OpenUpload(rel string) (*os.File, error) {
-	f, err := os.Open(s.Path(rel))
+func (s *Store) OpenUpload(rel string) (File, error) {
+	f, err := s.files.open(rel)
 	if err != nil {
 		return nil, &FileError{rel, fmt.Errorf("cannot be read: %w", err)}
 	}
@@ -62,7 +62,9 @@ func (s *Store) CheckUpload(rel, sum string) error {
 	}
 	defer f.Close()
 	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
+	if _, err := io.Copy(hash, f); errors.Is(err, ErrUnreachable) {
+		return &FileError{rel, fmt.Errorf("cannot be read: %w", err)}
+	} else if err != nil {
 		return damaged(rel, err)
 	} else if fmt.Sprintf("%x", hash.Sum(nil)) != sum {
 		return damaged(rel, badChecksum)
