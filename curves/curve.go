@@ -99,7 +99,7 @@ func (r Run) at(t tacho.Micros) float64 {
 func between(a, b Point, t tacho.Micros) float64 {
 	f := float64(t-a.T) / float64(b.T-a.T)
 	rise := b.V - a.V
-	if math.IsInf(rise, 0) {
+	if math.Abs(rise) > math.MaxFloat64 {
 		return float64(a.V*(1-f)) + float64(b.V*f)
 	}
 	return a.V + float64(rise*f)

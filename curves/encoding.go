@@ -9,12 +9,13 @@ import (
 	"math"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/pack"
 )
 
 // The layout is described in docs/formats.md.
 const (
 	magic   = "TCRV"
-	version = 1
+	version = 2
 )
 
 var (
@@ -30,31 +31,23 @@ func (c *Curve) MarshalBinary() ([]byte, error) {
 	}
 	step := c.commonStep()
 	b := append(make([]byte, 0, 64+len(channel)+5*c.Len()), magic...)
-	b = append(b, version)
-	b = append(binary.AppendUvarint(b, uint64(len(channel))), channel...)
+	b = appendSized(append(b, version), channel)
 	b = binary.AppendUvarint(b, uint64(c.Samples))
 	b = appendFloat(appendFloat(b, c.MaxError), step)
 	b = binary.AppendUvarint(b, uint64(len(c.Runs)))
-	var t tacho.Micros = -1
-	var steps int64
+	points := make([]Point, 0, c.Len())
 	for _, run := range c.Runs {
 		if len(run) == 0 {
 			return nil, errMalformed
 		}
-		b = binary.AppendUvarint(b, uint64(len(run)))
-		for _, p := range run {
-			if p.T <= t || math.IsNaN(p.V) || math.IsInf(p.V, 0) {
-				return nil, errMalformed
-			}
-			b, t = binary.AppendUvarint(b, uint64(p.T-t-1)), p.T
-			if step == 0 {
-				b = appendFloat(b, p.V)
-				continue
-			}
-			k := int64(p.V / step)
-			b, steps = binary.AppendVarint(b, k-steps), k
+		b, points = binary.AppendUvarint(b, uint64(len(run))), append(points, run...)
+	}
+	for i, p := range points {
+		if p.T < 0 || i > 0 && p.T <= points[i-1].T || math.IsNaN(p.V) || math.IsInf(p.V, 0) {
+			return nil, errMalformed
 		}
 	}
+	b = appendPoints(b, points, step)
 	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)), nil
 }
 
@@ -76,13 +69,13 @@ func appendFloat(b []byte, v float64) []byte {
 	return binary.LittleEndian.AppendUint64(b, math.Float64bits(v))
 }
 
-// UnmarshalBinary decodes what MarshalBinary wrote. It refuses damaged data,
+// UnmarshalBinary decodes what any release's MarshalBinary wrote. It refuses damaged data,
 // and a newer version by name.
 func (c *Curve) UnmarshalBinary(data []byte) error {
 	if len(data) < len(magic)+5 || string(data[:len(magic)]) != magic {
 		return errors.New("not a Tacho curve")
 	}
-	if v := data[len(magic)]; v != version {
+	if v := data[len(magic)]; v < 1 || v > version {
 		return fmt.Errorf("the curve has format version %d, and this Tacho reads version %d", v, version)
 	}
 	body := data[:len(data)-4]
@@ -95,7 +88,11 @@ func (c *Curve) UnmarshalBinary(data []byte) error {
 		return errMalformed
 	}
 	out.Samples, out.MaxError = int(r.uvarint()&math.MaxInt), r.float()
-	out.Runs = r.runs(r.float())
+	if step := r.float(); data[len(magic)] == 1 {
+		out.Runs = r.firstRuns(step)
+	} else {
+		out.Runs = r.runs(step)
+	}
 	if r.failed || len(r.rest) > 0 {
 		return errMalformed
 	}
@@ -109,7 +106,25 @@ type reader struct {
 	failed bool
 }
 
-func (r *reader) runs(step float64) []Run {
+func (r *reader) runs(step float64) (runs []Run) {
+	lengths, total := make([]uint64, r.count()), uint64(0)
+	for i := range lengths {
+		lengths[i] = r.uvarint()
+		// A point takes a bit or more.
+		if total += lengths[i]; lengths[i] == 0 || max(lengths[i], total) > 8*uint64(len(r.rest)) {
+			r.failed = true
+			return nil
+		}
+	}
+	points := r.points(int(total), step)
+	for i := 0; !r.failed && i < len(lengths); i++ {
+		runs, points = append(runs, points[:lengths[i]:lengths[i]]), points[lengths[i]:]
+	}
+	return runs
+}
+
+// firstRuns reads those of version 1.
+func (r *reader) firstRuns(step float64) []Run {
 	var runs []Run
 	var t tacho.Micros = -1
 	var steps int64
@@ -122,8 +137,7 @@ func (r *reader) runs(step float64) []Run {
 			if step == 0 {
 				v = r.float()
 			} else {
-				u := r.uvarint()
-				steps += int64(u>>1) ^ -int64(u&1)
+				steps += pack.Unzigzag(r.uvarint())
 				v = float64(steps) * step
 			}
 			run[i] = Point{t, v}

@@ -25,8 +25,8 @@ func TestDamageIsRefused(t *testing.T) {
 			t.Fatalf("damage at byte %d passed", i)
 		}
 	}
-	data[4] = 2
-	if err := c.UnmarshalBinary(data); err == nil || !strings.Contains(err.Error(), "version 2") {
+	data[4] = 3
+	if err := c.UnmarshalBinary(data); err == nil || !strings.Contains(err.Error(), "version 3") {
 		t.Errorf("a newer version gave %v", err)
 	}
 }

@@ -3,6 +3,7 @@ package curves
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -11,6 +12,8 @@ import (
 // of them. A joint between two stretches costs at most two points, once in two
 // minutes at 60 Hz.
 const maxStretch = 1 << 13
+
+var spareStretches sync.Pool
 
 // restShare is the part of the tolerance within which a sample is at rest.
 const restShare = 0.01
@@ -43,10 +46,13 @@ func Fit(ch tacho.Channel, maxGap tacho.Micros, times []tacho.Micros, values []f
 // and the other values must be finite. A sample that is no later than the one
 // before is timed one microsecond after it.
 func (f *Fitter) Add(times []tacho.Micros, values []float64) {
-	for i, v := range values {
-		if math.IsNaN(v) {
-			continue
+	if f.stretch == nil {
+		if spare, ok := spareStretches.Get().(*[]Point); ok {
+			f.stretch = *spare
 		}
+	}
+	for i := f.addPlain(times, values, 0); i < len(values); i = f.addPlain(times, values, i+1) {
+		v := values[i]
 		p, gap := f.clock.next(times[i], v)
 		if gap {
 			f.Break()
@@ -54,6 +60,36 @@ func (f *Fitter) Add(times []tacho.Micros, values []float64) {
 		f.curve.Samples++
 		f.add(p)
 	}
+}
+
+// addPlain takes the samples from i on that need no more than a copy, which is
+// nearly all, and returns the first that does.
+func (f *Fitter) addPlain(times []tacho.Micros, values []float64, i int) int {
+	room, n, last := f.stretch[:min(cap(f.stretch), maxStretch)], len(f.stretch), f.clock.last
+	rest, turn := -1.0, math.Inf(1)
+	if f.curve.Channel.Rest {
+		rest = f.curve.Channel.Tolerance * restShare
+	} else if f.clock.angle {
+		turn = 179
+	}
+	if n == 0 || f.resting || last.T != f.clock.sent {
+		room = nil
+	}
+	for times = times[:len(values)]; i < len(values); i++ {
+		p := Point{times[i], values[i]}
+		if math.IsNaN(p.V) {
+			continue
+		} else if n >= len(room) || p.T <= last.T || p.T-last.T > f.clock.maxGap || math.Abs(p.V) <= rest || math.Abs(p.V-last.V) > turn {
+			break
+		}
+		room[n], last = p, p
+		n++
+	}
+	if n > len(f.stretch) {
+		f.curve.Samples += n - len(f.stretch)
+		f.stretch, f.clock.last, f.clock.sent = f.stretch[:n], last, last.T
+	}
+	return i
 }
 
 func (f *Fitter) add(p Point) {
@@ -114,7 +150,10 @@ func (f *Fitter) Break() {
 // start a new run.
 func (f *Fitter) Finish() Curve {
 	f.Break()
-	f.curve.MaxError = f.fit.worst
+	if cap(f.stretch) > 0 {
+		spareStretches.Put(new(f.stretch))
+	}
+	f.stretch, f.fit.samples, f.curve.MaxError = nil, nil, f.fit.worst
 	return f.curve
 }
 

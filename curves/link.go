@@ -6,6 +6,17 @@ package curves
 
 type xy struct{ x, y float64 }
 
+func (p xy) mirrored() xy { return xy{p.x, -p.y} }
+
+// gate is the corridor at one x: the height of its ceiling, and that of its
+// floor mirrored. The floor is kept upside down, so that one code serves both.
+type gate struct {
+	x     float64
+	bound [2]float64
+}
+
+const ceiling, floor = 0, 1
+
 // line is the extreme line of one side. It rests on that side's hull at its
 // left, and touches the other side at contact.
 type line struct {
@@ -13,116 +24,135 @@ type line struct {
 	slope   float64
 }
 
-// above returns how far p lies above the line.
-func (l line) above(p xy) float64 {
-	return p.y - l.contact.y - float64(l.slope*(p.x-l.contact.x))
-}
+func (l line) at(x float64) float64 { return l.contact.y + float64(l.slope*(x-l.contact.x)) }
 
 // cross returns where the line meets the segment from a to b.
 func (l line) cross(a, b xy) xy {
-	da, db := l.above(a), l.above(b)
+	da, db := a.y-l.at(a.x), b.y-l.at(b.x)
 	f := da / (da - db)
 	if !(f > 0) { // NaN too: the segment lies along the line
 		return a
+	} else if f > 1 {
+		f = 1
 	}
-	f = min(f, 1)
 	return xy{a.x + float64(f*(b.x-a.x)), a.y + float64(f*(b.y-a.y))}
 }
 
-// side is the ceiling or the floor of the corridor.
+// side is the ceiling, or the floor upside down.
 type side struct {
-	sign   float64 // +1 for the ceiling and -1 for the floor
-	hull   []xy    // convex towards the corridor; points before head are spent
-	head   int
-	window xy   // this side's end of the window that the next vertex lies on
-	limit  line // the shallowest line for the ceiling, the steepest for the floor
+	// hull[head:end] is convex towards the corridor. It lacks the points that
+	// were beyond the other side's limit, which no line of this segment can meet.
+	hull      []xy
+	head, end int
+	window    xy   // this side's end of the window that the next vertex lies on
+	limit     line // the shallowest line that still fits
+	contact   int  // the gate that the limit touches
 }
 
-func (s *side) restart(p xy) {
-	s.hull, s.head, s.window = append(s.hull[:0], p), 0, p
-}
+func (s *side) restart(p xy) { s.hull[0], s.head, s.end, s.window = p, 0, 1, p }
 
-// startAt drops the points before p, which is on the hull.
-func (s *side) startAt(p xy) {
-	for s.head+1 < len(s.hull) && s.hull[s.head+1].x <= p.x {
-		s.head++
-	}
-	s.hull[s.head], s.window = p, p
-}
-
-// turn is positive where b bulges from the chord a-c into the corridor.
-func (s *side) turn(a, b, c xy) float64 {
-	return s.sign * (float64((b.x-a.x)*(c.y-a.y)) - float64((b.y-a.y)*(c.x-a.x)))
-}
+// bulges reports whether b lies below the chord from a to c.
+func bulges(a, b, c xy) bool { return float64((b.x-a.x)*(c.y-a.y)) > float64((b.y-a.y)*(c.x-a.x)) }
 
 func (s *side) push(p xy) {
-	n := len(s.hull)
-	for n-s.head >= 2 && s.turn(s.hull[n-2], s.hull[n-1], p) <= 0 {
+	hull, n := s.hull, s.end
+	for n-s.head >= 2 && !bulges(hull[n-2], hull[n-1], p) {
 		n--
 	}
-	s.hull = append(s.hull[:n], p)
+	hull[n], s.end = p, n+1
 }
 
-// tighten makes the limit the tangent to the hull from p, on the other side.
-func (s *side) tighten(p xy) {
-	for s.head+1 < len(s.hull) && s.turn(s.hull[s.head], s.hull[s.head+1], p) >= 0 {
-		s.head++
+// tighten makes the limit the tangent to the hull from p, on the other side of gate i.
+func (s *side) tighten(p xy, i int) {
+	hull, head := s.hull[:s.end], s.head
+	for head+1 < len(hull) && !bulges(hull[head], p, hull[head+1]) {
+		head++
 	}
-	h := s.hull[s.head]
-	s.limit = line{p, (p.y - h.y) / (p.x - h.x)}
+	h := hull[head]
+	s.head, s.contact, s.limit = head, i, line{p, (p.y - h.y) / (p.x - h.x)}
 }
 
 type linker struct {
-	ceiling, floor side
-	limited        bool    // the limits are set
-	margin         float64 // settles ties between collinear points
+	sides  [2]side
+	gates  []gate
+	next   int     // the gate to pass
+	margin float64 // settles ties between collinear points
 }
 
-// start opens the corridor with its first gate, which is the first window.
-func (l *linker) start(x, lo, hi float64) {
-	l.ceiling.sign, l.floor.sign = 1, -1
-	l.ceiling.restart(xy{x, hi})
-	l.floor.restart(xy{x, lo})
-	l.limited = false
+// start opens the corridor at a window, which takes the place of the first of
+// two gates or more.
+func (l *linker) start(window gate, gates []gate) {
+	gates[0] = window
+	for n := range l.sides {
+		if len(l.sides[n].hull) <= len(gates) {
+			l.sides[n].hull = make([]xy, cap(gates)+1)
+		}
+		l.sides[n].restart(xy{window.x, window.bound[n]})
+	}
+	l.gates = gates
+	l.open(1)
 }
 
-// gate extends the corridor. If no line from the window gets through any more,
-// it returns the vertex on that window and moves on to the next.
-func (l *linker) gate(x, lo, hi float64) (vertex xy, ok bool) {
-	c, f := xy{x, hi}, xy{x, lo}
-	if l.limited {
-		if l.ceiling.limit.above(c) < -l.margin {
-			vertex, ok = l.bend(&l.ceiling, &l.floor, c), true
-		} else if l.floor.limit.above(f) > l.margin {
-			vertex, ok = l.bend(&l.floor, &l.ceiling, f), true
+// open sets both limits from the first gate after a window.
+func (l *linker) open(i int) {
+	g := l.gates[i]
+	c, f := xy{g.x, g.bound[ceiling]}, xy{g.x, g.bound[floor]}
+	l.sides[floor].tighten(c.mirrored(), i)
+	l.sides[ceiling].tighten(f.mirrored(), i)
+	l.sides[ceiling].push(c)
+	l.sides[floor].push(f)
+	l.next = i + 1
+}
+
+// advance passes gates until no line from the window gets through any more. Then
+// it returns the vertex on that window, and moves on to the next. It returns
+// false after the last gate.
+func (l *linker) advance() (vertex xy, ok bool) {
+	upper, lower, gates := &l.sides[ceiling], &l.sides[floor], l.gates
+	for i := l.next; i < len(gates); i++ {
+		x, hi, lo := gates[i].x, gates[i].bound[ceiling], -gates[i].bound[floor]
+		shallowest, steepest := upper.limit.at(x), -lower.limit.at(x)
+		if hi < steepest {
+			if hi < shallowest-l.margin {
+				return l.bend(ceiling, i), true
+			}
+		} else if lo > steepest+l.margin {
+			return l.bend(floor, i).mirrored(), true
+		}
+		if lo > shallowest {
+			upper.tighten(xy{x, lo}, i)
+		}
+		if hi < steepest {
+			lower.tighten(xy{x, -hi}, i)
+			upper.push(xy{x, hi})
+		}
+		if lo > shallowest {
+			lower.push(xy{x, -lo})
 		}
 	}
-	if !l.limited || l.floor.limit.above(c) < 0 {
-		l.floor.tighten(c)
-	}
-	if !l.limited || l.ceiling.limit.above(f) > 0 {
-		l.ceiling.tighten(f)
-	}
-	l.limited = true
-	l.ceiling.push(c)
-	l.floor.push(f)
-	return vertex, ok
+	l.next = len(gates)
+	return xy{}, false
 }
 
-// bend ends the segment because p, the next point of s, cuts across its limit.
-func (l *linker) bend(s, other *side, p xy) xy {
-	vertex := s.limit.cross(s.window, other.window)
-	other.startAt(s.limit.contact)
-	s.restart(s.limit.cross(s.hull[len(s.hull)-1], p))
-	l.limited = false
+// bend ends the segment because side n of gate i cuts across its own limit.
+func (l *linker) bend(n, i int) xy {
+	s, other := &l.sides[n], &l.sides[1-n]
+	vertex := s.limit.cross(s.window, other.window.mirrored())
+	// The next segment can meet any of the other side's points from the contact on.
+	other.restart(s.limit.contact.mirrored())
+	for _, g := range l.gates[s.contact+1 : i] {
+		other.push(xy{g.x, g.bound[1-n]})
+	}
+	before, g := l.gates[i-1], l.gates[i]
+	s.restart(s.limit.cross(xy{before.x, before.bound[n]}, xy{g.x, g.bound[n]}))
+	l.open(i)
 	return vertex
 }
 
-// finish returns the last segment, which ends at the last gate's x. It needs
-// two gates or more.
-func (l *linker) finish(x float64) (from, to xy) {
-	origin := xy{x, 0}
-	to = xy{x, -(l.ceiling.limit.above(origin) + l.floor.limit.above(origin)) / 2}
-	middle := line{to, (l.ceiling.limit.slope + l.floor.limit.slope) / 2}
-	return middle.cross(l.ceiling.window, l.floor.window), to
+// finish returns the last segment, which ends at the last gate.
+func (l *linker) finish() (from, to xy) {
+	upper, lower, x := &l.sides[ceiling], &l.sides[floor], l.gates[len(l.gates)-1].x
+	to = xy{x, (upper.limit.at(x) - lower.limit.at(x)) / 2}
+	middle := line{to, (upper.limit.slope - lower.limit.slope) / 2}
+	return middle.cross(upper.window, lower.window.mirrored()), to
 }

@@ -2,6 +2,8 @@ package curves
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -16,14 +18,24 @@ type stretchFit struct {
 	step     float64 // stored values are multiples of it; 0 keeps them exactly
 	limit    float64 // the largest error that passes the check
 	reach    float64 // half the corridor's height where the samples are level
+	margin   float64 // half its height where it must pass through a point
 	min, max float64 // the channel's range
 	lo, hi   float64 // the multiples of step just inside that range
 
 	samples   []Point
 	next      int // the first sample later than the end of run
 	endAtZero bool
-	link      linker
 }
+
+// workspace is what fitting a stretch needs for a moment. Fitters share them,
+// since a scene has thousands of fitters.
+type workspace struct {
+	link  linker
+	gates []gate // with x in microseconds and y in the channel's unit from the first sample
+	skip  int    // the gates that the run has left behind
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func newStretchFit(ch tacho.Channel) stretchFit {
 	s := stretchFit{step: valueStep(ch)}
@@ -34,7 +46,7 @@ func newStretchFit(ch tacho.Channel) stretchFit {
 	// for a reader whose arithmetic rounds another way.
 	s.limit = ch.Tolerance * (1 - 1e-6)
 	s.reach = float64(ch.Tolerance*(1-1e-5)) - float64(s.step/2)
-	s.link.margin = ch.Tolerance * 1e-9
+	s.margin = ch.Tolerance * 1e-9
 	s.min, s.max = ch.Range()
 	s.lo, s.hi = s.snap(s.min, math.Ceil), s.snap(s.max, math.Floor)
 	return s
@@ -59,7 +71,11 @@ func (s *stretchFit) snap(v float64, round func(float64) float64) float64 {
 	return float64(round(v/s.step)*s.step) + 0 // +0 turns -0 into 0
 }
 
-func (s *stretchFit) note(err float64) { s.worst = max(s.worst, err) }
+func (s *stretchFit) note(err float64) {
+	if err > s.worst {
+		s.worst = err
+	}
+}
 
 // extend continues the run over samples. If the run has points, its last is at
 // the time of samples[0].
@@ -75,9 +91,14 @@ func (s *stretchFit) extend(samples []Point, endAtZero bool) {
 		defer func() { s.note(math.Abs(s.run[0].V - samples[0].V)) }()
 	}
 	// Where one segment will do, the samples' own ends are the truest.
-	s.try(s.own(len(samples) - 1))
+	if s.try(s.own(len(samples) - 1)); s.next >= len(samples) {
+		return
+	}
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	w.gates, w.skip, w.link.margin = s.corridor(w.gates), 0, s.margin
 	for ; s.next < len(samples); open = false {
-		if failed, ok := s.follow(open); !ok && s.next < len(samples) {
+		if failed, ok := s.follow(w, open); !ok && s.next < len(samples) {
 			s.recover(failed)
 		}
 	}
@@ -113,67 +134,81 @@ func (s *stretchFit) clip(v, sample float64) float64 {
 	return v
 }
 
-// gate returns the corridor at sample i. Rounding a vertex's time moves the
-// curve by up to half a microsecond, which costs that much of the samples'
-// slope. The cost is capped: on steeper edges the check decides.
-func (s *stretchFit) gate(i int, slopeBefore, slopeAfter float64) (lo, hi float64) {
-	if s.endAtZero && i == len(s.samples)-1 {
-		return -s.link.margin, s.link.margin
+// corridor returns a gate for each sample, but for those inside a level stretch.
+// Rounding a vertex's time moves the curve by up to half a microsecond, which
+// costs that much of the samples' slope. The cost is capped: on steeper edges
+// the check decides.
+func (s *stretchFit) corridor(gates []gate) []gate {
+	samples, origin, most := s.samples, s.samples[0], float64(s.reach/4)
+	gates = slices.Grow(gates[:0], len(samples))[:len(samples)]
+	n, before := 0, 0.0
+	for i, p := range samples {
+		after := 0.0
+		if i+1 < len(samples) {
+			if samples[i+1].V == p.V && i > 0 && samples[i-1].V == p.V {
+				continue
+			}
+			after = math.Abs(samples[i+1].V-p.V) / float64(2*(samples[i+1].T-p.T))
+		}
+		// The sum of the two and their difference is twice the greater, with no branch.
+		cost := float64((before + after + math.Abs(before-after)) / 2)
+		if before = after; !(cost < most) {
+			cost = most
+		}
+		lo, hi := p.V-(s.reach-cost), p.V+(s.reach-cost)
+		if lo < s.lo || hi > s.hi {
+			lo, hi = s.clip(lo, p.V), s.clip(hi, p.V)
+		}
+		gates[n] = gate{float64(p.T - origin.T), [2]float64{hi - origin.V, origin.V - lo}}
+		n++
 	}
-	v := s.samples[i].V
-	e := s.reach - min(float64(max(slopeBefore, slopeAfter)/2), float64(s.reach/4))
-	return s.clip(v-e, v), s.clip(v+e, v)
+	if s.endAtZero {
+		gates[n-1] = s.through(Point{T: samples[len(samples)-1].T})
+	}
+	return gates[:n]
 }
 
-// slope returns the steepness from sample i to the next, per microsecond.
-func (s *stretchFit) slope(i int) float64 {
-	if i+1 == len(s.samples) {
-		return 0
-	}
-	a, b := s.samples[i], s.samples[i+1]
-	return math.Abs(b.V-a.V) / float64(b.T-a.T)
+func (s *stretchFit) through(p Point) gate {
+	y := p.V - s.samples[0].V
+	return gate{float64(p.T - s.samples[0].T), [2]float64{y + s.margin, s.margin - y}}
 }
 
 // follow runs the linker from the end of the run, which is at a sample's time
 // and may move if open is set. It stops at the first vertex that fails its
 // check, and returns that vertex's time.
-func (s *stretchFit) follow(open bool) (failed tacho.Micros, ok bool) {
-	first, origin := s.next-1, s.run[len(s.run)-1]
-	slope := s.slope(first)
-	lo, hi := -s.link.margin, s.link.margin
-	if open {
-		lo, hi = s.gate(first, 0, slope)
-		lo, hi = lo-origin.V, hi-origin.V
+func (s *stretchFit) follow(w *workspace, open bool) (failed tacho.Micros, ok bool) {
+	window, origin := w.gates[0], s.samples[0]
+	if !open {
+		window = s.through(s.run[len(s.run)-1])
 	}
-	s.link.start(0, lo, hi)
+	for w.gates[w.skip+1].x <= window.x {
+		w.skip++
+	}
+	w.link.start(window, w.gates[w.skip:])
 
 	started := false
 	place := func(v xy) bool {
 		if math.IsNaN(v.x) || math.IsNaN(v.y) {
 			return false
 		}
-		p := Point{origin.T + tacho.Micros(math.Round(v.x)), s.snap(origin.V+v.y, math.Round)}
+		p := Point{origin.T + tacho.Micros(math.RoundToEven(v.x)), s.snap(origin.V+v.y, math.RoundToEven)}
 		failed = p.T
 		if started {
 			return s.try(p)
 		}
 		started = true
-		if sample := s.samples[0].V; open && math.Abs(p.V-sample) <= s.limit {
-			s.run[0].V = s.clip(p.V, sample)
+		if open && math.Abs(p.V-origin.V) <= s.limit {
+			s.run[0].V = s.clip(p.V, origin.V)
 		}
 		return true
 	}
-	for i := first + 1; i < len(s.samples); i++ {
-		before := slope
-		slope = s.slope(i)
-		lo, hi := s.gate(i, before, slope)
-		if v, ok := s.link.gate(float64(s.samples[i].T-origin.T), lo-origin.V, hi-origin.V); ok && !place(v) {
+	for v, more := w.link.advance(); more; v, more = w.link.advance() {
+		if !place(v) {
 			return failed, false
 		}
 	}
-	end := s.own(len(s.samples) - 1)
-	from, to := s.link.finish(float64(end.T - origin.T))
-	ok = place(from) && (s.try(end) || place(to))
+	from, to := w.link.finish()
+	ok = place(from) && (s.try(s.own(len(s.samples)-1)) || place(to))
 	return failed, ok
 }
 
@@ -203,14 +238,12 @@ func (s *stretchFit) try(p Point) bool {
 	if p.T <= from.T || p.T > last.T || p.T == last.T && s.endAtZero && p.V != 0 {
 		return false
 	}
-	worst, i := 0.0, s.next
-	for ; s.samples[i].T < p.T; i++ {
-		err := math.Abs(between(from, p, s.samples[i].T) - s.samples[i].V)
-		if !(err <= s.limit) {
-			return false
-		}
-		if err > worst {
-			worst = err
+	worst, i := s.worst, s.next
+	for samples := s.samples; samples[i].T < p.T; i++ {
+		if err := math.Abs(between(from, p, samples[i].T) - samples[i].V); !(err <= worst) {
+			if worst = err; !(err <= s.limit) {
+				return false
+			}
 		}
 	}
 	want := s.samples[i].V
@@ -223,7 +256,8 @@ func (s *stretchFit) try(p Point) bool {
 	if !(err <= s.limit) || s.leavesRange(p, i) {
 		return false
 	}
-	s.note(max(worst, err))
+	s.worst = worst
+	s.note(err)
 	s.run, s.next = append(s.run, p), i
 	return true
 }

@@ -28,6 +28,10 @@ type track struct {
 	used   fieldSet
 	latest []reading // by field
 	states map[string]string
+	// These repeat two of the states, which most samples set and few change.
+	gear    int
+	hasGear bool
+	signal  string
 }
 
 func newTrack(index userIndex, h *header) track {
@@ -43,9 +47,14 @@ func newTrack(index userIndex, h *header) track {
 func (s *Sampler) Record(sample *Sample) error { return s.record(&s.trainee, sample) }
 
 func (s *Sampler) record(tr *track, sample *Sample) error {
-	defer sample.reset()
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	err := s.recordLocked(tr, sample)
+	s.mu.Unlock()
+	sample.reset()
+	return err
+}
+
+func (s *Sampler) recordLocked(tr *track, sample *Sample) error {
 	if err := s.makeRoom(); err != nil {
 		if errors.Is(err, ErrSpoolFull) {
 			s.status.Dropped++
@@ -56,16 +65,19 @@ func (s *Sampler) record(tr *track, sample *Sample) error {
 	if err != nil {
 		return err
 	}
-	used, err := s.checkValues(tr, sample)
-	if err != nil {
+	if err := s.checkValues(tr, sample); err != nil {
 		return err
 	}
-	if err := s.appendStates(tr, t, sample); err != nil {
-		return err
+	if len(sample.states) > 0 || sample.hasGear && (!tr.hasGear || sample.gear != tr.gear) || sample.signal != "" && sample.signal != tr.signal {
+		if err := s.appendStates(tr, t, sample); err != nil {
+			return err
+		}
 	}
 	s.inbox = appendSample(s.inbox, tr.index, t, sample, s.config.Frame, tr.latest)
-	tr.now, tr.timed, tr.used = t, sample.timed, used
-	if tr.index == 0 {
+	for w, word := range &sample.has {
+		tr.used[w] |= word
+	}
+	if tr.now, tr.timed = t, sample.timed; tr.index == 0 {
 		s.status.Samples++
 	}
 	return nil
@@ -121,30 +133,30 @@ func (s *Sampler) makeRoom() error {
 	return ErrEnded
 }
 
-// checkValues drops the values that are NaN, and returns the fields that the
-// track has used with this sample.
-func (s *Sampler) checkValues(tr *track, sample *Sample) (used fieldSet, err error) {
-	count := 0
-	for w, word := range sample.has {
+// checkValues drops the values that are NaN.
+func (s *Sampler) checkValues(tr *track, sample *Sample) error {
+	count, fields := 0, len(s.header.Channels)
+	for w, word := range &sample.has {
+		if word != 0 && 64*w+bits.Len64(word) > fields || sample.badField {
+			return errors.New("the sample has a field that is not one of this sampler's")
+		}
 		for ; word != 0; word &= word - 1 {
 			f := 64*w + bits.TrailingZeros64(word)
-			if f >= len(s.header.Channels) {
-				sample.badField = true
-			} else if v := sample.values[f]; math.IsNaN(v) {
-				sample.has[w] &^= word & -word
-			} else if math.IsInf(v, 0) {
-				return used, fmt.Errorf("%s is infinite", s.header.Channels[f].Name)
+			if v := sample.values[f]; v >= -math.MaxFloat64 && v <= math.MaxFloat64 {
+				continue
+			} else if !math.IsNaN(v) {
+				return fmt.Errorf("%s is infinite", s.header.Channels[f].Name)
 			}
+			sample.has[w] &^= word & -word
 		}
-		used[w] = tr.used[w] | sample.has[w]
-		count += bits.OnesCount64(used[w])
+		if fields > tacho.MaxChannels {
+			count += bits.OnesCount64(tr.used[w] | sample.has[w])
+		}
 	}
-	if sample.badField {
-		return used, errors.New("the sample has a field that is not one of this sampler's")
-	} else if count > tacho.MaxChannels {
-		return used, fmt.Errorf("the drive is over the limit of %d channels", tacho.MaxChannels)
+	if count > tacho.MaxChannels {
+		return fmt.Errorf("the drive is over the limit of %d channels", tacho.MaxChannels)
 	}
-	return used, nil
+	return nil
 }
 
 // appendStates records the states that changed, or none if any is wrong.
@@ -185,6 +197,10 @@ func (s *Sampler) appendStates(tr *track, t tacho.Micros, sample *Sample) error 
 		if current, known := tr.states[c.name]; !known || current != c.value {
 			s.inbox, tr.states[c.name] = appendTexts(s.inbox, eventRecord, tr.index, t, c.name, c.value), c.value
 		}
+	}
+	gear, known := tr.states[tacho.Gear]
+	if tr.hasGear, tr.signal = known, tr.states[tacho.TurnSignal]; known {
+		tr.gear, _ = strconv.Atoi(gear) // Validate has checked it
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -44,17 +45,25 @@ func appendHead(b []byte, kind byte, u userIndex, t tacho.Micros, size int) []by
 
 // appendSample also notes each value in latest, as it was given.
 func appendSample(b []byte, u userIndex, t tacho.Micros, s *Sample, frame Frame, latest []reading) []byte {
-	count := 0
-	for _, word := range s.has {
-		count += bits.OnesCount64(word)
+	start, count := len(b), 0
+	for _, word := range &s.has {
+		if word != 0 {
+			count += bits.OnesCount64(word)
+		}
 	}
-	b = appendHead(b, sampleRecord, u, t, count*valueSize)
-	for w, word := range s.has {
+	b = appendHead(slices.Grow(b, recordHead+count*valueSize), sampleRecord, u, t, count*valueSize)[:start+recordHead+count*valueSize]
+	at := start + recordHead
+	for w, word := range &s.has {
 		for ; word != 0; word &= word - 1 {
 			f := Field(64*w + bits.TrailingZeros64(word))
-			latest[f] = reading{t + 1, s.values[f]}
-			f, v := frame.convert(f, s.values[f])
-			b = le.AppendUint64(le.AppendUint16(b, uint16(f)), math.Float64bits(v))
+			v := s.values[f]
+			if latest[f] = (reading{t + 1, v}); frame != Tacho {
+				f, v = frame.convert(f, v)
+			}
+			value := b[at : at+valueSize : at+valueSize]
+			le.PutUint16(value, uint16(f))
+			le.PutUint64(value[2:], math.Float64bits(v))
+			at += valueSize
 		}
 	}
 	return b

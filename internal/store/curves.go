@@ -11,7 +11,7 @@ import (
 // This file is curves.bin and scene.bin. In the second, a curve's name is its
 // road user's id, a slash, and its channel.
 
-var curvesFormat = binaryFormat{"TCVS", 1}
+var curvesFormat = binaryFormat{"TCVS", 2}
 
 // encodeCurves writes an index of names and sizes, and then the curves.
 func encodeCurves(owners ...Track) ([]byte, error) {

@@ -24,7 +24,7 @@ const (
 	editFormat  = "tacho.edit/2"
 )
 
-var batchFormat = binaryFormat{"TBAT", 1}
+var batchFormat = binaryFormat{"TBAT", 2}
 
 func claimPath(id string) string { return sessionPath(id, "drive.json") }
 

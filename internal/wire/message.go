@@ -87,14 +87,6 @@ func (m Message) Header() map[string][]string {
 	return h
 }
 
-// Compressed returns the same message with its body in zstd.
-func (m Message) Compressed() Message {
-	if !m.Zstd {
-		m.Body, m.Zstd = encoder().EncodeAll(m.Body, nil), true
-	}
-	return m
-}
-
 // Decode returns the valid batch in the message, or an error that names the
 // field. With an error, the batch holds as much of the session as could be
 // read, so that the sender can be told.

@@ -280,6 +280,8 @@ func (f field) trackField(t *tacho.Track) error {
 	switch f.n {
 	case 6:
 		return in("t_us", f.times(&t.Times))
+	case 12:
+		return in("packed_t_us", f.packedTimes(&t.Times))
 	case 7:
 		return in("channels", add(&t.Columns, tacho.MaxChannels, f.column))
 	case 8:
@@ -348,6 +350,8 @@ func (f field) column(c *tacho.Column) error {
 			return in("max", f.double(present(&d.max)))
 		case 8:
 			return in("values", f.values(&c.Values))
+		case 9:
+			return in("packed_values", f.packedValues(&c.Values))
 		}
 		return nil
 	})
