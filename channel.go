@@ -78,9 +78,11 @@ func StandardChannels() []Channel {
 	}
 }
 
+var standardChannels = StandardChannels()
+
 var standard = func() map[string]int {
 	index := map[string]int{}
-	for i, c := range StandardChannels() {
+	for i, c := range standardChannels {
 		index[c.Name] = i
 	}
 	return index
@@ -89,10 +91,18 @@ var standard = func() map[string]int {
 // DefaultChannel returns the declaration of a channel of which only the name
 // is known: the standard one, or else an exact one with no unit.
 func DefaultChannel(name string) Channel {
-	if i, ok := standard[name]; ok {
-		return StandardChannels()[i]
+	i, ok := standard[name]
+	if !ok {
+		return Channel{Name: name}
 	}
-	return Channel{Name: name}
+	c := standardChannels[i]
+	if c.Min != nil {
+		c.Min = new(*c.Min) // the caller's own
+	}
+	if c.Max != nil {
+		c.Max = new(*c.Max)
+	}
+	return c
 }
 
 // IsStandard reports whether name is one of the standard channels.

@@ -198,7 +198,7 @@ func (a *analysis) leftOn(shown []indication, all []manoeuvre) []finding {
 
 func (a *analysis) checkHead(all []manoeuvre) {
 	// A look just before the start mark counts too.
-	yaw := a.drive.Samples.signal(tacho.HeadYaw, a.drive.Session.Gap())
+	yaw := a.drive.Samples.signal(tacho.HeadYaw, a.clock)
 	if !a.needs(yaw, tacho.HeadYaw, noHeadCheck) {
 		return
 	}

@@ -25,6 +25,7 @@ type analysis struct {
 	rules  ruleSet
 	window span // from the start to the finish
 
+	clock  clock
 	speed  signal // absolute, within the window
 	steady signal // speed with the teleports cut out
 	jumps  []span // the teleports
@@ -42,6 +43,7 @@ func Measure(d *Drive, rules *Rules) *Report {
 		Date: d.Session.StartedAt.UTC(), RulesID: rules.ID(), PassMark: a.rules.PassMark,
 		Reactions: []Reaction{}, Faults: []Fault{}, Checked: []string{}, Unavailable: map[string]string{},
 	}
+	a.clock = d.Samples.clock(d.Session.Gap())
 	a.findWindow()
 	a.speed = a.channel(tacho.Speed).abs()
 	a.jumps = a.teleports()
@@ -87,7 +89,7 @@ func (a *analysis) findWindow() {
 
 // channel returns a channel's samples within the window.
 func (a *analysis) channel(name string) signal {
-	return a.drive.Samples.signal(name, a.drive.Session.Gap()).within(a.window)
+	return a.drive.Samples.signal(name, a.clock).within(a.window)
 }
 
 // marks returns the marks of one kind within the window.

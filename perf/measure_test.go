@@ -346,3 +346,21 @@ func TestTwoSamplesAWeekApartAreNotResampled(t *testing.T) {
 		t.Error(r.Unavailable)
 	}
 }
+
+// Beyond a million numbers the samples are held in another form.
+func TestALongDriveMeasuresTheSameInOnePieceOrMany(t *testing.T) {
+	drive := testkit.Drive("long", 300_000, 1)
+	var reports []string
+	for _, size := range []int{len(drive.Times), 3000} {
+		d := &perf.Drive{Session: drive.Session, Marks: drive.Marks[:3]}
+		for _, b := range testkit.Cut(drive, testkit.Every(size)) {
+			d.Samples.Add(b.Times, b.Columns)
+		}
+		data, err := json.Marshal(perf.Measure(d, nil))
+		testkit.Check(t, err)
+		reports = append(reports, string(data))
+	}
+	if reports[0] != reports[1] || !strings.Contains(reports[0], `"completion_time_s":59`) {
+		t.Errorf("%.900s\n%.900s", reports[0], reports[1])
+	}
+}

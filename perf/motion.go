@@ -64,13 +64,13 @@ func (a *analysis) heading() signal {
 func smooth(s signal) signal {
 	var out signal
 	for _, r := range s {
-		sum, i := r.integral(), 0
-		var area run
+		steps, sum, i := (r.to()-r.from())/gridStep+1, 0.0, 0
+		area := run{make([]tacho.Micros, 0, steps), make([]float64, 0, steps)}
 		for t := (r.from() + gridStep - 1) / gridStep * gridStep; t <= r.to(); t += gridStep {
 			for i+1 < len(r.t) && r.t[i+1] <= t {
-				i++
+				sum, i = sum+(r.v[i]+r.v[i+1])/2*(r.t[i+1]-r.t[i]).Seconds(), i+1
 			}
-			area.add(t, sum.v[i]+(r.v[i]+r.after(i, t))/2*(t-r.t[i]).Seconds())
+			area.add(t, sum+(r.v[i]+r.after(i, t))/2*(t-r.t[i]).Seconds())
 		}
 		out = append(out, slope(signal{area}, meanSteps)...)
 	}
@@ -81,13 +81,14 @@ func smooth(s signal) signal {
 func slope(s signal, steps int) signal {
 	var out signal
 	for _, r := range s {
-		var rate run
-		for i := steps; i < len(r.t); i++ {
-			rate.add(r.t[i-steps/2], (r.v[i]-r.v[i-steps])/(r.t[i]-r.t[i-steps]).Seconds())
+		if len(r.t) <= steps {
+			continue
 		}
-		if rate.t != nil {
-			out = append(out, rate)
+		rate := run{r.t[steps/2 : len(r.t)-steps/2], make([]float64, len(r.t)-steps)}
+		for i := range rate.v {
+			rate.v[i] = (r.v[i+steps] - r.v[i]) / (r.t[i+steps] - r.t[i]).Seconds()
 		}
+		out = append(out, rate)
 	}
 	return out
 }

@@ -15,7 +15,8 @@ func (s span) holds(t tacho.Micros) bool { return s.from <= t && t <= s.to }
 func (s span) seconds() float64          { return (s.to - s.from).Seconds() }
 
 // run is one sample or more with no gap, at times that strictly rise. Between
-// two samples the value is on the straight line from one to the other.
+// two samples the value is on the straight line from one to the other. Runs may
+// share their times, so those never change.
 type run struct {
 	t []tacho.Micros
 	v []float64
@@ -132,7 +133,9 @@ func (s signal) seconds() (total float64) {
 // area returns the integral over all the runs.
 func (s signal) area() (total float64) {
 	for _, r := range s {
-		total += r.integral().v[len(r.v)-1]
+		for i := 1; i < len(r.t); i++ {
+			total += (r.v[i-1] + r.v[i]) / 2 * (r.t[i] - r.t[i-1]).Seconds()
+		}
 	}
 	return total
 }
@@ -143,21 +146,22 @@ func join(a, b signal, f func(a, b float64) float64) signal {
 	var out signal
 	for _, other := range b {
 		for _, r := range a.within(other.span()) {
-			var part run
-			j := other.index(r.from())
+			values, start, j := make([]float64, len(r.t)), 0, other.index(r.from())
+			cut := func(end int) {
+				if end > start {
+					out = append(out, run{r.t[start:end], values[start:end]})
+				}
+				start = end + 1
+			}
 			for i, t := range r.t {
 				for j+1 < len(other.t) && other.t[j+1] <= t {
 					j++
 				}
-				if v := f(r.v[i], other.after(j, t)); !math.IsNaN(v) {
-					part.add(t, v)
-				} else if part.t != nil {
-					out, part = append(out, part), run{}
+				if values[i] = f(r.v[i], other.after(j, t)); math.IsNaN(values[i]) {
+					cut(i)
 				}
 			}
-			if part.t != nil {
-				out = append(out, part)
-			}
+			cut(len(r.t))
 		}
 	}
 	return out

@@ -80,8 +80,12 @@ func (a *analysis) measureLane() {
 			changes = append(changes, span{m.T - margin, m.T + margin})
 		}
 	}
-	var values, weights []float64
-	for _, r := range offset.without(changes) {
+	size, kept := 0, offset.without(changes)
+	for _, r := range kept {
+		size += len(r.t)
+	}
+	values, weights := make([]float64, 0, size), make([]float64, 0, size)
+	for _, r := range kept {
 		values = append(values, r.v...)
 		for i := range r.t {
 			weights = append(weights, (r.t[min(i+1, len(r.t)-1)] - r.t[max(i-1, 0)]).Seconds())
