@@ -9,13 +9,14 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/zstd"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
 // parquetSize returns the size of a drive as float32 with byte-stream split and
-// zstd, after reading it back. Time is float32 seconds like any other column, or
-// with exactTime, delta-coded microseconds.
+// zstd at its best level, after reading it back. Time is float32 seconds like any
+// other column, or with exactTime, delta-coded microseconds.
 func parquetSize(d *drive, exactTime bool) (int, error) {
 	columns := map[string][]float64{"time": nil}
 	for _, t := range d.times {
@@ -52,7 +53,7 @@ func parquetSize(d *drive, exactTime bool) (int, error) {
 		}
 	}
 	var file bytes.Buffer
-	w := parquet.NewWriter(&file, schema, parquet.Compression(&parquet.Zstd))
+	w := parquet.NewWriter(&file, schema, parquet.Compression(&zstd.Codec{Level: zstd.SpeedBestCompression}))
 	_, err := w.WriteRows(table)
 	if err := errors.Join(err, w.Close()); err != nil {
 		return 0, err

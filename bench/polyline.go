@@ -55,14 +55,15 @@ func (s stretch) worst(kept orb.LineString) (worst float64) {
 	return worst
 }
 
-// peuckerByValue is Douglas-Peucker with its error in the value alone.
+// peuckerByValue is Douglas-Peucker with its error in the value alone. Of samples
+// that are equally far off, it splits at the last.
 func peuckerByValue(s stretch) orb.LineString {
 	kept := orb.LineString{s.line[0]}
 	var split func(from, to int)
 	split = func(from, to int) {
-		at, worst := 0, s.tolerance
+		at, worst := 0, 0.0
 		for i := from + 1; i < to; i++ {
-			if e := off(s.line[i], s.line[from], s.line[to]); e > worst {
+			if e := off(s.line[i], s.line[from], s.line[to]); e > s.tolerance && e >= worst {
 				at, worst = i, e
 			}
 		}

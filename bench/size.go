@@ -38,7 +38,7 @@ func (b *bench) size(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.say("Bytes that an ingester stores of each drive, sent through the sampler. The Parquet file has time, the channels and gear as float32, with byte-stream split and zstd, and was read back. Quantising keeps each value to its tolerance, as deltas under zstd at its best level.")
+	b.say("Bytes that an ingester stores of each drive, sent through the sampler. The Parquet file has time, the channels and gear as float32, with byte-stream split and zstd at its best level, and was read back. Quantising keeps each value to its tolerance, as deltas under the same zstd.")
 	b.show(curves)
 	b.say("A simulator gives float32 values, widened to doubles. Decimal text, as in a CSV file, parses to doubles that use every bit. Float32 seconds lose microseconds, which Tacho keeps, so the last columns give Parquet delta-coded microseconds instead.")
 	b.show(samples)
