@@ -51,45 +51,53 @@ func (f *Fitter) Add(times []tacho.Micros, values []float64) {
 			f.stretch = *spare
 		}
 	}
-	for i := f.addPlain(times, values, 0); i < len(values); i = f.addPlain(times, values, i+1) {
-		v := values[i]
-		p, gap := f.clock.next(times[i], v)
-		if gap {
-			f.Break()
+	var buffer [256]Point
+	for from := 0; from < len(values); from += len(buffer) {
+		to := min(from+len(buffer), len(values))
+		samples := sampled(&buffer, times[from:to], values[from:to])
+		f.curve.Samples += len(samples)
+		for samples = f.addPlain(samples); len(samples) > 0; samples = f.addPlain(samples[1:]) {
+			p, gap := f.clock.next(samples[0].T, samples[0].V)
+			if gap {
+				f.Break()
+			}
+			f.add(p)
 		}
-		f.curve.Samples++
-		f.add(p)
 	}
 }
 
-// addPlain takes the samples from i on that need no more than a copy, which is
-// nearly all, and returns the first that does.
-func (f *Fitter) addPlain(times []tacho.Micros, values []float64, i int) int {
-	room, n, last := f.stretch[:min(cap(f.stretch), maxStretch)], len(f.stretch), f.clock.last
-	rest, turn := -1.0, math.Inf(1)
-	if f.curve.Channel.Rest {
+// sampled leaves out NaN with no branch, which mixed rates would make hard to foresee.
+func sampled(buffer *[256]Point, times []tacho.Micros, values []float64) []Point {
+	const infinity = 0x7ff << 52
+	n := 0
+	for i, t := range times[:len(values)] {
+		buffer[uint8(n)] = Point{t, values[i]}
+		n += int((math.Float64bits(values[i])&math.MaxInt64 - infinity) >> 63)
+	}
+	return buffer[:n]
+}
+
+// addPlain takes the first samples that need no more than a copy, which is
+// nearly all, and returns the rest.
+func (f *Fitter) addPlain(samples []Point) []Point {
+	last, maxGap, rest, turn := f.clock.last, f.clock.maxGap, -1.0, math.Inf(1)
+	if len(f.stretch) == 0 || f.resting || last.T != f.clock.sent {
+		return samples
+	} else if f.curve.Channel.Rest {
 		rest = f.curve.Channel.Tolerance * restShare
 	} else if f.clock.angle {
 		turn = 179
 	}
-	if n == 0 || f.resting || last.T != f.clock.sent {
-		room = nil
-	}
-	for times = times[:len(values)]; i < len(values); i++ {
-		p := Point{times[i], values[i]}
-		if math.IsNaN(p.V) {
-			continue
-		} else if n >= len(room) || p.T <= last.T || p.T-last.T > f.clock.maxGap || math.Abs(p.V) <= rest || math.Abs(p.V-last.V) > turn {
+	n := 0
+	for _, p := range samples[:min(len(samples), maxStretch-len(f.stretch))] {
+		if step := p.V - last.V; p.T <= last.T || p.T-last.T > maxGap || math.Abs(p.V) <= rest || step > turn || step < -turn {
 			break
 		}
-		room[n], last = p, p
+		last = p
 		n++
 	}
-	if n > len(f.stretch) {
-		f.curve.Samples += n - len(f.stretch)
-		f.stretch, f.clock.last, f.clock.sent = f.stretch[:n], last, last.T
-	}
-	return i
+	f.stretch, f.clock.last, f.clock.sent = append(f.stretch, samples[:n]...), last, last.T
+	return samples[n:]
 }
 
 func (f *Fitter) add(p Point) {

@@ -95,7 +95,7 @@ func (l *linker) start(window gate, gates []gate) {
 
 // open sets both limits from the first gate after a window.
 func (l *linker) open(i int) {
-	g := l.gates[i]
+	g := &l.gates[i]
 	c, f := xy{g.x, g.bound[ceiling]}, xy{g.x, g.bound[floor]}
 	l.sides[floor].tighten(c.mirrored(), i)
 	l.sides[ceiling].tighten(f.mirrored(), i)
@@ -140,10 +140,10 @@ func (l *linker) bend(n, i int) xy {
 	vertex := s.limit.cross(s.window, other.window.mirrored())
 	// The next segment can meet any of the other side's points from the contact on.
 	other.restart(s.limit.contact.mirrored())
-	for _, g := range l.gates[s.contact+1 : i] {
-		other.push(xy{g.x, g.bound[1-n]})
+	for k := s.contact + 1; k < i; k++ {
+		other.push(xy{l.gates[k].x, l.gates[k].bound[1-n]})
 	}
-	before, g := l.gates[i-1], l.gates[i]
+	before, g := &l.gates[i-1], &l.gates[i]
 	s.restart(s.limit.cross(xy{before.x, before.bound[n]}, xy{g.x, g.bound[n]}))
 	l.open(i)
 	return vertex

@@ -159,7 +159,8 @@ func (s *stretchFit) corridor(gates []gate) []gate {
 		if lo < s.lo || hi > s.hi {
 			lo, hi = s.clip(lo, p.V), s.clip(hi, p.V)
 		}
-		gates[n] = gate{float64(p.T - origin.T), [2]float64{hi - origin.V, origin.V - lo}}
+		g := &gates[n] // field by field, which spares a copy that stalls
+		g.x, g.bound[ceiling], g.bound[floor] = float64(p.T-origin.T), hi-origin.V, origin.V-lo
 		n++
 	}
 	if s.endAtZero {
@@ -191,7 +192,10 @@ func (s *stretchFit) follow(w *workspace, open bool) (failed tacho.Micros, ok bo
 		if math.IsNaN(v.x) || math.IsNaN(v.y) {
 			return false
 		}
-		p := Point{origin.T + tacho.Micros(math.RoundToEven(v.x)), s.snap(origin.V+v.y, math.RoundToEven)}
+		p := Point{origin.T + tacho.Micros(math.RoundToEven(v.x)), origin.V + v.y}
+		if steps := p.V / s.step; math.Abs(steps) < 1<<52 { // as snap does, with no call
+			p.V = float64(math.RoundToEven(steps)*s.step) + 0
+		}
 		failed = p.T
 		if started {
 			return s.try(p)
@@ -258,7 +262,11 @@ func (s *stretchFit) try(p Point) bool {
 	}
 	s.worst = worst
 	s.note(err)
-	s.run, s.next = append(s.run, p), i
+	if n := len(s.run); n == cap(s.run) && n < maxStretch {
+		s.run = slices.Grow(s.run, max(n, 6)) // append's own steps are small
+	}
+	s.run = append(s.run, p)
+	s.next = i
 	return true
 }
 

@@ -16,6 +16,7 @@ type outbox struct {
 	held    int64 // bytes in memory
 	first   int   // the batches before it were saved, and deleted to make room
 	spooled int   // the batches before it are on disk
+	logged  int   // the batch that the log on disk is for
 	staged  int
 	ready   int    // the batches before it may be published
 	end     ending // of the last staged batch
@@ -48,10 +49,10 @@ func (o *outbox) fileName(seq int) string {
 	return name(seq, batchSuffix[notLast])
 }
 
-// persist syncs the staged batches to the spool, and then the records that
+// persist syncs the staged batches to the spool, and with log the records that
 // follow them. If the disk fails they are published all the same, from memory.
 // Only one goroutine may stage and persist.
-func (o *outbox) persist(pending []byte) error {
+func (o *outbox) persist(pending []byte, log bool) error {
 	defer func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
@@ -77,10 +78,14 @@ func (o *outbox) persist(pending []byte) error {
 		o.spooled++
 		o.mu.Unlock()
 	}
-	if o.end != notLast {
+	if o.end != notLast || !log {
 		return nil
 	}
-	return o.folder.syncLog(o.staged, pending)
+	err := o.folder.syncLog(o.staged, pending)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.logged = o.folder.logSeq
+	return err
 }
 
 func (o *outbox) forget(seq int) {
@@ -137,6 +142,10 @@ func (o *outbox) prune(seq int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for ; o.first < seq && o.end == notLast; o.first++ {
+		// Until a log follows it, the newest file is what says how many there were.
+		if o.first+1 == o.spooled && o.logged < o.spooled && o.staged == o.spooled {
+			return
+		}
 		if o.forget(o.first); o.folder != nil {
 			o.folder.delete(o.fileName(o.first))
 		}

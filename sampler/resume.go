@@ -214,6 +214,6 @@ func (f *folder) interrupt(h header, box *outbox) (*outbox, error) {
 	}
 	b.cut(interrupted)
 	// A failure leaves the log, from which the same batch is made next time.
-	_ = box.persist(nil)
+	_ = box.persist(nil, false)
 	return box, nil
 }

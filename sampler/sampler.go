@@ -130,7 +130,7 @@ func Start(c Config) (*Sampler, error) {
 	s := &Sampler{
 		config: c, header: h, began: time.Now(), delivery: newDelivery(l, box, &c), stop: stop, kick: make(chan struct{}, 1),
 		spooled: make(chan struct{}), leftoverSent: make(chan struct{}), settled: make(chan struct{}), stopped: make(chan struct{}),
-		inbox: make([]byte, 0, inboxSize), room: box.room(c.SpoolLimit), tags: map[string]bool{},
+		inbox: make([]byte, 0, inboxSize), changes: make([]state, 0, 16), room: box.room(c.SpoolLimit), tags: map[string]bool{},
 		trainee: newTrack(0, &h), children: map[string]bool{}, budget: b.budget,
 	}
 	s.roomChanged.L = &s.mu

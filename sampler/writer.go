@@ -29,10 +29,12 @@ func (s *Sampler) write(ctx context.Context, b *batcher) {
 	closeSpooled := sync.OnceFunc(func() { close(s.spooled) })
 	tick := time.NewTicker(s.config.syncEvery)
 	defer tick.Stop()
-	seq, since, last := b.seq, time.Now(), false
+	seq, since, last, failing := b.seq, time.Now(), false, false
 	for {
+		due := false
 		select {
 		case <-tick.C:
+			due = true
 		case <-s.kick:
 		case <-ctx.Done():
 			return
@@ -56,7 +58,10 @@ func (s *Sampler) write(ctx context.Context, b *batcher) {
 		case len(b.pending) > 0 && !s.config.WaitForRoom && time.Since(since) >= s.config.maxAge:
 			b.cut(notLast)
 		}
-		err := box.persist(b.pending)
+		// A fast drive kicks many times a second. Its log keeps to the tick, unless
+		// that is to find out whether a failing disk is back.
+		err := box.persist(b.pending, due || failing)
+		failing = err != nil
 		s.spoolState(box.room(s.config.SpoolLimit), err)
 		if last = ended; last {
 			if closeSpooled(); err == nil {
