@@ -27,7 +27,7 @@ type sessionsCommand struct {
 	Rename  renameCommand  `cmd:"" help:"Give a session another name. Its id stays."`
 	Edit    editCommand    `cmd:"" help:"Correct a session's name, driver, scenario or start."`
 	Tag     tagCommand     `cmd:"" help:"Add tags to a session, or remove them."`
-	Delete  deleteCommand  `cmd:"" help:"Delete sessions. They can be restored unless they are purged."`
+	Delete  deleteCommand  `cmd:"" help:"Delete sessions by id, age or filter. They can be restored unless they are purged."`
 	Restore restoreCommand `cmd:"" help:"Bring back deleted sessions."`
 	Rebuild rebuildCommand `cmd:"" help:"Make curves and performance again from the samples."`
 }
@@ -226,26 +226,6 @@ func forEach(e *env, ids []string, do func(id string) error) (result error) {
 		}
 	}
 	return result
-}
-
-type deleteCommand struct {
-	IDs   []string `arg:"" name:"id"`
-	Purge bool     `help:"Erase the samples and videos for good. The id cannot be used again."`
-}
-
-func (c *deleteCommand) Run(e *env, s *sessionsCommand) error {
-	return forEach(e, c.IDs, func(id string) error {
-		if !c.Purge {
-			return s.do(e, http.MethodDelete, sessionPath(id), signed(s.Author), nil, nil)
-		}
-		var purged web.Purged
-		err := s.do(e, http.MethodDelete, sessionPath(id), url.Values{"purge": {"true"}}, nil, &purged)
-		if len(purged.Copies) > 0 {
-			e.note("%s is purged, but these forks keep a copy of some of its samples:", id)
-			_, err = fmt.Fprintln(e.stdout, strings.Join(purged.Copies, "\n"))
-		}
-		return err
-	})
 }
 
 type restoreCommand struct {
