@@ -17,6 +17,8 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
+var backupScript = filepath.Join(testkit.Root(), "deploy", "backup.sh")
+
 func (s *tacho) edits(t *testing.T, id string) []journal.Edit {
 	var edits struct{ Items []journal.Edit }
 	s.api(t, "/sessions/"+id+"/journal", &edits)
@@ -42,7 +44,7 @@ func keepDoing(t *testing.T, step func(n int) outcome) (done *atomic.Int32, stop
 }
 
 func TestBackupAndRestoreWhileInUse(t *testing.T) {
-	s, script := serve(t), filepath.Join(testkit.Root(), "deploy", "backup.sh")
+	s := serve(t)
 	long, short := testkit.WriteCSV(t, testkit.Drive("a", 13_000, 1)), testkit.WriteFile(t, "short.csv", harshDrive)
 	stream := func(to *tacho, n int, flags ...string) outcome {
 		return to.send(t, append([]string{long, "--id", fmt.Sprint("drive-", n), "--started-at", "2026-01-05T09:00:00Z"}, flags...)...)
@@ -62,9 +64,9 @@ func TestBackupAndRestoreWhileInUse(t *testing.T) {
 	})
 	testkit.Eventually(t, "a drive and an edit", func() bool { return drives.Load() > 0 && edits.Load() > 0 })
 	first, second := filepath.Join(t.TempDir(), "first"), filepath.Join(t.TempDir(), "second")
-	testkit.Tool(t, nil, script, s.data, first)
+	testkit.Tool(t, nil, backupScript, s.data, first)
 	drivesBefore, editsBefore := int(drives.Load()), int(edits.Load())
-	testkit.Tool(t, nil, script, s.data, second, first)
+	testkit.Tool(t, nil, backupScript, s.data, second, first)
 	stopEditing()
 	stopDriving()
 	s.do(t, "sessions", "delete", "purged-after", "--purge").ok(t)
@@ -79,7 +81,7 @@ func TestBackupAndRestoreWhileInUse(t *testing.T) {
 			t.Errorf("the backup has %s", name)
 		}
 	}
-	if out, err := exec.CommandContext(t.Context(), script, s.data, first).CombinedOutput(); err == nil || !strings.Contains(string(out), "exists") {
+	if out, err := exec.CommandContext(t.Context(), backupScript, s.data, first).CombinedOutput(); err == nil || !strings.Contains(string(out), "exists") {
 		t.Errorf("a backup was written over: %s", out)
 	}
 
@@ -112,4 +114,24 @@ func TestBackupAndRestoreWhileInUse(t *testing.T) {
 		t.Errorf("restored %d edits of %d, and %d were made before the backup", len(got), len(all), editsBefore)
 	}
 	restored.do(t, "journal", "note", "edited", "2", "after the restore").ok(t)
+}
+
+func TestARestoreBringsBackARevokedTokenUnlessTheNewestAreCopiedIn(t *testing.T) {
+	t.Parallel()
+	data, backup := t.TempDir(), filepath.Join(t.TempDir(), "backup")
+	token := strings.TrimSpace(run(t, "", "token", "create", "left", "--role", "viewer", "--data", data).ok(t))
+	testkit.Tool(t, nil, backupScript, data, backup)
+	run(t, "", "token", "revoke", "left", "--data", data).ok(t)
+	for _, copyIn := range []bool{false, true} {
+		restored := newTacho(t)
+		if testkit.Tool(t, nil, "rsync", "-a", backup+"/", restored.data); copyIn {
+			testkit.Tool(t, nil, "rsync", "-aI", "--delete", filepath.Join(data, "tokens"), restored.data)
+		}
+		restored.start(t)
+		restored.ready(t)
+		restored.do(t, "sessions", "list").fails(t, 1, "token")
+		if o := restored.do(t, "sessions", "list", "--token", token); (o.code != 0) != copyIn {
+			t.Errorf("with the newest tokens %t: %+v", copyIn, o)
+		}
+	}
 }
