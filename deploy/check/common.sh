@@ -25,7 +25,8 @@ start() {
   local pattern=$1 deadline=$((SECONDS + 180))
   shift
   : >"$scratch/log"
-  (cd "$(mktemp -d -p "$scratch")" && exec timeout 300 "$@" --listen 127.0.0.1:0 --http 127.0.0.1:0) >>"$scratch/log" 2>&1 &
+  # Without --foreground it passes a signal on twice, and a second one ends Tacho at once.
+  (cd "$(mktemp -d -p "$scratch")" && exec timeout --foreground 300 "$@" --listen 127.0.0.1:0 --http 127.0.0.1:0) >>"$scratch/log" 2>&1 &
   server=$!
   until grep -q "$pattern" "$scratch/log"; do
     if ! kill -0 "$server" 2>/dev/null || ((SECONDS > deadline)); then
