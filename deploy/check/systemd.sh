@@ -56,7 +56,7 @@ done
 if grep PROT_EXEC "$trace"; then
   fail "MemoryDenyWriteExecute may forbid these"
 fi
-if grep -E 'O_WRONLY|O_RDWR|mkdirat\(' "$trace" | grep -vE "\"($scratch/open/data|/tmp/|/var/tmp/)"; then
+if grep -E 'openat\(.*O_(WRONLY|RDWR)|mkdirat\(' "$trace" | grep -vE "\"($scratch/open/data|/tmp/|/var/tmp/)"; then
   fail "ProtectSystem forbids these writes"
 fi
 echo "The unit allows all $(wc -l <<<"$used") system calls that the program made."
