@@ -138,7 +138,7 @@ func (b *batcher) add(records []byte) error {
 			continue
 		}
 		b.repeat(needed)
-		b.pending, b.size, records = append(b.pending, r...), b.size+size, rest
+		b.pending, b.size, records = append(grow(b.pending, len(r)), r...), b.size+size, rest
 		u.shape, u.present = grown, true
 		if u.index == 0 && grown.samples == tacho.BatchSize || grown.samples == tacho.MaxBatchSamples {
 			b.cut(notLast)
@@ -190,7 +190,7 @@ func (d *draft) add(r record) {
 			}
 			d.columns[f][len(d.Times)] = v
 		}
-		d.Times = append(d.Times, r.time())
+		d.Times = append(slices.Grow(d.Times, d.samples-len(d.Times)), r.time())
 	case eventRecord:
 		name, value := r.texts()
 		d.Events = append(d.Events, tacho.Event{T: r.time(), Channel: name, Value: value})

@@ -48,8 +48,8 @@ func FuzzSpoolLog(f *testing.F) {
 // Sync waits until the writer has dealt with all that is recorded, and returns
 // its error. It needs a sampler whose tick never comes.
 func (s *Sampler) Sync() error {
-	for range 3 { // the last kick is taken only after a whole round has run
-		s.kick <- struct{}{}
+	for range 2 { // the second is taken only after a whole round has run
+		s.hurry <- true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -43,6 +43,15 @@ func appendHead(b []byte, kind byte, u userIndex, t tacho.Micros, size int) []by
 	return le.AppendUint16(le.AppendUint64(append(b, kind), uint64(u)<<timeBits|uint64(t)), uint16(size))
 }
 
+// grow doubles a buffer that lacks room for n bytes. Append's own steps would
+// copy it five times over.
+func grow(b []byte, n int) []byte {
+	if cap(b)-len(b) < n {
+		return slices.Grow(b, max(n, len(b)))
+	}
+	return b
+}
+
 // appendSample also notes each value in latest, as it was given.
 func appendSample(b []byte, u userIndex, t tacho.Micros, s *Sample, frame Frame, latest []reading) []byte {
 	start, count := len(b), 0
@@ -51,7 +60,7 @@ func appendSample(b []byte, u userIndex, t tacho.Micros, s *Sample, frame Frame,
 			count += bits.OnesCount64(word)
 		}
 	}
-	b = appendHead(slices.Grow(b, recordHead+count*valueSize), sampleRecord, u, t, count*valueSize)[:start+recordHead+count*valueSize]
+	b = appendHead(grow(b, recordHead+count*valueSize), sampleRecord, u, t, count*valueSize)[:start+recordHead+count*valueSize]
 	at := start + recordHead
 	for w, word := range &s.has {
 		for ; word != 0; word &= word - 1 {

@@ -79,6 +79,7 @@ type Sampler struct {
 	delivery *delivery
 	stop     context.CancelFunc
 	kick     chan struct{}
+	hurry    chan bool // lets a test stand in for the tick
 
 	spooled      chan struct{} // the last batch has been cut, and synced if it can be
 	leftoverSent chan struct{}
@@ -128,7 +129,7 @@ func Start(c Config) (*Sampler, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Sampler{
-		config: c, header: h, began: time.Now(), delivery: newDelivery(l, box, &c), stop: stop, kick: make(chan struct{}, 1),
+		config: c, header: h, began: time.Now(), delivery: newDelivery(l, box, &c), stop: stop, kick: make(chan struct{}, 1), hurry: make(chan bool),
 		spooled: make(chan struct{}), leftoverSent: make(chan struct{}), settled: make(chan struct{}), stopped: make(chan struct{}),
 		inbox: make([]byte, 0, inboxSize), changes: make([]state, 0, 16), room: box.room(c.SpoolLimit), tags: map[string]bool{},
 		trainee: newTrack(0, &h), children: map[string]bool{}, budget: b.budget,

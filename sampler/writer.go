@@ -35,6 +35,7 @@ func (s *Sampler) write(ctx context.Context, b *batcher) {
 		select {
 		case <-tick.C:
 			due = true
+		case due = <-s.hurry:
 		case <-s.kick:
 		case <-ctx.Done():
 			return

@@ -41,6 +41,22 @@ func (r *Reader) Read(width uint) uint64 {
 	return r.readSlowly(width)
 }
 
+// readAll is Read for each of to, with its checks made once.
+func (r *Reader) readAll(to []int64, width uint) {
+	if width > 56 || r.Used()+len(to)*int(width)/8+9 > len(r.Data) {
+		for i := range to {
+			to[i] = int64(r.Read(width))
+		}
+		return
+	}
+	data, at, mask := r.Data, r.at, uint64(1)<<width-1
+	for i := range to {
+		to[i] = int64(binary.LittleEndian.Uint64(data[at/8:]) >> (at % 8) & mask)
+		at += width
+	}
+	r.at = at
+}
+
 func (r *Reader) readSlowly(width uint) uint64 {
 	if width > 56 {
 		return r.Read(32) | r.Read(width-32)<<32

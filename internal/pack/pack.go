@@ -58,24 +58,40 @@ func (f form) whole(v float64) int64 {
 	return 0
 }
 
-func (f form) value(n int64) float64 {
-	switch f {
+func (f form) values(wholes []int64, to []float64) {
+	switch to = to[:len(wholes)]; f {
 	case double:
-		return math.Float64frombits(uint64(n ^ n>>63&math.MaxInt64))
+		for i, n := range wholes {
+			to[i] = math.Float64frombits(uint64(n ^ n>>63&math.MaxInt64))
+		}
 	case single:
-		return float64(math.Float32frombits(uint32(n ^ n>>31&math.MaxInt32)))
-	}
-	return float64(n) / powers[f]
-}
-
-// convert reports whether every value has the form.
-func (f form) convert(values []float64, to []int64) bool {
-	for i, v := range values {
-		if to[i] = f.whole(v); math.Float64bits(f.value(to[i])) != math.Float64bits(v) {
-			return false
+		for i, n := range wholes {
+			to[i] = float64(math.Float32frombits(uint32(n ^ n>>31&math.MaxInt32)))
+		}
+	default:
+		for i, n := range wholes {
+			to[i] = float64(n) / powers[f]
 		}
 	}
-	return true
+}
+
+// convert reports whether every value has the form, which it does if it comes back.
+func (f form) convert(values []float64, to []int64) bool {
+	if to = to[:len(values)]; f == single { // the usual case, in one pass
+		for i, v := range values {
+			n := int32(math.Float32bits(float32(v)))
+			if to[i] = int64(n ^ n>>31&math.MaxInt32); float64(float32(v)) != v {
+				return false
+			}
+		}
+		return true
+	}
+	var back [blockSize]float64
+	for i, v := range values {
+		to[i] = f.whole(v)
+	}
+	f.values(to, back[:])
+	return slices.EqualFunc(values, back[:len(values)], func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) })
 }
 
 // choose converts a block to the first form that fits it.
@@ -184,8 +200,10 @@ func Read(values []float64, data []byte, limit int) ([]float64, error) {
 }
 
 func readBlocks(values []float64, data []byte) error {
+	var wholes [blockSize]int64
 	var last, beforeLast float64
-	for block := range slices.Chunk(values, blockSize) {
+	for ; len(values) > 0; values = values[min(len(values), blockSize):] {
+		block := values[:min(len(values), blockSize)]
 		if len(data) < 2 {
 			return ErrMalformed
 		}
@@ -195,12 +213,13 @@ func readBlocks(values []float64, data []byte) error {
 		}
 		n, keep := f.whole(last), -int64(data[1]>>7)
 		rise := n - f.whole(beforeLast)
-		for i := range block {
-			rise = rise&keep + Unzigzag(r.Read(width))
+		r.readAll(wholes[:len(block)], width)
+		for i, change := range wholes[:len(block)] {
+			rise = rise&keep + Unzigzag(uint64(change))
 			n += rise
-			block[i] = f.value(n)
+			wholes[i] = n
 		}
-		if r.Used() > len(r.Data) {
+		if f.values(wholes[:len(block)], block); r.Used() > len(r.Data) {
 			return ErrMalformed
 		}
 		data, last, beforeLast = r.Data[r.Used():], block[len(block)-1], block[max(len(block)-2, 0)]

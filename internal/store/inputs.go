@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -94,6 +95,29 @@ type Claim struct {
 	Rules   *perf.Rules   `json:"rules"`
 }
 
+// claimFile leaves the rules to be parsed by parseRules.
+type claimFile struct {
+	Session tacho.Session   `json:"session"`
+	Rules   json.RawMessage `json:"rules"`
+}
+
+type parsedRules struct {
+	text  string
+	rules *perf.Rules
+}
+
+// parseRules remembers the last rules. Each batch reads its session's claim, and
+// most sessions have the same ones.
+func (s *Store) parseRules(text []byte) (rules *perf.Rules, err error) {
+	if last := s.lastRules.Load(); last != nil && last.text == string(text) {
+		return last.rules, nil
+	}
+	if err = json.Unmarshal(text, &rules); err == nil {
+		s.lastRules.Store(&parsedRules{string(text), rules})
+	}
+	return rules, err
+}
+
 // SaveClaim writes a claim and waits.
 func (s *Store) SaveClaim(c Claim, mode Mode) error {
 	c.Format = claimFormat
@@ -102,7 +126,12 @@ func (s *Store) SaveClaim(c Claim, mode Mode) error {
 
 // ReadClaim returns a session's claim.
 func (s *Store) ReadClaim(id string) (c Claim, err error) {
-	if err = s.readJSON(claimPath(id), claimFormat, &c); err == nil && (c.Session.ID != id || c.Rules == nil) {
+	var f claimFile
+	if err = s.readJSON(claimPath(id), claimFormat, &f); err != nil {
+		return c, err
+	}
+	c.Session = f.Session
+	if c.Rules, err = s.parseRules(f.Rules); err != nil || c.Session.ID != id || c.Rules == nil {
 		err = damaged(claimPath(id), "it is not this session's")
 	}
 	return c, err

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -47,6 +48,7 @@ type Store struct {
 	root       string  // the folder on this machine
 	fsys       disk.FS // nil if the store is read-only
 	refusedCap int64
+	lastRules  atomic.Pointer[parsedRules]
 
 	saver        saver
 	pathLocks    locks

@@ -16,12 +16,12 @@ import (
 func (m Message) Compressed() Message {
 	if body, err := m.inflate(); err == nil && m.Protobuf {
 		var p packer
-		if packed := p.rewrite(nil, body, inBatch); p.changed && !p.failed {
+		if packed := p.rewrite(make([]byte, 0, len(body)/3), body, inBatch); p.changed && !p.failed {
 			m.Body, m.Zstd = packed, false
 		}
 	}
 	if !m.Zstd {
-		m.Body, m.Zstd = encoder().EncodeAll(m.Body, make([]byte, 0, len(m.Body)/2)), true
+		m.Body, m.Zstd = encoder().EncodeAll(m.Body, make([]byte, 0, len(m.Body)+64)), true
 	}
 	return m
 }
@@ -79,7 +79,7 @@ func (p *packer) rewrite(out builder, msg []byte, kind int) builder {
 }
 
 func (p *packer) packTimes(b []byte, f field) []byte {
-	p.times, p.values, p.changed = p.times[:0], p.values[:0], true
+	p.times, p.values, p.changed = slices.Grow(p.times[:0], len(f.data)/3), slices.Grow(p.values[:0], len(f.data)/3), true
 	p.failed = f.times(&p.times) != nil
 	for _, t := range p.times {
 		p.values, p.failed = append(p.values, float64(t)), p.failed || tacho.CheckTime(t) != nil
