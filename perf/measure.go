@@ -89,7 +89,7 @@ func (a *analysis) findWindow() {
 
 // channel returns a channel's samples within the window.
 func (a *analysis) channel(name string) signal {
-	return a.drive.Samples.signal(name, a.clock).within(a.window)
+	return a.drive.Samples.signal(name, a.clock).own(a.window)
 }
 
 // marks returns the marks of one kind within the window.

@@ -27,11 +27,14 @@ func resample(r run) (even []float64, hertz float64) {
 	return even, hertz
 }
 
-// lowPass runs a second-order Butterworth filter forward and then backward.
-func lowPass(x []float64, cutoff, hertz float64) []float64 {
-	const pad = 6
+// filterPad is how many samples extend each end for the filter.
+const filterPad = 6
+
+// lowPass runs a second-order Butterworth filter forward and then backward. It
+// works in y, which has room for x and both pads.
+func lowPass(y, x []float64, cutoff, hertz float64) []float64 {
+	const pad = filterPad
 	n := len(x)
-	y := make([]float64, n+2*pad)
 	copy(y[pad:], x)
 	for i := 1; i <= pad; i++ {
 		y[pad-i], y[pad+n-1+i] = 2*x[0]-x[i], 2*x[n-1]-x[n-1-i]

@@ -68,6 +68,10 @@ func (s signal) runAt(t tacho.Micros) (run, bool) {
 	return s[i], true
 }
 
+// own returns the part inside w of a signal whose values nothing else has. It
+// is within for one that is not needed again, and copies no values.
+func (s signal) own(w span) signal { return s.part(w, func(v []float64) []float64 { return v }) }
+
 // covers reports whether one run holds all of w.
 func (s signal) covers(w span) bool {
 	r, ok := s.runAt(w.from)
@@ -75,7 +79,9 @@ func (s signal) covers(w span) bool {
 }
 
 // within returns the part inside w, with ends that are interpolated.
-func (s signal) within(w span) signal {
+func (s signal) within(w span) signal { return s.part(w, slices.Clone) }
+
+func (s signal) part(w span, toChange func([]float64) []float64) signal {
 	var out signal
 	for _, r := range s[sort.Search(len(s), func(i int) bool { return s[i].to() >= w.from }):] {
 		from, to := max(w.from, r.from()), min(w.to, r.to())
@@ -88,9 +94,10 @@ func (s signal) within(w span) signal {
 		}
 		part := run{r.t[i : j+1], r.v[i : j+1]}
 		if part.span() != (span{from, to}) {
-			part = run{slices.Clone(part.t), slices.Clone(part.v)}
-			part.t[0], part.v[0] = from, r.at(from)
-			part.t[j-i], part.v[j-i] = to, r.at(to)
+			first, last := r.at(from), r.at(to)
+			part = run{slices.Clone(part.t), toChange(part.v)}
+			part.t[0], part.v[0] = from, first
+			part.t[j-i], part.v[j-i] = to, last
 			if from == to {
 				part = run{part.t[:1], part.v[:1]}
 			}

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/events"
@@ -56,8 +55,9 @@ func (a *analysis) measureSteering(steering signal) {
 		}
 		if r.span().seconds() >= shortestReversalRun && !long {
 			even, hertz := resample(r)
-			large += reversals(lowPass(even, a.rules.LargeReversalCutoff, hertz), a.rules.LargeReversalGap)
-			small += reversals(lowPass(even, a.rules.SmallReversalCutoff, hertz), a.rules.SmallReversalGap)
+			room := make([]float64, len(even)+2*filterPad)
+			large += reversals(lowPass(room, even, a.rules.LargeReversalCutoff, hertz), a.rules.LargeReversalGap)
+			small += reversals(lowPass(room, even, a.rules.SmallReversalCutoff, hertz), a.rules.SmallReversalGap)
 			minutes += r.span().seconds() / 60
 		}
 	}
@@ -80,23 +80,24 @@ func (a *analysis) measureLane() {
 			changes = append(changes, span{m.T - margin, m.T + margin})
 		}
 	}
-	size, kept := 0, offset.without(changes)
-	for _, r := range kept {
-		size += len(r.t)
-	}
-	values, weights := make([]float64, 0, size), make([]float64, 0, size)
-	for _, r := range kept {
-		values = append(values, r.v...)
-		for i := range r.t {
-			weights = append(weights, (r.t[min(i+1, len(r.t)-1)] - r.t[max(i-1, 0)]).Seconds())
+	kept := offset.without(changes)
+	// mean weights each sample by the time around it, and holds nothing.
+	mean := func(of func(v float64) float64) float64 {
+		var sum, weights float64
+		for _, r := range kept {
+			for i, v := range r.v {
+				weight := (r.t[min(i+1, len(r.t)-1)] - r.t[max(i-1, 0)]).Seconds()
+				sum, weights = sum+weight*of(v), weights+weight
+			}
 		}
+		return sum / weights
 	}
-	if floats.Sum(weights) == 0 {
+	if kept.seconds() == 0 {
 		a.cannot("the lane_offset samples span no time outside lane changes", "sdlp_m")
 		return
 	}
-	_, variance := stat.PopMeanVariance(values, weights)
-	a.SDLP = new(math.Sqrt(max(variance, 0)))
+	centre := mean(func(v float64) float64 { return v })
+	a.SDLP = new(math.Sqrt(mean(func(v float64) float64 { return (v - centre) * (v - centre) })))
 }
 
 func (a *analysis) countEvents() {
