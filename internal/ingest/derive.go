@@ -27,6 +27,9 @@ func (a *Archive) derive(id string, in store.Inputs, sealed bool, extra ...journ
 			r, err = nil, fmt.Errorf("deriving the session %s: %v", id, p)
 		}
 	}()
+	if len(in.Batches) >= longDrive {
+		defer beLean()()
+	}
 	h, err := a.header(id, in)
 	if err != nil {
 		return nil, err

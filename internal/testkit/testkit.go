@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -18,10 +17,18 @@ import (
 )
 
 // Root returns the root folder of the project.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return root }
+
+// It is found from a test's own folder, since -trimpath hides the source's.
+var root = func() string {
+	dir, _ := os.Getwd() // without it, the files that tests look for are reported missing
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "internal", "testkit")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 // Shared returns the path of a real recording in the folder "shared" beside
 // the project, and skips the test where it is absent.
