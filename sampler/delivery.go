@@ -182,9 +182,15 @@ func renamed(body []byte, id string) ([]byte, error) {
 	return m.Compressed().Body, err
 }
 
+// follows reports whether v was written after old. A replica that lags can give
+// an earlier one, and a broker that lost its disk counts from 1 again.
+func (v version) follows(old version) bool {
+	return v != version{} && (v.revision > old.revision || v.written > old.written)
+}
+
 // consider acts on a notice when all that is ready has been published.
 func (d *delivery) consider(n notice, c contents) *Result {
-	fresh := n.version != d.baseline && n.version != version{}
+	fresh := n.version.follows(d.baseline)
 	if fresh {
 		d.stored.Store(int64(n.Batches))
 		d.revision.Store(int64(n.Revision))

@@ -3,7 +3,6 @@ package broker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -36,6 +35,10 @@ type Queue struct {
 	mu       sync.Mutex
 	consumer jetstream.Consumer
 	notices  jetstream.KeyValue
+
+	life     context.Context // ends at Close
+	end      context.CancelFunc
+	watching sync.WaitGroup
 }
 
 // InboxPrefix starts the subjects on which batches reach an ingester. It is not
@@ -53,6 +56,8 @@ func Connect(url string, layout Layout, options ...nats.Option) (*Queue, error) 
 	conn, err := nats.Connect(url, append([]nats.Option{
 		nats.Name("tacho ingest"), nats.CustomInboxPrefix(InboxPrefix), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
 		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectBufSize(-1),
+		// A server whose machine dies closes nothing. The default notices after minutes.
+		nats.PingInterval(5 * time.Second), nats.MaxPingsOutstanding(3),
 	}, options...)...)
 	if err != nil {
 		return nil, err
@@ -62,7 +67,9 @@ func Connect(url string, layout Layout, options ...nats.Option) (*Queue, error) 
 		conn.Close()
 		return nil, err
 	}
-	return &Queue{conn: conn, js: js, layout: layout}, nil
+	q := &Queue{conn: conn, js: js, layout: layout}
+	q.life, q.end = context.WithCancel(context.Background())
+	return q, nil
 }
 
 // Close sends any acknowledgements that are still buffered, and disconnects.
@@ -70,34 +77,31 @@ func (q *Queue) Close() {
 	if q.conn.IsConnected() {
 		_ = q.conn.FlushTimeout(2 * time.Second) // a lost acknowledgement only repeats a batch
 	}
+	q.end()
 	q.conn.Close()
+	q.watching.Wait()
 }
 
 // Connected reports whether the server is in reach.
 func (q *Queue) Connected() bool { return q.conn.IsConnected() }
 
 // Prepare makes the stream, the consumer and the bucket where they are missing,
-// as on a new server or one whose disk was wiped.
+// as on a new server or one whose disk was wiped. It can fail while a cluster
+// elects a leader or another ingester does the same, and is then called again.
 func (q *Queue) Prepare(ctx context.Context) error {
 	if !q.Connected() {
 		return errors.New("the broker is out of reach")
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // a cluster with no leader does not answer
 	defer cancel()
-	notices, err := q.js.KeyValue(ctx, wire.NoticeBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		notices, err = q.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: wire.NoticeBucket, Replicas: q.layout.Replicas})
-	}
+	notices, err := q.prepareBucket(ctx)
 	if err != nil {
 		return fmt.Errorf("preparing the bucket %s (is JetStream enabled?): %w", wire.NoticeBucket, err)
 	}
 	if err := q.prepareStream(ctx); err != nil {
 		return fmt.Errorf("preparing the stream %s: %w", StreamName, err)
 	}
-	// Batches in a newer format stay pending, and must not hold up the rest.
-	consumer, err := q.js.CreateOrUpdateConsumer(ctx, StreamName, jetstream.ConsumerConfig{
-		Durable: ConsumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: AckWait, MaxAckPending: -1,
-	})
+	consumer, err := q.prepareConsumer(ctx)
 	if err != nil {
 		return fmt.Errorf("preparing the consumer: %w", err)
 	}
@@ -105,6 +109,37 @@ func (q *Queue) Prepare(ctx context.Context) error {
 	defer q.mu.Unlock()
 	q.consumer, q.notices = consumer, notices
 	return nil
+}
+
+func (q *Queue) prepareBucket(ctx context.Context) (jetstream.KeyValue, error) {
+	stream, err := q.js.Stream(ctx, noticeStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return q.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: wire.NoticeBucket, Replicas: q.layout.Replicas})
+	} else if err == nil {
+		err = q.reshape(ctx, stream, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return q.js.KeyValue(ctx, wire.NoticeBucket)
+}
+
+// prepareConsumer changes nothing that is right already, so that a reconnection
+// does not disturb the other ingesters. It has as many replicas as its stream.
+func (q *Queue) prepareConsumer(ctx context.Context) (jetstream.Consumer, error) {
+	// Batches in a newer format stay pending, and must not hold up the rest.
+	want := jetstream.ConsumerConfig{Durable: ConsumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: AckWait, MaxAckPending: -1}
+	consumer, err := q.js.Consumer(ctx, StreamName, ConsumerName)
+	if err == nil {
+		has := consumer.CachedInfo().Config
+		if has.AckPolicy == want.AckPolicy && has.AckWait == want.AckWait && has.MaxAckPending == want.MaxAckPending &&
+			has.MaxDeliver <= 0 && has.Replicas == 0 && has.FilterSubject == "" && len(has.FilterSubjects) == 0 {
+			return consumer, nil
+		}
+	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil, err
+	}
+	return q.js.CreateOrUpdateConsumer(ctx, StreamName, want)
 }
 
 func (q *Queue) prepareStream(ctx context.Context) error {
@@ -122,11 +157,21 @@ func (q *Queue) prepareStream(ctx context.Context) error {
 	if config.Discard != jetstream.DiscardNew || config.MaxAge != 0 {
 		return errors.New("it could drop batches: give it the discard policy \"new\" and no maximum age")
 	}
-	if q.layout.MaxBytes != 0 && q.layout.MaxBytes != config.MaxBytes {
+	return q.reshape(ctx, stream, q.layout.MaxBytes)
+}
+
+// reshape gives a stream that exists the layout's replicas, and any size but 0.
+func (q *Queue) reshape(ctx context.Context, stream jetstream.Stream, maxBytes int64) error {
+	has := stream.CachedInfo()
+	config := has.Config
+	if config.Replicas = cmp.Or(q.layout.Replicas, config.Replicas); maxBytes != 0 && maxBytes != config.MaxBytes {
 		// A limit below what is waiting would drop the oldest batches.
-		config.MaxBytes = max(q.layout.MaxBytes, int64(stream.CachedInfo().State.Bytes))
-		_, err = q.js.UpdateStream(ctx, config)
+		config.MaxBytes = max(maxBytes, int64(has.State.Bytes))
 	}
+	if config.Replicas == has.Config.Replicas && config.MaxBytes == has.Config.MaxBytes {
+		return nil
+	}
+	_, err := q.js.UpdateStream(ctx, config)
 	return err
 }
 
@@ -163,58 +208,8 @@ func (q *Queue) Fetch(ctx context.Context, n int, take func(jetstream.Msg)) erro
 // Reconnects returns a number that changes whenever the server may have.
 func (q *Queue) Reconnects() uint64 { return q.conn.Stats().Reconnects }
 
-// UpdateNotice writes a notice by compare-and-set. It calls next after reading
-// the old one, and again if another writer came between, so that a notice is
-// never replaced by one from an earlier look at the store.
-func (q *Queue) UpdateNotice(ctx context.Context, key string, next func(old wire.Notice) (wire.Notice, error)) error {
-	_, notices, err := q.handles()
-	for err == nil {
-		if err = updateNotice(ctx, notices, key, next); !errors.Is(err, jetstream.ErrKeyExists) {
-			break
-		}
-		err = ctx.Err()
-	}
-	return err
-}
-
-func updateNotice(ctx context.Context, notices jetstream.KeyValue, key string, next func(wire.Notice) (wire.Notice, error)) error {
-	var old wire.Notice
-	entry, err := notices.Get(ctx, key)
-	if err == nil {
-		_ = json.Unmarshal(entry.Value(), &old) // what is no notice is as good as none
-	} else if !errors.Is(err, jetstream.ErrKeyNotFound) {
-		return err
-	}
-	notice, err := next(old)
-	if err != nil {
-		return err
-	}
-	value, err := json.Marshal(notice)
-	if err != nil {
-		return err
-	}
-	if entry == nil {
-		_, err = notices.Create(ctx, key, value)
-	} else {
-		_, err = notices.Update(ctx, key, value, entry.Revision())
-	}
-	return err
-}
-
 // WatchLive calls heard with each live message, and its session's id.
 func (q *Queue) WatchLive(heard func(id string, data []byte)) error {
 	_, err := q.conn.Subscribe(wire.LiveSubjectPrefix+"*", func(m *nats.Msg) { heard(m.Subject[len(wire.LiveSubjectPrefix):], m.Data) })
-	return err
-}
-
-// WatchNotices calls seen with the id of each notice that is written from now
-// on, by any ingester. It is best effort, and carries on across reconnections.
-func (q *Queue) WatchNotices(seen func(id string)) error {
-	_, err := q.conn.Subscribe("$KV."+wire.NoticeBucket+".>", func(m *nats.Msg) {
-		var notice wire.Notice
-		if json.Unmarshal(m.Data, &notice) == nil {
-			seen(notice.ID)
-		}
-	})
 	return err
 }
