@@ -18,9 +18,12 @@ dir=$(cd "$dir" && pwd)
 pids=()
 stop() {
   trap '' INT TERM
+  # SeaweedFS is slow to stop, and data that is not kept needs no care.
+  local signal=KILL
+  [ -z "${CLUSTER_DIR:-}" ] || signal=TERM
   # The last first, so that the ingesters can finish their saves.
   for ((i = ${#pids[@]} - 1; i >= 0; i--)); do
-    kill "${pids[i]}" 2>/dev/null || true
+    kill -s $signal "${pids[i]}" 2>/dev/null || true
     wait "${pids[i]}" 2>/dev/null || true
   done
   [ -n "${CLUSTER_DIR:-}" ] || rm -rf "$dir"

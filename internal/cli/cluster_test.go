@@ -15,7 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	core "github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
@@ -111,21 +114,27 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 	}
 	victim.ready(t)
 	survivor.ready(t)
-	leader := c.replicated(t).Cluster.Leader
+	c.replicated(t)
 
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	var saved atomic.Int32
 	for i := range drives {
 		sending.Go(func() {
-			send(i, c.url("sampler"), "--speed", fmt.Sprint(60-i)) // so that there are batches at every stage
+			send(i, c.url("sampler"), "--speed", fmt.Sprint(55-i)) // so that there are batches at every stage
 			saved.Add(1)
 		})
 	}
 	testkit.Eventually(t, "both ingesters to be sealing", func() bool {
 		return strings.Contains(victim.stderr.String(), "sealed") && strings.Contains(survivor.stderr.String(), "sealed")
 	})
-	testkit.Check(t, c.servers[leader].Process.Kill())
+	var stream jetstream.Stream
+	testkit.Eventually(t, "the stream's leader", func() bool {
+		stream, _ = c.js.Stream(t.Context(), broker.StreamName)
+		return stream != nil && stream.CachedInfo().Cluster.Leader != ""
+	})
+	then := stream.CachedInfo()
+	testkit.Check(t, c.servers[then.Cluster.Leader].Process.Kill())
 	victim.kill(t)
 	unsaved := drives - saved.Load()
 	killed := time.Now()
@@ -145,7 +154,7 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 	}
 	run(t, "", "verify", "--data", data, "--s3-endpoint", endpoint).has(t, "sessions checked: 50; files with problems: 0")
 	testkit.Eventually(t, "the survivor to list them all", func() bool { return len(strings.Fields(survivor.listed(t, "--status", "complete"))) == drives })
-	if t.Logf("the kills met %d drives under way", unsaved); unsaved == 0 {
+	if t.Logf("the kills met %d drives under way, with %d batches sent and %d in the stream", unsaved, then.State.LastSeq, then.State.Msgs); unsaved == 0 {
 		t.Error("the kills met no drive")
 	}
 }
