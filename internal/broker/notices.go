@@ -20,11 +20,11 @@ const noticeStream = "KV_" + wire.NoticeBucket
 // comparison, so an old one that was read from a replica only costs a turn.
 func (q *Queue) UpdateNotice(ctx context.Context, key string, next func(old wire.Notice) (wire.Notice, error)) error {
 	_, notices, err := q.handles()
-	for turn := time.Duration(0); err == nil; turn++ {
+	for turn := 0; err == nil; turn++ {
 		if err = updateNotice(ctx, notices, key, next); !overtaken(err) {
 			break
 		}
-		time.Sleep(min(turn*turn*5*time.Millisecond, time.Second)) // for a replica to catch up
+		time.Sleep(min(time.Duration(5*turn*turn)*time.Millisecond, time.Second)) // for a replica to catch up
 		err = ctx.Err()
 	}
 	return err

@@ -45,11 +45,12 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 				return nil, eraseErr
 			}
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if written != nil && from.Same(in) {
+		case written != nil && from.Same(in):
 			return written, nil
-		} else if written != nil {
+		case written != nil:
 			when = rewrite
 		}
 		old, err := a.store.ReadSession(id)

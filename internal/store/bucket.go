@@ -140,11 +140,12 @@ func (b *bucket) readRange(rel string, from int64, limit int) (data []byte, err 
 			return err
 		}
 		defer body.Close()
-		if limit == whole {
+		switch {
+		case limit == whole:
 			data, err = io.ReadAll(body)
-		} else if from > 0 && header.Get("Content-Range") == "" {
+		case from > 0 && header.Get("Content-Range") == "":
 			err = errors.New("the server ignores ranges")
-		} else {
+		default:
 			data, err = io.ReadAll(io.LimitReader(body, int64(limit)))
 		}
 		return err
