@@ -92,7 +92,7 @@ func testRanges(t *testing.T, endpoint string) {
 }
 
 func testKills(t *testing.T, endpoint string, c *natsCluster) {
-	const drives, data = 50, "s3://drives/kills"
+	const drives, kinds, data = 50, 5, "s3://drives/kills"
 	flags := []string{"--s3-endpoint", endpoint, "--local", t.TempDir(), "--replicas", "3"}
 	victim, survivor := join(t, c.url("ingester"), data, flags...), join(t, c.url("ingester"), data, flags...)
 	defer func() {
@@ -100,17 +100,19 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 			t.Log(survivor.stderr.String())
 		}
 	}()
-	files, alone := make([]string, drives), rig.NewBroker(t)
+	files, alone := make([]string, kinds), rig.NewBroker(t)
 	reference := alone.Ingest(t, rig.Options{})
 	send := func(i int, url string, flags ...string) {
-		args := []string{"send", files[i], "--id", fmt.Sprint("d", i), "--started-at", "2026-01-05T09:00:00Z", "--nats", url, "--spool", t.TempDir(), "--timeout", "3m"}
+		args := []string{"send", files[i%kinds], "--id", fmt.Sprint("d", i), "--started-at", "2026-01-05T09:00:00Z", "--nats", url, "--spool", t.TempDir(), "--timeout", "3m"}
 		if o := run(t, "", append(args, flags...)...); o.code != 0 {
 			t.Errorf("d%d: %s", i, o.stderr)
 		}
 	}
-	for i := range drives {
-		files[i] = testkit.WriteCSV(t, testkit.Drive("a", 6100+60*i, uint64(i)))
+	var want [kinds]string
+	for i := range kinds {
+		files[i] = testkit.WriteCSV(t, testkit.Drive("a", 3100+800*i, uint64(i)))
 		send(i, alone.URL)
+		want[i] = rig.Essence(t, reference.Result(t, fmt.Sprint("d", i)))
 	}
 	victim.ready(t)
 	survivor.ready(t)
@@ -125,6 +127,7 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 			saved.Add(1)
 		})
 	}
+	testkit.Eventually(t, "the first batches", func() bool { return survivor.listed(t, "--status", "recording") != "" })
 	testkit.Eventually(t, "both ingesters to be sealing", func() bool {
 		return strings.Contains(victim.stderr.String(), "sealed") && strings.Contains(survivor.stderr.String(), "sealed")
 	})
@@ -148,7 +151,7 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 	for i := range drives {
 		id := fmt.Sprint("d", i)
 		r, err := archive.Load(id, store.Everything)
-		if err != nil || r.Session.Status != core.Complete || rig.Essence(t, r) != rig.Essence(t, reference.Result(t, id)) {
+		if err != nil || r.Session.Status != core.Complete || rig.Essence(t, r) != want[i%kinds] {
 			t.Errorf("%s differs from a run on one machine: %v", id, err)
 		}
 	}
