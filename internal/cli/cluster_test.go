@@ -129,7 +129,7 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 	}
 	testkit.Eventually(t, "the first batches", func() bool { return survivor.listed(t, "--status", "recording") != "" })
 	testkit.Eventually(t, "both ingesters to be sealing", func() bool {
-		return strings.Contains(victim.stderr.String(), "sealed") && strings.Contains(survivor.stderr.String(), "sealed")
+		return min(strings.Count(victim.stderr.String(), "sealed"), strings.Count(survivor.stderr.String(), "sealed")) >= 4
 	})
 	var stream jetstream.Stream
 	testkit.Eventually(t, "the stream's leader", func() bool {

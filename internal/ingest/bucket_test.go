@@ -85,11 +85,11 @@ func (m *machine) note(t *testing.T, text string) {
 }
 
 // sealed checks the files as they are, since Load would mend them.
-func (m *machine) sealed(t *testing.T, samples, edits int) {
+func (m *machine) sealed(t *testing.T, edits int) {
 	t.Helper()
 	info, err := m.Store().ReadSession("a")
 	testkit.Check(t, err)
-	if found := m.Verify("a"); len(found) > 0 || info.Status != tacho.Complete || info.Samples != samples || info.Inputs.Edits != edits {
+	if found := m.Verify("a"); len(found) > 0 || info.Status != tacho.Complete || info.Samples != 300 || info.Inputs.Edits != edits {
 		t.Errorf("it is %s, with %d samples and %d edits: %v", info.Status, info.Samples, info.Inputs.Edits, found)
 	}
 }
@@ -124,7 +124,7 @@ func crossedSeals(t *testing.T, a, b *machine) {
 		}))
 		first()
 		second.Wait()
-		a.sealed(t, 300, 1+2*round)
+		a.sealed(t, 1+2*round)
 	}
 }
 
@@ -135,7 +135,7 @@ func aSealThatDies(t *testing.T, a, b *machine) {
 		t.Fatal("the older file did not land")
 	}
 	deliver(t, b.Service, drive) // as it was never acknowledged
-	b.sealed(t, 300, 1)
+	b.sealed(t, 1)
 }
 
 // The count of inputs stays the same, and yet the first result is out of date.
@@ -144,7 +144,7 @@ func aBatchIsCompleted(t *testing.T, a, b *machine) {
 	cut := testkit.Cut(drive, testkit.Every(200))[0]
 	cut.Last, cut.Interrupted = true, true
 	a.overtake(func() { deliver(t, a.Service, cut) }, func() { deliver(t, b.Service, drive) }, false)
-	b.sealed(t, 300, 0)
+	b.sealed(t, 0)
 }
 
 // Whichever request fails up to an edit's save, a drive that goes on is not
@@ -170,7 +170,7 @@ func eachRequestFails(t *testing.T, a, b *machine) {
 		}
 	}
 	deliver(t, b.Service, batches[1])
-	b.sealed(t, 300, edits)
+	b.sealed(t, edits)
 }
 
 func requests(t *testing.T, a, _ *machine) {
