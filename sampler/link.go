@@ -52,6 +52,7 @@ func dial(c *Config) (*link, error) {
 	conn, err := nats.Connect(c.URL, slices.Concat([]nats.Option{
 		nats.Name("tacho sampler"), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
 		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectBufSize(-1), nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(10 * time.Second), nats.MaxPingsOutstanding(3), // the default takes minutes to notice a host that has died
 	}, c.NATS, []nats.Option{l.listen})...)
 	if _, malformed := errors.AsType[*url.Error](err); malformed { // its text has any password
 		return nil, errors.New("the broker's address is no list of URLs such as nats://host:4222")

@@ -25,7 +25,7 @@ import (
 type exportCommand struct {
 	Table string `arg:"" help:"curves, resampled, raw, events, marks, notes, faults, reactions, road_users, sessions, performance or process."`
 	serverFlag
-	Data string `setting:"" placeholder:"DIR" help:"Read this data folder, instead of asking a server."`
+	Data string `setting:"" placeholder:"DIR" help:"Read this data folder or s3://BUCKET/PREFIX, instead of asking a server."`
 	storeFlags
 	Output  string `short:"o" xor:"target" placeholder:"FILE" help:"The file to write. The default is standard output."`
 	Dataset string `xor:"target" placeholder:"DIR" help:"Keep a folder with a file for each session, partitioned by date."`

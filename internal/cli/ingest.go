@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/broker"
@@ -44,7 +47,7 @@ type serviceFlags struct {
 }
 
 type ingestCommand struct {
-	Data string `setting:"" default:"tacho-data" placeholder:"DIR" help:"The data folder (${default})."`
+	Data string `setting:"" default:"tacho-data" placeholder:"DIR" help:"The data folder, or s3://BUCKET/PREFIX (${default})."`
 	storeFlags
 	serviceFlags
 	Replicas   uint8         `setting:"" placeholder:"N" help:"How many servers of a NATS cluster hold the stream and the notices. A new stream has 1."`
@@ -63,9 +66,18 @@ type service struct {
 	*ingest.Service
 	broker  *brokerLink
 	httpURL string
+	checks  singleflight.Group
 }
 
-func (s *service) ready() error { return cmp.Or(s.Ready(), s.broker.check()) }
+// ready answers within five seconds, though a silent bucket takes minutes to fail.
+func (s *service) ready() error {
+	select {
+	case result := <-s.checks.DoChan("", func() (any, error) { return nil, cmp.Or(s.Ready(), s.broker.check()) }):
+		return result.Err
+	case <-time.After(5 * time.Second):
+		return errors.New("the store does not answer")
+	}
+}
 
 func readRules(path string) (text []byte, rules *perf.Rules, err error) {
 	if path == "" {
@@ -152,7 +164,7 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 	if err := cmp.Or(b.queue.WatchNotices(index.Changed), b.queue.WatchLive(wall.Hear)); err != nil {
 		return err
 	}
-	s := &service{ingest.NewService(archive, b.queue, ingest.Options{StaleAfter: c.StaleAfter, Changed: index.Changed}), b, "http://" + listener.Addr().String()}
+	s := &service{Service: ingest.NewService(archive, b.queue, ingest.Options{StaleAfter: c.StaleAfter, Changed: index.Changed}), broker: b, httpURL: "http://" + listener.Addr().String()}
 	if metrics.watch(s); secure != nil {
 		s.httpURL = "https://" + listener.Addr().String()
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 type verifyCommand struct {
-	Data string `setting:"" default:"tacho-data" placeholder:"DIR" help:"The data folder (${default})."`
+	Data string `setting:"" default:"tacho-data" placeholder:"DIR" help:"The data folder, or s3://BUCKET/PREFIX (${default})."`
 	storeFlags
 	JSON bool `help:"Print JSON."`
 }

@@ -175,7 +175,7 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 		status = http.StatusRequestEntityTooLarge
 	case errors.Is(err, store.ErrNotFound), errors.Is(err, ingest.ErrNoVideo), errors.Is(err, ingest.ErrNoAttachment):
 		status = http.StatusNotFound
-	case errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, store.ErrUnreachable):
 		status = http.StatusServiceUnavailable
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		status = http.StatusRequestTimeout
