@@ -34,10 +34,10 @@ func (b *bench) withProcess(ctx context.Context, role string, use func(*process)
 		return err
 	}
 	p := &process{role: role}
+	// It stays until the end of the run: on ext4, deleting thousands of files slows the making of the next.
 	if p.dir, err = os.MkdirTemp(b.scratch, role); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(p.dir)) }()
 	life, stop := context.WithCancel(ctx)
 	defer stop()
 	cmd := exec.CommandContext(life, self, p.dir)

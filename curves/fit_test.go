@@ -288,13 +288,17 @@ func TestRealDrives(t *testing.T) {
 }
 
 func BenchmarkFit(b *testing.B) {
-	drive := testkit.ReadCSV(b, testkit.Shared(b, "drives/rally-60hz.csv"))
-	for b.Loop() {
-		for _, col := range drive.Columns {
-			curves.Fit(col.Channel, tacho.DefaultMaxGap, drive.Times, col.Values)
-		}
+	for _, name := range []string{"rally-60hz", "circuit-9hz", "highway-multirate"} {
+		b.Run(name, func(b *testing.B) {
+			drive, values := testkit.ReadCSV(b, testkit.Shared(b, "drives/"+name+".csv")), 0
+			for b.Loop() {
+				for _, col := range drive.Columns {
+					values += curves.Fit(col.Channel, tacho.DefaultMaxGap, drive.Times, col.Values).Samples
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(values), "ns/value")
+		})
 	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(drive.Times)*len(drive.Columns)), "ns/value")
 }
 
 func Example() {

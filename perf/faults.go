@@ -76,7 +76,8 @@ func (a *analysis) applyRulings() {
 		}
 		nearest := -1
 		for i, f := range a.Faults {
-			if f.Kind == r.Kind && f.Edit == r.Fault.Edit && f.T <= r.End && r.T <= f.End && (nearest < 0 || math.Abs(f.T-r.T) < math.Abs(a.Faults[nearest].T-r.T)) {
+			named := f.Kind == r.Kind && f.Edit == r.Fault.Edit && f.T <= r.End && r.T <= f.End && (r.By == 0 || f.End <= r.By)
+			if named && (nearest < 0 || math.Abs(f.T-r.T) < math.Abs(a.Faults[nearest].T-r.T)) {
 				nearest = i
 			}
 		}

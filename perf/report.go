@@ -49,6 +49,8 @@ type Drive struct {
 type Ruling struct {
 	Fault
 	Reason string
+	// By, unless it is 0, keeps a dismissal to a fault that has ended by then.
+	By float64
 	// Edit is the ruling's own number.
 	Edit int
 }

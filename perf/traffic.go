@@ -89,7 +89,7 @@ func (a *analysis) measureTraffic() {
 	tr := traffic{analysis: a, path: newPath(x.without(a.jumps), y, a.rules.PathAhead)}
 	tr.pass()
 	if !tr.placed {
-		a.cannot("no other road user had a position while the car drove", names...)
+		a.cannot("no other road user had two positions without a gap between them while the car drove", names...)
 	}
 	if a.MinHeadway, a.MinHeadwayAt = tr.headway.value, tr.headway.at; a.MinHeadway == nil {
 		a.cannot("the car followed nobody", "min_headway_s")

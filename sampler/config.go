@@ -76,6 +76,10 @@ type Config struct {
 	// same file always gives the same batches.
 	WaitForRoom bool
 
+	// DropFork is for Resend: it sends a fork that was refused as a drive by
+	// itself, which starts at the fork's moment.
+	DropFork bool
+
 	// Tests replace these.
 	fsys                           disk.FS
 	syncEvery, maxAge, resendAfter time.Duration

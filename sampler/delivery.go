@@ -29,6 +29,7 @@ type delivery struct {
 	box      *outbox
 	leftover bool   // an earlier process has sent some of it
 	rename   string // the id to send it under, if not its own
+	dropFork bool
 	patience time.Duration
 
 	// sent is closed once the broker has had every batch, or never will.
@@ -152,8 +153,8 @@ func (d *delivery) publish(ctx context.Context) error {
 		return ctx.Err()
 	}
 	body, err := d.box.read(d.next)
-	if err == nil && d.rename != "" {
-		body, err = renamed(body, d.rename)
+	if err == nil && (d.rename != "" || d.dropFork) {
+		body, err = d.reheaded(body)
 	}
 	if errors.Is(err, errSpoolFile) || errors.Is(err, fs.ErrNotExist) {
 		d.damage, d.next = err, d.next+1 // the rest is still worth saving
@@ -172,12 +173,14 @@ func (d *delivery) publish(ctx context.Context) error {
 	return nil
 }
 
-func renamed(body []byte, id string) ([]byte, error) {
+func (d *delivery) reheaded(body []byte) ([]byte, error) {
 	b, err := wire.Message{Body: body, Protobuf: true, Zstd: true}.Decode()
 	if err != nil {
 		return nil, fmt.Errorf("a batch %w: %w", errSpoolFile, err)
 	}
-	b.Session.ID = id
+	if b.Session.ID = d.id(); d.dropFork {
+		b.Session.Fork = nil
+	}
 	m, err := wire.Encode(b)
 	return m.Compressed().Body, err
 }

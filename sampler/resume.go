@@ -82,7 +82,7 @@ func Resend(ctx context.Context, c Config, folder string) Result {
 		return Result{ID: c.Session.ID, Err: err}
 	}
 	defer d.link.conn.Close()
-	d.leftover, d.rename = true, c.Session.ID
+	d.leftover, d.rename, d.dropFork = true, c.Session.ID, c.DropFork
 	return d.settle(d.run(ctx))
 }
 

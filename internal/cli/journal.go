@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -15,7 +16,7 @@ type journalCommand struct {
 
 	List    journalListCommand `cmd:"" help:"List a session's edits."`
 	Note    noteCommand        `cmd:"" help:"Write a note on a moment or a range."`
-	Mark    markCommand        `cmd:"" help:"Add a mark, or with --to move one."`
+	Mark    markCommand        `cmd:"" help:"Add a mark, or move or remove one."`
 	Fault   faultCommand       `cmd:"" help:"Add a fault."`
 	Dismiss dismissCommand     `cmd:"" help:"Dismiss a fault, with a reason."`
 	Trim    trimCommand        `cmd:"" help:"Cut the start or the end. With neither, remove the trim."`
@@ -31,6 +32,11 @@ func (c *journalCommand) post(e *env, id, path string, body any) error {
 		return err
 	}
 	e.note("%s", entry.Summary)
+	var info store.Session
+	_ = c.do(e, http.MethodGet, sessionPath(id), nil, nil, &info) // the edit is made in any case
+	for _, skip := range info.Skipped {
+		e.note("warning: edit %d is skipped: %s", skip.N, skip.Reason)
+	}
 	_, err := fmt.Fprintln(e.stdout, entry.N)
 	return err
 }
@@ -78,14 +84,17 @@ func (c *noteCommand) Run(e *env, j *journalCommand) error {
 
 type markCommand struct {
 	momentArgs
-	Kind  string   `arg:"" help:"Such as hazard, junction, start or finish."`
-	Label string   `arg:"" optional:""`
-	To    *float64 `placeholder:"SECONDS" help:"Move the mark that is there to this time."`
+	Kind   string   `arg:"" help:"Such as hazard, junction, start or finish."`
+	Label  string   `arg:"" optional:""`
+	To     *float64 `xor:"how" placeholder:"SECONDS" help:"Move the mark that is there to this time."`
+	Remove bool     `xor:"how" help:"Remove the mark that is there."`
 }
 
 func (c *markCommand) Run(e *env, j *journalCommand) error {
 	mark := journal.AddMark{T: c.T, Kind: c.Kind, Label: c.Label}
-	if c.To != nil {
+	if c.Remove {
+		return j.post(e, c.ID, "", journal.Correction{RemoveMark: &mark})
+	} else if c.To != nil {
 		return j.post(e, c.ID, "", journal.Correction{MoveMark: &journal.MoveMark{AddMark: mark, To: *c.To}})
 	}
 	return j.post(e, c.ID, "", journal.Correction{AddMark: &mark})

@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	vocabulary "github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
+	"github.com/tacho-telemetry/tacho/sampler"
 )
 
 func (o outcome) has(t testing.TB, parts ...string) {
@@ -71,4 +73,18 @@ func TestAttachmentCommands(t *testing.T) {
 	if list := s.do(t, "journal", "list", "a").ok(t); strings.Count(list, "\n") != 5 {
 		t.Errorf("sending it again should add no edit: %s", list)
 	}
+}
+
+func TestAForkThatIsRefusedCanBeSavedByItself(t *testing.T) {
+	s := serve(t)
+	s.send(t, testkit.WriteFile(t, "drive.csv", harshDrive), "--id", "a").ok(t)
+	fork, err := sampler.Start(sampler.Config{URL: s.listen, SpoolDir: s.spool, Session: vocabulary.Session{ID: "b", Fork: &vocabulary.Fork{ID: "a", T: 7 * vocabulary.Second}}})
+	testkit.Check(t, err)
+	var sample sampler.Sample
+	sample.Set(sampler.Speed, 3)
+	testkit.Check(t, fork.Record(&sample))
+	folder := fork.Wait(t.Context()).SetAside
+	s.send(t, folder, "--id", "c").fails(t, 1, "--no-fork")
+	s.send(t, folder, "--no-fork").has(t, "b\n")
+	s.do(t, "export", "raw", "--session", "b", "--format", "csv").has(t, "\nb,,7.")
 }

@@ -55,6 +55,7 @@ type sendCommand struct {
 	Spool    string        `setting:"" placeholder:"DIR" help:"Where drives are kept until they are saved."`
 	SpoolMiB int64         `setting:"" name:"spool-mib" default:"1024" help:"The most that the spool may hold."`
 	Resume   bool          `help:"Send what is left in the spool."`
+	NoFork   bool          `help:"Send the folder of a fork that was refused as a drive by itself."`
 	Timeout  time.Duration `setting:"" default:"1m" help:"Give up after this long with no progress. The drive stays in the spool."`
 	Speed    float64       `placeholder:"N" help:"Play the file at N times real time. The default is as fast as possible."`
 	DryRun   bool          `help:"Send nothing, and print a starter profile with each channel's range."`
@@ -148,7 +149,7 @@ func (c *sendCommand) brokerOptions() ([]nats.Option, error) {
 // config returns what the flags say of every drive.
 func (c *sendCommand) config(e *env) (config sampler.Config, err error) {
 	config = sampler.Config{
-		URL: c.NATS, SpoolDir: c.Spool, SpoolLimit: c.SpoolMiB << 20, WaitForRoom: true, Log: slog.New(noteHandler{e}),
+		URL: c.NATS, SpoolDir: c.Spool, SpoolLimit: c.SpoolMiB << 20, WaitForRoom: true, DropFork: c.NoFork, Log: slog.New(noteHandler{e}),
 		Session: tacho.Session{ID: c.ID, Name: c.Name, Driver: c.Driver, Scenario: c.Scenario},
 	}
 	if config.NATS, err = c.brokerOptions(); err != nil {
@@ -277,6 +278,8 @@ func report(e *env, r sampler.Result) error {
 		return fmt.Errorf("gave up on %s: %w; tacho send --resume sends it", r.ID, r.Err)
 	case errors.Is(r.Err, sampler.ErrDeleted):
 		return fmt.Errorf("%s: %w; restore it, or choose another --id", r.ID, r.Err)
+	case r.SetAside != "" && strings.Contains(r.Err.Error(), "session.fork"):
+		return fmt.Errorf("%w; tacho send %s --no-fork saves the new part by itself", r.Err, r.SetAside)
 	case r.SetAside != "":
 		return fmt.Errorf("%w; it is set aside in %s", r.Err, r.SetAside)
 	}

@@ -58,12 +58,10 @@ func (a *Archive) admit(b *tacho.Batch) error {
 		if errors.Is(err, store.ErrDamaged) {
 			mode = store.Replace
 		}
-		if b.Session.Fork != nil { // a fork that is refused leaves its id free
-			if _, _, err := a.original(b.Session); err != nil {
-				return err
-			}
+		if claim, err = a.claimOf(b.Session); err != nil {
+			return err
 		}
-		err = a.store.SaveClaim(store.Claim{Session: b.Session, Rules: a.rules}, mode)
+		err = a.store.SaveClaim(claim, mode)
 		if err == nil || errors.Is(err, fs.ErrExist) {
 			claim, err = a.store.ReadClaim(id)
 		}

@@ -19,6 +19,23 @@ const MaxUpload = 16 << 30
 // ErrNoAttachment says that a session has none with some name.
 var ErrNoAttachment = errors.New("the session has no attachment")
 
+// ErrReplaces says that a name is taken, for one who may only add.
+var ErrReplaces = errors.New("denied: the session has another under this name, and only an instructor may replace it")
+
+type onlyAdding struct{}
+
+// OnlyAdding returns a context in which a video or an attachment takes no other's place.
+func OnlyAdding(ctx context.Context) context.Context {
+	return context.WithValue(ctx, onlyAdding{}, true)
+}
+
+func checkReplacing(ctx context.Context, taken bool) error {
+	if taken && ctx.Value(onlyAdding{}) != nil {
+		return ErrReplaces
+	}
+	return nil
+}
+
 // upload receives a file for a session, and calls keep to store and link it.
 func (s *Service) upload(ctx context.Context, id, what string, content io.Reader, keep func(store.Upload) error) error {
 	if _, err := s.inputs(id); err != nil {
@@ -49,10 +66,12 @@ func (s *Service) Attach(ctx context.Context, id, author string, a journal.Attac
 	}
 	link := func() error {
 		_, err := s.change(ctx, id, journal.Edit{Author: author, Attachment: &a}, editing{prepare: func(now journal.State, _ *journal.Edit) (bool, error) {
-			if len(now.Attachments) >= tacho.MaxChannels && !slices.ContainsFunc(now.Attachments, func(has journal.Attachment) bool { return has.Name == a.Name }) {
+			taken := slices.ContainsFunc(now.Attachments, func(has journal.Attachment) bool { return has.Name == a.Name })
+			if len(now.Attachments) >= tacho.MaxChannels && !taken {
 				return false, invalid{fmt.Errorf("the session is at the limit of %d attachments", tacho.MaxChannels)}
 			}
-			return !slices.ContainsFunc(now.Attachments, a.Equal), nil
+			differs := !slices.ContainsFunc(now.Attachments, a.Equal)
+			return differs, checkReplacing(ctx, taken && differs)
 		}})
 		return err
 	}

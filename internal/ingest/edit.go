@@ -114,7 +114,7 @@ func (a *Archive) tryEdit(id string, e journal.Edit, how editing) (Change, error
 func prepare(e *journal.Edit, h header, now *store.Result, how editing) (needed bool, err error) {
 	e.At = time.Now().UTC().Truncate(time.Millisecond)
 	e.Correction, err = e.Resolve(journal.Record{
-		Duration: now.Session.Duration, Trim: now.Session.Trim, Events: now.Events, Marks: now.Marks, Faults: now.Performance.Faults,
+		Duration: now.Session.Duration, Trim: now.Session.Trim, States: now.Session.States, Events: now.Events, Marks: now.Marks, Faults: now.Performance.Faults,
 	})
 	if err = cmp.Or(err, e.CheckUndo(h.edits)); err != nil {
 		return false, invalid{err}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,6 +41,24 @@ func (a *Archive) original(s tacho.Session) (*store.Session, store.Inputs, error
 	return info, in, nil
 }
 
+// claimOf returns the claim that a session starts with. A fork has its original's
+// rules, so that the two compare, and its header where it gives none of its own.
+func (a *Archive) claimOf(s tacho.Session) (store.Claim, error) {
+	if s.Fork == nil {
+		return store.Claim{Session: s, Rules: a.rules}, nil
+	}
+	if _, _, err := a.original(s); err != nil { // first, so that a fork that is refused leaves its id free
+		return store.Claim{}, err
+	}
+	state, err := a.state(s.Fork.ID)
+	was := state.Session
+	s.Driver, s.Scenario, s.MaxGap = cmp.Or(s.Driver, was.Driver), cmp.Or(s.Scenario, was.Scenario), cmp.Or(s.MaxGap, was.MaxGap)
+	if len(s.Metadata) == 0 {
+		s.Metadata = was.Metadata
+	}
+	return store.Claim{Session: s, Rules: state.Rules}, err
+}
+
 // copyOriginal gives a fork its own copy of the samples and corrections before
 // its moment, unless it has one.
 func (a *Archive) copyOriginal(s tacho.Session) error {
@@ -68,6 +87,9 @@ func (a *Archive) copyOriginal(s tacho.Session) error {
 		origin.Batches = append(origin.Batches, b.Seq)
 		return a.store.SaveCopy(b)
 	})
+	if errors.Is(err, store.ErrCopyTooLarge) {
+		w.lost, err = append(w.lost, err), nil
+	}
 	if lost := errors.Join(append(w.lost, missingBatches(info, in)...)...); err != nil {
 		return err
 	} else if lost != nil {

@@ -53,7 +53,7 @@ func pick[T any](r *rand.Rand, items []T) (item T) {
 }
 
 // randomEdit mostly names what the session has now. n is the length of its journal.
-func randomEdit(r *rand.Rand, now *store.Result, n int) (e journal.Edit) {
+func randomEdit(r *rand.Rand, now *store.Result, n int, undone []int) (e journal.Edit) {
 	at := func() float64 { return float64(r.IntN(int(now.Session.Duration*100))) / 100 }
 	mark, fault, event := pick(r, now.Marks), pick(r, now.Performance.Faults), pick(r, now.Events)
 	switch r.IntN(13) {
@@ -62,7 +62,11 @@ func randomEdit(r *rand.Rand, now *store.Result, n int) (e journal.Edit) {
 	case 1:
 		e.AddMark = &journal.AddMark{T: at(), Kind: pick(r, []string{"hazard", "start", "finish", "collision"})}
 	case 2:
-		e.MoveMark = &journal.MoveMark{AddMark: journal.AddMark{T: mark.T.Seconds(), Kind: mark.Kind}, To: at()}
+		if named := (journal.AddMark{T: mark.T.Seconds(), Kind: mark.Kind}); r.IntN(3) > 0 {
+			e.MoveMark = &journal.MoveMark{AddMark: named, To: at()}
+		} else {
+			e.RemoveMark = &named
+		}
 	case 3:
 		e.AddFault = &journal.AddFault{T: at(), Kind: pick(r, []string{"tailgating", "mirror"}), Severity: perf.Minor}
 	case 4, 5:
@@ -79,7 +83,7 @@ func randomEdit(r *rand.Rand, now *store.Result, n int) (e journal.Edit) {
 	case 10, 11:
 		e.Undo = 1 + r.IntN(n+1)
 	default:
-		e.Redo = 1 + r.IntN(n+1)
+		e.Redo = max(pick(r, undone), 1)
 	}
 	return e
 }
@@ -91,11 +95,14 @@ func TestEditsUndoneGiveTheOriginalAndARebuildGivesTheSame(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 8))
 		s := stored(t, service(t.TempDir(), disk.OS{}), testkit.Scene("a", 1500, seed))
 		original, batches := rig.Essence(t, load(t, s, "a")), testkit.Snapshot(t, s.Store().Path("sessions/a/batches"))
+		var undone []int
 		for n := 0; n < 16; {
 			before := load(t, s, "a")
-			switch entry, err := s.Enter(t.Context(), "a", randomEdit(r, before, n)); {
+			switch entry, err := s.Enter(t.Context(), "a", randomEdit(r, before, n, undone)); {
 			case err == nil:
-				n = entry.N
+				if n = entry.N; entry.Undo > 0 {
+					undone = append(undone, entry.Undo)
+				}
 				kinds[strings.Fields(entry.Summary(nil))[0]]++
 			case !errors.Is(err, ingest.ErrInvalid):
 				t.Fatal(err)
@@ -174,6 +181,7 @@ func TestEachCorrection(t *testing.T) {
 		"97 8s 100m 0..8 " + gears + " []":                   {Trim: &journal.Trim{End: 8}},
 		"97 10s 116m 0..12 " + gears + " [" + junction:       {AddMark: &journal.AddMark{T: 10, Kind: "finish"}},
 		"[{1000000 junction north}]":                         {MoveMark: &journal.MoveMark{AddMark: journal.AddMark{T: 9.04, Kind: "junction"}, To: 1}},
+		"132m 0..12 " + gears + " []":                        {RemoveMark: &journal.AddMark{T: 9, Kind: "junction"}},
 		"[{0 gear 4} {3000000 gear 2}] ":                     event(3.01, journal.CorrectEvent{Value: new("2")}),
 		"[{0 gear 4} {6000000 gear 2}] ":                     event(3, journal.CorrectEvent{Remove: true}),
 		"{2500000 gear 3} {6000000 gear 2}] ":                event(3, journal.CorrectEvent{To: new(2.5)}),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/disk"
+	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
@@ -146,6 +147,61 @@ func TestAForkStartsWithTheCorrectionsBeforeItsMoment(t *testing.T) {
 	r := load(t, s, "b")
 	if *r.Session.Trim != (journal.Trim{Start: 2, End: r.Session.Duration}) || len(r.Notes) != 1 || r.Notes[0].Text != "before" || len(r.Performance.Dismissed) != 1 || len(r.Session.Skipped) > 0 {
 		t.Errorf("%+v, %+v", r.Session, r.Notes)
+	}
+}
+
+func TestCorrectionsThatCrossAForksMoment(t *testing.T) {
+	t.Parallel()
+	service := idle(t)
+	mark := func(from, to float64) journal.Correction {
+		return journal.Correction{MoveMark: &journal.MoveMark{AddMark: journal.AddMark{T: from, Kind: "junction"}, To: to}}
+	}
+	gear := func(from, to float64) journal.Correction {
+		return journal.Correction{CorrectEvent: &journal.CorrectEvent{Channel: "gear", T: from, To: &to}}
+	}
+	dismissal := journal.Correction{DismissFault: &journal.DismissFault{Kind: "harsh_braking", T: 3, Reason: "x"}}
+	for _, c := range []struct {
+		at    int
+		edits []journal.Correction
+		want  string
+	}{
+		{7, []journal.Correction{{AddFault: &journal.AddFault{T: 5, End: 9, Kind: "x", Severity: perf.Serious}}}, "87 "},
+		{7, []journal.Correction{mark(9, 2)}, "[{2000000 junction north}]"},
+		{10, []journal.Correction{mark(9, 11)}, "gear 2}] []"},
+		{5, []journal.Correction{gear(6, 4)}, "{4000000 gear 2}] "},
+		{4, []journal.Correction{gear(3, 5)}, "[{0 gear 4}] "},
+		{7, []journal.Correction{dismissal}, "100 12s"},
+		{3, []journal.Correction{dismissal}, "97 12s"}, // the braking goes on in the new drive
+		{5, []journal.Correction{{Trim: &journal.Trim{Start: 8}}}, "100 7s 56m 5..12"},
+	} {
+		s := stored(t, service(t.TempDir(), disk.OS{}), lesson())
+		for _, e := range c.edits {
+			correct(t, s, "a", e)
+		}
+		fork := lesson()
+		fork.Session.ID, fork.Session.Fork, fork.Last = "b", &tacho.Fork{ID: "a", T: fork.Times[c.at]}, true
+		fork.Times, fork.Columns[0].Values, fork.Events, fork.Marks = fork.Times[c.at:], fork.Columns[0].Values[c.at:], nil, nil
+		if deliver(t, s, fork); !strings.Contains(outline(load(t, s, "b")), c.want) {
+			t.Errorf("got %s, want %s", outline(load(t, s, "b")), c.want)
+		}
+	}
+}
+
+func TestAForkHasItsOriginalsRulesAndHeader(t *testing.T) {
+	t.Parallel()
+	original := testkit.Scene("a", 1500, 1)
+	original.Session.Metadata, original.Session.MaxGap = []byte(`{"length_m":10}`), 5*tacho.Second
+	s := stored(t, idle(t)(t.TempDir(), disk.OS{}), original)
+	rules, err := perf.ParseRules([]byte("scenarios: {town: {serious_points: 1}}"))
+	testkit.Check(t, err)
+	_, err = s.Rebuild(t.Context(), "a", ingest.Rebuild{Rules: rules})
+	testkit.Check(t, err)
+	for _, b := range forkOf("a", testkit.Scene("b", 1500, 1)) {
+		b.Session.Driver, b.Session.Scenario = "", ""
+		deliver(t, s, b)
+	}
+	if rig.Essence(t, load(t, s, "b")) != rig.Essence(t, load(t, s, "a")) {
+		t.Error("the same samples are scored another way")
 	}
 }
 

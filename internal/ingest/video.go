@@ -86,6 +86,8 @@ func (s *Service) AttachVideo(ctx context.Context, id, author string, v journal.
 func (s *Service) LinkVideo(ctx context.Context, id, author string, v journal.Video) error {
 	if has, err := s.Video(id, v.Name); err == nil && reflect.DeepEqual(has, v) {
 		return nil
+	} else if err := checkReplacing(ctx, !errors.Is(err, ErrNoVideo)); err != nil {
+		return err
 	}
 	return s.Edit(ctx, id, journal.Edit{Author: author, Video: &v})
 }

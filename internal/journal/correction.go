@@ -18,6 +18,7 @@ type Correction struct {
 	Note         *Note         `json:"note,omitempty"`
 	AddMark      *AddMark      `json:"add_mark,omitempty"`
 	MoveMark     *MoveMark     `json:"move_mark,omitempty"`
+	RemoveMark   *AddMark      `json:"remove_mark,omitempty"`
 	AddFault     *AddFault     `json:"add_fault,omitempty"`
 	DismissFault *DismissFault `json:"dismiss_fault,omitempty"`
 	Trim         *Trim         `json:"trim,omitempty"`
@@ -60,6 +61,7 @@ type DismissFault struct {
 	Reason string  `json:"reason"`
 	End    float64 `json:"end,omitempty" doc:"Filled in from the fault"`
 	Of     int     `json:"of,omitempty" doc:"The edit that added the fault, if one did"`
+	By     float64 `json:"by,omitempty" doc:"In a fork, its moment: the fault must have ended by then"`
 }
 
 // Trim cuts the start and the end, in place of any earlier trim. A side that is
@@ -77,6 +79,7 @@ type CorrectEvent struct {
 	Value   *string  `json:"value,omitempty"`
 	To      *float64 `json:"to,omitempty" doc:"Move it to this time"`
 	Remove  bool     `json:"remove,omitempty"`
+	Was     string   `json:"was,omitempty" doc:"Filled in from the event"`
 }
 
 const maxNote = 16 << 10
@@ -90,6 +93,8 @@ func (c Correction) times() []float64 {
 		return []float64{c.AddMark.T}
 	case c.MoveMark != nil:
 		return []float64{c.MoveMark.T, c.MoveMark.To}
+	case c.RemoveMark != nil:
+		return []float64{c.RemoveMark.T}
 	case c.AddFault != nil:
 		return []float64{c.AddFault.T, cmp.Or(c.AddFault.End, c.AddFault.T)}
 	case c.DismissFault != nil:
@@ -115,6 +120,9 @@ func (c Correction) validate() error {
 	}
 	if c.MoveMark != nil {
 		checks = append(checks, within("move_mark", c.MoveMark.validate()))
+	}
+	if c.RemoveMark != nil {
+		checks = append(checks, within("remove_mark", c.RemoveMark.validate()))
 	}
 	if c.AddFault != nil {
 		checks = append(checks, within("add_fault", c.AddFault.validate()))

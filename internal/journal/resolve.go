@@ -20,6 +20,7 @@ const slack = 0.0501
 type Record struct {
 	Duration float64
 	Trim     *Trim
+	States   []string
 	Events   []tacho.Event
 	Marks    []tacho.Mark
 	Faults   []perf.Fault
@@ -41,7 +42,11 @@ func (c Correction) Resolve(r Record) (Correction, error) {
 	case c.Trim != nil && c.Trim.Start >= r.Duration:
 		err = fmt.Errorf("trim.start: leaves nothing of the drive, which lasts %g s", r.Duration)
 	case c.MoveMark != nil:
-		c.MoveMark, err = r.mark(*c.MoveMark)
+		c.MoveMark = new(*c.MoveMark)
+		c.MoveMark.AddMark, err = r.mark(c.MoveMark.AddMark)
+	case c.RemoveMark != nil:
+		c.RemoveMark = new(*c.RemoveMark)
+		*c.RemoveMark, err = r.mark(*c.RemoveMark)
 	case c.DismissFault != nil:
 		c.DismissFault, err = r.fault(*c.DismissFault)
 	case c.CorrectEvent != nil:
@@ -59,7 +64,7 @@ func nearest[T any](items []T, distance func(T) float64) (item T, ok bool) {
 	return item, ok
 }
 
-func (r Record) mark(m MoveMark) (*MoveMark, error) {
+func (r Record) mark(m AddMark) (AddMark, error) {
 	found, ok := nearest(r.Marks, func(has tacho.Mark) float64 {
 		if has.Kind != m.Kind || m.Label != "" && has.Label != m.Label {
 			return math.Inf(1)
@@ -67,10 +72,10 @@ func (r Record) mark(m MoveMark) (*MoveMark, error) {
 		return math.Abs(has.T.Seconds() - m.T)
 	})
 	if !ok {
-		return nil, m.missing()
+		return m, m.missing()
 	}
 	m.T, m.Label = found.T.Seconds(), found.Label
-	return &m, nil
+	return m, nil
 }
 
 func (r Record) fault(d DismissFault) (*DismissFault, error) {
@@ -85,26 +90,22 @@ func (r Record) fault(d DismissFault) (*DismissFault, error) {
 	if !ok {
 		return nil, d.missing()
 	}
-	d.T, d.End, d.Of = found.T, found.End, found.Edit
+	d.T, d.End, d.Of, d.By = found.T, found.End, found.Edit, 0
 	return &d, nil
 }
 
 func (r Record) event(e CorrectEvent) (*CorrectEvent, error) {
-	changes := events.Of(r.Events, e.Channel)
-	if len(changes) == 0 {
-		var states []string
-		for _, has := range r.Events {
-			states = append(states, has.Channel)
-		}
-		return nil, fmt.Errorf("the drive has no state %q%s", e.Channel, hint.Nearest(e.Channel, slices.Compact(slices.Sorted(slices.Values(states)))))
+	if !slices.Contains(r.States, e.Channel) {
+		return nil, fmt.Errorf("the drive has no state %q%s", e.Channel, hint.Nearest(e.Channel, r.States))
 	}
-	if found, ok := nearest(changes, func(has tacho.Event) float64 { return math.Abs(has.T.Seconds() - e.T) }); ok {
-		e.T = found.T.Seconds()
+	found, ok := nearest(events.Of(r.Events, e.Channel), func(has tacho.Event) float64 { return math.Abs(has.T.Seconds() - e.T) })
+	if e.Was = ""; ok {
+		e.T, e.Was = found.T.Seconds(), found.Value
 	}
 	return &e, nil
 }
 
-func (m *MoveMark) missing() error { return fmt.Errorf("there is no %.80q mark at %g s", m.Kind, m.T) }
+func (m *AddMark) missing() error { return fmt.Errorf("there is no %.80q mark at %g s", m.Kind, m.T) }
 
 func (d *DismissFault) missing() error {
 	return fmt.Errorf("there is no %.80q fault at %g s", d.Kind, d.T)

@@ -54,7 +54,12 @@ func (s *State) Review(driven perf.Drive, duration float64) Review {
 	edited.Events, edited.Marks, edited.Rulings = r.Events, r.Marks, rulings
 	if t := r.Trim; t != nil {
 		edited.From, edited.To = tacho.FromSeconds(t.Start), tacho.FromSeconds(t.End)
-		edited.Rulings = slices.DeleteFunc(slices.Clone(rulings), func(f perf.Ruling) bool { return f.Reason == "" && (f.T < t.Start || f.T > t.End) })
+		edited.Rulings = slices.DeleteFunc(rulings, func(f perf.Ruling) bool { return f.Reason == "" && (f.End < t.Start || f.T > t.End) })
+		for i, f := range edited.Rulings {
+			if f.Reason == "" {
+				edited.Rulings[i].T, edited.Rulings[i].End = max(f.T, t.Start), min(f.End, t.End)
+			}
+		}
 	}
 	r.Report = perf.Measure(&edited, s.Rules)
 	r.noteRulings(s.corrections, edited.Rulings)
@@ -81,7 +86,7 @@ func (e Entry) ruling() (perf.Ruling, bool) {
 		detail := cmp.Or(f.Detail, "Your instructor noted: "+words(f.Kind)+".")
 		return perf.Ruling{Fault: perf.Fault{Kind: f.Kind, T: f.T, End: max(f.End, f.T), Severity: f.Severity, Detail: detail}, Edit: e.N}, true
 	} else if d := e.DismissFault; d != nil {
-		return perf.Ruling{Fault: perf.Fault{Kind: d.Kind, T: d.T, End: max(d.End, d.T), Edit: d.Of}, Reason: d.Reason, Edit: e.N}, true
+		return perf.Ruling{Fault: perf.Fault{Kind: d.Kind, T: d.T, End: max(d.End, d.T), Edit: d.Of}, Reason: d.Reason, By: d.By, Edit: e.N}, true
 	}
 	return perf.Ruling{}, false
 }
@@ -95,12 +100,12 @@ func (r *Review) apply(e Entry, duration float64) error {
 	case e.AddMark != nil:
 		r.addMark(e.AddMark.at(e.AddMark.T))
 	case e.MoveMark != nil:
-		i := slices.Index(r.Marks, e.MoveMark.at(e.MoveMark.T))
-		if i < 0 {
-			return e.MoveMark.missing()
+		if err := r.removeMark(&e.MoveMark.AddMark); err != nil {
+			return err
 		}
-		r.Marks = slices.Delete(r.Marks, i, i+1)
 		r.addMark(e.MoveMark.at(e.MoveMark.To))
+	case e.RemoveMark != nil:
+		return r.removeMark(e.RemoveMark)
 	case e.Trim != nil && *e.Trim == Trim{}:
 		r.Trim = nil
 	case e.Trim != nil:
@@ -119,6 +124,15 @@ func (r *Review) addMark(m tacho.Mark) {
 	var log events.Log
 	log.Add(nil, append(r.Marks, m))
 	r.Marks, r.Moved = log.Marks(), true
+}
+
+func (r *Review) removeMark(m *AddMark) error {
+	i := slices.Index(r.Marks, m.at(m.T))
+	if i < 0 {
+		return m.missing()
+	}
+	r.Marks, r.Moved = slices.Delete(r.Marks, i, i+1), true
+	return nil
 }
 
 // correct leaves only real changes, so that the next correction works on the
@@ -148,30 +162,4 @@ func (r *Review) correct(c *CorrectEvent) error {
 	log.Add(changes, nil)
 	r.Events, r.Moved = append([]tacho.Event{}, log.Events()...), true
 	return nil
-}
-
-// Inherited returns the corrections that a fork from t starts with, numbered from 1.
-func (s *State) Inherited(t tacho.Micros) (out []Edit) {
-	renumbered := map[int]int{}
-	for _, e := range s.corrections {
-		c := e.Correction
-		if c.Trim != nil && c.Trim.Start < t.Seconds() {
-			c.Trim = &Trim{Start: c.Trim.Start} // the end is the new drive's
-		} else if c.Trim != nil {
-			c.Trim = &Trim{}
-		}
-		if slices.Max(c.times()) >= t.Seconds() {
-			continue
-		}
-		if c.DismissFault != nil {
-			d := *c.DismissFault
-			if d.Of = renumbered[d.Of]; d.Of == 0 && c.DismissFault.Of != 0 {
-				continue
-			}
-			c.DismissFault = &d
-		}
-		out = append(out, Edit{At: e.At, Author: e.Author, Correction: c})
-		renumbered[e.N] = len(out)
-	}
-	return out
 }

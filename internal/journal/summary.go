@@ -76,6 +76,8 @@ func (c Correction) summary() string {
 		return fmt.Sprintf("%s marked at %s", words(c.AddMark.Kind), clock(c.AddMark.T))
 	case c.MoveMark != nil:
 		return fmt.Sprintf("the %s mark moved from %s to %s", words(c.MoveMark.Kind), clock(c.MoveMark.T), clock(c.MoveMark.To))
+	case c.RemoveMark != nil:
+		return fmt.Sprintf("the %s mark at %s removed", words(c.RemoveMark.Kind), clock(c.RemoveMark.T))
 	case c.AddFault != nil:
 		return fmt.Sprintf("added a %s fault at %s: %s", c.AddFault.Severity, clock(c.AddFault.T), words(c.AddFault.Kind))
 	case c.DismissFault != nil:

@@ -27,11 +27,16 @@ func copyPath(id string, seq int) string {
 	return sessionPath(id, "origin", fmt.Sprintf("%08d.batch", seq))
 }
 
+// ErrCopyTooLarge is for a JSON batch whose copy, with 8 bytes a value, could not be read.
+var ErrCopyTooLarge = errors.New("one of its batches is over 32 MiB as Protocol Buffers")
+
 // SaveCopy stores one batch of the copy, and waits.
 func (s *Store) SaveCopy(b *tacho.Batch) error {
 	m, err := wire.Encode(b)
 	if err != nil {
 		return err
+	} else if len(m.Body) > wire.MaxDecoded {
+		return ErrCopyTooLarge
 	}
 	return s.saveNow(copyPath(b.Session.ID, b.Seq), encodeBatch(b, m), Replace)
 }

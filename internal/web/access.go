@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/ingest"
 )
 
 const tokenCookie = "tacho-token"
@@ -70,7 +71,11 @@ func (s *server) identify(r *http.Request) *http.Request {
 		}
 		user, _ = s.Gate.Check(secret)
 	}
-	return r.WithContext(context.WithValue(r.Context(), userKey{}, user))
+	ctx := context.WithValue(r.Context(), userKey{}, user)
+	if !user.Role.May(access.Edit) {
+		ctx = ingest.OnlyAdding(ctx)
+	}
+	return r.WithContext(ctx)
 }
 
 // require returns the problem for someone who lacks a right.

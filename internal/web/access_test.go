@@ -68,18 +68,14 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			s.Send(t, testkit.Drive(id, 10, 1))
 			what := strings.NewReplacer("{id}", id, "{name}", "main", "{n}", "1", "{table}", "events", "{$}", "").Replace(pattern)
 			body := map[bool]string{true: "confirm=" + id + "&token=" + secrets["admin"], false: "{}"}[!strings.Contains(what, "/api/")]
-			for name, secret := range secrets {
+			for _, name := range []string{"none", "wrong", "revoked", "sampler", "viewer", "instructor", "admin"} {
+				secret := secrets[name]
 				before := testkit.Snapshot(t, s.in.Store().Path("sessions/"+id))
 				status := s.ask(t, what, body, "Authorization", "Bearer "+secret, "Content-Type", "application/x-www-form-urlencoded").status
 				want := map[bool]int{true: 401, false: 403}[name == "none" || name == "wrong" || name == "revoked"]
 				if slices.Contains(strings.Fields(who), name) {
 					if status == 401 || status == 403 || status >= 500 {
 						t.Errorf("%s is refused %s: %d", name, what, status)
-					}
-					if who == "admin" {
-						id += "x" // that one may be purged
-						s.Send(t, testkit.Drive(id, 10, 1))
-						what, body = strings.Replace(what, id[:len(id)-1], id, 1), strings.Replace(body, "confirm="+id[:len(id)-1], "confirm="+id, 1)
 					}
 				} else if status != want || !reflect.DeepEqual(before, testkit.Snapshot(t, s.in.Store().Path("sessions/"+id))) {
 					t.Errorf("%s gets %d from %s, or changed the session", name, status, what)
@@ -116,6 +112,13 @@ func TestLoginAndAuthors(t *testing.T) {
 	s.ask(t, journal+"?author=admin", note, "Cookie", cookie).is(t, 200, `"author":"admin (instructor)"`)
 	s.ask(t, "POST /api/v1/sessions/abc/rebuild", `{"rules": "pass_mark: 5"}`, "Authorization", "Bearer "+secrets["admin"]).is(t, 200)
 	s.ask(t, journal+"/3/undo", "", "Cookie", cookie).is(t, 403, "this needs admin")
+	for _, c := range []struct {
+		who, body string
+		status    int
+	}{{"sampler", "a", 200}, {"sampler", "a", 200}, {"sampler", "b", 403}, {"instructor", "b", 200}} {
+		s.ask(t, "PUT /api/v1/sessions/abc/attachments/map", c.body, "Authorization", "Bearer "+secrets[c.who]).is(t, c.status)
+		s.ask(t, "PUT /api/v1/sessions/abc/videos/cab", `{"uri": "`+c.body+`"}`, "Authorization", "Bearer "+secrets[c.who], "Content-Type", "application/json").is(t, c.status)
+	}
 	if a := s.ask(t, "PUT /api/v1/sessions/abd/videos/main", "x", "Authorization", "Bearer "+secrets["sampler"]).is(t, 404); strings.Contains(a.body, "abc") {
 		t.Error("a sampler learns of other sessions:", a.body)
 	}

@@ -1,6 +1,9 @@
 package web
 
 import (
+	"bytes"
+	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -43,10 +46,22 @@ func (s *server) enter(w http.ResponseWriter, r *http.Request, e journal.Edit) e
 
 func (s *server) correct(w http.ResponseWriter, r *http.Request) error {
 	var c journal.Correction
+	var body bytes.Buffer
+	r.Body = io.NopCloser(io.TeeReader(r.Body, &body))
 	if err := readJSON(w, r, &c); err != nil {
 		return err
 	} else if c.Empty() {
-		return problem(http.StatusBadRequest, "the body: needs one of note, add_mark, move_mark, add_fault, dismiss_fault, trim and correct_event")
+		return problem(http.StatusBadRequest, "the body: needs one of note, add_mark, move_mark, remove_mark, add_fault, dismiss_fault, trim and correct_event")
+	}
+	// A time that is left out would be taken for 0.
+	var times map[string]*struct{ T, To *float64 }
+	_ = json.Unmarshal(body.Bytes(), &times) // readJSON has checked it
+	for kind, has := range times {
+		if has != nil && has.T == nil && c.Trim == nil {
+			return problem(http.StatusBadRequest, "%s.t: is missing", kind)
+		} else if has != nil && has.To == nil && c.MoveMark != nil {
+			return problem(http.StatusBadRequest, "%s.to: is missing", kind)
+		}
 	}
 	return s.enter(w, r, journal.Edit{Correction: c})
 }

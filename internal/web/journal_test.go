@@ -27,7 +27,9 @@ func TestEditsReachTheAPIAndTheDashboard(t *testing.T) {
 	s.ask(t, "GET "+a+"/state?t=1&as_driven=true", "").is(t, 200, `"id":"cyclist","present":false`, `"parent":"lorry","name":"its trailer","metadata":{"length_m":8},"present":true`, `"lights":"on"`)
 	s.ask(t, "GET "+a+"/curves?road_user=lorry&channel=position_y", "").is(t, 200, `"children":[{"id":"lorry"`, `"control_points":[[5,0],`)
 	s.ask(t, "GET "+a+"/curves?road_user=lory", "").is(t, 400, "lorry")
-	for body, want := range map[string]string{`{}`: "needs one of", `{"name": "x"}`: "unknown field", `{"note": {"t": 99, "text": "x"}}`: "outside the drive"} {
+	for body, want := range map[string]string{`{}`: "needs one of", `{"name": "x"}`: "unknown field", `{"trim": {}} {}`: "more than one",
+		`{"add_mark": {"kind": "x"}}`: "add_mark.t: is missing", `{"move_mark": {"t": 5.2, "kind": "hazard"}}`: "move_mark.to: is missing",
+		`{"note": {"t": 99, "text": "x"}}`: "outside the drive"} {
 		s.ask(t, "POST "+a+"/journal", body).is(t, 400, want)
 	}
 	s.ask(t, "POST "+a+"/journal/x/redo", "").is(t, 400, "number")

@@ -166,6 +166,11 @@ func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	b.submit("add_mark", "t", "33", "kind", "sign", "label", "stop")
 	b.submit("move_mark", "to", "24") // the nearest to the cursor
 	b.shows("#moments", "0:33sign: stop", "0:24sign: "+hostile)
+	b.submit("add_mark", "t", "25", "kind", "cone", "label", "")
+	b.eval(`$("#edit-kind").value = "move_mark", $("#edit-kind").dispatchEvent(new Event("change"))`)
+	b.eval(`$("[data-edit=move_mark] select").value = [...document.querySelectorAll("[data-edit=move_mark] option")].find((o) => o.value.includes("cone")).value`)
+	b.edit(click("[data-edit=move_mark] [value=remove]"))
+	s.ask(t, api+"journal", "").is(t, 200, "The cone mark at 0:25.0 removed")
 	b.submit("set_state", "t", "22", "value", "4")
 	b.shows(".gauges .gear", "4")
 	b.submit("move_event", "to", "30")

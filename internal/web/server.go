@@ -179,6 +179,8 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 		status = http.StatusServiceUnavailable
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		status = http.StatusRequestTimeout
+	case errors.Is(err, ingest.ErrReplaces):
+		status = http.StatusForbidden
 	case errors.Is(err, store.ErrPurged):
 		status = http.StatusGone
 	case errors.Is(err, ingest.ErrInvalid), errors.Is(err, catalog.ErrQuery), errors.Is(err, export.ErrRequest):
@@ -227,6 +229,9 @@ func readJSON(w http.ResponseWriter, r *http.Request, v any) error {
 	dec := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody))
 	dec.DisallowUnknownFields()
 	err := dec.Decode(v)
+	if err == nil && dec.More() {
+		return problem(http.StatusBadRequest, "the body: has more than one JSON value")
+	}
 	if field, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return problem(http.StatusBadRequest, "%s: cannot be a JSON %s", cmp.Or(field.Field, "the body"), field.Value)
 	} else if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge && !errors.Is(err, io.EOF) {

@@ -12,11 +12,12 @@ import (
 
 // Compressed returns the same message in its smallest form: in zstd, and for
 // Protocol Buffers with its times and values packed. Fields that this release
-// does not know stay as they are.
+// does not know stay as they are. Noise grows when it is packed, and is then
+// left alone, so that a message never passes a limit by this.
 func (m Message) Compressed() Message {
 	if body, err := m.inflate(); err == nil && m.Protobuf {
 		var p packer
-		if packed := p.rewrite(make([]byte, 0, len(body)/3), body, inBatch); p.changed && !p.failed {
+		if packed := p.rewrite(make([]byte, 0, len(body)/3), body, inBatch); !p.failed && len(packed) < len(body) {
 			m.Body, m.Zstd = packed, false
 		}
 	}
@@ -37,9 +38,9 @@ const (
 const shortest = 128
 
 type packer struct {
-	values          []float64
-	times           []tacho.Micros
-	changed, failed bool
+	values []float64
+	times  []tacho.Micros
+	failed bool
 }
 
 func (p *packer) rewrite(out builder, msg []byte, kind int) builder {
@@ -67,7 +68,7 @@ func (p *packer) rewrite(out builder, msg []byte, kind int) builder {
 			part = p.packTimes(part[:0], f)
 			out = out.bytes(12, part)
 		case kind == inChannel && n == 8:
-			p.values, p.changed = p.values[:0], true
+			p.values = p.values[:0]
 			p.failed = f.values(&p.values) != nil
 			part = pack.Append(part[:0], p.values)
 			out = out.bytes(9, part)
@@ -79,7 +80,7 @@ func (p *packer) rewrite(out builder, msg []byte, kind int) builder {
 }
 
 func (p *packer) packTimes(b []byte, f field) []byte {
-	p.times, p.values, p.changed = slices.Grow(p.times[:0], len(f.data)/3), slices.Grow(p.values[:0], len(f.data)/3), true
+	p.times, p.values = slices.Grow(p.times[:0], len(f.data)/3), slices.Grow(p.values[:0], len(f.data)/3)
 	p.failed = f.times(&p.times) != nil
 	for _, t := range p.times {
 		p.values, p.failed = append(p.values, float64(t)), p.failed || tacho.CheckTime(t) != nil

@@ -15,7 +15,7 @@ const edits = {
   }),
   dismiss_fault: ({ text, target }) => ({ dismiss_fault: { ...target, reason: text("reason") } }),
   add_mark: ({ text, time }) => ({ add_mark: { t: time("t"), kind: text("kind"), label: text("label") } }),
-  move_mark: ({ time, target }) => ({ move_mark: { ...target, to: time("to") } }),
+  move_mark: ({ time, target, remove }) => (remove ? { remove_mark: target } : { move_mark: { ...target, to: time("to") } }),
   trim: ({ time }) => ({ trim: { start: time("start"), end: time("end") } }),
   set_state: ({ text, time }) => ({ correct_event: { channel: text("channel"), t: time("t"), value: text("value") } }),
   move_event: ({ time, target, remove }) => ({ correct_event: { ...target, ...(remove ? { remove } : { to: time("to") }) } }),
