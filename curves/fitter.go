@@ -2,6 +2,7 @@ package curves
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -51,13 +52,14 @@ func (f *Fitter) Add(times []tacho.Micros, values []float64) {
 			f.stretch = *spare
 		}
 	}
-	var buffer [256]Point
-	for from := 0; from < len(values); from += len(buffer) {
-		to := min(from+len(buffer), len(values))
-		samples := sampled(&buffer, times[from:to], values[from:to])
-		f.curve.Samples += len(samples)
-		for samples = f.addPlain(samples); len(samples) > 0; samples = f.addPlain(samples[1:]) {
-			p, gap := f.clock.next(samples[0].T, samples[0].V)
+	for from := 0; from < len(values); from += 64 {
+		to := min(from+64, len(values))
+		times, values := times[from:to], values[from:to]
+		left := sampled(values)
+		f.curve.Samples += bits.OnesCount64(left)
+		for left = f.addPlain(times, values, left); left != 0; left = f.addPlain(times, values, left&(left-1)) {
+			i := bits.TrailingZeros64(left)
+			p, gap := f.clock.next(times[i], values[i])
 			if gap {
 				f.Break()
 			}
@@ -66,38 +68,38 @@ func (f *Fitter) Add(times []tacho.Micros, values []float64) {
 	}
 }
 
-// sampled leaves out NaN with no branch, which mixed rates would make hard to foresee.
-func sampled(buffer *[256]Point, times []tacho.Micros, values []float64) []Point {
-	const infinity = 0x7ff << 52
-	n := 0
-	for i, t := range times[:len(values)] {
-		buffer[uint8(n)] = Point{t, values[i]}
-		n += int((math.Float64bits(values[i])&math.MaxInt64 - infinity) >> 63)
+// sampled returns a bit for each of up to 64 values that is not NaN. It has no
+// branch, which mixed rates would make hard to foresee.
+func sampled(values []float64) (set uint64) {
+	const infinity, top = 0x7ff << 52, 1 << 63
+	for i := range values {
+		set = set>>1 | (math.Float64bits(values[i])&^top-infinity)&top
 	}
-	return buffer[:n]
+	return set >> (64 - len(values))
 }
 
-// addPlain takes the first samples that need no more than a copy, which is
-// nearly all, and returns the rest.
-func (f *Fitter) addPlain(samples []Point) []Point {
+// addPlain takes the first samples of a set that need no more than a copy, which
+// is nearly all, and returns the rest.
+func (f *Fitter) addPlain(times []tacho.Micros, values []float64, left uint64) uint64 {
 	last, maxGap, rest, turn := f.clock.last, f.clock.maxGap, -1.0, math.Inf(1)
 	if len(f.stretch) == 0 || f.resting || last.T != f.clock.sent {
-		return samples
+		return left
 	} else if f.curve.Channel.Rest {
 		rest = f.curve.Channel.Tolerance * restShare
 	} else if f.clock.angle {
 		turn = 179
 	}
-	n := 0
-	for _, p := range samples[:min(len(samples), maxStretch-len(f.stretch))] {
-		if step := p.V - last.V; p.T <= last.T || p.T-last.T > maxGap || math.Abs(p.V) <= rest || step > turn || step < -turn {
+	room, n := f.stretch[:min(cap(f.stretch), maxStretch)], len(f.stretch)
+	for ; left != 0 && n < len(room); left, n = left&(left-1), n+1 {
+		i := bits.TrailingZeros64(left)
+		p := Point{times[i], values[i]}
+		if step := p.V - last.V; uint64(p.T-last.T-1) >= uint64(maxGap) || p.V <= rest && p.V >= -rest || step > turn || step < -turn {
 			break
 		}
-		last = p
-		n++
+		room[n], last = p, p
 	}
-	f.stretch, f.clock.last, f.clock.sent = append(f.stretch, samples[:n]...), last, last.T
-	return samples[n:]
+	f.stretch, f.clock.last, f.clock.sent = f.stretch[:n], last, last.T
+	return left
 }
 
 func (f *Fitter) add(p Point) {

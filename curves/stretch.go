@@ -137,26 +137,27 @@ func (s *stretchFit) clip(v, sample float64) float64 {
 // corridor returns a gate for each sample, but for those inside a level stretch.
 // Rounding a vertex's time moves the curve by up to half a microsecond, which
 // costs that much of the samples' slope. The cost is capped: on steeper edges
-// the check decides.
+// the check decides. Gentle slopes all pay one small price, which spares working it out.
 func (s *stretchFit) corridor(gates []gate) []gate {
-	samples, origin, most := s.samples, s.samples[0], float64(s.reach/4)
+	samples, origin, least, most := s.samples, s.samples[0], float64(s.reach/4096), float64(s.reach/4)
+	reach, lowest, highest := s.reach, s.lo, s.hi
 	gates = slices.Grow(gates[:0], len(samples))[:len(samples)]
-	n, before := 0, 0.0
+	n, before, level := 0, least, false
 	for i, p := range samples {
-		after := 0.0
-		if i+1 < len(samples) {
-			if samples[i+1].V == p.V && i > 0 && samples[i-1].V == p.V {
-				continue
-			}
-			after = math.Abs(samples[i+1].V-p.V) / float64(2*(samples[i+1].T-p.T))
+		next := samples[min(i+1, len(samples)-1)]
+		rise, run, after := next.V-p.V, float64(2*(next.T-p.T)), least
+		wasLevel := level
+		if level = rise == 0 && next.T > p.T; level && wasLevel {
+			continue
+		} else if gentle := least * run; rise > gentle || rise < -gentle {
+			after = min(math.Abs(rise)/run, most)
 		}
-		// The sum of the two and their difference is twice the greater, with no branch.
-		cost := float64((before + after + math.Abs(before-after)) / 2)
-		if before = after; !(cost < most) {
-			cost = most
+		e := reach - before
+		if after > before {
+			e = reach - after
 		}
-		lo, hi := p.V-(s.reach-cost), p.V+(s.reach-cost)
-		if lo < s.lo || hi > s.hi {
+		lo, hi := p.V-e, p.V+e
+		if before = after; lo < lowest || hi > highest {
 			lo, hi = s.clip(lo, p.V), s.clip(hi, p.V)
 		}
 		g := &gates[n] // field by field, which spares a copy that stalls
