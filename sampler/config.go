@@ -114,7 +114,7 @@ func (c *Config) fillDefaults() (err error) {
 	c.URL = cmp.Or(c.URL, nats.DefaultURL)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.SpoolLimit = cmp.Or(c.SpoolLimit, DefaultSpoolLimit)
-	c.syncEvery, c.maxAge, c.resendAfter = cmp.Or(c.syncEvery, time.Second), cmp.Or(c.maxAge, 5*time.Minute), cmp.Or(c.resendAfter, 10*time.Second)
+	c.syncEvery, c.maxAge, c.resendAfter = cmp.Or(c.syncEvery, time.Second), cmp.Or(c.maxAge, 5*time.Minute), cmp.Or(c.resendAfter, 30*time.Second)
 	if c.fsys == nil {
 		c.fsys = disk.OS{}
 	}

@@ -15,8 +15,11 @@ import (
 )
 
 const (
-	firstPoll      = 2 * time.Millisecond
-	slowestPoll    = 250 * time.Millisecond
+	// A new notice wakes a delivery. Polls are for one that it did not hear of, and
+	// slow down, so that a fleet that waits does not hold up the ingester further.
+	firstPoll      = 50 * time.Millisecond
+	slowestPoll    = 2 * time.Second
+	retryEvery     = 250 * time.Millisecond
 	publishTimeout = 5 * time.Second
 	slowestResend  = 10 * time.Minute
 )
@@ -45,17 +48,19 @@ type delivery struct {
 	next    int
 	// An earlier notice may be of a store that is no more, so only one that was
 	// written since this delivery began is believed.
-	baseline version
-	oldError string
-	seen     version
-	quiet    time.Time // since when there has been no news
-	timeout  time.Duration
-	poll     time.Duration
-	damage   error
+	baseline     version
+	oldError     string
+	seen         version
+	quiet        time.Time // since when there has been no news
+	timeout      time.Duration
+	poll         time.Duration
+	damage       error
+	heard        chan struct{}
+	stopWatching func()
 }
 
 func newDelivery(l *link, box *outbox, c *Config) *delivery {
-	d := &delivery{link: l, box: box, patience: c.resendAfter, sent: make(chan struct{}), timeout: publishTimeout}
+	d := &delivery{link: l, box: box, patience: c.resendAfter, sent: make(chan struct{}), heard: make(chan struct{}, 1), timeout: publishTimeout}
 	d.closeSent = sync.OnceFunc(func() { close(d.sent) })
 	return d
 }
@@ -65,6 +70,11 @@ func (d *delivery) id() string { return cmp.Or(d.rename, d.box.id) }
 // run returns when the drive is saved or refused, or when ctx ends.
 func (d *delivery) run(ctx context.Context) Result {
 	defer d.closeSent()
+	defer func() {
+		if d.stopWatching != nil {
+			d.stopWatching()
+		}
+	}()
 	for {
 		result, err := d.step(ctx)
 		if result != nil {
@@ -77,9 +87,9 @@ func (d *delivery) run(ctx context.Context) Result {
 			return Result{ID: d.id(), Err: fmt.Errorf("%w: %w", ErrPending, err)}
 		}
 		d.link.report(err)
-		wait := slowestPoll
+		wait := retryEvery
 		if c := d.box.contents(); err == nil && (c.end != notLast || c.crowded) {
-			d.poll = min(max(d.poll+d.poll/2, firstPoll), slowestPoll)
+			d.poll = min(max(d.poll+d.poll/2, eagerPoll), slowestPoll)
 			wait = d.poll
 		} else if err == nil {
 			wait = time.Second
@@ -87,6 +97,8 @@ func (d *delivery) run(ctx context.Context) Result {
 		select {
 		case <-ctx.Done():
 		case <-d.box.wake:
+		case <-d.heard:
+			d.poll = 0
 		case <-time.After(wait):
 		}
 	}
@@ -117,6 +129,9 @@ func (d *delivery) step(ctx context.Context) (*Result, error) {
 			d.rewind(n, c)
 		}
 		d.started, d.epoch = true, epoch
+	}
+	if d.stopWatching == nil && (c.end != notLast || c.crowded) {
+		d.stopWatching = d.link.watch(d.id(), d.box.drive, func() { signal(d.heard) })
 	}
 	for d.next < c.count {
 		if err := d.publish(ctx); err != nil {
@@ -168,7 +183,7 @@ func (d *delivery) publish(ctx context.Context) error {
 		}
 		return err
 	}
-	d.next, d.quiet, d.poll = d.next+1, time.Now(), 0
+	d.next, d.quiet, d.poll = d.next+1, time.Now(), firstPoll
 	d.published.Store(max(d.published.Load(), int64(d.next)))
 	return nil
 }
@@ -204,7 +219,7 @@ func (d *delivery) consider(n notice, c contents) *Result {
 		}
 	}
 	if n.version != d.seen {
-		d.seen, d.quiet = n.version, time.Now()
+		d.seen, d.quiet, d.poll = n.version, time.Now(), firstPoll
 	}
 	if time.Since(d.quiet) > d.patience {
 		if d.damage != nil && c.end != notLast {

@@ -76,7 +76,7 @@ func (l *link) listen(o *nats.Options) error {
 		switch {
 		case !errors.Is(err, nats.ErrPermissionViolation):
 			l.log.Warn("the broker's connection", "error", err)
-		case !strings.Contains(err.Error(), wire.LiveSubjectPrefix): // which is best effort
+		case !strings.Contains(err.Error(), `"`+wire.LiveSubjectPrefix) && !strings.Contains(err.Error(), `"`+noticeSubjectPrefix): // which are best effort
 			l.deny(fmt.Errorf("%w: %w", ErrDenied, err), conn.Stats().Reconnects)
 		}
 		if theirs != nil {
@@ -164,6 +164,18 @@ func (l *link) send(ctx context.Context, id string, body []byte) error {
 		return fmt.Errorf("the broker did not take a batch: %w", err)
 	}
 	return nil
+}
+
+const noticeSubjectPrefix = "$KV." + wire.NoticeBucket + "."
+
+// watch calls heard when a drive's notice is being written, if it hears of that.
+func (l *link) watch(id, drive string, heard func()) (stop func()) {
+	sub, err := l.conn.Subscribe(noticeSubjectPrefix+wire.NoticeKey(id, drive), func(*nats.Msg) { heard() })
+	return func() {
+		if err == nil {
+			_ = sub.Unsubscribe() // fails only if the connection is closed
+		}
+	}
 }
 
 // notice is a wire.Notice with what tells one writing of it from another.
