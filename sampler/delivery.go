@@ -17,6 +17,7 @@ import (
 const (
 	// A new notice wakes a delivery. Polls are for one that it did not hear of, and
 	// slow down, so that a fleet that waits does not hold up the ingester further.
+	eagerPoll      = 2 * time.Millisecond // after the notice was heard, until the broker has stored it
 	firstPoll      = 50 * time.Millisecond
 	slowestPoll    = 2 * time.Second
 	retryEvery     = 250 * time.Millisecond

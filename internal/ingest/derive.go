@@ -80,18 +80,28 @@ func (d *deriver) track(id string) *track {
 func (d *deriver) add(b *tacho.Batch, afterHole bool) error {
 	if afterHole {
 		d.samples.Break()
-		for _, t := range d.tracks {
-			t.gap()
-		}
+		d.endRuns()
 	}
+	jobs := []func(){func() { d.samples.Add(b.Times, b.Columns) }}
 	for _, t := range b.Tracks() {
-		d.track(t.ID).add(t)
+		jobs = append(jobs, d.track(t.ID).add(t)...)
 	}
-	d.samples.Add(b.Times, b.Columns)
+	inParallel(jobs)
 	for _, tag := range b.Tags {
 		d.tags[tag] = true
 	}
 	return nil
+}
+
+// endRuns fits what each fitter holds, and puts a gap after it.
+func (d *deriver) endRuns() {
+	var jobs []func()
+	for _, t := range d.tracks {
+		for _, c := range t.channels {
+			jobs = append(jobs, c.fitter.Break)
+		}
+	}
+	inParallel(jobs)
 }
 
 // describe returns what is known of a session without reading its batches.
@@ -120,6 +130,7 @@ func (h header) describe(state journal.State, status tacho.Status, counts store.
 
 // result returns the scene as it was driven, with no performance.
 func (d *deriver) result(info *store.Session, users []tacho.RoadUser) *store.Result {
+	d.endRuns()
 	trainee := d.track("")
 	own := trainee.finish("")
 	info.Samples, info.Duration = trainee.samples, trainee.last.Seconds()

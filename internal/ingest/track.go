@@ -26,13 +26,8 @@ type channel struct {
 	quality quality
 }
 
-func (t *track) gap() {
-	for _, c := range t.channels {
-		c.fitter.Break()
-	}
-}
-
-func (t *track) add(sent tacho.Track) {
+// add returns the fitting that is left to do, a job for each channel.
+func (t *track) add(sent tacho.Track) (jobs []func()) {
 	for _, column := range sent.Columns {
 		c := t.channels[column.Name]
 		if c == nil {
@@ -44,9 +39,11 @@ func (t *track) add(sent tacho.Track) {
 			c = &channel{curves.NewFitter(column.Channel, gap), newQuality(column.Channel, gap)}
 			t.channels[column.Name] = c
 		}
-		if c.fitter.Add(sent.Times, column.Values); sent.ID == "" {
-			c.quality.add(sent.Times, column.Values)
-		}
+		jobs = append(jobs, func() {
+			if c.fitter.Add(sent.Times, column.Values); sent.ID == "" {
+				c.quality.add(sent.Times, column.Values)
+			}
+		})
 	}
 	t.log.Add(sent.Events, sent.Marks)
 	if n := len(sent.Times); n > 0 {
@@ -55,6 +52,7 @@ func (t *track) add(sent tacho.Track) {
 		}
 		t.samples, t.last = t.samples+n, sent.Times[n-1]
 	}
+	return jobs
 }
 
 func (t *track) names() []string {
