@@ -84,7 +84,8 @@ func (f *Fitter) addPlain(times []tacho.Micros, values []float64, left uint64) u
 	last, maxGap, rest, turn := f.clock.last, f.clock.maxGap, -1.0, math.Inf(1)
 	if len(f.stretch) == 0 || f.resting || last.T != f.clock.sent {
 		return left
-	} else if f.curve.Channel.Rest {
+	}
+	if f.curve.Channel.Rest {
 		rest = f.curve.Channel.Tolerance * restShare
 	} else if f.clock.angle {
 		turn = 179
