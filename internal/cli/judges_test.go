@@ -66,7 +66,7 @@ for path in glob.glob("full-*.parquet"):
     lines = [json.loads(line) for line in open(f"full-{name}.jsonl")]
     for field in table.schema:
         values = table[field.name].to_pylist()
-        if field.name in ("timestamp", "started_at", "date"):
+        if field.name in ("timestamp", "started_at", "date", "written_at"):
             assert field.type == pa.timestamp("us", "UTC"), field
             values = [v.strftime("%Y-%m-%dT%H:%M:%S.%fZ") for v in values]
         elif field.name == "metadata":
@@ -84,6 +84,8 @@ print(json.dumps(rows))
 func TestDuckDBAndPyarrowReadEveryTable(t *testing.T) {
 	s, dir := demoServer(t), t.TempDir()
 	s.send(t, testkit.WriteCSV(t, testkit.Drive("a", 500, 1)), "--id", "other", "--name", "a \"b\", c").ok(t)
+	s.do(t, "journal", "note", "other", "1", "Mirror, \"signal\"").ok(t)
+	s.do(t, "journal", "note", "other", "2", "Too close", "--end", "3").ok(t)
 	tables := slices.DeleteFunc(export.Tables(), func(table string) bool { return table == export.Process })
 	for _, table := range tables {
 		for _, extension := range []string{".parquet", ".csv", ".jsonl"} {
