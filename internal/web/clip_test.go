@@ -74,6 +74,24 @@ func (b *tab) cut(clip, rectangle string, width, height int) []byte {
 		"-vf", fmt.Sprintf("crop=%s,scale=%d:%d:flags=area", crop, width, height), "-f", "rawvideo", "-pix_fmt", "gray", "-")
 }
 
+// checkFilmed reads the number that each frame of the video has drawn in it.
+func (b *tab) checkFilmed(clip string, video film, from tacho.Micros, frames int) {
+	b.t.Helper()
+	bars := b.cut(clip, `((r) => ({x: r.x, y: r.y + r.height / 2 - 8, width: r.width, height: 16}))($("video").getBoundingClientRect())`, 10, 1)
+	if len(bars) != 10*frames {
+		b.t.Fatalf("ffmpeg gives %d pixels", len(bars))
+	}
+	for n := range frames {
+		shown := 0
+		for bit, grey := range bars[10*n:][:10] {
+			shown |= int(grey>>7) << bit
+		}
+		if want := video.frameAt(clipTime(from, n)); shown != want {
+			b.t.Errorf("frame %d of the clip shows the video's frame %d, want %d", n, shown, want)
+		}
+	}
+}
+
 func TestAClipShowsEachMomentAsDrawn(t *testing.T) {
 	s := newSite(t)
 	s.Send(t, testkit.Drive("a", 7000, 1))
@@ -86,25 +104,22 @@ func TestAClipShowsEachMomentAsDrawn(t *testing.T) {
 	if b.now() != 9 {
 		t.Errorf("the cursor is left at %v", b.now())
 	}
-	bars := b.cut(clip, `((r) => ({x: r.x, y: r.y + r.height / 2 - 8, width: r.width, height: 16}))($("video").getBoundingClientRect())`, 10, 1)
+	b.checkFilmed(clip, video, from, 75)
 	// The pedal's bar rises from the foot of its track, so the track darkens with the brake.
 	pedal := b.cut(clip, `$(".gauges .track").getBoundingClientRect()`, 1, 1)
-	if len(bars) != 750 || len(pedal) != 75 {
-		t.Fatalf("ffmpeg gives %d and %d pixels", len(bars), len(pedal))
+	if len(pedal) != 75 {
+		t.Fatalf("ffmpeg gives %d pixels", len(pedal))
 	}
 	for n := range 75 {
-		shown := 0
-		for bit, grey := range bars[10*n:][:10] {
-			shown |= int(grey>>7) << bit
-		}
-		if want := video.frameAt(clipTime(from, n)); shown != want {
-			t.Errorf("frame %d of the clip shows the video's frame %d, want %d", n, shown, want)
-		}
 		brake := max(0, math.Sin(clipTime(from, n).Seconds())-0.4)
 		if drawn := 0.6 * (float64(pedal[74]) - float64(pedal[n])) / (float64(pedal[74]) - float64(pedal[11])); !(math.Abs(drawn-brake) < 0.06) {
 			t.Errorf("frame %d of the clip shows the brake at %.2f, want %.2f", n, drawn, brake)
 		}
 	}
+
+	// On a busy machine, Chromium can end a seek before the picture has changed.
+	b.eval(`[...document.querySelectorAll("video")].map((v) => Object.defineProperties(v, {seeking: {value: false}, readyState: {value: 4}})).length`)
+	b.checkFilmed(b.saveClip(from, from+tacho.Second/2), video, from, 15)
 
 	b.do(click("#clip-open"))
 	b.fill("#clip [name=to]", "2")

@@ -19,6 +19,22 @@ function through(points, t, from) {
   return a[1 - from] + (t - a[from]) * pace;
 }
 
+/**
+ * Returns the video time of the picture that a canvas would get: NaN if there is
+ * none yet, and undefined if it is another site's.
+ * @param {HTMLVideoElement} stream
+ */
+function pictureTime(stream) {
+  try {
+    const picture = new VideoFrame(stream);
+    const { timestamp } = picture;
+    picture.close();
+    return timestamp / 1e6;
+  } catch (error) {
+    return error instanceof DOMException && error.name === "InvalidStateError" ? Number.NaN : undefined;
+  }
+}
+
 export class Camera {
   /**
    * @param {Element} parent
@@ -140,7 +156,24 @@ export class Camera {
     while (stream.src && !stream.error && (stream.seeking || stream.readyState < stream.HAVE_CURRENT_DATA)) {
       await nextEvent(stream, "seeked", "loadeddata", "canplay", "error");
     }
-    if (stream.src) this.reveal();
+    if (!stream.src) return;
+    // A seek can end before the picture has changed. Without stills, the frame
+    // that is held is partly a guess, so it is not awaited for long.
+    const patience = performance.now() + (this.stillLength ? 5000 : 100);
+    while (!stream.error && this.lags(stream) && performance.now() < patience) await new Promise((resolve) => setTimeout(resolve, 2));
+    this.reveal();
+  }
+
+  /**
+   * Reports whether a stream's picture is another than the frame that is held.
+   * @param {HTMLVideoElement} stream
+   */
+  lags(stream) {
+    const t = this.sought < 0 ? undefined : pictureTime(stream);
+    if (t === undefined) return false;
+    const [before, held] = [this.frames[this.sought - 1], this.frames[this.sought]];
+    const length = this.stillLength || held.video_t - (before?.video_t ?? Number.NEGATIVE_INFINITY);
+    return !(t <= stream.currentTime && stream.currentTime < t + length);
   }
 
   /** Changes to the stream that is wanted once it has arrived, so that nothing flickers. */
