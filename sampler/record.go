@@ -140,7 +140,7 @@ func (s *Sampler) checkValues(tr *track, sample *Sample) error {
 		if word != 0 && 64*w+bits.Len64(word) > fields || sample.badField {
 			return errors.New("the sample has a field that is not one of this sampler's")
 		}
-		for ; word != 0; word &= word - 1 {
+		for ; sample.odd && word != 0; word &= word - 1 {
 			f := 64*w + bits.TrailingZeros64(word)
 			if v := sample.values[f]; v >= -math.MaxFloat64 && v <= math.MaxFloat64 {
 				continue

@@ -61,21 +61,35 @@ func appendSample(b []byte, u userIndex, t tacho.Micros, s *Sample, frame Frame,
 		}
 	}
 	b = appendHead(grow(b, recordHead+count*valueSize), sampleRecord, u, t, count*valueSize)[:start+recordHead+count*valueSize]
-	at := start + recordHead
-	for w, word := range &s.has {
-		for ; word != 0; word &= word - 1 {
-			f := Field(64*w + bits.TrailingZeros64(word))
-			v := s.values[f]
-			if latest[f] = (reading{t + 1, v}); frame != Tacho {
-				f, v = frame.convert(f, v)
-			}
-			value := b[at : at+valueSize : at+valueSize]
-			le.PutUint16(value, uint16(f))
-			le.PutUint64(value[2:], math.Float64bits(v))
-			at += valueSize
-		}
+	body := b[start+recordHead:]
+	for w, at := 0, 0; at < len(body); w++ {
+		at += putValues(body[at:], s.has[w], 64*w, s, t, latest)
+	}
+	for r, i := record(b[start:]), 0; frame != Tacho && i < count; i++ {
+		f, v := frame.convert(r.value(i))
+		putValue(body[i*valueSize:], f, v)
 	}
 	return b
+}
+
+// putValues writes the fields in one word of a set, and returns their size. It is
+// apart so that its loop fits the registers.
+//
+//go:noinline
+func putValues(b []byte, word uint64, first int, s *Sample, t tacho.Micros, latest []reading) (size int) {
+	for ; word != 0; word &= word - 1 {
+		f := first + bits.TrailingZeros64(word)
+		v := s.values[f]
+		latest[f] = reading{t + 1, v}
+		putValue(b[size:size+valueSize], Field(f), v)
+		size += valueSize
+	}
+	return size
+}
+
+func putValue(b []byte, f Field, v float64) {
+	le.PutUint16(b, uint16(f))
+	le.PutUint64(b[2:], math.Float64bits(v))
 }
 
 func appendTexts(b []byte, kind byte, u userIndex, t tacho.Micros, first, second string) []byte {

@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"math"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
@@ -66,14 +67,15 @@ func (frame Frame) convert(f Field, v float64) (Field, float64) {
 // Sample is the vehicle's state at one moment. What is not set is not sampled,
 // so channels may have rates of their own. The zero value is an empty sample.
 type Sample struct {
-	has    fieldSet
-	values [maxFields]float64
-
+	has                      fieldSet
 	time                     time.Duration
 	gear                     int
 	signal                   string
 	states                   []state
 	timed, hasGear, badField bool
+	odd                      bool // a value may be NaN or infinite
+
+	values [maxFields]float64 // last, so that the standard ones share cache lines with the rest
 }
 
 type state struct{ name, value string }
@@ -91,7 +93,9 @@ func (s *Sample) Set(f Field, v float64) {
 		return
 	}
 	s.has[f/64] |= 1 << (f % 64)
-	s.values[f] = v
+	if s.values[f] = v; !(math.Abs(v) <= math.MaxFloat64) {
+		s.odd = true
+	}
 }
 
 // SetPosition gives the vehicle's position in the sampler's Frame.
@@ -119,5 +123,5 @@ func (s *Sample) SetState(name, value string) { s.states = append(s.states, stat
 
 func (s *Sample) reset() {
 	s.has, s.signal, s.states = fieldSet{}, "", s.states[:0]
-	s.timed, s.hasGear, s.badField = false, false, false
+	s.timed, s.hasGear, s.badField, s.odd = false, false, false, false
 }
