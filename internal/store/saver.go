@@ -15,7 +15,8 @@ const (
 	Replace
 )
 
-// maxQueued bounds the saves that are waiting or being written.
+// maxQueued bounds the saves that are waiting or being written, but for the
+// one that mustWait lets past.
 const maxQueued = 64
 
 var errClosed = errors.New("the store is closed")
@@ -26,7 +27,7 @@ var errClosed = errors.New("the store is closed")
 //
 // Saves to one path finish in the order given, under a lock that also holds
 // between processes. Saves to different paths run in parallel. A callback may
-// save, and may wait for a save to any path but its own.
+// save to another path and wait for it, unless that leads back to its own.
 func (s *Store) Save(path string, data []byte, mode Mode, done func(error)) {
 	s.saver.save(path, job{data, mode, done})
 }
@@ -46,17 +47,18 @@ type job struct {
 
 type saver struct {
 	write func(path string, data []byte, mode Mode) error
-	room  chan struct{}
 
 	mu      sync.Mutex
-	idle    sync.Cond
+	changed sync.Cond
 	queues  map[string][]job // a path is present while its goroutine runs
+	calling int              // of those, the paths that are in a callback
+	queued  int              // jobs that are waiting or being written
 	pending int              // jobs whose callback has not returned
 	closed  bool
 }
 
 func (s *saver) init(write func(string, []byte, Mode) error) {
-	s.write, s.room, s.queues, s.idle.L = write, make(chan struct{}, maxQueued), map[string][]job{}, &s.mu
+	s.write, s.queues, s.changed.L = write, map[string][]job{}, &s.mu
 }
 
 func (s *saver) save(path string, j job) {
@@ -66,16 +68,23 @@ func (s *saver) save(path string, j job) {
 		j.done(errClosed)
 		return
 	}
-	s.pending++
-	s.mu.Unlock()
-
-	s.room <- struct{}{}
-	s.mu.Lock()
 	defer s.mu.Unlock()
+	for s.pending++; s.mustWait(path); {
+		s.changed.Wait()
+	}
+	s.queued++
 	queue, running := s.queues[path]
 	if s.queues[path] = append(queue, j); !running {
 		go s.drain(path)
 	}
+}
+
+// mustWait reports whether there is no room for a save. A full queue can be all
+// behind callbacks that wait to save, and then nothing would make room. So while
+// nothing is being written, a save that can start at once is let in.
+func (s *saver) mustWait(path string) bool {
+	_, running := s.queues[path]
+	return s.queued >= maxQueued && (running || len(s.queues) > s.calling)
 }
 
 func (s *saver) drain(path string) {
@@ -86,20 +95,25 @@ func (s *saver) drain(path string) {
 		s.queues[path] = s.queues[path][1:]
 		s.mu.Unlock()
 		err := s.write(path, j.data, j.mode)
-		<-s.room // before the callback, which may need room itself
-		j.done(err)
+
 		s.mu.Lock()
-		s.pending--
+		s.queued, s.calling = s.queued-1, s.calling+1
+		s.changed.Broadcast()
+		s.mu.Unlock()
+		j.done(err)
+
+		s.mu.Lock()
+		s.pending, s.calling = s.pending-1, s.calling-1
 	}
 	delete(s.queues, path)
-	s.idle.Broadcast()
+	s.changed.Broadcast()
 }
 
 func (s *saver) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.pending > 0 {
-		s.idle.Wait()
+		s.changed.Wait()
 	}
 	s.closed = true
 }

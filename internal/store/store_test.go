@@ -55,6 +55,21 @@ func TestSavesToOnePathFinishInOrderAndCloseWaits(t *testing.T) {
 	}
 }
 
+func TestACallbackCanSaveWhileItsOwnPathFillsTheQueue(t *testing.T) {
+	s := open(t, t.TempDir(), disk.OS{})
+	full := make(chan struct{})
+	var nested atomic.Int32
+	for range 1 + maxQueued { // the last gets in once the first is written
+		s.Save("a", nil, Replace, func(error) {
+			if <-full; s.saveNow("b", nil, Replace) == nil {
+				nested.Add(1)
+			}
+		})
+	}
+	close(full)
+	testkit.Eventually(t, "every callback's save", func() bool { return nested.Load() == 1+maxQueued })
+}
+
 func TestTheLockHoldsOnePathAndTheQueueIsBounded(t *testing.T) {
 	s := open(t, t.TempDir(), disk.OS{})
 	unlock, err := s.pathLocks.lock("held")
