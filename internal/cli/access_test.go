@@ -134,6 +134,7 @@ func TestTokensHoldFromEndToEndAndReachNoLog(t *testing.T) {
 	g.send(t, g.as("sampler", drive, "--id", "b", "--video", testkit.TinyVideo(), "--attach", drive)...).ok(t)
 	g.do(t, g.as("sampler", "sessions", "list")...).fails(t, 1, "has the role sampler, and this needs viewer")
 	g.do(t, g.as("nobody", "export", "events")...).fails(t, 1, "TACHO_TOKEN")
+	g.do(t, "sessions", "list").fails(t, 1, "uses TLS: give --server https://"+g.http)
 	g.do(t, g.as("instructor", "sessions", "delete", "b", "--purge")...).fails(t, 1, "needs admin")
 	g.do(t, g.as("admin", "sessions", "delete", "b", "--purge")...).ok(t)
 	if _, err := nats.Connect(g.listen, nats.RootCAs(g.ca), nats.UserInfo(g.tokens["admin"], "the token is the user by mistake")); err == nil {

@@ -71,8 +71,11 @@ func (f serverFlag) call(e *env, method, path string, query url.Values, body io.
 		return response, nil
 	}
 	defer response.Body.Close()
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // else the status has to do
 	var problem struct{ Detail string }
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem) // else the status has to do
+	if json.Unmarshal(answer, &problem) != nil && bytes.Contains(answer, []byte("HTTP request to an HTTPS server")) {
+		return nil, fmt.Errorf("%s uses TLS: give --server https://%[1]s, and --ca if its certificate is your own", request.URL.Host)
+	}
 	return nil, errors.New(cmp.Or(problem.Detail, request.URL.Host+" answered "+response.Status))
 }
 

@@ -144,10 +144,15 @@ func (s *server) newLink(r *http.Request) (v journal.Video, err error) {
 		return v, problem(http.StatusBadRequest, "started_at: %v", err)
 	}
 	summary, err := s.Service.Summary(r.PathValue("id"))
-	if summary != nil && err == nil {
-		v.Offset = started.Sub(summary.Session.StartedAt).Seconds()
+	if summary == nil || err != nil {
+		return v, err
 	}
-	return v, err
+	offset := started.Sub(summary.Session.StartedAt)
+	if offset.Abs() > tacho.MaxDuration.Duration() {
+		return v, problem(http.StatusBadRequest, "started_at: is not within 7 days of the session's start, %s", summary.Session.StartedAt.Format(time.RFC3339))
+	}
+	v.Offset = offset.Seconds()
+	return v, nil
 }
 
 func (s *server) putVideo(w http.ResponseWriter, r *http.Request) error {

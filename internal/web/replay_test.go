@@ -45,6 +45,7 @@ func TestVideoLinks(t *testing.T) {
 	s.ask(t, "PUT"+videos+"main", "\x00\x00\x00\x08ftyp").is(t, 400, "never finished")
 	s.ask(t, "PUT"+videos+"Main", string(video)).is(t, 400, "name")
 	s.ask(t, "PUT"+videos+"main?offset=NaN", string(video)).is(t, 400, "offset")
+	s.ask(t, "PUT"+videos+"main?started_at=2025-01-05T09:00:00Z", string(video)).is(t, 400, "started_at: is not within 7 days of the session's start, 2026-01-05T09:00:00Z")
 	s.ask(t, "PATCH"+videos+"main", `{"offset_s":3}`).is(t, 400, "sync[0]")
 	broken, err := http.NewRequestWithContext(t.Context(), http.MethodPut, s.base+videos[1:]+"main",
 		io.MultiReader(strings.NewReader(string(video)+strings.Repeat("x", 1<<20)), iotest.ErrReader(io.ErrClosedPipe)))
