@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"regexp"
 	"math"
 	"slices"
 	"strconv"
@@ -103,9 +104,13 @@ type table interface {
 	next() (cells []string, line int, err error)
 }
 
+// jsonStart looks past comments, so that they are refused by their line and the
+// objects are not taken for delimited text.
+var jsonStart = regexp.MustCompile("^\\s*((#|//|```).*\\n\\s*)*\\{")
+
 func (d *Drive) open(p *Profile) (t table, header, units []string, err error) {
 	text := func() *bufio.Reader { return decodeText(io.NewSectionReader(d.file, 0, d.file.Size())) }
-	if start, _ := text().Peek(256); bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
+	if start, _ := text().Peek(1024); jsonStart.Match(start) {
 		j, err := openJSONLines(text)
 		if err != nil {
 			return nil, nil, nil, err

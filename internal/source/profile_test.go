@@ -118,6 +118,7 @@ func TestAGuessThatWouldBeWrongIsRefused(t *testing.T) {
 		{"time,speed\n05/01/2026 09:00:00,1\n", "", "line 2, column time"},
 		{`[{"time":0}]`, "", "JSON array"},
 		{"{\"time\":0,\"speed\":1}\nnonsense\n", "", "line 2: is not a JSON object"},
+		{"// exported today\n{\"time\":0,\"speed\":1}\n", "", "line 1: is not a JSON object"},
 		{rows("time,speed,x,y", func(t float64) string { return fmt.Sprint(t, ",36,", 10*t, ",0") }), "", "3.6 times what the positions say"},
 		{rows("time,speed,x,y", func(t float64) string { return fmt.Sprint(t, ",10,", 1000*t, ",0") }), "", "unit: cm"},
 		{rows("time,x,y,z", func(t float64) string { return fmt.Sprint(t, ",0,0,", 20*t) }), "", "frame: unity"},
