@@ -279,7 +279,7 @@ func TestTheFirstVersionOfTheSpoolIsSent(t *testing.T) {
 	if r := resume(t, b.URL, spool); len(r) != 1 || r[0] != (sampler.Result{ID: "old", Status: tacho.Interrupted, Samples: 3020}) {
 		t.Fatalf("%+v", r)
 	}
-	if got := fmt.Sprint(stored(t, in, "old"), in.Result(t, "old").Marks); got != "[3000 20] [{30190000 hazard dog}]" {
+	if got := fmt.Sprint(stored(t, in, "old"), in.Result(t, "old").Trainee.Marks); got != "[3000 20] [{30190000 hazard dog}]" {
 		t.Error(got)
 	}
 }

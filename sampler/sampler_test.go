@@ -108,7 +108,7 @@ func TestBatchesOf3000AndTheRestAtClose(t *testing.T) {
 	}
 	saved(t, s, 7000)
 	r := in.Result(t, "a")
-	if got := fmt.Sprint(stored(t, in, "a"), len(r.Events), r.Marks, slices.Contains(r.Session.Tags, "night")); got != "[3000 3000 1000] 7 [{1000000 start } {69990000 hazard dog}] true" {
+	if got := fmt.Sprint(stored(t, in, "a"), len(r.Trainee.Events), r.Trainee.Marks, slices.Contains(r.Session.Tags, "night")); got != "[3000 3000 1000] 7 [{1000000 start } {69990000 hazard dog}] true" {
 		t.Error(got)
 	}
 	if left, _ := os.ReadDir(c.SpoolDir); len(left) > 0 || len(results) > 0 || !errors.Is(s.Record(new(sampler.Sample)), sampler.ErrEnded) {
@@ -199,7 +199,7 @@ func TestABadSampleIsRefusedAndTheDriveGoesOn(t *testing.T) {
 	}
 	drive(t, s, 5, 10)
 	saved(t, s, 10)
-	if stored(t, in, "a"); len(in.Result(t, "a").Events) != 1 {
+	if stored(t, in, "a"); len(in.Result(t, "a").Trainee.Events) != 1 {
 		t.Error("a refused sample left an event")
 	}
 }

@@ -20,7 +20,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 // Source is what the catalog is filled from.
@@ -29,7 +29,7 @@ type Source struct {
 	// Stamp is cheap, and changes when the session does.
 	Stamp func(id string) string
 	// Summary returns nil for a session that is no more.
-	Summary func(id string) (*store.Result, error)
+	Summary func(id string) (*session.Result, error)
 }
 
 // Catalog answers queries about many sessions.

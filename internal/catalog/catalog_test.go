@@ -19,7 +19,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -29,14 +29,14 @@ var (
 	kinds = []string{"harsh_braking", "late_signal", "no_head_check", "no_signal", "slow_reaction", "speeding"}
 )
 
-type sessions map[string]*store.Result
+type sessions map[string]*session.Result
 
 // simulate makes summaries over two years, with a driver for every hundred.
 func simulate(n int) sessions {
 	all, r := sessions{}, rand.New(rand.NewPCG(1, 1))
 	for i := range n {
 		p := &perf.Report{RulesID: "a", Checked: kinds[r.IntN(2):], Distance: new(5000 * r.Float64()), MaxSpeed: new(30 * r.Float64())}
-		s := &store.Session{
+		s := &session.Info{
 			ID: fmt.Sprintf("s%06d-%x", i, r.Uint32()), Name: fmt.Sprint("Lesson ", r.IntN(30)), Status: tacho.Complete, Tags: []string{}, Samples: r.IntN(1e5),
 			Driver: fmt.Sprint("d-", r.IntN(n/100+3)), Scenario: fmt.Sprint("route-", r.IntN(12)),
 			StartedAt: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(r.IntN(2*365*24)) * time.Hour),
@@ -52,7 +52,7 @@ func simulate(n int) sessions {
 		if r.IntN(20) == 0 {
 			s.Tags, s.Driver, p.RulesID = append(s.Tags, "night"), "", "b"
 		}
-		p.Tags, all[s.ID] = s.Tags, &store.Result{Session: s, Performance: p}
+		p.Tags, all[s.ID] = s.Tags, &session.Result{Session: s, Performance: p}
 	}
 	return all
 }
@@ -68,7 +68,7 @@ func (all sessions) open(t testing.TB, path string, zone *time.Location) *catalo
 			}
 			return fmt.Sprint(all[id].Session.Revision)
 		},
-		Summary: func(id string) (*store.Result, error) {
+		Summary: func(id string) (*session.Result, error) {
 			if id == "broken" {
 				return nil, errBroken
 			}
@@ -108,7 +108,7 @@ func aggregate(t testing.TB, c *catalog.Catalog, by, query string) []catalog.Row
 	return table.Items
 }
 
-type result = *store.Result
+type result = *session.Result
 
 func (all sessions) where(keep func(result) bool) []result {
 	return slices.DeleteFunc(slices.Collect(maps.Values(all)), func(r result) bool { return !keep(r) })

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
@@ -136,7 +136,7 @@ func newWriter(ctx context.Context, tx *sql.Tx, zone *time.Location) (w writer, 
 
 // put replaces a session's rows, or deletes them if r is nil. It reports
 // whether there were any.
-func (w writer) put(ctx context.Context, id, stamp string, r *store.Result) (had bool, err error) {
+func (w writer) put(ctx context.Context, id, stamp string, r *session.Result) (had bool, err error) {
 	_, untagErr := w.untag.ExecContext(ctx, id)
 	removed, err := w.remove.ExecContext(ctx, id)
 	if err = cmp.Or(untagErr, err); err != nil {
@@ -149,7 +149,7 @@ func (w writer) put(ctx context.Context, id, stamp string, r *store.Result) (had
 	return n > 0, err
 }
 
-func (w writer) add(ctx context.Context, stamp string, r *store.Result) error {
+func (w writer) add(ctx context.Context, stamp string, r *session.Result) error {
 	s, p := r.Session, cmp.Or(r.Performance, new(perf.Report))
 	found, checked := map[string]int{}, slices.Clone(p.Checked)
 	for _, f := range p.Faults {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 type attachmentCommand struct {
@@ -76,7 +76,7 @@ type attachmentListCommand struct {
 }
 
 func (c *attachmentListCommand) Run(e *env, a *attachmentCommand) error {
-	var info store.Session
+	var info session.Info
 	if err := a.do(e, http.MethodGet, sessionPath(c.ID), nil, nil, &info); err != nil {
 		return err
 	} else if c.JSON {

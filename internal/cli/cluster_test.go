@@ -20,6 +20,7 @@ import (
 	core "github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
@@ -150,7 +151,7 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 	archive := ingest.NewArchive(st, nil, rig.Quiet)
 	for i := range drives {
 		id := fmt.Sprint("d", i)
-		r, err := archive.Load(id, store.Everything)
+		r, err := archive.Load(id, session.Everything)
 		if err != nil || r.Session.Status != core.Complete || rig.Essence(t, r) != want[i%kinds] {
 			t.Errorf("%s differs from a run on one machine: %v", id, err)
 		}

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	core "github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
@@ -101,7 +101,7 @@ func TestKillingASamplerLosesAtMostTwoSeconds(t *testing.T) {
 	if out := s.send(t, "--resume").ok(t); out != "a\n" {
 		t.Errorf("resumed %q", out)
 	}
-	var info store.Session
+	var info session.Info
 	s.api(t, "/sessions/a", &info)
 	t.Logf("lost %.2f s", driven-info.Duration)
 	if info.Status != core.Interrupted || driven-info.Duration > 2 || drive.Times[info.Samples-1].Seconds() != info.Duration {

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -32,7 +32,7 @@ func (c *journalCommand) post(e *env, id, path string, body any) error {
 		return err
 	}
 	e.note("%s", entry.Summary)
-	var info store.Session
+	var info session.Info
 	_ = c.do(e, http.MethodGet, sessionPath(id), nil, nil, &info) // the edit is made in any case
 	for _, skip := range info.Skipped {
 		e.note("warning: edit %d is skipped: %s", skip.N, skip.Reason)

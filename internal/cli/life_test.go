@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	core "github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 )
@@ -87,9 +87,9 @@ func testLife(t *testing.T, data string, flags ...string) {
 
 	testUploads(t, both)
 	both[1].do(t, "sessions", "rebuild", "a", "--tolerance", "speed=0.5").ok(t)
-	var info store.Session
+	var info session.Info
 	both[0].api(t, "/sessions/a", &info)
-	if !slices.ContainsFunc(info.Channels, func(c store.Channel) bool { return c.Name == "speed" && c.Tolerance == 0.5 }) || len(info.Children) != 3 {
+	if !slices.ContainsFunc(info.Channels, func(c session.Channel) bool { return c.Name == "speed" && c.Tolerance == 0.5 }) || len(info.Children) != 3 {
 		t.Errorf("after a rebuild: %+v", info)
 	}
 	direct("verify").has(t, "sessions checked: 2; files with problems: 0")

@@ -20,7 +20,7 @@ import (
 	core "github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -134,7 +134,7 @@ func TestSendWithEveryFlagAndAVideo(t *testing.T) {
 	s.send(t, testkit.WriteCSV(t, testkit.Drive("a", 100, 1)), "--id", "a1", "--name", "Line\x1b[2J\nbreak", "--driver", "d-9", "--scenario", "ring",
 		"--started-at", "2026-02-03T04:05:06+01:00", "--tag", "a,b", "--meta", "rig=3", "--meta", "serial=007", "--tolerance", "steering=0",
 		"--video", testkit.TinyVideo(), "--video-offset", "-1.5").ok(t)
-	var info, onDisk store.Session
+	var info, onDisk session.Info
 	s.api(t, "/sessions/a1", &info)
 	video, err := os.ReadFile(testkit.TinyVideo())
 	testkit.Check(t, err)

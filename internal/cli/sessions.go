@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -106,7 +106,7 @@ type showCommand struct {
 }
 
 func (c *showCommand) Run(e *env, s *sessionsCommand) error {
-	var info store.Session
+	var info session.Info
 	var report perf.Report
 	if err := s.do(e, http.MethodGet, sessionPath(c.ID), nil, nil, &info); err != nil {
 		return err
@@ -143,7 +143,7 @@ func (c *showCommand) Run(e *env, s *sessionsCommand) error {
 }
 
 // reviewRows are the faults, what instructors changed, and the rest of the scene.
-func reviewRows(info *store.Session, report *perf.Report) (rows [][]any) {
+func reviewRows(info *session.Info, report *perf.Report) (rows [][]any) {
 	add := func(label, format string, args ...any) {
 		rows = append(rows, []any{label, fmt.Sprintf(format, args...)})
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
@@ -103,7 +103,7 @@ func TestRebuildWithNewRulesAndTolerances(t *testing.T) {
 		t.Errorf("%+v, %v", edits, totals)
 	}
 	s.do(t, "sessions", "rebuild", "--tolerance", "speed=0.3").ok(t)
-	var info store.Session
+	var info session.Info
 	s.api(t, "/sessions/smooth", &info)
 	if s.api(t, "/aggregates", &totals); info.Channels[0].Points != 2 || info.Channels[0].Tolerance != 0.3 || totals.Items[0]["mixed_rules"] != false {
 		t.Errorf("%+v", info.Channels)

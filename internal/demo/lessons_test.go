@@ -10,13 +10,13 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/demo"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
-func faults(r *store.Result, from, to float64) (kinds []string) {
+func faults(r *session.Result, from, to float64) (kinds []string) {
 	for _, f := range r.Performance.Faults {
 		if f.T >= from && f.T < to {
 			kinds = append(kinds, f.Kind)

@@ -15,12 +15,12 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/hint"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 // Source is where sessions are read.
 type Source interface {
-	Load(id string, parts store.Parts) (*store.Result, error)
+	Load(id string, parts session.Parts) (*session.Result, error)
 	Batches(id string, visit func(*tacho.Batch) error) error
 }
 
@@ -83,8 +83,8 @@ func prepare(ctx context.Context, source Source, ids []string, r Request, how ch
 	}
 	windows := 0
 	for _, id := range ids {
-		s, err := source.Load(id, store.Parts{Events: r.Around != "", AsDriven: r.AsDriven})
-		if how != byName && (errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrPurged)) || how == everything && err == nil && s.Session.Status == tacho.Deleted {
+		s, err := source.Load(id, session.Parts{Events: r.Around != "", AsDriven: r.AsDriven})
+		if how != byName && (errors.Is(err, session.ErrNotFound) || errors.Is(err, session.ErrPurged)) || how == everything && err == nil && s.Session.Status == tacho.Deleted {
 			continue
 		} else if how != byName && err != nil && ctx.Err() == nil {
 			j.leaveOut(id, err)
@@ -126,11 +126,11 @@ func (j *Job) check(windows int) error {
 	return cmp.Or(r.CheckRoadUsers(slices.Sorted(maps.Keys(j.users))), j.checkNames(channels, states))
 }
 
-func (j *Job) add(s *store.Result) error {
+func (j *Job) add(s *session.Result) error {
 	info := s.Session
 	version := sha256.Sum256(fmt.Append(nil, info.Drive, info.Revision, info.Status, info.Files))
 	j.Sessions = append(j.Sessions, Planned{info.ID, info.StartedAt.UTC().Format(time.DateOnly), fmt.Sprintf("%x", version[:6]), info.StartedAt.UnixMicro()})
-	for _, m := range s.Marks {
+	for _, m := range s.Trainee.Marks {
 		j.kinds[m.Kind] = true
 	}
 	channels, states := info.Channels, info.States

@@ -7,14 +7,14 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 // Document is the table Process: a whole session. Its times are in seconds.
 type Document struct {
-	Format  string         `json:"format"`
-	Session *store.Session `json:"session"`
-	Curves  []Curve        `json:"curves"`
+	Format  string        `json:"format"`
+	Session *session.Info `json:"session"`
+	Curves  []Curve       `json:"curves"`
 	Moments
 }
 
@@ -80,7 +80,7 @@ func CurveOf(c curves.Curve, from, to tacho.Micros) Curve {
 	return out
 }
 
-func (r Request) child(u tacho.RoadUser, t store.Track) ChildTrack {
+func (r Request) child(u tacho.RoadUser, t session.Track) ChildTrack {
 	out, w := ChildTrack{u, []Curve{}, []Event{}, []Mark{}}, r.limits()
 	for _, c := range t.Curves {
 		out.Curves = append(out.Curves, CurveOf(c, w.from, w.to))
@@ -100,7 +100,7 @@ func (r Request) child(u tacho.RoadUser, t store.Track) ChildTrack {
 
 // DocumentOf returns what was read of a session as one document, as far as r
 // asks for it.
-func DocumentOf(s *store.Result, r Request) *Document {
+func DocumentOf(s *session.Result, r Request) *Document {
 	own := r.child(tacho.RoadUser{}, s.Tracks()[0])
 	d := &Document{"tacho.process/1", s.Session, own.Curves, Moments{Events: own.Events, Marks: own.Marks, Notes: []journal.SignedNote{}}}
 	for _, n := range s.Notes {
@@ -115,7 +115,7 @@ func DocumentOf(s *store.Result, r Request) *Document {
 }
 
 func (j *Job) writeProcess(w io.Writer) error {
-	s, err := j.source.Load(j.Sessions[0].ID, j.request.Parts(store.Parts{Curves: true, Events: true}))
+	s, err := j.source.Load(j.Sessions[0].ID, j.request.Parts(session.Parts{Curves: true, Events: true}))
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 // The formats.
@@ -100,7 +100,7 @@ func ParseView(v url.Values) (r Request, err error) {
 }
 
 // Parts returns what to read for some parts under the request.
-func (r Request) Parts(p store.Parts) store.Parts {
+func (r Request) Parts(p session.Parts) session.Parts {
 	p.Channels, p.RoadUsers, p.AsDriven = r.Channels, r.RoadUsers, r.AsDriven
 	return p
 }
@@ -108,7 +108,7 @@ func (r Request) Parts(p store.Parts) store.Parts {
 // CheckRoadUsers reports a road user that the request names and that is not among ids.
 func (r Request) CheckRoadUsers(ids []string) error {
 	for _, id := range r.RoadUsers {
-		if id != store.AllRoadUsers && !slices.Contains(ids, id) {
+		if id != session.AllRoadUsers && !slices.Contains(ids, id) {
 			return badRequest("road_user: there is no road user %.80q%s", id, hint.Nearest(id, ids))
 		}
 	}
@@ -205,7 +205,7 @@ func (r Request) limits() window {
 
 // windows returns the stretches to write of a session. They follow the trainee's
 // events and marks, whoever is written.
-func (r Request) windows(s *store.Result) []window {
+func (r Request) windows(s *session.Result) []window {
 	limits := r.limits()
 	if trim := s.Session.Trim; trim != nil && r.Table != "notes" {
 		limits.from, limits.to = max(limits.from, tacho.FromSeconds(trim.Start)), min(limits.to, tacho.FromSeconds(trim.End))
@@ -216,13 +216,13 @@ func (r Request) windows(s *store.Result) []window {
 	name, text, hasText := strings.Cut(r.Around, ":")
 	var anchors []tacho.Micros
 	started := false // a state's first value is no change
-	for _, e := range s.Events {
+	for _, e := range s.Trainee.Events {
 		if e.Channel == name && started && (!hasText || e.Value == text) {
 			anchors = append(anchors, e.T)
 		}
 		started = started || e.Channel == name
 	}
-	for _, m := range s.Marks {
+	for _, m := range s.Trainee.Marks {
 		if m.Kind == name && (!hasText || m.Label == text) {
 			anchors = append(anchors, m.T)
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 type kind uint8
@@ -78,7 +78,7 @@ func newRows(ctx context.Context, columns []column, s sink, r Request) *rows {
 	return out
 }
 
-func (r *rows) session(s *store.Session) { r.id, r.user, r.started = s.ID, "", s.StartedAt.UnixMicro() }
+func (r *rows) session(s *session.Info) { r.id, r.user, r.started = s.ID, "", s.StartedAt.UnixMicro() }
 
 func (r *rows) cell(v parquet.Value) *rows {
 	if r.columns[r.next].nullable && !v.IsNull() {

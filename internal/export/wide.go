@@ -8,7 +8,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/events"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 // wideRow writes one road user's rows with a cell for each channel and state.
@@ -19,7 +19,7 @@ type wideRow struct {
 	state  []bool
 }
 
-func newWideRow(j *Job, out *rows, t store.Track) wideRow {
+func newWideRow(j *Job, out *rows, t session.Track) wideRow {
 	r := wideRow{out: out, user: t.ID}
 	for _, name := range j.wide {
 		r.states, r.state = append(r.states, events.Of(t.Events, name)), append(r.state, j.isState(name))
@@ -43,8 +43,8 @@ func (r wideRow) write(t tacho.Micros, w window, value func(column int) float64)
 }
 
 // writeResampled gives a road user rows only while it is in the scene.
-func writeResampled(j *Job, out *rows, s *store.Result, windows []window) error {
-	present := map[string]store.Child{"": {Samples: s.Session.Samples, End: s.Session.Duration}}
+func writeResampled(j *Job, out *rows, s *session.Result, windows []window) error {
+	present := map[string]session.Child{"": {Samples: s.Session.Samples, End: s.Session.Duration}}
 	for _, c := range s.Session.Children {
 		present[c.ID] = c
 	}
@@ -84,7 +84,7 @@ func (r wideRow) resample(byColumn []curves.Curve, w window, rate float64) {
 }
 
 // writeRaw reads the batches once, so road users take turns, batch by batch.
-func writeRaw(j *Job, out *rows, s *store.Result, windows []window) error {
+func writeRaw(j *Job, out *rows, s *session.Result, windows []window) error {
 	chosen := map[string]wideRow{}
 	for _, t := range s.Tracks() {
 		chosen[t.ID] = newWideRow(j, out, t)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
@@ -49,7 +50,7 @@ func (a *Archive) accept(b *tacho.Batch, m wire.Message, done func(error)) {
 func (a *Archive) admit(b *tacho.Batch) error {
 	id := b.Session.ID
 	in, err := a.inputs(id)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err != nil && !errors.Is(err, session.ErrNotFound) {
 		return err
 	}
 	claim, _, err := a.claim(id, in)

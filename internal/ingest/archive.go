@@ -18,6 +18,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
 	"github.com/tacho-telemetry/tacho/replay"
@@ -72,14 +73,14 @@ func (a *Archive) CatalogSource() catalog.Source {
 
 // inputs lists a session that exists.
 func (a *Archive) inputs(id string) (store.Inputs, error) {
-	notFound := fmt.Errorf("%w %.80q", store.ErrNotFound, id)
+	notFound := fmt.Errorf("%w %.80q", session.ErrNotFound, id)
 	if tacho.CheckID(id) != nil {
 		return store.Inputs{}, notFound
 	}
 	if purged, err := a.store.Purged(id); err != nil {
 		return store.Inputs{}, err
 	} else if purged {
-		return store.Inputs{}, fmt.Errorf("the session %s %w", id, store.ErrPurged)
+		return store.Inputs{}, fmt.Errorf("the session %s %w", id, session.ErrPurged)
 	}
 	in, err := a.store.Inputs(id)
 	if err == nil && len(in.Batches) == 0 {
@@ -95,7 +96,7 @@ func (a *Archive) inputs(id string) (store.Inputs, error) {
 // Exists returns an error that offers the nearest ids if there is no session id.
 func (a *Archive) Exists(id string) error {
 	_, err := a.inputs(id)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, session.ErrNotFound) {
 		ids, _ := a.store.Sessions()
 		return fmt.Errorf("%w%s", err, hint.Nearest(id, slices.DeleteFunc(ids, func(other string) bool { return other == id })))
 	}
@@ -105,7 +106,7 @@ func (a *Archive) Exists(id string) error {
 // Load returns a session with the parts asked for. One that is being recorded
 // is derived up to its newest batch, and so is one whose derived files are
 // stale or damaged.
-func (a *Archive) Load(id string, parts store.Parts) (*store.Result, error) {
+func (a *Archive) Load(id string, parts session.Parts) (*session.Result, error) {
 	r, mendable, err := a.load(id, parts)
 	if err != nil {
 		return nil, err
@@ -120,12 +121,12 @@ func (a *Archive) Load(id string, parts store.Parts) (*store.Result, error) {
 
 // load returns at least the parts, untrimmed, and writes nothing. It reports
 // whether the derived files should be written again.
-func (a *Archive) load(id string, parts store.Parts) (r *store.Result, mendable bool, err error) {
+func (a *Archive) load(id string, parts session.Parts) (r *session.Result, mendable bool, err error) {
 	in, err := a.inputs(id)
 	if err != nil {
 		return nil, false, err
 	}
-	var stored *store.Result
+	var stored *session.Result
 	info, err := a.store.ReadSession(id)
 	sealed := !errors.Is(err, fs.ErrNotExist)
 	if err == nil {
@@ -148,17 +149,17 @@ func (a *Archive) load(id string, parts store.Parts) (r *store.Result, mendable 
 }
 
 // stale reports whether a sealed session has more to be built from.
-func stale(info *store.Session, in store.Inputs) bool {
+func stale(info *session.Info, in store.Inputs) bool {
 	return !lostInputs(info, in.Counts()) && (in.Counts() != info.Inputs || len(info.Damaged) > 0)
 }
 
-func lostInputs(info *store.Session, now store.Counts) bool {
+func lostInputs(info *session.Info, now session.Counts) bool {
 	return now.Batches < info.Inputs.Batches || now.Edits < info.Inputs.Edits
 }
 
 // worse reports whether fresh lacks inputs that old was built from. Then old
 // is the best record there is, and stays.
-func worse(fresh, old *store.Session) bool {
+func worse(fresh, old *session.Info) bool {
 	return lostInputs(old, fresh.Inputs) || len(fresh.Damaged) > len(old.Damaged)
 }
 

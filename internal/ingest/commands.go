@@ -11,7 +11,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -51,7 +51,7 @@ type Rebuild struct {
 // Rebuild makes a session's curves and performance again from its samples.
 // New tolerances or rules go into its journal, with the earlier verdict.
 func (s *Service) Rebuild(ctx context.Context, id string, r Rebuild) (Change, error) {
-	current, err := s.Load(id, store.Parts{})
+	current, err := s.Load(id, session.Parts{})
 	if err != nil {
 		return Change{}, err
 	}
@@ -83,7 +83,7 @@ func (s *Service) Rebuild(ctx context.Context, id string, r Rebuild) (Change, er
 func (s *Service) Purge(ctx context.Context, id string) error {
 	in, err := s.inputs(id)
 	refused, _ := s.store.Refused(id) // all that there may be of it
-	if err != nil && !errors.Is(err, store.ErrPurged) && (len(refused) == 0 || tacho.CheckID(id) != nil) {
+	if err != nil && !errors.Is(err, session.ErrPurged) && (len(refused) == 0 || tacho.CheckID(id) != nil) {
 		return cmp.Or(s.Exists(id), err)
 	}
 	claim, _, claimErr := s.claim(id, in)

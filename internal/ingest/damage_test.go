@@ -13,6 +13,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
@@ -86,7 +87,7 @@ func newDamaged(t *testing.T, service func(string, disk.FS) *ingest.Service) dam
 }
 
 func (s damaged) served(t *testing.T, id string) (string, error) {
-	r, err := s.reader.Load(id, store.Everything)
+	r, err := s.reader.Load(id, session.Everything)
 	if err != nil {
 		return "", err
 	}
@@ -142,9 +143,9 @@ func TestWithABatchAndItsCurvesLostTheRestSurvives(t *testing.T) {
 	s := newDamaged(t, idle(t))
 	spoil(t, s.Store().Path(store.BatchPath("a", 1)), "flipped byte")
 	spoil(t, s.Store().Path(store.CurvesPath("a", "")), "torn tail")
-	r, err := s.Load("a", store.Everything)
+	r, err := s.Load("a", session.Everything)
 	testkit.Check(t, err)
-	if _, invented := r.Curves[0].At(s.batches[1].Times[5]); invented || r.Session.Status != tacho.Interrupted || r.Session.Samples != 600 ||
+	if _, invented := r.Trainee.Curves[0].At(s.batches[1].Times[5]); invented || r.Session.Status != tacho.Interrupted || r.Session.Samples != 600 ||
 		!strings.Contains(strings.Join(r.Session.Warnings, ""), "00000001.batch is damaged") || len(s.Verify("a")) != 2 {
 		t.Errorf("%+v", r.Session)
 	}
@@ -161,9 +162,9 @@ func TestVerifyChecksCurvesAgainstSamplesAndVideos(t *testing.T) {
 	defer video.Close()
 	link, err := s.AttachVideo(t.Context(), "a", "", journal.Video{Name: "main"}, video)
 	testkit.Check(t, err)
-	r, err := s.Load("a", store.Everything)
+	r, err := s.Load("a", session.Everything)
 	testkit.Check(t, err)
-	r.Curves[0].Runs[0][3] = curves.Point{T: r.Curves[0].Runs[0][3].T, V: 500}
+	r.Trainee.Curves[0].Runs[0][3] = curves.Point{T: r.Trainee.Curves[0].Runs[0][3].T, V: 500}
 	testkit.Check(t, s.Store().WriteResult(r)) // with checksums that are right
 	if found := s.Verify("a"); len(found) != 1 || !strings.Contains(found[0].Error(), "curves.bin is damaged: steering is") {
 		t.Errorf("%v", found)
@@ -181,7 +182,7 @@ func TestASessionThatLostSamplesCanBeRenamedAndDeleted(t *testing.T) {
 		spoil(t, s.Store().Path(store.BatchPath("a", 1)), corruption)
 		for _, deleted := range []bool{true, false} {
 			testkit.Check(t, s.Edit(t.Context(), "a", journal.Edit{Name: new("new"), Deleted: &deleted}))
-			if r, err := s.Load("a", store.Everything); err != nil || r.Session.Name != "new" || (r.Session.Status == tacho.Deleted) != deleted {
+			if r, err := s.Load("a", session.Everything); err != nil || r.Session.Name != "new" || (r.Session.Status == tacho.Deleted) != deleted {
 				t.Fatalf("%s: %+v, %v", corruption, r, err)
 			}
 		}

@@ -10,13 +10,14 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // derive builds a session from its inputs, and writes nothing. If the session
 // is sealed, no more batches are awaited. Edits in extra apply after its own.
-func (a *Archive) derive(id string, in store.Inputs, sealed bool, extra ...journal.Edit) (r *store.Result, err error) {
+func (a *Archive) derive(id string, in store.Inputs, sealed bool, extra ...journal.Edit) (r *session.Result, err error) {
 	a.cores <- struct{}{}
 	defer func() {
 		<-a.cores
@@ -105,7 +106,7 @@ func (d *deriver) endRuns() {
 }
 
 // describe returns what is known of a session without reading its batches.
-func (h header) describe(state journal.State, status tacho.Status, counts store.Counts) *store.Session {
+func (h header) describe(state journal.State, status tacho.Status, counts session.Counts) *session.Info {
 	s := state.Session
 	var was tacho.Status
 	if state.Deleted {
@@ -119,28 +120,28 @@ func (h header) describe(state journal.State, status tacho.Status, counts store.
 			s.Warnings = append(slices.Clip(s.Warnings), v.Warning)
 		}
 	}
-	return &store.Session{
-		Format: store.SessionFormat, ID: s.ID, Drive: s.Drive, Name: s.Name, Driver: s.Driver, Scenario: s.Scenario,
+	return &session.Info{
+		Format: session.Format, ID: s.ID, Drive: s.Drive, Name: s.Name, Driver: s.Driver, Scenario: s.Scenario,
 		StartedAt: s.StartedAt, Status: status, Was: was, MaxGap: s.Gap(), Metadata: s.Metadata, Tags: state.Tags(nil),
-		Warnings: append([]string{}, s.Warnings...), Videos: state.Videos, Channels: []store.Channel{}, States: []string{},
-		Attachments: state.Attachments, Children: []store.Child{}, Fork: s.Fork, Origins: h.origins,
+		Warnings: append([]string{}, s.Warnings...), Videos: state.Videos, Channels: []session.Channel{}, States: []string{},
+		Attachments: state.Attachments, Children: []session.Child{}, Fork: s.Fork, Origins: h.origins,
 		Revision: counts.Batches + counts.Edits, Inputs: counts,
 	}
 }
 
 // result returns the scene as it was driven, with no performance.
-func (d *deriver) result(info *store.Session, users []tacho.RoadUser) *store.Result {
+func (d *deriver) result(info *session.Info, users []tacho.RoadUser) *session.Result {
 	d.endRuns()
 	trainee := d.track("")
 	own := trainee.finish("")
 	info.Samples, info.Duration = trainee.samples, trainee.last.Seconds()
 	info.Channels, info.States = describeTracks(own)
 	info.Warnings = append(info.Warnings, trainee.warnings()...)
-	r := &store.Result{Session: info, Curves: own.Curves, Events: own.Events, Marks: own.Marks}
+	r := &session.Result{Session: info, Trainee: own}
 	// Their order of appearance would depend on where the batches were cut.
 	for _, u := range slices.SortedFunc(slices.Values(users), func(a, b tacho.RoadUser) int { return cmp.Compare(a.ID, b.ID) }) {
 		if t := d.tracks[u.ID]; t != nil { // else only a batch that is set aside has it
-			info.Children = append(info.Children, store.Child{RoadUser: u, Samples: t.samples, Start: t.first.Seconds(), End: t.last.Seconds()})
+			info.Children = append(info.Children, session.Child{RoadUser: u, Samples: t.samples, Start: t.first.Seconds(), End: t.last.Seconds()})
 			r.Children = append(r.Children, t.finish(u.ID))
 		}
 	}
@@ -149,26 +150,26 @@ func (d *deriver) result(info *store.Session, users []tacho.RoadUser) *store.Res
 }
 
 // review measures a result, and applies the instructors' corrections to it.
-func (d *deriver) review(r *store.Result, status tacho.Status, traffic func(func([]tacho.Track, bool))) {
+func (d *deriver) review(r *session.Result, status tacho.Status, traffic func(func([]tacho.Track, bool))) {
 	drive := perf.Drive{
 		Session: d.state.Session, Interrupted: status != tacho.Complete, Samples: d.samples, Traffic: traffic,
-		Events: r.Events, Marks: r.Marks, Tags: d.state.Tags(slices.Collect(maps.Keys(d.tags))),
+		Events: r.Trainee.Events, Marks: r.Trainee.Marks, Tags: d.state.Tags(slices.Collect(maps.Keys(d.tags))),
 	}
 	for _, c := range r.Session.Children {
 		drive.RoadUsers = append(drive.RoadUsers, c.RoadUser)
 	}
 	review := d.state.Review(drive, r.Session.Duration)
 	if review.Moved {
-		r.Driven = &store.Track{Events: r.Events, Marks: r.Marks}
+		r.Driven = &session.Track{Events: r.Trainee.Events, Marks: r.Trainee.Marks}
 	}
-	r.Events, r.Marks, r.Notes, r.Performance = review.Events, review.Marks, review.Notes, review.Report
+	r.Trainee.Events, r.Trainee.Marks, r.Notes, r.Performance = review.Events, review.Marks, review.Notes, review.Report
 	for p := r.Performance; p != nil && status == tacho.Recording; p = p.AsDriven {
 		p.Unavailable["score"] = "the drive is still being recorded"
 	}
 	r.Session.Tags, r.Session.Trim, r.Session.Skipped = r.Performance.Tags, review.Trim, review.Skipped
 }
 
-func addProblems(info *store.Session, w walked, lost []error) {
+func addProblems(info *session.Info, w walked, lost []error) {
 	if w.missing > 0 {
 		info.Warnings = append(info.Warnings, fmt.Sprintf("The drive lacks %s, so it has a gap there.", plural(w.missing, "batch", "batches")))
 	}

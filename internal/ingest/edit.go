@@ -10,6 +10,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -61,7 +62,7 @@ func (a *Archive) tryEdit(id string, e journal.Edit, how editing) (Change, error
 	if err != nil {
 		return Change{}, err
 	}
-	before, _, err := a.load(id, store.Everything) // which also finds a file that is too new to replace
+	before, _, err := a.load(id, session.Everything) // which also finds a file that is too new to replace
 	if err != nil {
 		return Change{}, err
 	}
@@ -111,10 +112,10 @@ func (a *Archive) tryEdit(id string, e journal.Edit, how editing) (Change, error
 }
 
 // prepare completes an edit, and reports whether it belongs in the journal.
-func prepare(e *journal.Edit, h header, now *store.Result, how editing) (needed bool, err error) {
+func prepare(e *journal.Edit, h header, now *session.Result, how editing) (needed bool, err error) {
 	e.At = time.Now().UTC().Truncate(time.Millisecond)
 	e.Correction, err = e.Resolve(journal.Record{
-		Duration: now.Session.Duration, Trim: now.Session.Trim, States: now.Session.States, Events: now.Events, Marks: now.Marks, Faults: now.Performance.Faults,
+		Duration: now.Session.Duration, Trim: now.Session.Trim, States: now.Session.States, Events: now.Trainee.Events, Marks: now.Trainee.Marks, Faults: now.Performance.Faults,
 	})
 	if err = cmp.Or(err, e.CheckUndo(h.edits)); err != nil {
 		return false, invalid{err}
@@ -126,7 +127,7 @@ func prepare(e *journal.Edit, h header, now *store.Result, how editing) (needed 
 
 // commit has succeeded once the entry is durable. Readers notice derived files
 // that are behind it, and derive the session themselves.
-func (a *Archive) commit(e journal.Entry, before store.Inputs, after *store.Result, sealed bool) error {
+func (a *Archive) commit(e journal.Entry, before store.Inputs, after *session.Result, sealed bool) error {
 	id := after.Session.ID
 	err := a.store.CreateEdit(id, e.N, e.Edit)
 	if err != nil {
@@ -137,7 +138,7 @@ func (a *Archive) commit(e journal.Entry, before store.Inputs, after *store.Resu
 	if err == nil {
 		_, err = a.settleLocked(id, a.afterEdit(id, e.N, before, sealed))
 	}
-	if errors.Is(err, store.ErrPurged) {
+	if errors.Is(err, session.ErrPurged) {
 		return err
 	} else if err != nil {
 		a.log.Warn("an edit is saved, but its derived files are not", "session", id, "error", err)
@@ -166,7 +167,7 @@ func relabels(e journal.Edit) bool {
 
 // relabel returns the last good result of a session that has lost samples, with
 // the name, driver and deletion that it has now.
-func relabel(good *store.Result, now *store.Session) *store.Result {
+func relabel(good *session.Result, now *session.Info) *session.Result {
 	r, info, report := *good, *good.Session, *good.Performance
 	info.Name, info.Driver, report.Driver = now.Name, now.Driver, now.Driver
 	if info.Status, info.Was = cmp.Or(info.Was, info.Status), ""; now.Status == tacho.Deleted {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -16,13 +17,13 @@ import (
 var errNoOriginal = errors.New("session.fork.id: there is no session")
 
 // original returns the sealed session that a fork continues.
-func (a *Archive) original(s tacho.Session) (*store.Session, store.Inputs, error) {
+func (a *Archive) original(s tacho.Session) (*session.Info, store.Inputs, error) {
 	fork := s.Fork
 	in, err := a.inputs(fork.ID)
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, session.ErrNotFound):
 		return nil, in, fmt.Errorf("%w %s", errNoOriginal, fork.ID)
-	case errors.Is(err, store.ErrPurged):
+	case errors.Is(err, session.ErrPurged):
 		return nil, in, refuse("session.fork.id: %v", err)
 	case err != nil:
 		return nil, in, err
@@ -35,7 +36,7 @@ func (a *Archive) original(s tacho.Session) (*store.Session, store.Inputs, error
 		return nil, in, err
 	case fork.T.Seconds() > info.Duration:
 		return nil, in, refuse("session.fork.t_us: %d is after the end of the session %s, which lasts %g s", fork.T, fork.ID, info.Duration)
-	case slices.ContainsFunc(info.Children, func(c store.Child) bool { return c.ID == s.ID }):
+	case slices.ContainsFunc(info.Children, func(c session.Child) bool { return c.ID == s.ID }):
 		return nil, in, refuse("session.id: %s is a road user in the session %s", s.ID, fork.ID)
 	}
 	return info, in, nil
@@ -112,7 +113,7 @@ type copier struct {
 	next    int
 }
 
-func newCopier(s tacho.Session, original *store.Session) *copier {
+func newCopier(s tacho.Session, original *session.Info) *copier {
 	c := &copier{header: tacho.Session{ID: s.ID, Drive: s.Drive, StartedAt: s.StartedAt}, before: s.Fork.T, pending: map[string]tacho.RoadUser{}}
 	for _, child := range original.Children {
 		c.pending[child.ID] = child.RoadUser

@@ -15,7 +15,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -26,7 +26,7 @@ var addGolden = flag.String("add-golden", "", "store a new golden session under 
 
 // opened is all that can be read of a session.
 func opened(t *testing.T, a *ingest.Archive) (content map[string]any) {
-	r, err := a.Load("golden", store.Everything)
+	r, err := a.Load("golden", session.Everything)
 	testkit.Check(t, err)
 	edits, err := a.Journal("golden")
 	testkit.Check(t, err)
@@ -40,7 +40,7 @@ func opened(t *testing.T, a *ingest.Archive) (content map[string]any) {
 	}))
 	data, err := json.Marshal(map[string]any{
 		"notes": r.Notes, "children": r.Children,
-		"session": r.Session, "curves": r.Curves, "events": r.Events, "marks": r.Marks, "performance": r.Performance, "journal": edits, "samples": samples,
+		"session": r.Session, "curves": r.Trainee.Curves, "events": r.Trainee.Events, "marks": r.Trainee.Marks, "performance": r.Performance, "journal": edits, "samples": samples,
 	})
 	testkit.Check(t, err)
 	testkit.Check(t, json.Unmarshal(data, &content))

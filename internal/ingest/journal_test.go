@@ -15,7 +15,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -31,9 +31,9 @@ func stored(t *testing.T, s *ingest.Service, drive *tacho.Batch) *ingest.Service
 	return s
 }
 
-func load(t *testing.T, s *ingest.Service, id string) *store.Result {
+func load(t *testing.T, s *ingest.Service, id string) *session.Result {
 	t.Helper()
-	r, err := s.Load(id, store.Everything)
+	r, err := s.Load(id, session.Everything)
 	testkit.Check(t, err)
 	return r
 }
@@ -53,9 +53,9 @@ func pick[T any](r *rand.Rand, items []T) (item T) {
 }
 
 // randomEdit mostly names what the session has now. n is the length of its journal.
-func randomEdit(r *rand.Rand, now *store.Result, n int, undone []int) (e journal.Edit) {
+func randomEdit(r *rand.Rand, now *session.Result, n int, undone []int) (e journal.Edit) {
 	at := func() float64 { return float64(r.IntN(int(now.Session.Duration*100))) / 100 }
-	mark, fault, event := pick(r, now.Marks), pick(r, now.Performance.Faults), pick(r, now.Events)
+	mark, fault, event := pick(r, now.Trainee.Marks), pick(r, now.Performance.Faults), pick(r, now.Trainee.Events)
 	switch r.IntN(13) {
 	case 0:
 		e.Note = &journal.Note{T: at(), Text: "look"}
@@ -159,9 +159,9 @@ func lesson() *tacho.Batch {
 	return b
 }
 
-func outline(r *store.Result) string {
-	p, run := r.Performance, r.Curves[0].Runs[0]
-	return fmt.Sprintf("%v %gs %gm %v..%v %v %v", *p.Score, *p.CompletionTime, *p.Distance, run[0].T.Seconds(), run[len(run)-1].T.Seconds(), r.Events, r.Marks)
+func outline(r *session.Result) string {
+	p, run := r.Performance, r.Trainee.Curves[0].Runs[0]
+	return fmt.Sprintf("%v %gs %gm %v..%v %v %v", *p.Score, *p.CompletionTime, *p.Distance, run[0].T.Seconds(), run[len(run)-1].T.Seconds(), r.Trainee.Events, r.Trainee.Marks)
 }
 
 func TestEachCorrection(t *testing.T) {
@@ -188,7 +188,7 @@ func TestEachCorrection(t *testing.T) {
 		"{6000000 gear 2} {8000000 gear 1}] ":                event(8, journal.CorrectEvent{Value: new("1")}),
 	} {
 		n := correct(t, s, "a", c)
-		asDriven, err := s.Load("a", store.Parts{Curves: true, Events: true, Performance: true, AsDriven: true})
+		asDriven, err := s.Load("a", session.Parts{Curves: true, Events: true, Performance: true, AsDriven: true})
 		testkit.Check(t, err)
 		if got := outline(load(t, s, "a")); !strings.Contains(got, want) || outline(asDriven) != driven {
 			t.Errorf("got %s and as driven %s; want %s", got, outline(asDriven), want)

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 // The results of a batch.
@@ -47,7 +47,7 @@ func newMetrics() *metrics {
 	return m
 }
 
-func (m *metrics) noteSeal(r *store.Result, first bool, began time.Time) {
+func (m *metrics) noteSeal(r *session.Result, first bool, began time.Time) {
 	m.seal.Observe(time.Since(began).Seconds())
 	if info := r.Session; first {
 		m.sealed.WithLabelValues(string(info.Status)).Inc()

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
@@ -29,10 +29,10 @@ func (s *Service) notify(ctx context.Context, id, drive string, when sealing, re
 		info, err := s.settle(id, when)
 		s.changed(id) // first, so that whoever reads the notice finds it listed
 		switch {
-		case errors.Is(err, store.ErrPurged) && (old.ID == "" || old.Status == tacho.Refused && old.Revision == 0):
+		case errors.Is(err, session.ErrPurged) && (old.ID == "" || old.Status == tacho.Refused && old.Revision == 0):
 			// Not the drive that was purged, so its sender must keep it.
 			return wire.Notice{ID: id, Status: tacho.Refused, Error: err.Error() + ", so its id cannot be used again"}, nil
-		case errors.Is(err, store.ErrPurged):
+		case errors.Is(err, session.ErrPurged):
 			return purgedNotice(id, old), nil
 		case refused != nil && (err != nil || info.Drive != drive):
 			return wire.Notice{ID: id, Status: tacho.Refused, Error: refused.reason.Error(), Awaits: refused.seq + 1}, nil
@@ -46,7 +46,7 @@ func (s *Service) notify(ctx context.Context, id, drive string, when sealing, re
 
 // nextNotice is the store's state, with the last refusal. That stays until the
 // drive gets past it, so that a sender who looks late still finds the reason.
-func nextNotice(old wire.Notice, info *store.Session, refused *rejected) wire.Notice {
+func nextNotice(old wire.Notice, info *session.Info, refused *rejected) wire.Notice {
 	n := wire.Notice{ID: info.ID, Status: info.Status, Batches: info.Batches, Samples: info.Samples - info.Inherited, Revision: info.Revision, Error: info.Error}
 	switch completed := n.Status == tacho.Complete && old.Status != tacho.Complete; {
 	case refused != nil:
@@ -73,7 +73,7 @@ func (s *Service) announce(ctx context.Context, id string, when sealing) {
 	if s.changed(id); err == nil && s.queue.Connected() {
 		err = s.notify(ctx, id, info.Drive, whenDue, nil)
 	}
-	if !errors.Is(err, store.ErrPurged) {
+	if !errors.Is(err, session.ErrPurged) {
 		s.logNoticeError(id, err)
 	}
 }

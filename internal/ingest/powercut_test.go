@@ -14,6 +14,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
@@ -67,7 +68,7 @@ func TestAPowerCutAtEveryWriteLosesNothingAcknowledged(t *testing.T) {
 	for _, b := range batches {
 		deliver(t, undisturbed, b)
 	}
-	want, err := undisturbed.Load("a", store.Everything)
+	want, err := undisturbed.Load("a", session.Everything)
 	testkit.Check(t, err)
 
 	for n, finished := 0, false; !finished; n++ {
@@ -95,7 +96,7 @@ func TestAPowerCutAtEveryWriteLosesNothingAcknowledged(t *testing.T) {
 					t.Fatalf("%s: batch %d is not taken", where, b.Seq)
 				}
 			}
-			got, err := after.Load("a", store.Everything)
+			got, err := after.Load("a", session.Everything)
 			if err != nil || rig.Essence(t, got) != rig.Essence(t, want) || renamed && got.Session.Name != "renamed" || len(after.Verify("a")) > 0 {
 				t.Fatalf("%s: %v, %v", where, err, after.Verify("a"))
 			}
@@ -117,9 +118,9 @@ func TestAPurgeThatIsCutOffIsWholeOrNothing(t *testing.T) {
 		dir := d.AfterPowerCut(t, false)
 		after := service(dir, disk.OS{})
 		acked := deliver(t, after, drive)
-		_, err := after.Load("a", store.Everything)
+		_, err := after.Load("a", session.Everything)
 		left := len(testkit.Snapshot(t, after.Store().Path("sessions")))
-		if whole, gone := err == nil && !purged && len(after.Verify("a")) == 0, errors.Is(err, store.ErrPurged) && left == 0; !acked || !whole && !gone {
+		if whole, gone := err == nil && !purged && len(after.Verify("a")) == 0, errors.Is(err, session.ErrPurged) && left == 0; !acked || !whole && !gone {
 			t.Fatalf("operation %d: %v, with %d files left", n, err, left)
 		}
 	}

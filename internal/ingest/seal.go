@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -22,7 +23,7 @@ const (
 
 // settle brings a session's derived files up to date with its inputs, and
 // returns the session. For one that was purged, it erases whatever is left.
-func (a *Archive) settle(id string, when sealing) (*store.Session, error) {
+func (a *Archive) settle(id string, when sealing) (*session.Info, error) {
 	unlock, err := a.store.Lock(id)
 	if err != nil {
 		return nil, err
@@ -34,12 +35,12 @@ func (a *Archive) settle(id string, when sealing) (*store.Session, error) {
 // settleLocked lists the inputs again after each seal, since no lock spans
 // machines. If they have changed, it may have written over some files of a later
 // result, so it writes them all again, however new session.json looks.
-func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) {
-	var written *store.Session
+func (a *Archive) settleLocked(id string, when sealing) (*session.Info, error) {
+	var written *session.Info
 	var from store.Inputs
 	for {
 		in, err := a.inputs(id)
-		if errors.Is(err, store.ErrPurged) {
+		if errors.Is(err, session.ErrPurged) {
 			a.forget(id)
 			if eraseErr := a.store.Purge(id); eraseErr != nil {
 				return nil, eraseErr
@@ -88,13 +89,13 @@ func (a *Archive) settleLocked(id string, when sealing) (*store.Session, error) 
 // afterRepeat says what a batch calls for that a sealed session already counts.
 // It may have completed one that was cut off. Or it comes again because its
 // ingester died, perhaps after writing an older file over another's result.
-func (a *Archive) afterRepeat(info *store.Session) (sealing, error) {
+func (a *Archive) afterRepeat(info *session.Info) (sealing, error) {
 	if cmp.Or(info.Was, info.Status) == tacho.Interrupted {
 		return rewrite, nil
 	} else if !a.store.Shared() {
 		return whenDue, nil
 	}
-	_, err := a.store.ReadResult(info, store.Everything)
+	_, err := a.store.ReadResult(info, session.Everything)
 	if store.Lost(err) {
 		return rewrite, nil
 	}
@@ -109,7 +110,7 @@ type progress struct {
 
 // recording describes a session that is not sealed from the heads of its
 // batches, and reports whether they are all there.
-func (a *Archive) recording(id string, in store.Inputs) (info *store.Session, whole bool, err error) {
+func (a *Archive) recording(id string, in store.Inputs) (info *session.Info, whole bool, err error) {
 	h, err := a.header(id, in)
 	if err != nil {
 		return nil, false, err
@@ -146,16 +147,16 @@ func (a *Archive) forget(id string) {
 // Summary returns a session and its performance without reading any samples,
 // or nil if there is no such session. One that is not sealed has no
 // performance, channels or duration here.
-func (a *Archive) Summary(id string) (*store.Result, error) {
+func (a *Archive) Summary(id string) (*session.Result, error) {
 	in, err := a.inputs(id)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrPurged) {
+	if errors.Is(err, session.ErrNotFound) || errors.Is(err, session.ErrPurged) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	if _, err := a.store.ReadSession(id); errors.Is(err, fs.ErrNotExist) {
 		info, _, err := a.recording(id, in)
-		return &store.Result{Session: info}, err
+		return &session.Result{Session: info}, err
 	}
-	return a.Load(id, store.Parts{Performance: true})
+	return a.Load(id, session.Parts{Performance: true})
 }

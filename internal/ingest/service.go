@@ -15,6 +15,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/broker"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
@@ -191,7 +192,7 @@ func (s *Service) receive(ctx context.Context, m jetstream.Msg, done func(error)
 		}
 		if _, refused := errors.AsType[refusal](err); refused || errors.Is(err, errNoOriginal) && deliveries(m) >= originalTries {
 			err = s.refuse(ctx, m, id, drive, &rejected{reason: err, seq: seq})
-		} else if err == nil || errors.Is(err, store.ErrPurged) {
+		} else if err == nil || errors.Is(err, session.ErrPurged) {
 			err = s.notify(ctx, id, drive, afterBatch, nil)
 		}
 		done(err)

@@ -16,7 +16,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 	"github.com/tacho-telemetry/tacho/internal/wire"
@@ -40,7 +40,7 @@ func checkAnyCutAndOrder(t *testing.T, drive *tacho.Batch, rounds uint64) {
 	b.Send(t, drive)
 	want := in.Result(t, "whole")
 	for i, c := range drive.Columns {
-		if direct := curves.Fit(c.Channel, tacho.DefaultMaxGap, drive.Times, c.Values); fmt.Sprint(direct.Runs) != fmt.Sprint(want.Curves[i].Runs) {
+		if direct := curves.Fit(c.Channel, tacho.DefaultMaxGap, drive.Times, c.Values); fmt.Sprint(direct.Runs) != fmt.Sprint(want.Trainee.Curves[i].Runs) {
 			t.Errorf("%s differs from a fit of the whole column", c.Name)
 		}
 	}
@@ -82,14 +82,14 @@ func TestJSONBatches(t *testing.T) {
 	b.PublishMessage(t, "j", jsonBatch("j", `"seq":0,"t_us":[0,1000000],"tags":["b"],"later":{"kept":"as it came"},
 		"channels":[{"name":"rpm","unit":"1/min","tolerance":25,"values":[800,900]}],"events":[{"t_us":0,"channel":"wipers","value":"on"}]`))
 	b.Drain(t)
-	if r := in.Result(t, "j"); r.Session.Status != tacho.Recording || r.Curves[0].Len() != 2 || r.Performance.Score != nil {
+	if r := in.Result(t, "j"); r.Session.Status != tacho.Recording || r.Trainee.Curves[0].Len() != 2 || r.Performance.Score != nil {
 		t.Errorf("while recording: %+v", r.Session)
 	}
 	b.PublishMessage(t, "j", jsonBatch("j", `"seq":1,"last":true,"t_us":[2000000,3000000],"tags":["a","b"],
 		"channels":[{"name":"rpm","values":[null,1100]}],"events":[{"t_us":2000000,"channel":"wipers","value":"on"}]`))
 	b.Drain(t)
 	r := in.Result(t, "j")
-	if got := fmt.Sprint(r.Session.Status, r.Session.Tags, r.Curves[0].Channel.Tolerance, r.Curves[0].Runs, r.Events); got != "complete[a b] 25 [[{0 800} {3000000 1100}]] [{0 wipers on}]" {
+	if got := fmt.Sprint(r.Session.Status, r.Session.Tags, r.Trainee.Curves[0].Channel.Tolerance, r.Trainee.Curves[0].Runs, r.Trainee.Events); got != "complete[a b] 25 [[{0 800} {3000000 1100}]] [{0 wipers on}]" {
 		t.Error(got)
 	}
 	stored := files(t, in, "j")["batches/00000000.batch"]
@@ -210,7 +210,7 @@ func TestASilentSessionIsSealedAndALateBatchSealsItAgain(t *testing.T) {
 	b.Drain(t)
 	testkit.Eventually(t, "the sweep", func() bool { return b.Notice(t, "a", "d1").Status == tacho.Interrupted })
 	r := in.Result(t, "a")
-	if _, invented := r.Curves[0].At(drive.Times[140]); invented || r.Session.Batches != 3 || r.Session.Samples != 960 || r.Performance.Score != nil {
+	if _, invented := r.Trainee.Curves[0].At(drive.Times[140]); invented || r.Session.Batches != 3 || r.Session.Samples != 960 || r.Performance.Score != nil {
 		t.Errorf("with a hole: %+v", r.Session)
 	}
 	b.Publish(t, batches[3])
@@ -234,7 +234,7 @@ func TestAFailingDiskAcknowledgesNothingAndCarriesOn(t *testing.T) {
 	d.FailAfter(-1)
 	b.Drain(t)
 	testkit.Eventually(t, "ready", func() bool { return in.Ready() == nil })
-	if r, err := in.Load("a", store.Parts{}); err != nil || r.Session.Status != tacho.Complete || r.Session.Samples != 300 {
+	if r, err := in.Load("a", session.Parts{}); err != nil || r.Session.Status != tacho.Complete || r.Session.Samples != 300 {
 		t.Errorf("%+v, %v", r, err)
 	}
 }

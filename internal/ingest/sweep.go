@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -37,7 +38,7 @@ func (s *Service) sweepUntil(ctx context.Context) {
 	}
 }
 
-func (s *Service) watch(info *store.Session) {
+func (s *Service) watch(info *session.Info) {
 	if info.Files == nil {
 		s.unsealed.Store(info.ID, nil)
 	}
@@ -48,7 +49,7 @@ func (s *Service) sweep(ctx context.Context, id string) {
 	if errors.Is(err, store.ErrUnreachable) {
 		return // until the next sweep
 	} else if err != nil {
-		if s.unsealed.Delete(id); errors.Is(err, store.ErrPurged) {
+		if s.unsealed.Delete(id); errors.Is(err, session.ErrPurged) {
 			s.announce(ctx, id, whenDue)
 		}
 		return

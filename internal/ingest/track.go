@@ -9,7 +9,7 @@ import (
 	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/events"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 // track derives the curves and events of the trainee or of one road user.
@@ -59,8 +59,8 @@ func (t *track) names() []string {
 	return slices.SortedFunc(maps.Keys(t.channels), tacho.CompareChannels)
 }
 
-func (t *track) finish(id string) store.Track {
-	out := store.Track{ID: id, Events: t.log.Events(), Marks: t.log.Marks()}
+func (t *track) finish(id string) session.Track {
+	out := session.Track{ID: id, Events: t.log.Events(), Marks: t.log.Marks()}
 	for _, name := range t.names() {
 		if c := t.channels[name].fitter.Finish(); c.Samples > 0 {
 			out.Curves = append(out.Curves, c)
@@ -80,21 +80,21 @@ func (t *track) warnings() []string {
 }
 
 // describeTracks sums up channels by name and unit, and lists the states.
-func describeTracks(tracks ...store.Track) (channels []store.Channel, states []string) {
-	sums, named := map[[2]string]store.Channel{}, map[string]bool{}
+func describeTracks(tracks ...session.Track) (channels []session.Channel, states []string) {
+	sums, named := map[[2]string]session.Channel{}, map[string]bool{}
 	for _, t := range tracks {
 		for _, c := range t.Curves {
 			key := [2]string{c.Channel.Name, c.Channel.Unit}
 			sum := sums[key]
 			c.Channel.Tolerance = max(c.Channel.Tolerance, sum.Tolerance)
-			sums[key] = store.Channel{Channel: c.Channel, Samples: sum.Samples + c.Samples, Points: sum.Points + c.Len(), MaxError: max(sum.MaxError, c.MaxError)}
+			sums[key] = session.Channel{Channel: c.Channel, Samples: sum.Samples + c.Samples, Points: sum.Points + c.Len(), MaxError: max(sum.MaxError, c.MaxError)}
 		}
 		for _, e := range t.Events {
 			named[e.Channel] = true
 		}
 	}
-	channels, states = slices.AppendSeq([]store.Channel{}, maps.Values(sums)), slices.AppendSeq([]string{}, maps.Keys(named))
-	slices.SortFunc(channels, func(a, b store.Channel) int {
+	channels, states = slices.AppendSeq([]session.Channel{}, maps.Values(sums)), slices.AppendSeq([]string{}, maps.Keys(named))
+	slices.SortFunc(channels, func(a, b session.Channel) int {
 		return cmp.Or(tacho.CompareChannels(a.Name, b.Name), cmp.Compare(a.Unit, b.Unit))
 	})
 	slices.Sort(states)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -18,7 +19,7 @@ func (a *Archive) Verify(id string) []error {
 	// look like one that was lost.
 	info, infoErr := a.store.ReadSession(id)
 	in, err := a.inputs(id)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrPurged) {
+	if errors.Is(err, session.ErrNotFound) || errors.Is(err, session.ErrPurged) {
 		return nil
 	} else if err != nil {
 		return []error{err}
@@ -32,7 +33,7 @@ func (a *Archive) Verify(id string) []error {
 	if infoErr != nil {
 		return append(found, infoErr)
 	}
-	r, err := a.store.ReadResult(info, store.Everything)
+	r, err := a.store.ReadResult(info, session.Everything)
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		found = append(found, joined.Unwrap()...)
 	}
@@ -44,7 +45,7 @@ func (a *Archive) Verify(id string) []error {
 	return found
 }
 
-func (a *Archive) verifyInputs(id string, in store.Inputs, info *store.Session) (found []error) {
+func (a *Archive) verifyInputs(id string, in store.Inputs, info *session.Info) (found []error) {
 	note := func(err error) {
 		if err != nil {
 			found = append(found, err)
@@ -94,7 +95,7 @@ func (a *Archive) verifyInputs(id string, in store.Inputs, info *store.Session) 
 }
 
 // missingBatches names the batches that a sealed session had and has no more.
-func missingBatches(info *store.Session, in store.Inputs) (found []error) {
+func missingBatches(info *session.Info, in store.Inputs) (found []error) {
 	for seq := range info.Batches {
 		if !in.Has(seq) {
 			found = append(found, &store.FileError{Path: store.BatchPath(info.ID, seq), Err: fs.ErrNotExist})
@@ -106,7 +107,7 @@ func missingBatches(info *store.Session, in store.Inputs) (found []error) {
 	return found
 }
 
-func (a *Archive) verifyCurves(r *store.Result) error {
+func (a *Archive) verifyCurves(r *session.Result) error {
 	checkers := map[[2]string]*curves.Checker{} // by road user and channel
 	for _, t := range r.Tracks() {
 		for i, c := range t.Curves {

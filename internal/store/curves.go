@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 // This file is curves.bin and scene.bin. In the second, a curve's name is its
@@ -14,7 +15,7 @@ import (
 var curvesFormat = binaryFormat{"TCVS", 2}
 
 // encodeCurves writes an index of names and sizes, and then the curves.
-func encodeCurves(owners ...Track) ([]byte, error) {
+func encodeCurves(owners ...session.Track) ([]byte, error) {
 	var index, bodies []byte
 	var count uint64
 	for _, owner := range owners {
@@ -32,7 +33,7 @@ func encodeCurves(owners ...Track) ([]byte, error) {
 }
 
 // decodeCurves returns the curves that are wanted, by road user.
-func decodeCurves(rel string, data []byte, parts Parts) (map[string][]curves.Curve, error) {
+func decodeCurves(rel string, data []byte, parts session.Parts) (map[string][]curves.Curve, error) {
 	body, err := curvesFormat.open(rel, data)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func decodeCurves(rel string, data []byte, parts Parts) (map[string][]curves.Cur
 			return nil, damaged(rel, "its index is malformed")
 		}
 		owner, channel := path.Split(e.name)
-		if owner = strings.TrimSuffix(owner, "/"); parts.wantsChannel(channel) && parts.WantsRoadUser(owner) {
+		if owner = strings.TrimSuffix(owner, "/"); parts.WantsChannel(channel) && parts.WantsRoadUser(owner) {
 			var c curves.Curve
 			if err := c.UnmarshalBinary(body[:e.size]); err != nil {
 				return nil, damaged(rel, err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -50,15 +51,9 @@ func (in Inputs) Same(other Inputs) bool {
 	return in.Counts() == other.Counts() && in.version == other.version
 }
 
-// Counts names a set of inputs. Since none is ever removed, counts are enough.
-type Counts struct {
-	Batches int `json:"batches"`
-	Edits   int `json:"edits"`
-}
-
 // Counts returns how many batches there are and the number of the last edit.
-func (in Inputs) Counts() Counts {
-	c := Counts{Batches: len(in.Batches)}
+func (in Inputs) Counts() session.Counts {
+	c := session.Counts{Batches: len(in.Batches)}
 	if n := len(in.Edits); n > 0 {
 		c.Edits = in.Edits[n-1]
 	}

@@ -9,13 +9,11 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // This file is what is derived from a session's inputs, and can be built again.
-
-// SessionFormat names the version of session.json.
-const SessionFormat = "tacho.session/1"
 
 const (
 	eventsFormat = "tacho.events/1"
@@ -32,14 +30,14 @@ type eventsContent struct {
 	Events   []tacho.Event        `json:"events"`
 	Marks    []tacho.Mark         `json:"marks"`
 	Notes    []journal.SignedNote `json:"notes,omitempty"`
-	Driven   *Track               `json:"as_driven,omitempty"`
-	Children []Track              `json:"children,omitempty"`
+	Driven   *session.Track       `json:"as_driven,omitempty"`
+	Children []session.Track      `json:"children,omitempty"`
 }
 
 // WriteResult seals a session, and fills in its Files. If it fails part way,
 // readers notice by those checksums.
-func (s *Store) WriteResult(r *Result) error {
-	if _, err := s.ReadResult(r.Session, Everything); errors.Is(err, ErrNewer) || errors.Is(err, ErrUnreachable) {
+func (s *Store) WriteResult(r *session.Result) error {
+	if _, err := s.ReadResult(r.Session, session.Everything); errors.Is(err, ErrNewer) || errors.Is(err, ErrUnreachable) {
 		return err
 	}
 	files, err := encodeResult(r)
@@ -62,12 +60,12 @@ func (s *Store) WriteResult(r *Result) error {
 	return s.saveJSON(SessionPath(r.Session.ID), r.Session, Replace)
 }
 
-func encodeResult(r *Result) (files map[string][]byte, err error) {
+func encodeResult(r *session.Result) (files map[string][]byte, err error) {
 	var errs [4]error
 	files = map[string][]byte{}
-	eventful := slices.DeleteFunc(slices.Clone(r.Children), func(t Track) bool { return len(t.Events)+len(t.Marks) == 0 })
-	files[curvesFile], errs[0] = encodeCurves(Track{Curves: r.Curves})
-	files[eventsFile], errs[1] = encodeJSON(eventsContent{eventsFormat, r.Events, r.Marks, r.Notes, r.Driven, eventful})
+	eventful := slices.DeleteFunc(slices.Clone(r.Children), func(t session.Track) bool { return len(t.Events)+len(t.Marks) == 0 })
+	files[curvesFile], errs[0] = encodeCurves(session.Track{Curves: r.Trainee.Curves})
+	files[eventsFile], errs[1] = encodeJSON(eventsContent{eventsFormat, r.Trainee.Events, r.Trainee.Marks, r.Notes, r.Driven, eventful})
 	if files[performanceFile], errs[2] = encodeJSON(r.Performance); len(r.Children) > 0 {
 		files[sceneFile], errs[3] = encodeCurves(r.Children...)
 	}
@@ -89,9 +87,9 @@ func CurvesPath(id, roadUser string) string {
 }
 
 // ReadSession returns session.json, which only a sealed session has.
-func (s *Store) ReadSession(id string) (*Session, error) {
-	info := &Session{Attachments: []journal.Attachment{}, Children: []Child{}}
-	if err := s.readJSON(SessionPath(id), SessionFormat, info); err != nil {
+func (s *Store) ReadSession(id string) (*session.Info, error) {
+	info := &session.Info{Attachments: []journal.Attachment{}, Children: []session.Child{}}
+	if err := s.readJSON(SessionPath(id), session.Format, info); err != nil {
 		return nil, err
 	} else if info.ID != id {
 		return nil, damaged(SessionPath(id), "it is not this session's")
@@ -101,8 +99,8 @@ func (s *Store) ReadSession(id string) (*Session, error) {
 
 // ReadResult returns the parts that were sealed with info. Its error joins one
 // for each file that is wrong.
-func (s *Store) ReadResult(info *Session, parts Parts) (*Result, error) {
-	r := &Result{Session: info}
+func (s *Store) ReadResult(info *session.Info, parts session.Parts) (*session.Result, error) {
+	r := &session.Result{Session: info}
 	var errs []error
 	read := func(wanted bool, name string, decode func(rel string, data []byte) error) {
 		if !wanted {
@@ -134,13 +132,13 @@ func (s *Store) ReadResult(info *Session, parts Parts) (*Result, error) {
 		explainNewMeasures(r.Performance)
 		return err
 	})
-	r.Curves, r.Events, r.Marks, r.Notes, r.Driven = own[""], moments.Events, moments.Marks, moments.Notes, moments.Driven
-	eventful := map[string]Track{}
+	r.Trainee.Curves, r.Trainee.Events, r.Trainee.Marks, r.Notes, r.Driven = own[""], moments.Events, moments.Marks, moments.Notes, moments.Driven
+	eventful := map[string]session.Track{}
 	for _, t := range moments.Children {
 		eventful[t.ID] = t
 	}
 	for _, c := range info.Children {
-		r.Children = append(r.Children, Track{c.ID, scene[c.ID], eventful[c.ID].Events, eventful[c.ID].Marks})
+		r.Children = append(r.Children, session.Track{ID: c.ID, Curves: scene[c.ID], Events: eventful[c.ID].Events, Marks: eventful[c.ID].Marks})
 	}
 	return r, errors.Join(errs...)
 }

@@ -33,12 +33,6 @@ const (
 	locksDir    = "locks"
 )
 
-// What can be wrong with a session's id.
-var (
-	ErrNotFound = errors.New("there is no session")
-	ErrPurged   = errors.New("was purged")
-)
-
 // Store is one data folder, or one prefix in a bucket. Paths within it use
 // slashes on every system.
 type Store struct {

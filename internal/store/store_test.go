@@ -17,6 +17,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/internal/disk"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
@@ -204,14 +205,14 @@ func FuzzBinaryFiles(f *testing.F) {
 	testkit.Check(f, err)
 	f.Add(append([]byte{flagProtobuf, 30, 0, 0, 0}, m.Body...))
 	c := curves.Fit(drive.Columns[0].Channel, tacho.DefaultMaxGap, drive.Times, drive.Columns[0].Values)
-	data, err := encodeCurves(Track{Curves: []curves.Curve{c}}, Track{ID: "van", Curves: []curves.Curve{c}})
+	data, err := encodeCurves(session.Track{Curves: []curves.Curve{c}}, session.Track{ID: "van", Curves: []curves.Curve{c}})
 	testkit.Check(f, err)
 	for n := len(data) - 4; n >= 5; n -= 7 {
 		f.Add(data[5:n])
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		_, batchErr := decodeBatch("f", finish(append(batchFormat.start(), body...)))
-		_, curvesErr := decodeCurves("f", finish(append(curvesFormat.start(), body...)), Everything)
+		_, curvesErr := decodeCurves("f", finish(append(curvesFormat.start(), body...)), session.Everything)
 		for _, err := range []error{batchErr, curvesErr} {
 			if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewer) {
 				t.Errorf("an error of no known kind: %v", err)

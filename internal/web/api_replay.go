@@ -9,7 +9,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/hint"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
@@ -30,7 +30,7 @@ func (s *server) getCurves(w http.ResponseWriter, r *http.Request) error {
 	case limit < fewestThinned || limit != math.Trunc(limit):
 		return problem(http.StatusBadRequest, "max_points: must be a whole number, %d or more", fewestThinned)
 	}
-	result, err := s.load(r, store.Parts{Curves: true})
+	result, err := s.load(r, session.Parts{Curves: true})
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ type childMoment struct {
 	Readings
 }
 
-func readings(track store.Track, t tacho.Micros) (r Readings, present bool) {
+func readings(track session.Track, t tacho.Micros) (r Readings, present bool) {
 	state := (&replay.Drive{Curves: track.Curves, Events: track.Events}).At(t)
 	r = Readings{map[string]*float64{}, state.States}
 	for _, c := range track.Curves {
@@ -90,7 +90,7 @@ func (s *server) getState(w http.ResponseWriter, r *http.Request) error {
 	if err != nil || math.IsNaN(t) {
 		return problem(http.StatusBadRequest, "t: must be a time in seconds")
 	}
-	return s.part(w, r, store.Parts{Curves: true, Events: true, RoadUsers: []string{store.AllRoadUsers}}, func(result *store.Result) any {
+	return s.part(w, r, session.Parts{Curves: true, Events: true, RoadUsers: []string{session.AllRoadUsers}}, func(result *session.Result) any {
 		at := tacho.FromSeconds(t)
 		m := moment{T: at.Seconds(), Children: []childMoment{}}
 		m.Readings, _ = readings(result.Tracks()[0], at)

@@ -14,12 +14,12 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // load returns some parts of a session, in the view that the query asks for.
-func (s *server) load(r *http.Request, parts store.Parts) (*store.Result, error) {
+func (s *server) load(r *http.Request, parts session.Parts) (*session.Result, error) {
 	view, err := export.ParseView(r.URL.Query())
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (s *server) load(r *http.Request, parts store.Parts) (*store.Result, error)
 }
 
 // part answers with what pick takes from the parts of a session.
-func (s *server) part(w http.ResponseWriter, r *http.Request, parts store.Parts, pick func(*store.Result) any) error {
+func (s *server) part(w http.ResponseWriter, r *http.Request, parts session.Parts, pick func(*session.Result) any) error {
 	result, err := s.load(r, parts)
 	if err != nil {
 		return err
@@ -46,19 +46,19 @@ func (s *server) part(w http.ResponseWriter, r *http.Request, parts store.Parts,
 }
 
 func (s *server) getSession(w http.ResponseWriter, r *http.Request) error {
-	return s.part(w, r, store.Parts{}, func(result *store.Result) any { return result.Session })
+	return s.part(w, r, session.Parts{}, func(result *session.Result) any { return result.Session })
 }
 
 func (s *server) getPerformance(w http.ResponseWriter, r *http.Request) error {
-	return s.part(w, r, store.Parts{Performance: true}, func(result *store.Result) any { return result.Performance })
+	return s.part(w, r, session.Parts{Performance: true}, func(result *session.Result) any { return result.Performance })
 }
 
 func (s *server) getEvents(w http.ResponseWriter, r *http.Request) error {
-	return s.part(w, r, store.Parts{Events: true}, func(result *store.Result) any { return export.DocumentOf(result, export.Request{}).Moments })
+	return s.part(w, r, session.Parts{Events: true}, func(result *session.Result) any { return export.DocumentOf(result, export.Request{}).Moments })
 }
 
 func (s *server) getProcess(w http.ResponseWriter, r *http.Request) error {
-	return s.part(w, r, store.Parts{Curves: true, Events: true}, func(result *store.Result) any { return export.DocumentOf(result, export.Request{}) })
+	return s.part(w, r, session.Parts{Curves: true, Events: true}, func(result *session.Result) any { return export.DocumentOf(result, export.Request{}) })
 }
 
 // Patch is the body of a request to edit a session. What it leaves out stays.
@@ -85,7 +85,7 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 // applyPatch adds to the journal only what differs from the session.
 func (s *server) applyPatch(r *http.Request, p Patch) error {
 	id := r.PathValue("id")
-	current, err := s.Service.Load(id, store.Parts{})
+	current, err := s.Service.Load(id, session.Parts{})
 	if err != nil {
 		return err
 	}

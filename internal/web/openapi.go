@@ -15,7 +15,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 const apiPrefix = "/api/v1"
@@ -74,8 +74,8 @@ func (s *server) checkRequest(r *http.Request, params []catalog.Param) error {
 	}
 	if id := r.PathValue("id"); id != "" && query.Get("purge") != "true" {
 		err := s.Service.Exists(id)
-		if errors.Is(err, store.ErrNotFound) && !userOf(r).Role.May(access.View) {
-			return fmt.Errorf("%w %.80q", store.ErrNotFound, id) // with no other ids offered
+		if errors.Is(err, session.ErrNotFound) && !userOf(r).Role.May(access.View) {
+			return fmt.Errorf("%w %.80q", session.ErrNotFound, id) // with no other ids offered
 		}
 		return err
 	}

@@ -7,18 +7,18 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 type replayView struct {
 	kin
-	Session, With *store.Session
+	Session, With *session.Info
 	// Others can be chosen for the comparison.
 	Others []catalog.Row
 }
 
 func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
-	own, err := s.Service.Load(r.PathValue("id"), store.Parts{})
+	own, err := s.Service.Load(r.PathValue("id"), session.Parts{})
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if id := r.URL.Query().Get("with"); id != "" {
-		other, err := s.Service.Load(id, store.Parts{})
+		other, err := s.Service.Load(id, session.Parts{})
 		if err != nil {
 			return err
 		}

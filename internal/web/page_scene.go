@@ -7,21 +7,21 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // This file is what pages say of the other road users, and of forks.
 
 type roadUser struct {
-	store.Child
+	session.Child
 	Kind string
 	// Owner is its parent's name.
 	Owner string
 }
 
 // roadUsers are in order of appearance, and each has a name.
-func roadUsers(info *store.Session) (out []roadUser) {
+func roadUsers(info *session.Info) (out []roadUser) {
 	for _, c := range info.Children {
 		var metadata struct{ Kind string }
 		_ = json.Unmarshal(c.Metadata, &metadata) // it may be any JSON, or none
@@ -32,15 +32,15 @@ func roadUsers(info *store.Session) (out []roadUser) {
 	return out
 }
 
-func roadUserName(info *store.Session, id string) string {
-	if i := slices.IndexFunc(info.Children, func(c store.Child) bool { return c.ID == id }); i >= 0 {
+func roadUserName(info *session.Info, id string) string {
+	if i := slices.IndexFunc(info.Children, func(c session.Child) bool { return c.ID == id }); i >= 0 {
 		return cmp.Or(info.Children[i].Name, id)
 	}
 	return id
 }
 
 // encounters are the measures that need other road users, if there are any.
-func encounters(info *store.Session, r *perf.Report) (out []measure) {
+func encounters(info *session.Info, r *perf.Report) (out []measure) {
 	add := func(name, label string, value *float64, at *perf.Encounter) {
 		m := measure{Name: name, Label: label, Value: withUnit(2, 1, " s", value), Note: sentence(r.Unavailable[name])}
 		if at != nil {
@@ -62,7 +62,7 @@ type kin struct {
 	Copies      []string
 }
 
-func (s *server) kinOf(ctx context.Context, info *store.Session) (kin, error) {
+func (s *server) kinOf(ctx context.Context, info *session.Info) (kin, error) {
 	copies, err := s.Catalog.Copies(ctx, info.ID)
 	return kin{info.Fork != nil && s.Service.Exists(info.Fork.ID) == nil, copies}, err
 }

@@ -11,12 +11,12 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
-type session struct {
-	*store.Session
+type sessionView struct {
+	*session.Info
 	kin
 	Report    *perf.Report
 	Why       string
@@ -53,19 +53,19 @@ func (e entry) Action() string {
 	return "undo"
 }
 
-func (p session) SkippedEdits() []entry {
+func (p sessionView) SkippedEdits() []entry {
 	return slices.DeleteFunc(slices.Clone(p.History), func(e entry) bool { return e.Skipped == "" })
 }
 
 func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
-	result, err := s.Service.Load(id, store.Parts{Curves: true, Channels: []string{tacho.Speed, tacho.SpeedLimit}, Events: true, Performance: true})
+	result, err := s.Service.Load(id, session.Parts{Curves: true, Channels: []string{tacho.Speed, tacho.SpeedLimit}, Events: true, Performance: true})
 	if err != nil {
 		return err
 	}
 	edits, _ := s.Service.Journal(id) // a journal that cannot be read need not hide the result
-	p := session{
-		Session: result.Session, Report: result.Performance, Why: explain(result.Performance), Unchecked: map[string][]string{},
+	p := sessionView{
+		Info: result.Session, Report: result.Performance, Why: explain(result.Performance), Unchecked: map[string][]string{},
 		Measures: measures(result.Performance, preferencesOf(r)), Speed: speedChart(result, preferencesOf(r)), Downloads: downloads("?session=" + id),
 		Notes: result.Notes, RoadUsers: roadUsers(result.Session),
 	}
@@ -141,22 +141,22 @@ func measures(r *perf.Report, p preferences) (out []measure) {
 	return out
 }
 
-func speedChart(r *store.Result, p preferences) *chart {
-	if len(r.Curves) == 0 || r.Curves[0].Channel.Name != tacho.Speed {
+func speedChart(r *session.Result, p preferences) *chart {
+	if len(r.Trainee.Curves) == 0 || r.Trainee.Curves[0].Channel.Name != tacho.Speed {
 		return nil
 	}
 	scale, unit := p.speedUnit()
 	most := 0.0
-	for i := range r.Curves {
-		for _, run := range r.Curves[i].Runs {
+	for i := range r.Trainee.Curves {
+		for _, run := range r.Trainee.Curves[i].Runs {
 			for _, point := range run {
 				most = max(most, math.Abs(point.V)*scale)
 			}
 		}
 	}
 	c := newChart("Speed in "+unit, 900, 190, 0, r.Session.Duration, most)
-	for i, path := range []*string{&c.Line, &c.Trend}[:len(r.Curves)] { // the speed, and then any limit
-		for _, run := range thin(r.Curves[i], 0, math.MaxInt64, 1800).Runs {
+	for i, path := range []*string{&c.Line, &c.Trend}[:len(r.Trainee.Curves)] { // the speed, and then any limit
+		for _, run := range thin(r.Trainee.Curves[i], 0, math.MaxInt64, 1800).Runs {
 			var xs, ys []float64
 			for _, point := range run {
 				xs, ys = append(xs, point.T.Seconds()), append(ys, math.Abs(point.V)*scale)
@@ -174,13 +174,13 @@ func speedChart(r *store.Result, p preferences) *chart {
 		c.XTicks = append(c.XTicks, tick{c.x(t), clock(t), "middle"})
 	}
 	for _, f := range r.Performance.Faults {
-		speed, _ := r.Curves[0].At(tacho.FromSeconds(f.T))
+		speed, _ := r.Trainee.Curves[0].At(tacho.FromSeconds(f.T))
 		c.Dots = append(c.Dots, dot{c.x(f.T), c.y(math.Abs(speed) * scale), string(f.Severity), f.Detail, fmt.Sprintf("/sessions/%s/replay?t=%g", r.Session.ID, f.T)})
 	}
 	return c
 }
 
-func (s *server) formValues(info *store.Session) (start, tags string) {
+func (s *server) formValues(info *session.Info) (start, tags string) {
 	return info.StartedAt.In(s.Catalog.Zone()).Format("2006-01-02T15:04:05"), strings.Join(onlyIn(info.Tags, nil), "\n")
 }
 
@@ -244,4 +244,4 @@ func (s *server) purgeForm(w http.ResponseWriter, r *http.Request) error {
 }
 
 // PrintedFaults keeps the report on two pages.
-func (session) PrintedFaults() int { return 36 }
+func (sessionView) PrintedFaults() int { return 36 }

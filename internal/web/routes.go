@@ -7,7 +7,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 	"github.com/tacho-telemetry/tacho/replay"
 )
@@ -31,10 +31,10 @@ func (s *server) routes() []route {
 			params: slices.Concat(param("by", "string", "driver, scenario, day, fault or all (the default)"), catalog.FilterParams, format),
 			result: itemsSchema(slices.Concat(keys, catalog.TotalColumns, catalog.FaultColumns), false), handler: s.aggregate,
 		},
-		{id: "getSession", method: "GET", path: "/sessions/{id}", summary: "session.json", result: store.Session{}, handler: s.getSession},
+		{id: "getSession", method: "GET", path: "/sessions/{id}", summary: "session.json", result: session.Info{}, handler: s.getSession},
 		{
 			id: "editSession", method: "PATCH", path: "/sessions/{id}", summary: "Rename, tag or correct a session",
-			params: author, body: Patch{}, result: store.Session{}, handler: s.patchSession,
+			params: author, body: Patch{}, result: session.Info{}, handler: s.patchSession,
 		},
 		{
 			id: "deleteSession", method: "DELETE", path: "/sessions/{id}", summary: "Delete a session, which answers 204, or purge it", result: Purged{},
@@ -42,7 +42,7 @@ func (s *server) routes() []route {
 		},
 		{
 			id: "restoreSession", method: "POST", path: "/sessions/{id}/restore", summary: "Bring back a session that was deleted and not purged",
-			params: author, result: store.Session{}, handler: s.restoreSession,
+			params: author, result: session.Info{}, handler: s.restoreSession,
 		},
 		{
 			id: "rebuildSession", method: "POST", path: "/sessions/{id}/rebuild", summary: "Make the curves and the performance again from the samples",

@@ -27,6 +27,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -173,7 +174,7 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		status = http.StatusRequestEntityTooLarge
-	case errors.Is(err, store.ErrNotFound), errors.Is(err, ingest.ErrNoVideo), errors.Is(err, ingest.ErrNoAttachment):
+	case errors.Is(err, session.ErrNotFound), errors.Is(err, ingest.ErrNoVideo), errors.Is(err, ingest.ErrNoAttachment):
 		status = http.StatusNotFound
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, store.ErrUnreachable):
 		status = http.StatusServiceUnavailable
@@ -181,7 +182,7 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 		status = http.StatusRequestTimeout
 	case errors.Is(err, ingest.ErrReplaces):
 		status = http.StatusForbidden
-	case errors.Is(err, store.ErrPurged):
+	case errors.Is(err, session.ErrPurged):
 		status = http.StatusGone
 	case errors.Is(err, ingest.ErrInvalid), errors.Is(err, catalog.ErrQuery), errors.Is(err, export.ErrRequest):
 		status = http.StatusBadRequest

@@ -16,6 +16,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/wire"
@@ -149,16 +150,16 @@ func (b *Broker) Send(t testing.TB, drives ...*tacho.Batch) {
 }
 
 // Result returns all that is derived of a session.
-func (in *Ingester) Result(t testing.TB, id string) *store.Result {
+func (in *Ingester) Result(t testing.TB, id string) *session.Result {
 	t.Helper()
-	r, err := in.Load(id, store.Everything)
+	r, err := in.Load(id, session.Everything)
 	testkit.Check(t, err)
 	return r
 }
 
 // Essence returns a session's curves, events and performance as text that does
 // not depend on its id.
-func Essence(t testing.TB, r *store.Result) string {
+func Essence(t testing.TB, r *session.Result) string {
 	t.Helper()
 	p := *r.Performance
 	p.SessionID = ""
