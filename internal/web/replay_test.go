@@ -143,7 +143,7 @@ func BenchmarkWindowOfAnHour(b *testing.B) {
 	began := time.Now()
 	testkit.Check(b, hour.Wait(b.Context()).Err)
 	points := 0
-	for _, c := range s.in.Result(b, "hour").Curves {
+	for _, c := range s.in.Result(b, "hour").Trainee.Curves {
 		points += c.Len()
 	}
 	b.Logf("%d points, saved %v after the end", points, time.Since(began))
