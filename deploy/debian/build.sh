@@ -16,7 +16,7 @@ install -Dm644 ../systemd/tacho.service "$tree/lib/systemd/system/tacho.service"
 install -Dm644 lintian-overrides "$tree/usr/share/lintian/overrides/tacho"
 install -Dm644 -t "$doc" copyright "$staged"/{README.md,THIRD-PARTY-NOTICES}
 install -Dm644 -t "$doc/examples" ../systemd/tacho-purge.* ../prometheus/alerts.yaml
-cp -r "$staged/docs" "$doc/"
+cp -r "$staged/docs" "$staged/proto" "$doc/"
 gzip -9n >"$doc/changelog.gz" <<END
 tacho ($version) stable; urgency=medium
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tacho-telemetry/tacho/internal/source"
+	"github.com/tacho-telemetry/tacho/internal/udp"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -47,7 +47,7 @@ func (c *sendCommand) bridge(e *env, config sampler.Config) error {
 	}
 	var mu sync.Mutex
 	var failure error
-	b := source.Bridge{Profile: c.Profile, Config: config, Tags: c.Tag, Silence: c.Silence, Patience: c.Timeout, Saved: func(r sampler.Result) {
+	b := udp.Bridge{Profile: c.Profile, Config: config, Tags: c.Tag, Silence: c.Silence, Patience: c.Timeout, Saved: func(r sampler.Result) {
 		mu.Lock()
 		defer mu.Unlock()
 		if err := report(e, r); err != nil {

@@ -23,7 +23,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/source"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
@@ -98,9 +98,9 @@ func (c *sendCommand) Run(e *env) error {
 	if slices.ContainsFunc(c.Files, isUDP) {
 		return c.bridge(e, config)
 	}
-	options := source.Options{Tolerances: config.Tolerances, Steady: c.Clock == "steady"}
+	options := logfile.Options{Tolerances: config.Tolerances, Steady: c.Clock == "steady"}
 	if c.Profile != "" {
-		if options.Profile, err = source.LoadProfile(c.Profile); err != nil {
+		if options.Profile, err = logfile.LoadProfile(c.Profile); err != nil {
 			return fmt.Errorf("--profile: %w", err)
 		}
 	}
@@ -192,7 +192,7 @@ var (
 	notInID    = regexp.MustCompile(`[^a-z0-9_]+`)
 )
 
-func (c *sendCommand) send(e *env, name string, config sampler.Config, options source.Options) error {
+func (c *sendCommand) send(e *env, name string, config sampler.Config, options logfile.Options) error {
 	file, err := openInput(e, name)
 	if errors.Is(err, errFolder) && !c.DryRun {
 		return c.resend(e, name, config)
@@ -200,7 +200,7 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options s
 		return err
 	}
 	defer file.close()
-	drive, err := source.Check(e.ctx, file.SectionReader, options)
+	drive, err := logfile.Check(e.ctx, file.SectionReader, options)
 	if c.DryRun {
 		fmt.Fprint(e.stdout, drive.Starter)
 	} else if err != nil && drive.Starter != "" {
@@ -245,7 +245,7 @@ func (c *sendCommand) addFiles(e *env, id string) error {
 
 // describe completes the session's header. Sending a file twice in the same
 // way gives the same id and token, so the second time changes nothing.
-func (c *sendCommand) describe(e *env, config *sampler.Config, file *input, drive *source.Drive) {
+func (c *sendCommand) describe(e *env, config *sampler.Config, file *input, drive *logfile.Drive) {
 	s := &config.Session
 	flags := sha256.Sum256(fmt.Appendf(nil, "%s %q %v", drive.Hash, []any{s.Name, s.Driver, s.Scenario, c.StartedAt, c.Tag, c.Meta}, config.Tolerances))
 	stem := strings.Trim(notInID.ReplaceAllString(strings.ToLower(file.stem), "-"), "-_")

@@ -11,12 +11,12 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/tacho-telemetry/tacho/internal/source"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
 // stream plays a checked file through a sampler, and waits until it is saved.
-func (c *sendCommand) stream(e *env, config sampler.Config, drive *source.Drive) sampler.Result {
+func (c *sendCommand) stream(e *env, config sampler.Config, drive *logfile.Drive) sampler.Result {
 	s, err := sampler.Start(config)
 	if err != nil {
 		return sampler.Result{Err: err}
@@ -48,7 +48,7 @@ func (c *sendCommand) stream(e *env, config sampler.Config, drive *source.Drive)
 	return result
 }
 
-func (c *sendCommand) record(ctx context.Context, s *sampler.Sampler, drive *source.Drive, pacing *atomic.Bool) error {
+func (c *sendCommand) record(ctx context.Context, s *sampler.Sampler, drive *logfile.Drive, pacing *atomic.Bool) error {
 	fields := make([]sampler.Field, len(drive.Channels))
 	var err error
 	for i := 0; err == nil && i < len(fields); i++ {
@@ -62,7 +62,7 @@ func (c *sendCommand) record(ctx context.Context, s *sampler.Sampler, drive *sou
 	}
 	var sample sampler.Sample
 	began := time.Now()
-	return drive.Each(ctx, func(row *source.Row) error {
+	return drive.Each(ctx, func(row *logfile.Row) error {
 		if wait := row.T.Seconds()/c.Speed - time.Since(began).Seconds(); c.Speed > 0 && wait > 0 {
 			pacing.Store(true)
 			select {

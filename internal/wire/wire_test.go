@@ -94,7 +94,8 @@ func TestJSONGivesEveryField(t *testing.T) {
 // The reference implementation, working from batch.proto alone, must agree
 // with both codecs in both directions.
 func TestCodecsFollowTheSchema(t *testing.T) {
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{})}
+	sources := &protocompile.SourceResolver{ImportPaths: []string{"../../proto"}}
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(sources)}
 	files, err := compiler.Compile(t.Context(), "batch.proto")
 	testkit.Check(t, err)
 	schema := files[0].Messages().ByName("Batch")

@@ -1,9 +1,8 @@
-// Package source reads drives from the files that people bring, and from the
-// packets that simulators send.
+// Package logfile reads drives from the files that people bring.
 //
 // A file is read twice, in bounded memory: Check goes to its end, so that a
 // refusal leaves no half session, and Drive.Each then gives its rows.
-package source
+package logfile
 
 import (
 	"bufio"

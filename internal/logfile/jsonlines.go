@@ -1,4 +1,4 @@
-package source
+package logfile
 
 import (
 	"bufio"
@@ -64,7 +64,8 @@ func flatten(cells map[string]string, prefix string, object map[string]any) {
 	}
 }
 
-func parseObject(text []byte) (object map[string]any, err error) {
+// ParseObject decodes one JSON object, and keeps its numbers as they are spelled.
+func ParseObject(text []byte) (object map[string]any, err error) {
 	dec := json.NewDecoder(bytes.NewReader(text))
 	dec.UseNumber()
 	if err = dec.Decode(&object); err == nil && (object == nil || int(dec.InputOffset()) != len(bytes.TrimSpace(text))) {
@@ -84,9 +85,9 @@ func (j *jsonLines) object() (map[string]string, error) {
 		} else if line == "" {
 			continue
 		}
-		object, err := parseObject([]byte(line))
+		object, err := ParseObject([]byte(line))
 		if err != nil {
-			object, err = parseObject(bareNaN.ReplaceAll([]byte(line), []byte("${1}null$2")))
+			object, err = ParseObject(bareNaN.ReplaceAll([]byte(line), []byte("${1}null$2")))
 		}
 		if err != nil && j.open {
 			return nil, errCutShort

@@ -1,4 +1,4 @@
-package source_test
+package logfile_test
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/tacho-telemetry/tacho/internal/source"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
@@ -27,13 +27,13 @@ const cleanRows = `0 [0.5 0] [-1 off] start:
 1500000 [0 34.5] [3 left] :
 `
 
-func read(t testing.TB, text string) (*source.Drive, string, error) {
-	d, err := source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), source.Options{})
+func read(t testing.TB, text string) (*logfile.Drive, string, error) {
+	d, err := logfile.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), logfile.Options{})
 	if err != nil {
 		return nil, "", err
 	}
 	var rows strings.Builder
-	testkit.Check(t, d.Each(t.Context(), func(r *source.Row) error {
+	testkit.Check(t, d.Each(t.Context(), func(r *logfile.Row) error {
 		fmt.Fprintf(&rows, "%d %v %v %s:%s\n", r.T, r.Values, r.States, r.Mark.Kind, r.Mark.Label)
 		return nil
 	}))

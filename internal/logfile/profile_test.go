@@ -1,4 +1,4 @@
-package source_test
+package logfile_test
 
 import (
 	"fmt"
@@ -10,25 +10,25 @@ import (
 	"testing"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/source"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
 // columns reads a text with a built-in profile, a profile's text, or none.
-func columns(t *testing.T, text, profile string) (d *source.Drive, values map[string][]float64, err error) {
-	var o source.Options
+func columns(t *testing.T, text, profile string) (d *logfile.Drive, values map[string][]float64, err error) {
+	var o logfile.Options
 	if strings.Contains(profile, ":") {
-		o.Profile, err = source.ParseProfile([]byte(profile))
+		o.Profile, err = logfile.ParseProfile([]byte(profile))
 	} else if o.Steady = profile == "steady"; profile != "" && !o.Steady {
-		o.Profile, err = source.LoadProfile(profile)
+		o.Profile, err = logfile.LoadProfile(profile)
 	}
 	if err == nil {
-		d, err = source.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), o)
+		d, err = logfile.Check(t.Context(), io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), o)
 	}
 	if values = map[string][]float64{}; err != nil {
 		return d, nil, err
 	}
-	return d, values, d.Each(t.Context(), func(r *source.Row) error {
+	return d, values, d.Each(t.Context(), func(r *logfile.Row) error {
 		values["t"] = append(values["t"], r.T.Seconds())
 		for i, c := range d.Channels {
 			values[c.Name] = append(values[c.Name], r.Values[i])

@@ -1,4 +1,4 @@
-package source_test
+package udp_test
 
 import (
 	"context"
@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/source"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
+	"github.com/tacho-telemetry/tacho/internal/udp"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -23,7 +23,7 @@ func TestTheJSONBridgeStartsAForkAtItsTime(t *testing.T) {
 	testkit.Check(t, err)
 	defer func() { testkit.Check(t, conn.Close()) }()
 	results, stopped := make(chan sampler.Result, 2), make(chan error)
-	bridge := source.Bridge{
+	bridge := udp.Bridge{
 		Profile: "json", Config: sampler.Config{URL: b.URL, NoSpool: true, Log: rig.Quiet},
 		Silence: time.Minute, Patience: time.Minute, Saved: func(r sampler.Result) { results <- r },
 	}

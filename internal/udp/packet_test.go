@@ -1,4 +1,4 @@
-package source
+package udp
 
 import (
 	"math"
@@ -11,7 +11,7 @@ func FuzzPackets(f *testing.F) {
 		f.Add(append([]byte("BNG1"), make([]byte, max(size-4, 0))...))
 	}
 	f.Add([]byte(`{"time":1,"frame":"unreal","speed":2,"gear":"R","mark":"a:b","n":1,"session":{"id":"a"},"other":{"x":[1]}}`))
-	decoders := []func(fields) (*packet, error){decodeOut, decodeForza, (&jsonDecoder{map[string]*layout{}}).decode}
+	decoders := []decoder{decodeOutFeed, decodeForza, newJSONDecoder().decode}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, decode := range decoders {
 			if p, err := decode(data); err == nil {
@@ -23,4 +23,17 @@ func FuzzPackets(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAWrongDatagramDoesNotSpoilTheNext(t *testing.T) {
+	for _, wrong := range []string{`{"time":"12:00:00"}`, `{"time":"a:b"}`, `{"time":"1,5"}`, `{"time":1,"speed":"2,5"}`} {
+		decode := newDecoder("json")
+		if _, err := decode([]byte(wrong)); err == nil {
+			t.Errorf("%s was accepted", wrong)
+		}
+		p, err := decode([]byte(`{"time":1.5,"speed":2.5}`))
+		if err != nil || p.t != 1_500_000 || p.values["speed"] != 2.5 {
+			t.Errorf("after %s: %+v, %v", wrong, p, err)
+		}
+	}
 }
