@@ -26,7 +26,7 @@ func (c *ingestCommand) openBroker(st *store.Store, guard broker.Guard, log *slo
 	b = &brokerLink{url: c.NATS, log: log}
 	if c.NATS != "" {
 		b.options, err = c.natsOptions()
-	} else if b.embedded, err = broker.Start(st.Path("nats"), c.Listen, guard, log); err == nil {
+	} else if b.embedded, err = broker.Start(st.Blobs().LocalPath("nats"), c.Listen, guard, log); err == nil {
 		b.url, b.options = b.embedded.URL(), b.embedded.InProcess()
 	}
 	if err != nil {
@@ -72,7 +72,7 @@ func (b *brokerLink) supervise(ctx context.Context, st *store.Store) {
 		err := b.check()
 		if failures++; err == nil {
 			failures = 0
-		} else if failures >= 2 && st.Check() == nil {
+		} else if failures >= 2 && st.Blobs().Check() == nil {
 			b.log.Warn("restarting the broker", "reason", err)
 			if err := b.embedded.Restart(); err != nil {
 				b.log.Error("cannot restart the broker", "error", err)

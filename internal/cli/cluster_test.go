@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	core "github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/session"
@@ -145,7 +146,7 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 	sending.Wait()
 	t.Logf("all were saved %.0f s after the kills", time.Since(killed).Seconds())
 
-	st, err := store.OpenBucketReadOnly(t.Context(), store.Bucket{URL: data, Endpoint: endpoint})
+	st, err := store.OpenBucketReadOnly(t.Context(), blob.Bucket{URL: data, Endpoint: endpoint})
 	testkit.Check(t, err)
 	defer st.Close()
 	archive := ingest.NewArchive(st, nil, rig.Quiet)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -19,11 +20,11 @@ type storeFlags struct {
 }
 
 // bucket returns nil if data is a folder.
-func (f storeFlags) bucket(data string) (*store.Bucket, error) {
+func (f storeFlags) bucket(data string) (*blob.Bucket, error) {
 	if !strings.Contains(data, "://") {
 		return nil, nil
 	}
-	b := &store.Bucket{URL: data, Endpoint: f.S3Endpoint, Region: f.S3Region}
+	b := &blob.Bucket{URL: data, Endpoint: f.S3Endpoint, Region: f.S3Region}
 	if err := b.Validate(); err != nil {
 		return nil, usage("--data or --s3-endpoint: %v", err)
 	}

@@ -107,7 +107,7 @@ func (c *ingestCommand) check() error {
 // openGate returns nil where there is no access control: on loopback, in a store
 // that has never had a token.
 func (c *ingestCommand) openGate(st *store.Store, log *slog.Logger) (*access.Gate, error) {
-	list := st.TokenLister()
+	list := access.NewTokenFiles(st.Blobs()).List
 	tokens, err := list()
 	if err != nil {
 		return nil, fmt.Errorf("reading the tokens: %w", err)

@@ -42,14 +42,14 @@ func (c *tokenCreateCommand) Run(e *env, t *tokenCommand) error {
 		return err
 	}
 	defer st.Close()
-	all, err := st.TokenLister()()
+	all, err := access.NewTokenFiles(st.Blobs()).List()
 	if err != nil {
 		return err
 	} else if slices.ContainsFunc(all, func(has access.Token) bool { return has.Name == c.Name && !has.Revoked }) {
 		return fmt.Errorf("there is already a token %s: revoke it, or choose another name", c.Name)
 	}
 	token, secret := access.NewToken(c.Name, c.Role)
-	if err := st.SaveToken(token); err != nil {
+	if err := access.NewTokenFiles(st.Blobs()).Save(token); err != nil {
 		return err
 	}
 	if len(all) == 0 {
@@ -68,7 +68,7 @@ func (t *tokenCommand) list(e *env) ([]access.Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	return archive.Store().TokenLister()()
+	return access.NewTokenFiles(archive.Store().Blobs()).List()
 }
 
 func (c *tokenListCommand) Run(e *env, t *tokenCommand) error {
@@ -110,7 +110,7 @@ func (c *tokenRevokeCommand) Run(e *env, t *tokenCommand) error {
 	}
 	defer st.Close()
 	for i := 0; err == nil && i < len(all); i++ {
-		err = st.RevokeToken(all[i])
+		err = access.NewTokenFiles(st.Blobs()).Revoke(all[i])
 	}
 	return err
 }

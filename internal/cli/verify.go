@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 )
 
 type verifyCommand struct {
@@ -32,7 +32,7 @@ func (c *verifyCommand) Run(e *env) error {
 	for _, id := range ids {
 		for _, err := range archive.Verify(id) {
 			f := finding{Session: id, Problem: err.Error()}
-			if file, ok := errors.AsType[*store.FileError](err); ok {
+			if file, ok := errors.AsType[*blob.FileError](err); ok {
 				f.File = file.Path
 			}
 			found = append(found, f)

@@ -9,8 +9,8 @@ import (
 	"strconv"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
@@ -27,19 +27,19 @@ func (a *Archive) accept(b *tacho.Batch, m wire.Message, done func(error)) {
 		done(err)
 		return
 	}
-	a.store.SaveBatch(b, m, store.Create, func(err error) {
+	a.store.SaveBatch(b, m, blob.Create, func(err error) {
 		if !errors.Is(err, fs.ErrExist) {
 			done(err)
 			return
 		}
 		switch stored, err := a.store.ReadBatch(b.Session.ID, b.Seq); {
-		case store.Lost(err):
+		case blob.IsLost(err):
 			a.log.Warn("replacing a damaged batch with the one sent again", "error", err)
-			go a.store.SaveBatch(b, m, store.Replace, done)
+			go a.store.SaveBatch(b, m, blob.Replace, done)
 		case err != nil, sameSamples(b, stored), b.Interrupted && begins(stored, b):
 			done(err)
 		case stored.Interrupted && begins(b, stored): // a file whose sending was cut off is sent again
-			go a.store.SaveBatch(b, m, store.Replace, done)
+			go a.store.SaveBatch(b, m, blob.Replace, done)
 		default:
 			done(refuse("batch %d of the session %s is stored with other samples: send another drive under another id", b.Seq, b.Session.ID))
 		}
@@ -54,10 +54,10 @@ func (a *Archive) admit(b *tacho.Batch) error {
 		return err
 	}
 	claim, _, err := a.claim(id, in)
-	if store.Lost(err) && len(in.Batches) == 0 {
-		mode := store.Create
-		if errors.Is(err, store.ErrDamaged) {
-			mode = store.Replace
+	if blob.IsLost(err) && len(in.Batches) == 0 {
+		mode := blob.Create
+		if errors.Is(err, blob.ErrDamaged) {
+			mode = blob.Replace
 		}
 		if claim, err = a.claimOf(b.Session); err != nil {
 			return err
@@ -91,7 +91,7 @@ func (a *Archive) admit(b *tacho.Batch) error {
 	head, err := a.store.ReadHead(id, highest)
 	if head.Last && !head.Interrupted {
 		return refuse("the session %s ended with batch %d, so it has no batch %d", id, highest, b.Seq)
-	} else if store.Lost(err) {
+	} else if blob.IsLost(err) {
 		return nil
 	}
 	return err

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/journal"
@@ -86,7 +87,7 @@ func (a *Archive) inputs(id string) (store.Inputs, error) {
 	if err == nil && len(in.Batches) == 0 {
 		if _, err := a.store.ReadSession(id); errors.Is(err, fs.ErrNotExist) {
 			return in, notFound
-		} else if errors.Is(err, store.ErrUnreachable) {
+		} else if errors.Is(err, blob.ErrUnreachable) {
 			return in, err
 		}
 	}
@@ -133,19 +134,19 @@ func (a *Archive) load(id string, parts session.Parts) (r *session.Result, menda
 		stored, err = a.store.ReadResult(info, parts)
 	}
 	switch {
-	case errors.Is(err, store.ErrNewer), errors.Is(err, store.ErrUnreachable):
+	case errors.Is(err, blob.ErrNewer), errors.Is(err, blob.ErrUnreachable):
 		return nil, false, err
 	case err == nil && !stale(info, in):
 		return stored, false, nil
 	}
 	readable := err == nil
 	fresh, err := a.derive(id, in, sealed)
-	if readable && !errors.Is(err, store.ErrUnreachable) && (err != nil || worse(fresh.Session, info)) {
+	if readable && !errors.Is(err, blob.ErrUnreachable) && (err != nil || worse(fresh.Session, info)) {
 		return stored, false, nil
 	} else if err != nil {
 		return nil, false, err
 	}
-	return fresh, sealed && a.store.Writable() && len(fresh.Session.Damaged) == 0, nil
+	return fresh, sealed && a.store.Blobs().Writable() && len(fresh.Session.Damaged) == 0, nil
 }
 
 // stale reports whether a sealed session has more to be built from.
@@ -186,7 +187,7 @@ func (a *Archive) header(id string, in store.Inputs) (h header, err error) {
 		switch e, err := a.store.ReadEdit(id, n); {
 		case err == nil:
 			h.edits = append(h.edits, journal.Entry{N: n, Edit: e})
-		case store.Lost(err):
+		case blob.IsLost(err):
 			h.lost = append(h.lost, err)
 		default:
 			return h, err
@@ -195,7 +196,7 @@ func (a *Archive) header(id string, in store.Inputs) (h header, err error) {
 	journal.MarkUndone(h.edits)
 	if fork := h.claim.Session.Fork; fork != nil {
 		origin, err := a.store.ReadOrigin(id)
-		if errors.Is(err, store.ErrUnreachable) { // walk reports any other
+		if errors.Is(err, blob.ErrUnreachable) { // walk reports any other
 			return h, err
 		}
 		if h.origins = origin.Sessions; h.origins == nil {
@@ -208,13 +209,13 @@ func (a *Archive) header(id string, in store.Inputs) (h header, err error) {
 // claim reads a session's claim. If that is lost, it says so, and makes up for
 // it from the first batch that can be read.
 func (a *Archive) claim(id string, in store.Inputs) (c store.Claim, lost, err error) {
-	if c, err = a.store.ReadClaim(id); !store.Lost(err) {
+	if c, err = a.store.ReadClaim(id); !blob.IsLost(err) {
 		return c, nil, err
 	}
 	for _, seq := range in.Batches {
 		if b, batchErr := a.store.ReadBatch(id, seq); batchErr == nil {
 			return store.Claim{Session: b.Session, Rules: a.rules}, err, nil
-		} else if errors.Is(batchErr, store.ErrUnreachable) {
+		} else if errors.Is(batchErr, blob.ErrUnreachable) {
 			return c, nil, batchErr
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
@@ -37,11 +38,11 @@ func checkReplacing(ctx context.Context, taken bool) error {
 }
 
 // upload receives a file for a session, and calls keep to store and link it.
-func (s *Service) upload(ctx context.Context, id, what string, content io.Reader, keep func(store.Upload) error) error {
+func (s *Service) upload(ctx context.Context, id, what string, content io.Reader, keep func(blob.Upload) error) error {
 	if _, err := s.inputs(id); err != nil {
 		return err
 	}
-	upload, err := s.store.Receive(io.LimitReader(content, MaxUpload+1))
+	upload, err := s.store.Blobs().Receive(io.LimitReader(content, MaxUpload+1))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return invalid{fmt.Errorf("the upload of %s broke off", what)}
 	} else if err != nil {
@@ -78,12 +79,12 @@ func (s *Service) Attach(ctx context.Context, id, author string, a journal.Attac
 	if !a.Stored() {
 		return a, link()
 	}
-	err := s.upload(ctx, id, "the attachment "+a.Name, content, func(u store.Upload) error {
+	err := s.upload(ctx, id, "the attachment "+a.Name, content, func(u blob.Upload) error {
 		if a.SHA256 != "" && a.SHA256 != u.SHA256 {
 			return invalid{fmt.Errorf("sha256: the upload has %s", u.SHA256)}
 		}
 		a.Size, a.SHA256 = u.Size, u.SHA256
-		if err := s.store.KeepUpload(store.AttachmentPath(id, a), u); err != nil {
+		if err := s.store.Blobs().Keep(store.AttachmentPath(id, a), u); err != nil {
 			return err
 		}
 		return link()

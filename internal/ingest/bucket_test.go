@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
@@ -41,7 +42,7 @@ func machines(t *testing.T, endpoint string) (a, b *machine) {
 				pass.ServeHTTP(w, r)
 			}
 		})
-		st, err := store.OpenBucket(t.Context(), store.Bucket{URL: url, Endpoint: proxy}, t.TempDir())
+		st, err := store.OpenBucket(t.Context(), blob.Bucket{URL: url, Endpoint: proxy}, t.TempDir())
 		testkit.Check(t, err)
 		t.Cleanup(st.Close)
 		m.Service = ingest.NewService(ingest.NewArchive(st, nil, rig.Quiet), queue, ingest.Options{})

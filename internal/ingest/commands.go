@@ -87,7 +87,7 @@ func (s *Service) Purge(ctx context.Context, id string) error {
 		return cmp.Or(s.Exists(id), err)
 	}
 	claim, _, claimErr := s.claim(id, in)
-	unlock, err := s.store.Lock(id)
+	unlock, err := s.store.Blobs().Lock(id)
 	if err != nil {
 		return err
 	}

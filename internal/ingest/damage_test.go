@@ -10,6 +10,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
@@ -101,13 +102,13 @@ func TestCorruptions(t *testing.T) {
 		for name, c := range corruptions {
 			t.Run(file+"/"+name, func(t *testing.T) {
 				s, path := newDamaged(t, service), "sessions/a/"+file
-				spoil(t, s.Store().Path(path), name)
+				spoil(t, s.Store().Blobs().LocalPath(path), name)
 				if found := s.reader.Verify("a"); len(found) != 1 || !strings.HasPrefix(found[0].Error(), path+" "+c.report) {
 					t.Errorf("verify reports %v", found)
 				}
 				newer := name == "newer version"
 				if got, err := s.served(t, "a"); newer && mend == byRebuild && file != "drive.json" {
-					if !errors.Is(err, store.ErrNewer) || !strings.Contains(err.Error(), "/9") {
+					if !errors.Is(err, blob.ErrNewer) || !strings.Contains(err.Error(), "/9") {
 						t.Errorf("a newer file gives %v", err)
 					}
 				} else if got != s.want {
@@ -123,9 +124,9 @@ func TestCorruptions(t *testing.T) {
 }
 
 func (s damaged) checkMending(t *testing.T, path, mend string) {
-	before := testkit.Snapshot(t, s.Store().Path("sessions/a"))
+	before := testkit.Snapshot(t, s.Store().Blobs().LocalPath("sessions/a"))
 	_, err := s.Rebuild(t.Context(), "a", ingest.Rebuild{})
-	if after := testkit.Snapshot(t, s.Store().Path("sessions/a")); mend != byRebuild && (err == nil || !maps.Equal(before, after)) {
+	if after := testkit.Snapshot(t, s.Store().Blobs().LocalPath("sessions/a")); mend != byRebuild && (err == nil || !maps.Equal(before, after)) {
 		t.Errorf("a rebuild without %s gave %v, or changed files", path, err)
 	}
 	if mend == byResend {
@@ -141,15 +142,15 @@ func (s damaged) checkMending(t *testing.T, path, mend string) {
 func TestWithABatchAndItsCurvesLostTheRestSurvives(t *testing.T) {
 	t.Parallel()
 	s := newDamaged(t, idle(t))
-	spoil(t, s.Store().Path(store.BatchPath("a", 1)), "flipped byte")
-	spoil(t, s.Store().Path(store.CurvesPath("a", "")), "torn tail")
+	spoil(t, s.Store().Blobs().LocalPath(store.BatchPath("a", 1)), "flipped byte")
+	spoil(t, s.Store().Blobs().LocalPath(store.CurvesPath("a", "")), "torn tail")
 	r, err := s.Load("a", session.Everything)
 	testkit.Check(t, err)
 	if _, invented := r.Trainee.Curves[0].At(s.batches[1].Times[5]); invented || r.Session.Status != tacho.Interrupted || r.Session.Samples != 600 ||
 		!strings.Contains(strings.Join(r.Session.Warnings, ""), "00000001.batch is damaged") || len(s.Verify("a")) != 2 {
 		t.Errorf("%+v", r.Session)
 	}
-	if err := s.Batches("a", func(*tacho.Batch) error { return nil }); !errors.Is(err, store.ErrDamaged) {
+	if err := s.Batches("a", func(*tacho.Batch) error { return nil }); !errors.Is(err, blob.ErrDamaged) {
 		t.Errorf("reading the samples gave %v", err)
 	}
 }
@@ -169,7 +170,7 @@ func TestVerifyChecksCurvesAgainstSamplesAndVideos(t *testing.T) {
 	if found := s.Verify("a"); len(found) != 1 || !strings.Contains(found[0].Error(), "curves.bin is damaged: steering is") {
 		t.Errorf("%v", found)
 	}
-	spoil(t, s.Store().Path("sessions/a/videos/"+link.SHA256+".webm"), "torn tail")
+	spoil(t, s.Store().Blobs().LocalPath("sessions/a/videos/"+link.SHA256+".webm"), "torn tail")
 	if found := s.Verify("a"); len(found) != 1 || !strings.Contains(found[0].Error(), ".webm is damaged") {
 		t.Errorf("%v", found)
 	}
@@ -179,7 +180,7 @@ func TestASessionThatLostSamplesCanBeRenamedAndDeleted(t *testing.T) {
 	t.Parallel()
 	for _, corruption := range []string{"flipped byte", "missing file"} {
 		s := newDamaged(t, idle(t))
-		spoil(t, s.Store().Path(store.BatchPath("a", 1)), corruption)
+		spoil(t, s.Store().Blobs().LocalPath(store.BatchPath("a", 1)), corruption)
 		for _, deleted := range []bool{true, false} {
 			testkit.Check(t, s.Edit(t.Context(), "a", journal.Edit{Name: new("new"), Deleted: &deleted}))
 			if r, err := s.Load("a", session.Everything); err != nil || r.Session.Name != "new" || (r.Session.Status == tacho.Deleted) != deleted {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -178,7 +179,7 @@ func addProblems(info *session.Info, w walked, lost []error) {
 		info.Warnings = append(info.Warnings, "The drive is cut short: "+info.Error+".")
 	}
 	for _, err := range lost {
-		if file, ok := errors.AsType[*store.FileError](err); ok {
+		if file, ok := errors.AsType[*blob.FileError](err); ok {
 			info.Damaged = append(info.Damaged, file.Path)
 		}
 		info.Warnings = append(info.Warnings, fmt.Sprintf("The file %v.", err))

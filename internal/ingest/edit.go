@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -43,7 +44,7 @@ func (a *Archive) edit(id string, e journal.Edit, how editing) (Change, error) {
 	if _, err := a.inputs(id); err != nil {
 		return Change{}, err
 	}
-	unlock, err := a.store.Lock(id)
+	unlock, err := a.store.Blobs().Lock(id)
 	if err != nil {
 		return Change{}, err
 	}
@@ -72,13 +73,13 @@ func (a *Archive) tryEdit(id string, e journal.Edit, how editing) (Change, error
 	}
 	needed, err := prepare(&e, h, before, how)
 	if err == nil && h.claimLost && !how.dryRun {
-		err = a.store.SaveClaim(h.claim, store.Replace)
+		err = a.store.SaveClaim(h.claim, blob.Replace)
 	}
 	if err != nil {
 		return Change{}, err
 	}
 	old, err := a.store.ReadSession(id)
-	if errors.Is(err, store.ErrUnreachable) {
+	if errors.Is(err, blob.ErrUnreachable) {
 		return Change{}, err
 	}
 	sealed, n := !errors.Is(err, fs.ErrNotExist), in.Counts().Edits+1
@@ -149,7 +150,7 @@ func (a *Archive) commit(e journal.Entry, before store.Inputs, after *session.Re
 // afterEdit says how to settle a session that was just written with edit n. If
 // more has come since, that may have gone over another ingester's later result.
 func (a *Archive) afterEdit(id string, n int, before store.Inputs, sealed bool) sealing {
-	if !sealed || !a.store.Shared() {
+	if !sealed || !a.store.Blobs().Shared() {
 		return whenDue
 	}
 	before.Edits = []int{n}

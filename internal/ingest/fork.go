@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
@@ -63,12 +64,12 @@ func (a *Archive) claimOf(s tacho.Session) (store.Claim, error) {
 // copyOriginal gives a fork its own copy of the samples and corrections before
 // its moment, unless it has one.
 func (a *Archive) copyOriginal(s tacho.Session) error {
-	unlock, err := a.store.Lock(s.ID) // only so that its batches do not all do the work
+	unlock, err := a.store.Blobs().Lock(s.ID) // only so that its batches do not all do the work
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if _, err := a.store.ReadOrigin(s.ID); !store.Lost(err) {
+	if _, err := a.store.ReadOrigin(s.ID); !blob.IsLost(err) {
 		return err
 	}
 	info, in, err := a.original(s)

@@ -94,7 +94,7 @@ func TestEditsUndoneGiveTheOriginalAndARebuildGivesTheSame(t *testing.T) {
 	for seed := range uint64(8) {
 		r := rand.New(rand.NewPCG(seed, 8))
 		s := stored(t, service(t.TempDir(), disk.OS{}), testkit.Scene("a", 1500, seed))
-		original, batches := rig.Essence(t, load(t, s, "a")), testkit.Snapshot(t, s.Store().Path("sessions/a/batches"))
+		original, batches := rig.Essence(t, load(t, s, "a")), testkit.Snapshot(t, s.Store().Blobs().LocalPath("sessions/a/batches"))
 		var undone []int
 		for n := 0; n < 16; {
 			before := load(t, s, "a")
@@ -115,7 +115,7 @@ func TestEditsUndoneGiveTheOriginalAndARebuildGivesTheSame(t *testing.T) {
 			t.Fatalf("seed %d: the edits changed nothing", seed)
 		}
 		for name := range edited.Session.Files {
-			testkit.Check(t, os.Remove(s.Store().Path("sessions/a/"+name)))
+			testkit.Check(t, os.Remove(s.Store().Blobs().LocalPath("sessions/a/"+name)))
 		}
 		_, err := s.Rebuild(t.Context(), "a", ingest.Rebuild{})
 		if rebuilt := load(t, s, "a"); err != nil || !reflect.DeepEqual(rebuilt, edited) || len(s.Verify("a")) > 0 {
@@ -134,7 +134,7 @@ func TestEditsUndoneGiveTheOriginalAndARebuildGivesTheSame(t *testing.T) {
 			for _, i := range r.Perm(len(entries)) {
 				testkit.Check(t, s.Edit(t.Context(), "a", step.edit(entries[i].N)))
 			}
-			if rig.Essence(t, load(t, s, "a")) != step.want || !reflect.DeepEqual(batches, testkit.Snapshot(t, s.Store().Path("sessions/a/batches"))) {
+			if rig.Essence(t, load(t, s, "a")) != step.want || !reflect.DeepEqual(batches, testkit.Snapshot(t, s.Store().Blobs().LocalPath("sessions/a/batches"))) {
 				t.Fatalf("seed %d: %+v of every edit gives another session", seed, step.edit(1))
 			}
 		}
@@ -202,7 +202,7 @@ func TestWrongEditsAreRefusedAndChangeNothing(t *testing.T) {
 	s := stored(t, idle(t)(t.TempDir(), disk.OS{}), lesson())
 	correct(t, s, "a", journal.Correction{Trim: &journal.Trim{Start: 1}})
 	testkit.Check(t, s.Edit(t.Context(), "a", journal.Edit{Undo: correct(t, s, "a", journal.Correction{Note: &journal.Note{Text: "x"}})}))
-	before := testkit.Snapshot(t, s.Store().Path("sessions"))
+	before := testkit.Snapshot(t, s.Store().Blobs().LocalPath("sessions"))
 	type c = journal.Correction
 	wrong := map[string]journal.Edit{
 		"no edit 9": {Undo: 9}, "already undone": {Undo: 2}, "is not undone": {Redo: 1}, "itself an undo": {Undo: 3},
@@ -235,7 +235,7 @@ func TestWrongEditsAreRefusedAndChangeNothing(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	if !reflect.DeepEqual(before, testkit.Snapshot(t, s.Store().Path("sessions"))) {
+	if !reflect.DeepEqual(before, testkit.Snapshot(t, s.Store().Blobs().LocalPath("sessions"))) {
 		t.Error("the files changed")
 	}
 }

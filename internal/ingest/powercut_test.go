@@ -119,7 +119,7 @@ func TestAPurgeThatIsCutOffIsWholeOrNothing(t *testing.T) {
 		after := service(dir, disk.OS{})
 		acked := deliver(t, after, drive)
 		_, err := after.Load("a", session.Everything)
-		left := len(testkit.Snapshot(t, after.Store().Path("sessions")))
+		left := len(testkit.Snapshot(t, after.Store().Blobs().LocalPath("sessions")))
 		if whole, gone := err == nil && !purged && len(after.Verify("a")) == 0, errors.Is(err, session.ErrPurged) && left == 0; !acked || !whole && !gone {
 			t.Fatalf("operation %d: %v, with %d files left", n, err, left)
 		}

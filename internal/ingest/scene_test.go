@@ -39,7 +39,7 @@ func TestASceneIsTheSameHoweverItsBatchesCome(t *testing.T) {
 		}
 	}
 	path := store.CurvesPath("a", "lorry")
-	testkit.Check(t, os.WriteFile(s.Store().Path(path), []byte("torn"), 0o600))
+	testkit.Check(t, os.WriteFile(s.Store().Blobs().LocalPath(path), []byte("torn"), 0o600))
 	if found := s.Verify("a"); len(found) != 1 || !strings.HasPrefix(found[0].Error(), path) || rig.Essence(t, load(t, s, "a")) != rig.Essence(t, want) {
 		t.Errorf("a damaged scene: %v", found)
 	}
@@ -101,7 +101,7 @@ func TestAForkIsOneDriveAndOutlivesItsOriginal(t *testing.T) {
 	original.Marks = append(original.Marks, tacho.Mark{T: original.Times[1400], Kind: "collision"})
 	original.Tags = []string{"failed"}
 	b.Send(t, original, testkit.Scene("whole", 1500, 1))
-	before := testkit.Snapshot(t, in.Store().Path("sessions/original"))
+	before := testkit.Snapshot(t, in.Store().Blobs().LocalPath("sessions/original"))
 
 	batches := forkOf("original", testkit.Scene("again", 1500, 1))
 	slices.Reverse(batches)
@@ -111,19 +111,19 @@ func TestAForkIsOneDriveAndOutlivesItsOriginal(t *testing.T) {
 	if n := b.Notice(t, "again", "d1"); n.Status != tacho.Complete || n.Batches != 3 || n.Samples != 900 || rig.Essence(t, in.Result(t, "again")) != want {
 		t.Errorf("the fork is not the whole drive: %+v", n)
 	}
-	if !reflect.DeepEqual(before, testkit.Snapshot(t, in.Store().Path("sessions/original"))) {
+	if !reflect.DeepEqual(before, testkit.Snapshot(t, in.Store().Blobs().LocalPath("sessions/original"))) {
 		t.Error("the original changed")
 	}
 	testkit.Check(t, in.Purge(t.Context(), "original"))
 	b.Publish(t, forkOf("again", testkit.Scene("third", 1500, 1))...)
 	b.Drain(t)
-	testkit.Check(t, os.Remove(in.Store().Path(store.CurvesPath("again", ""))))
+	testkit.Check(t, os.Remove(in.Store().Blobs().LocalPath(store.CurvesPath("again", ""))))
 	for id, origins := range map[string]string{"again": "[original]", "third": "[again original]"} {
 		if r := in.Result(t, id); rig.Essence(t, r) != want || fmt.Sprint(r.Session.Origins) != origins || len(in.Verify(id)) > 0 {
 			t.Errorf("%s after the purge: %v, %v", id, r.Session.Origins, in.Verify(id))
 		}
 	}
-	testkit.Check(t, os.Remove(in.Store().Path("sessions/again/origin/00000000.batch")))
+	testkit.Check(t, os.Remove(in.Store().Blobs().LocalPath("sessions/again/origin/00000000.batch")))
 	if found := in.Verify("again"); len(found) != 1 || rig.Essence(t, in.Result(t, "again")) != want {
 		t.Errorf("with its copy gone: %v", found)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
@@ -24,7 +25,7 @@ const (
 // settle brings a session's derived files up to date with its inputs, and
 // returns the session. For one that was purged, it erases whatever is left.
 func (a *Archive) settle(id string, when sealing) (*session.Info, error) {
-	unlock, err := a.store.Lock(id)
+	unlock, err := a.store.Blobs().Lock(id)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (a *Archive) settleLocked(id string, when sealing) (*session.Info, error) {
 			if info, whole, err := a.recording(id, in); err != nil || !whole {
 				return info, err
 			}
-		case err != nil && !store.Lost(err):
+		case err != nil && !blob.IsLost(err):
 			return nil, err
 		case err == nil && when != rewrite && !stale(old, in):
 			a.forget(id)
@@ -92,11 +93,11 @@ func (a *Archive) settleLocked(id string, when sealing) (*session.Info, error) {
 func (a *Archive) afterRepeat(info *session.Info) (sealing, error) {
 	if cmp.Or(info.Was, info.Status) == tacho.Interrupted {
 		return rewrite, nil
-	} else if !a.store.Shared() {
+	} else if !a.store.Blobs().Shared() {
 		return whenDue, nil
 	}
 	_, err := a.store.ReadResult(info, session.Everything)
-	if store.Lost(err) {
+	if blob.IsLost(err) {
 		return rewrite, nil
 	}
 	return whenDue, err
@@ -123,7 +124,7 @@ func (a *Archive) recording(id string, in store.Inputs) (info *session.Info, who
 	}
 	for !p.ended && in.Has(p.batches) {
 		head, err := a.store.ReadHead(id, p.batches)
-		if store.Lost(err) {
+		if blob.IsLost(err) {
 			break // so that the sampler sends it again
 		} else if err != nil {
 			return nil, false, err

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -67,7 +68,7 @@ func (s *Service) Ready() error {
 	if err := cmp.Or(s.queue.Reach(), *s.trouble.Load()); err != nil {
 		return err
 	}
-	return s.store.Check()
+	return s.store.Blobs().Check()
 }
 
 // Run takes batches until ctx ends, and then finishes those that it has taken.
@@ -78,7 +79,7 @@ func (s *Service) Run(ctx context.Context) {
 	running.Go(func() { s.sweepUntil(ctx) })
 	slots := make(chan struct{}, maxInFlight)
 	for ctx.Err() == nil {
-		err := cmp.Or(s.store.Check(), s.queue.Reach(), s.queue.Prepare(ctx))
+		err := cmp.Or(s.store.Blobs().Check(), s.queue.Reach(), s.queue.Prepare(ctx))
 		if ctx.Err() != nil {
 			break
 		}
@@ -132,7 +133,7 @@ func (s *Service) handle(ctx context.Context, m jetstream.Msg) {
 	go s.receive(ctx, m, func(err error) {
 		defer close(finished)
 		// An answer that is lost only makes the broker deliver the batch again.
-		if _, newer := errors.AsType[*wire.NewerFormatError](err); newer || errors.Is(err, store.ErrNewer) {
+		if _, newer := errors.AsType[*wire.NewerFormatError](err); newer || errors.Is(err, blob.ErrNewer) {
 			s.log.Warn("leaving a batch in the stream", "subject", m.Subject(), "error", err)
 			_ = m.NakWithDelay(time.Minute)
 		} else if err != nil {

@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
 // fullSweepEvery is how often every session is looked at, and not only those
@@ -24,7 +24,7 @@ func (s *Service) sweepUntil(ctx context.Context) {
 		if now := time.Now(); !now.Before(full) {
 			full = now.Add(fullSweepEvery)
 			ids, err := s.store.Sessions()
-			if err = errors.Join(err, s.store.RemoveDrafts(now.Add(-time.Hour))); err != nil {
+			if err = errors.Join(err, s.store.Blobs().RemoveDrafts(now.Add(-time.Hour))); err != nil {
 				s.log.Warn("cannot sweep the store", "error", err)
 			}
 			for _, id := range ids {
@@ -46,7 +46,7 @@ func (s *Service) watch(info *session.Info) {
 
 func (s *Service) sweep(ctx context.Context, id string) {
 	in, err := s.inputs(id)
-	if errors.Is(err, store.ErrUnreachable) {
+	if errors.Is(err, blob.ErrUnreachable) {
 		return // until the next sweep
 	} else if err != nil {
 		if s.unsealed.Delete(id); errors.Is(err, session.ErrPurged) {
@@ -55,10 +55,10 @@ func (s *Service) sweep(ctx context.Context, id string) {
 		return
 	}
 	info, err := s.store.ReadSession(id)
-	if errors.Is(err, store.ErrUnreachable) {
+	if errors.Is(err, blob.ErrUnreachable) {
 		return
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		if s.unsealed.Delete(id); store.Lost(err) || err == nil && stale(info, in) {
+		if s.unsealed.Delete(id); blob.IsLost(err) || err == nil && stale(info, in) {
 			s.announce(ctx, id, whenDue)
 		}
 		return

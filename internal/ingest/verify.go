@@ -7,6 +7,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
@@ -76,7 +77,7 @@ func (a *Archive) verifyInputs(id string, in store.Inputs, info *session.Info) (
 	checkOnce := func(path, sum string) (first bool) {
 		if first = !checked[path]; first {
 			checked[path] = true
-			note(a.store.CheckUpload(path, sum))
+			note(a.store.Blobs().VerifyFile(path, sum))
 		}
 		return first
 	}
@@ -98,11 +99,11 @@ func (a *Archive) verifyInputs(id string, in store.Inputs, info *session.Info) (
 func missingBatches(info *session.Info, in store.Inputs) (found []error) {
 	for seq := range info.Batches {
 		if !in.Has(seq) {
-			found = append(found, &store.FileError{Path: store.BatchPath(info.ID, seq), Err: fs.ErrNotExist})
+			found = append(found, &blob.FileError{Path: store.BatchPath(info.ID, seq), Err: fs.ErrNotExist})
 		}
 	}
 	if others := info.Inputs.Batches - len(in.Batches) - len(found); others > 0 {
-		found = append(found, &store.FileError{Path: store.SessionPath(info.ID), Err: fmt.Errorf("was built from %s that the store no longer has", plural(others, "batch", "batches"))})
+		found = append(found, &blob.FileError{Path: store.SessionPath(info.ID), Err: fmt.Errorf("was built from %s that the store no longer has", plural(others, "batch", "batches"))})
 	}
 	return found
 }
@@ -120,7 +121,7 @@ func (a *Archive) verifyCurves(r *session.Result) error {
 		} else if roadUser != "" {
 			err = fmt.Errorf("%s: %w", roadUser, err)
 		}
-		return &store.FileError{Path: store.CurvesPath(r.Session.ID, roadUser), Err: fmt.Errorf("%w: %w", store.ErrDamaged, err)}
+		return &blob.FileError{Path: store.CurvesPath(r.Session.ID, roadUser), Err: fmt.Errorf("%w: %w", blob.ErrDamaged, err)}
 	}
 	err := a.Batches(r.Session.ID, func(b *tacho.Batch) error {
 		for _, t := range b.Tracks() {

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/replay"
@@ -62,7 +63,7 @@ func (s *Service) AttachVideo(ctx context.Context, id, author string, v journal.
 	if err := v.Validate(); err != nil {
 		return v, invalid{err}
 	}
-	err := s.upload(ctx, id, "the video "+v.Name, content, func(u store.Upload) error {
+	err := s.upload(ctx, id, "the video "+v.Name, content, func(u blob.Upload) error {
 		v.Size, v.SHA256 = u.Size, u.SHA256
 		index, err := Probe(u.Path, &v)
 		if errors.Is(err, replay.ErrNotVideo) {
@@ -72,7 +73,7 @@ func (s *Service) AttachVideo(ctx context.Context, id, author string, v journal.
 			err = s.store.SaveIndex(id, v, index)
 		}
 		if err == nil {
-			err = s.store.KeepUpload(store.VideoPath(id, v), u)
+			err = s.store.Blobs().Keep(store.VideoPath(id, v), u)
 		}
 		if err == nil {
 			err = s.LinkVideo(ctx, id, author, v)
@@ -115,7 +116,7 @@ func (a *Archive) VideoIndex(id string, v journal.Video) (*replay.Index, error) 
 		return index, nil
 	}
 	index, err := a.store.ReadIndex(id, v)
-	if store.Lost(err) {
+	if blob.IsLost(err) {
 		index, err = a.reindex(id, v)
 	}
 	if err != nil {
@@ -131,13 +132,13 @@ func (a *Archive) VideoIndex(id string, v journal.Video) (*replay.Index, error) 
 }
 
 func (a *Archive) reindex(id string, v journal.Video) (*replay.Index, error) {
-	f, err := a.store.OpenUpload(store.VideoPath(id, v))
+	f, err := a.store.Blobs().OpenFile(store.VideoPath(id, v))
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	index, err := replay.ReadIndex(f)
-	if err == nil && a.store.Writable() {
+	if err == nil && a.store.Blobs().Writable() {
 		if err := a.store.SaveIndex(id, v, index); err != nil {
 			a.log.Warn("cannot keep a video's index", "session", id, "error", err)
 		}

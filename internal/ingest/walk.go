@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -35,7 +36,7 @@ func (a *Archive) walk(s tacho.Session, in store.Inputs, visit func(b *tacho.Bat
 		if err == nil {
 			err = ofDrive(b, s)
 		}
-		if store.Lost(err) {
+		if blob.IsLost(err) {
 			w.lost = append(w.lost, err)
 			continue
 		} else if err != nil {
@@ -65,7 +66,7 @@ func (a *Archive) walk(s tacho.Session, in store.Inputs, visit func(b *tacho.Bat
 
 func (a *Archive) walkCopy(id string, w *walked, s *seam, visit func(*tacho.Batch, bool) error) error {
 	note := func(err error) error {
-		if store.Lost(err) {
+		if blob.IsLost(err) {
 			w.lost, err = append(w.lost, err), nil
 		}
 		return err
@@ -96,5 +97,5 @@ func ofDrive(b *tacho.Batch, s tacho.Session) error {
 	if b.Session.Drive == s.Drive {
 		return nil
 	}
-	return &store.FileError{Path: store.BatchPath(s.ID, b.Seq), Err: fmt.Errorf("%w: it is of another drive", store.ErrDamaged)}
+	return &blob.FileError{Path: store.BatchPath(s.ID, b.Seq), Err: fmt.Errorf("%w: it is of another drive", blob.ErrDamaged)}
 }

@@ -2,75 +2,102 @@ package store
 
 import (
 	"encoding/binary"
+	"fmt"
 	"path"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
-// This file is curves.bin and scene.bin. In the second, a curve's name is its
-// road user's id, a slash, and its channel.
+// The body of curves.bin and scene.bin is a count, an index of names and sizes,
+// and then the curves. In scene.bin, a curve's name is its road user's id, a
+// slash, and its channel.
+var curvesFormat = blob.BinaryFormat{Magic: "TCVS", Version: 2}
 
-var curvesFormat = binaryFormat{"TCVS", 2}
-
-// encodeCurves writes an index of names and sizes, and then the curves.
-func encodeCurves(owners ...session.Track) ([]byte, error) {
-	var index, bodies []byte
+func encodeCurves(tracks ...session.Track) ([]byte, error) {
 	var count uint64
-	for _, owner := range owners {
-		for _, c := range owner.Curves {
-			body, err := c.MarshalBinary()
+	var index, bodies []byte
+	for _, track := range tracks {
+		for _, curve := range track.Curves {
+			name := path.Join(track.ID, curve.Channel.Name)
+			body, err := curve.MarshalBinary()
 			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("the curve %s: %w", name, err)
 			}
-			name := path.Join(owner.ID, c.Channel.Name)
-			index = binary.AppendUvarint(append(append(index, byte(len(name))), name...), uint64(len(body)))
-			bodies, count = append(bodies, body...), count+1
+			index = append(index, byte(len(name)))
+			index = append(index, name...)
+			index = binary.AppendUvarint(index, uint64(len(body)))
+			bodies = append(bodies, body...)
+			count++
 		}
 	}
-	return finish(append(append(binary.AppendUvarint(curvesFormat.start(), count), index...), bodies...)), nil
+	return curvesFormat.Wrap(binary.AppendUvarint(nil, count), index, bodies), nil
 }
 
-// decodeCurves returns the curves that are wanted, by road user.
+// decodeCurves returns the curves that parts asks for, by road user.
 func decodeCurves(rel string, data []byte, parts session.Parts) (map[string][]curves.Curve, error) {
-	body, err := curvesFormat.open(rel, data)
+	body, err := curvesFormat.Unwrap(rel, data)
 	if err != nil {
 		return nil, err
 	}
-	type entry struct {
-		name string
-		size uint64
+	index, bodies, ok := cutCurveIndex(body)
+	if !ok {
+		return nil, blob.Damaged(rel, "its index is malformed")
 	}
-	var index []entry
-	count, n := binary.Uvarint(body)
-	for ; n > 0 && count > 0; count-- {
-		if body = body[n:]; len(body) == 0 || len(body) <= int(body[0]) {
-			break
+	byRoadUser := map[string][]curves.Curve{}
+	for _, entry := range index {
+		if entry.size > uint64(len(bodies)) {
+			return nil, blob.Damaged(rel, "its index is malformed")
 		}
-		e := entry{name: string(body[1 : 1+int(body[0])])}
-		body = body[1+len(e.name):]
-		e.size, n = binary.Uvarint(body)
-		index = append(index, e)
-	}
-	if n <= 0 || count > 0 {
-		return nil, damaged(rel, "its index is malformed")
-	}
-	body = body[n:]
-	out := map[string][]curves.Curve{}
-	for _, e := range index {
-		if e.size > uint64(len(body)) {
-			return nil, damaged(rel, "its index is malformed")
+		encoded := bodies[:entry.size]
+		bodies = bodies[entry.size:]
+		if !parts.WantsChannel(entry.channel) || !parts.WantsRoadUser(entry.roadUser) {
+			continue
 		}
-		owner, channel := path.Split(e.name)
-		if owner = strings.TrimSuffix(owner, "/"); parts.WantsChannel(channel) && parts.WantsRoadUser(owner) {
-			var c curves.Curve
-			if err := c.UnmarshalBinary(body[:e.size]); err != nil {
-				return nil, damaged(rel, err)
-			}
-			out[owner] = append(out[owner], c)
+		var curve curves.Curve
+		if err := curve.UnmarshalBinary(encoded); err != nil {
+			return nil, blob.Damaged(rel, "%v", err)
 		}
-		body = body[e.size:]
+		byRoadUser[entry.roadUser] = append(byRoadUser[entry.roadUser], curve)
 	}
-	return out, nil
+	return byRoadUser, nil
+}
+
+type curveEntry struct {
+	roadUser string
+	channel  string
+	size     uint64
+}
+
+// cutCurveIndex reads the index at the start of body, and returns what follows it.
+func cutCurveIndex(body []byte) (index []curveEntry, rest []byte, ok bool) {
+	count, rest, ok := cutUvarint(body)
+	if !ok {
+		return nil, nil, false
+	}
+	for range count {
+		if len(rest) == 0 || len(rest) <= int(rest[0]) {
+			return nil, nil, false
+		}
+		nameEnd := 1 + int(rest[0])
+		roadUser, channel := path.Split(string(rest[1:nameEnd]))
+
+		var size uint64
+		size, rest, ok = cutUvarint(rest[nameEnd:])
+		if !ok {
+			return nil, nil, false
+		}
+		index = append(index, curveEntry{roadUser: strings.TrimSuffix(roadUser, "/"), channel: channel, size: size})
+	}
+	return index, rest, true
+}
+
+func cutUvarint(data []byte) (value uint64, rest []byte, ok bool) {
+	value, size := binary.Uvarint(data)
+	if size <= 0 {
+		return 0, nil, false
+	}
+	return value, data[size:], true
 }

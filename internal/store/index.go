@@ -4,39 +4,48 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
+	"fmt"
 
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
-var indexFormat = binaryFormat{"TIDX", 1}
+// The body of a video's index is JSON in gzip.
+var indexFormat = blob.BinaryFormat{Magic: "TIDX", Version: 1}
 
-func indexPath(id string, v journal.Video) string { return VideoPath(id, v) + ".index" }
-
-// SaveIndex keeps a video's index, which is derived from it.
-func (s *Store) SaveIndex(id string, v journal.Video, index *replay.Index) error {
-	data := bytes.NewBuffer(indexFormat.start())
-	zipped := gzip.NewWriter(data)
-	if err := errors.Join(json.NewEncoder(zipped).Encode(index), zipped.Close()); err != nil {
-		return err
+// SaveIndex keeps a video's index, which is derived from the video.
+func (s *Store) SaveIndex(id string, video journal.Video, index *replay.Index) error {
+	var body bytes.Buffer
+	compressor := gzip.NewWriter(&body)
+	if err := json.NewEncoder(compressor).Encode(index); err != nil {
+		return fmt.Errorf("encoding a video's index: %w", err)
 	}
-	return s.saveNow(indexPath(id, v), finish(data.Bytes()), Replace)
+	if err := compressor.Close(); err != nil {
+		return fmt.Errorf("compressing a video's index: %w", err)
+	}
+	return s.blobs.SaveAndWait(indexPath(id, video), indexFormat.Wrap(body.Bytes()), blob.Replace)
 }
 
 // ReadIndex returns what SaveIndex kept.
-func (s *Store) ReadIndex(id string, v journal.Video) (index *replay.Index, err error) {
-	rel := indexPath(id, v)
-	data, err := s.read(rel)
-	if err == nil {
-		data, err = indexFormat.open(rel, data)
-	}
+func (s *Store) ReadIndex(id string, video journal.Video) (*replay.Index, error) {
+	rel := indexPath(id, video)
+	data, err := s.blobs.Read(rel)
 	if err != nil {
 		return nil, err
 	}
-	zipped, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil || json.NewDecoder(zipped).Decode(&index) != nil || index == nil {
-		return nil, damaged(rel, "it is malformed")
+	body, err := indexFormat.Unwrap(rel, data)
+	if err != nil {
+		return nil, err
+	}
+	decompressor, err := gzip.NewReader(bytes.NewReader(body))
+	if err != nil {
+		return nil, blob.Damaged(rel, "it is malformed")
+	}
+	var index *replay.Index
+	err = json.NewDecoder(decompressor).Decode(&index)
+	if err != nil || index == nil {
+		return nil, blob.Damaged(rel, "it is malformed")
 	}
 	return index, nil
 }

@@ -1,156 +1,223 @@
 package store
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
-// This file is what is derived from a session's inputs, and can be built again.
+const eventsFormat = "tacho.events/1"
 
-const (
-	eventsFormat = "tacho.events/1"
-
-	sessionFile     = "session.json"
-	curvesFile      = "curves.bin"
-	sceneFile       = "scene.bin"
-	eventsFile      = "events.json"
-	performanceFile = "performance.json"
-)
-
+// eventsContent is events.json.
 type eventsContent struct {
-	Format   string               `json:"format"`
-	Events   []tacho.Event        `json:"events"`
-	Marks    []tacho.Mark         `json:"marks"`
-	Notes    []journal.SignedNote `json:"notes,omitempty"`
-	Driven   *session.Track       `json:"as_driven,omitempty"`
-	Children []session.Track      `json:"children,omitempty"`
+	Format string               `json:"format"`
+	Events []tacho.Event        `json:"events"`
+	Marks  []tacho.Mark         `json:"marks"`
+	Notes  []journal.SignedNote `json:"notes,omitempty"`
+	Driven *session.Track       `json:"as_driven,omitempty"`
+	// Children has only the road users that have an event or a mark.
+	Children []session.Track `json:"children,omitempty"`
 }
 
-// WriteResult seals a session, and fills in its Files. If it fails part way,
-// readers notice by those checksums.
-func (s *Store) WriteResult(r *session.Result) error {
-	if _, err := s.ReadResult(r.Session, session.Everything); errors.Is(err, ErrNewer) || errors.Is(err, ErrUnreachable) {
+// WriteResult writes a session's derived files, and fills in its Files. It
+// writes session.json last, with the digests of the others. If it fails part
+// way, readers notice that those do not match.
+func (s *Store) WriteResult(result *session.Result) error {
+	info := result.Session
+	if err := s.checkReplaceable(info); err != nil {
 		return err
 	}
-	files, err := encodeResult(r)
-	// Another process may have linked a batch and not yet synced its folder.
-	if err = errors.Join(err, s.files.sync(sessionPath(r.Session.ID, "batches"))); err != nil {
-		return err
-	}
-	saved := make(chan error, len(files))
-	r.Session.Files = map[string]string{}
-	for name, data := range files {
-		r.Session.Files[name] = digest(data)
-		s.Save(sessionPath(r.Session.ID, name), data, Replace, func(err error) { saved <- err })
-	}
-	for range files {
-		err = errors.Join(err, <-saved)
-	}
+	files, err := encodeResult(result)
 	if err != nil {
 		return err
 	}
-	return s.saveJSON(SessionPath(r.Session.ID), r.Session, Replace)
+	// Another process may have stored a batch and not yet synced its folder.
+	if err := s.blobs.Sync(sessionPath(info.ID, batchesDir)); err != nil {
+		return err
+	}
+
+	info.Files = map[string]string{}
+	outcomes := make(chan error, len(files))
+	for name, data := range files {
+		info.Files[name] = blob.Digest(data)
+		s.blobs.Save(sessionPath(info.ID, name), data, blob.Replace, func(err error) { outcomes <- err })
+	}
+	var errs []error
+	for range files {
+		errs = append(errs, <-outcomes)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return s.blobs.SaveJSON(SessionPath(info.ID), info, blob.Replace)
 }
 
-func encodeResult(r *session.Result) (files map[string][]byte, err error) {
-	var errs [4]error
-	files = map[string][]byte{}
-	eventful := slices.DeleteFunc(slices.Clone(r.Children), func(t session.Track) bool { return len(t.Events)+len(t.Marks) == 0 })
-	files[curvesFile], errs[0] = encodeCurves(session.Track{Curves: r.Trainee.Curves})
-	files[eventsFile], errs[1] = encodeJSON(eventsContent{eventsFormat, r.Trainee.Events, r.Trainee.Marks, r.Notes, r.Driven, eventful})
-	if files[performanceFile], errs[2] = encodeJSON(r.Performance); len(r.Children) > 0 {
-		files[sceneFile], errs[3] = encodeCurves(r.Children...)
+// checkReplaceable fails if a derived file is from a newer release, or may be.
+func (s *Store) checkReplaceable(info *session.Info) error {
+	_, err := s.ReadResult(info, session.Everything)
+	if errors.Is(err, blob.ErrNewer) || errors.Is(err, blob.ErrUnreachable) {
+		return err
 	}
-	return files, errors.Join(errs[:]...)
+	return nil
 }
 
-// digest is no CRC, because data that ends in its own CRC always has the same one.
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+// encodeResult returns every derived file but session.json, by name.
+func encodeResult(result *session.Result) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	var err error
 
-// SessionPath returns the path of session.json within the store.
-func SessionPath(id string) string { return sessionPath(id, sessionFile) }
-
-// CurvesPath returns the path of the file with a road user's curves.
-func CurvesPath(id, roadUser string) string {
-	if roadUser != "" {
-		return sessionPath(id, sceneFile)
+	files[curvesFile], err = encodeCurves(result.Trainee)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", curvesFile, err)
 	}
-	return sessionPath(id, curvesFile)
+	files[eventsFile], err = encodeEvents(result)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", eventsFile, err)
+	}
+	files[performanceFile], err = blob.EncodeJSON(result.Performance)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", performanceFile, err)
+	}
+	if len(result.Children) > 0 {
+		files[sceneFile], err = encodeCurves(result.Children...)
+		if err != nil {
+			return nil, fmt.Errorf("encoding %s: %w", sceneFile, err)
+		}
+	}
+	return files, nil
+}
+
+func encodeEvents(result *session.Result) ([]byte, error) {
+	content := eventsContent{
+		Format: eventsFormat,
+		Events: result.Trainee.Events,
+		Marks:  result.Trainee.Marks,
+		Notes:  result.Notes,
+		Driven: result.Driven,
+	}
+	for _, child := range result.Children {
+		if len(child.Events) > 0 || len(child.Marks) > 0 {
+			content.Children = append(content.Children, child)
+		}
+	}
+	return blob.EncodeJSON(content)
 }
 
 // ReadSession returns session.json, which only a sealed session has.
 func (s *Store) ReadSession(id string) (*session.Info, error) {
+	// A file from before attachments and road users has neither list.
 	info := &session.Info{Attachments: []journal.Attachment{}, Children: []session.Child{}}
-	if err := s.readJSON(SessionPath(id), session.Format, info); err != nil {
+	if err := s.blobs.ReadJSON(SessionPath(id), session.Format, info); err != nil {
 		return nil, err
-	} else if info.ID != id {
-		return nil, damaged(SessionPath(id), "it is not this session's")
+	}
+	if info.ID != id {
+		return nil, blob.Damaged(SessionPath(id), "it is not this session's")
 	}
 	return info, nil
 }
 
 // ReadResult returns the parts that were sealed with info. Its error joins one
-// for each file that is wrong.
+// error for each file that is wrong.
 func (s *Store) ReadResult(info *session.Info, parts session.Parts) (*session.Result, error) {
-	r := &session.Result{Session: info}
+	var traineeCurves, sceneCurves map[string][]curves.Curve
+	var events eventsContent
+	var report *perf.Report
 	var errs []error
-	read := func(wanted bool, name string, decode func(rel string, data []byte) error) {
-		if !wanted {
-			return
-		}
-		rel := sessionPath(info.ID, name)
-		data, err := s.read(rel)
-		if err == nil {
-			err = decode(rel, data)
-		}
-		if err == nil && digest(data) != info.Files[name] {
-			err = damaged(rel, "it does not match its checksum in "+sessionFile)
-		}
+	var err error
+
+	if parts.Curves {
+		traineeCurves, err = s.readCurves(info, curvesFile, parts)
 		errs = append(errs, err)
 	}
-	var own, scene map[string][]curves.Curve
-	var moments eventsContent
-	read(parts.Curves, curvesFile, func(rel string, data []byte) (err error) {
-		own, err = decodeCurves(rel, data, parts)
-		return err
-	})
-	read(parts.Curves && len(parts.RoadUsers) > 0 && len(info.Children) > 0, sceneFile, func(rel string, data []byte) (err error) {
-		scene, err = decodeCurves(rel, data, parts)
-		return err
-	})
-	read(parts.Events, eventsFile, func(rel string, data []byte) error { return decodeJSON(rel, eventsFormat, data, &moments) })
-	read(parts.Performance, performanceFile, func(rel string, data []byte) error {
-		err := decodeJSON(rel, perf.Format, data, &r.Performance)
-		explainNewMeasures(r.Performance)
-		return err
-	})
-	r.Trainee.Curves, r.Trainee.Events, r.Trainee.Marks, r.Notes, r.Driven = own[""], moments.Events, moments.Marks, moments.Notes, moments.Driven
-	eventful := map[string]session.Track{}
-	for _, t := range moments.Children {
-		eventful[t.ID] = t
+	if parts.Curves && len(parts.RoadUsers) > 0 && len(info.Children) > 0 {
+		sceneCurves, err = s.readCurves(info, sceneFile, parts)
+		errs = append(errs, err)
 	}
-	for _, c := range info.Children {
-		r.Children = append(r.Children, session.Track{ID: c.ID, Curves: scene[c.ID], Events: eventful[c.ID].Events, Marks: eventful[c.ID].Marks})
+	if parts.Events {
+		errs = append(errs, s.readDerivedJSON(info, eventsFile, eventsFormat, &events))
 	}
-	return r, errors.Join(errs...)
+	if parts.Performance {
+		errs = append(errs, s.readDerivedJSON(info, performanceFile, perf.Format, &report))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+
+	explainNewMeasures(report)
+	return &session.Result{
+		Session:     info,
+		Trainee:     session.Track{Curves: traineeCurves[""], Events: events.Events, Marks: events.Marks},
+		Children:    childTracks(info, sceneCurves, events),
+		Notes:       events.Notes,
+		Performance: report,
+		Driven:      events.Driven,
+	}, nil
 }
 
-// explainNewMeasures gives a reason for those that a stored report is too old to have.
-func explainNewMeasures(p *perf.Report) {
-	if p == nil || p.Unavailable == nil {
+// childTracks joins each road user's curves with its events and marks.
+func childTracks(info *session.Info, sceneCurves map[string][]curves.Curve, events eventsContent) []session.Track {
+	withEvents := map[string]session.Track{}
+	for _, track := range events.Children {
+		withEvents[track.ID] = track
+	}
+	var tracks []session.Track
+	for _, child := range info.Children {
+		track := withEvents[child.ID]
+		track.ID = child.ID
+		track.Curves = sceneCurves[child.ID]
+		tracks = append(tracks, track)
+	}
+	return tracks
+}
+
+func (s *Store) readCurves(info *session.Info, name string, parts session.Parts) (map[string][]curves.Curve, error) {
+	rel := sessionPath(info.ID, name)
+	data, err := s.blobs.Read(rel)
+	if err != nil {
+		return nil, err
+	}
+	byRoadUser, err := decodeCurves(rel, data, parts)
+	if err != nil {
+		return nil, err
+	}
+	return byRoadUser, checkDigest(info, name, data)
+}
+
+func (s *Store) readDerivedJSON(info *session.Info, name, format string, v any) error {
+	rel := sessionPath(info.ID, name)
+	data, err := s.blobs.Read(rel)
+	if err != nil {
+		return err
+	}
+	if err := blob.DecodeJSON(rel, format, data, v); err != nil {
+		return err
+	}
+	return checkDigest(info, name, data)
+}
+
+// checkDigest checks that a derived file is the one that was sealed with info.
+// It comes after decoding, so that a newer file is reported as newer.
+func checkDigest(info *session.Info, name string, data []byte) error {
+	if blob.Digest(data) != info.Files[name] {
+		return blob.Damaged(sessionPath(info.ID, name), "it does not match its checksum in %s", sessionFile)
+	}
+	return nil
+}
+
+// explainNewMeasures gives a reason for each measure that a stored report is too old to have.
+func explainNewMeasures(report *perf.Report) {
+	if report == nil || report.Unavailable == nil {
 		return
 	}
-	for _, s := range p.Scalars() {
-		if s.Value == nil && p.Unavailable[s.Name] == "" {
-			p.Unavailable[s.Name] = "the session was measured before Tacho had this"
+	for _, scalar := range report.Scalars() {
+		if scalar.Value == nil && report.Unavailable[scalar.Name] == "" {
+			report.Unavailable[scalar.Name] = "the session was measured before Tacho had this"
 		}
 	}
 }

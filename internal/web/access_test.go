@@ -25,11 +25,11 @@ func guardedSite(t *testing.T) (s *site, secrets map[string]string) {
 		for _, name := range []string{"sampler", "viewer", "instructor", "admin", "revoked"} {
 			var token access.Token
 			token, secrets[name] = access.NewToken(name, access.Role(strings.Replace(name, "revoked", "admin", 1)))
-			if testkit.Check(t, st.SaveToken(token)); name == "revoked" {
-				testkit.Check(t, st.RevokeToken(token))
+			if testkit.Check(t, access.NewTokenFiles(st.Blobs()).Save(token)); name == "revoked" {
+				testkit.Check(t, access.NewTokenFiles(st.Blobs()).Revoke(token))
 			}
 		}
-		c.Gate = access.NewGate(st.TokenLister(), rig.Quiet)
+		c.Gate = access.NewGate(access.NewTokenFiles(st.Blobs()).List, rig.Quiet)
 	}), secrets
 }
 
@@ -70,14 +70,14 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			body := map[bool]string{true: "confirm=" + id + "&token=" + secrets["admin"], false: "{}"}[!strings.Contains(what, "/api/")]
 			for _, name := range []string{"none", "wrong", "revoked", "sampler", "viewer", "instructor", "admin"} {
 				secret := secrets[name]
-				before := testkit.Snapshot(t, s.in.Store().Path("sessions/"+id))
+				before := testkit.Snapshot(t, s.in.Store().Blobs().LocalPath("sessions/"+id))
 				status := s.ask(t, what, body, "Authorization", "Bearer "+secret, "Content-Type", "application/x-www-form-urlencoded").status
 				want := map[bool]int{true: 401, false: 403}[name == "none" || name == "wrong" || name == "revoked"]
 				if slices.Contains(strings.Fields(who), name) {
 					if status == 401 || status == 403 || status >= 500 {
 						t.Errorf("%s is refused %s: %d", name, what, status)
 					}
-				} else if status != want || !reflect.DeepEqual(before, testkit.Snapshot(t, s.in.Store().Path("sessions/"+id))) {
+				} else if status != want || !reflect.DeepEqual(before, testkit.Snapshot(t, s.in.Store().Blobs().LocalPath("sessions/"+id))) {
 					t.Errorf("%s gets %d from %s, or changed the session", name, status, what)
 				}
 			}

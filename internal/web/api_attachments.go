@@ -26,7 +26,7 @@ func (s *server) getAttachment(w http.ResponseWriter, r *http.Request) error {
 	} else if !a.Stored() {
 		return problem(http.StatusNotFound, "the attachment %s is not stored here: it refers to %s", a.Name, a.URI)
 	}
-	f, err := s.Service.Store().OpenUpload(store.AttachmentPath(r.PathValue("id"), a))
+	f, err := s.Service.Store().Blobs().OpenFile(store.AttachmentPath(r.PathValue("id"), a))
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (s *server) serveVideo(form func(*replay.Index, io.ReaderAt) *io.SectionRea
 		if err != nil {
 			return err
 		}
-		f, err := s.Service.Store().OpenUpload(store.VideoPath(r.PathValue("id"), v))
+		f, err := s.Service.Store().Blobs().OpenFile(store.VideoPath(r.PathValue("id"), v))
 		if err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func TestVideoLinks(t *testing.T) {
 		response.Body.Close()
 		t.Error("the upload did not break")
 	}
-	testkit.Eventually(t, "the draft to go", func() bool { left, _ := os.ReadDir(s.in.Store().Path("tmp")); return len(left) == 0 })
+	testkit.Eventually(t, "the draft to go", func() bool { left, _ := os.ReadDir(s.in.Store().Blobs().LocalPath("tmp")); return len(left) == 0 })
 	if s.ask(t, "GET /api/v1/sessions/a", "").body != before || s.ask(t, "GET"+videos+"main", "").body != string(video) || strings.Contains(before, "side") {
 		t.Error("the earlier link did not stay")
 	}

@@ -24,11 +24,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
 // Config is what the routes work on.
@@ -176,7 +176,7 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 		status = http.StatusRequestEntityTooLarge
 	case errors.Is(err, session.ErrNotFound), errors.Is(err, ingest.ErrNoVideo), errors.Is(err, ingest.ErrNoAttachment):
 		status = http.StatusNotFound
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, store.ErrUnreachable):
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, blob.ErrUnreachable):
 		status = http.StatusServiceUnavailable
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		status = http.StatusRequestTimeout
@@ -186,7 +186,7 @@ func (s *server) problemOf(r *http.Request, err error) *huma.ErrorModel {
 		status = http.StatusGone
 	case errors.Is(err, ingest.ErrInvalid), errors.Is(err, catalog.ErrQuery), errors.Is(err, export.ErrRequest):
 		status = http.StatusBadRequest
-	case errors.Is(err, ingest.ErrInputsLost), errors.Is(err, store.ErrNewer):
+	case errors.Is(err, ingest.ErrInputsLost), errors.Is(err, blob.ErrNewer):
 		status = http.StatusConflict
 	case !errors.Is(err, context.Canceled):
 		s.Log.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
