@@ -61,7 +61,7 @@ visit_demo() {
     [[ $seen != *" $asset "* ]] || continue
     seen+="$asset "
     get "$asset" >"$scratch/asset"
-    cmp "$scratch/asset" "internal/web$asset"
+    cmp "$scratch/asset" "internal/pages$asset"
     mapfile -t -O "${#assets[@]}" assets < <(sed -n 's|.* from "\./\(.*\)";$|/static/\1|p' "$scratch/asset")
   done
   expect "the scripts that were imported" /static/camera.js "$seen"

@@ -32,7 +32,7 @@ local_go -C "$scratch/simulator" get "$module/sampler@$version"
 local_go -C "$scratch/simulator" install .
 linked=$(local_go -C "$scratch/simulator" list -deps .)
 expect "the simulator's packages" "^$module/sampler$" "$linked"
-if grep -E "nats-server|sqlite|parquet|minio|prometheus|^$module/internal/(broker|catalog|export|ingest|store|web)" <<<"$linked"; then
+if grep -E "nats-server|sqlite|parquet|minio|prometheus|^$module/internal/(broker|catalog|export|ingest|store|api|pages)" <<<"$linked"; then
   fail "the sampler pulls in these packages of the server"
 fi
 

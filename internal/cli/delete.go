@@ -12,8 +12,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/web"
 )
 
 // deleteCommand has no settings: only the command line may choose what goes.
@@ -119,7 +119,7 @@ func (c *deleteCommand) matching(e *env, s *sessionsCommand, query url.Values) (
 
 // remove returns the forks that keep a copy of a session that it purged.
 func (c *deleteCommand) remove(e *env, s *sessionsCommand, id string) (forks []string, err error) {
-	var purged web.Purged
+	var purged api.Purged
 	switch {
 	case c.DryRun:
 		err = s.do(e, http.MethodGet, sessionPath(id)+"/journal", nil, nil, nil)

@@ -15,11 +15,11 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
-	"github.com/tacho-telemetry/tacho/internal/web"
 )
 
 type exportCommand struct {
@@ -165,7 +165,7 @@ func (r remoteExporter) write(query url.Values, w io.Writer) error {
 		return err
 	}
 	defer response.Body.Close()
-	for _, encoded := range response.Header.Values(web.WarningHeader) {
+	for _, encoded := range response.Header.Values(api.WarningHeader) {
 		warning, _ := url.QueryUnescape(encoded)
 		warn(r.e, []string{warning})
 	}

@@ -16,11 +16,13 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/live"
+	"github.com/tacho-telemetry/tacho/internal/pages"
 	"github.com/tacho-telemetry/tacho/internal/store"
-	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
@@ -113,9 +115,9 @@ func (c *ingestCommand) openGate(st *store.Store, log *slog.Logger) (*access.Gat
 		return nil, fmt.Errorf("reading the tokens: %w", err)
 	}
 	var exposed string
-	if !web.IsLoopback(c.HTTP) {
+	if !api.IsLoopback(c.HTTP) {
 		exposed = "--http " + c.HTTP
-	} else if c.NATS == "" && !web.IsLoopback(c.Listen) {
+	} else if c.NATS == "" && !api.IsLoopback(c.Listen) {
 		exposed = "--listen " + c.Listen
 	}
 	switch {
@@ -160,7 +162,7 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 	archive := ingest.NewArchive(st, rules, log)
 	index := catalog.New(st.CatalogPath(), archive.CatalogSource(), zone, log)
 	defer index.Close()
-	wall := new(web.Wall)
+	wall := new(live.Wall)
 	if err := cmp.Or(b.queue.WatchNotices(index.Changed), b.queue.WatchLive(wall.Hear)); err != nil {
 		return err
 	}
@@ -168,8 +170,10 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 	if metrics.watch(s); secure != nil {
 		s.httpURL = "https://" + listener.Addr().String()
 	}
+	handler := api.New(api.Config{Service: s.Service, Catalog: index, Wall: wall, Ready: s.ready, Log: log, Gate: gate, Denied: metrics.denied("http"), Metrics: metrics.Registry})
+	pages.Add(handler)
 	server := &http.Server{
-		Handler:   web.New(web.Config{Service: s.Service, Catalog: index, Wall: wall, Ready: s.ready, Log: log, Gate: gate, Denied: metrics.denied("http"), Metrics: metrics.Registry}),
+		Handler:   handler,
 		TLSConfig: secure.Clone(), MaxHeaderBytes: 256 << 10, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}

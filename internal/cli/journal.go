@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
@@ -27,7 +27,7 @@ type journalCommand struct {
 
 // post prints the number of the entry that it adds.
 func (c *journalCommand) post(e *env, id, path string, body any) error {
-	var entry web.JournalEntry
+	var entry api.JournalEntry
 	if err := c.do(e, http.MethodPost, sessionPath(id)+"/journal"+path, signed(c.Author), body, &entry); err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ type journalListCommand struct {
 }
 
 func (c *journalListCommand) Run(e *env, j *journalCommand) error {
-	var list web.Journal
+	var list api.Journal
 	if err := j.do(e, http.MethodGet, sessionPath(c.ID)+"/journal", nil, nil, &list); err != nil {
 		return err
 	} else if c.JSON {

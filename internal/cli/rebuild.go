@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/web"
 )
 
 type rebuildCommand struct {
@@ -43,7 +43,7 @@ func (c *rebuildCommand) Run(e *env, s *sessionsCommand) error {
 	if err = cmp.Or(err, rulesErr); err != nil {
 		return err
 	}
-	body := web.Rebuild{Tolerances: tolerances, KeepRules: c.KeepRules, DryRun: c.DryRun}
+	body := api.Rebuild{Tolerances: tolerances, KeepRules: c.KeepRules, DryRun: c.DryRun}
 	if rules != nil {
 		body.Rules = new(string(text))
 	}

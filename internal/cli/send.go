@@ -21,10 +21,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
-	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -159,7 +159,7 @@ func (c *sendCommand) config(e *env) (config sampler.Config, err error) {
 		return config, err
 	}
 	if c.StartedAt != "" {
-		if config.Session.StartedAt, err = web.ParseTime(c.StartedAt, time.Local); err != nil {
+		if config.Session.StartedAt, err = api.ParseTime(c.StartedAt, time.Local); err != nil {
 			return config, usage("--started-at: %v", err)
 		}
 	}

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
@@ -174,7 +174,7 @@ func reviewRows(info *session.Info, report *perf.Report) (rows [][]any) {
 	return rows
 }
 
-func (c *sessionsCommand) patch(e *env, id string, p web.Patch) error {
+func (c *sessionsCommand) patch(e *env, id string, p api.Patch) error {
 	return c.do(e, http.MethodPatch, sessionPath(id), signed(c.Author), p, nil)
 }
 
@@ -184,7 +184,7 @@ type renameCommand struct {
 }
 
 func (c *renameCommand) Run(e *env, s *sessionsCommand) error {
-	return s.patch(e, c.ID, web.Patch{Name: &c.Name})
+	return s.patch(e, c.ID, api.Patch{Name: &c.Name})
 }
 
 type editCommand struct {
@@ -199,7 +199,7 @@ func (c *editCommand) Run(e *env, s *sessionsCommand) error {
 	if cmp.Or(c.Name, c.Driver, c.Scenario, c.StartedAt) == nil {
 		return usage("give --name, --driver, --scenario or --started-at")
 	}
-	return s.patch(e, c.ID, web.Patch{Name: c.Name, Driver: c.Driver, Scenario: c.Scenario, StartedAt: c.StartedAt})
+	return s.patch(e, c.ID, api.Patch{Name: c.Name, Driver: c.Driver, Scenario: c.Scenario, StartedAt: c.StartedAt})
 }
 
 type tagCommand struct {
@@ -210,9 +210,9 @@ type tagCommand struct {
 
 func (c *tagCommand) Run(e *env, s *sessionsCommand) error {
 	if c.Remove {
-		return s.patch(e, c.ID, web.Patch{RemoveTags: c.Tags})
+		return s.patch(e, c.ID, api.Patch{RemoveTags: c.Tags})
 	}
-	return s.patch(e, c.ID, web.Patch{AddTags: c.Tags})
+	return s.patch(e, c.ID, api.Patch{AddTags: c.Tags})
 }
 
 // forEach goes on after a session that fails, and then fails itself.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/web"
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
@@ -34,7 +34,7 @@ type attachCommand struct {
 func (c *attachCommand) Run(e *env, v *videoCommand) error {
 	query := with(signed(v.Author), "offset", c.Offset, "started_at", c.StartedAt, "frame_rate", c.FrameRate)
 	if strings.Contains(c.File, "://") {
-		return v.do(e, http.MethodPut, videoPath(c.ID, v.Name), query, web.VideoPatch{URI: &c.File}, nil)
+		return v.do(e, http.MethodPut, videoPath(c.ID, v.Name), query, api.VideoPatch{URI: &c.File}, nil)
 	}
 	return v.uploadVideo(e, c.ID, v.Name, c.File, query)
 }
@@ -57,7 +57,7 @@ type syncCommand struct {
 }
 
 func (c *syncCommand) Run(e *env, v *videoCommand) error {
-	patch, points := web.VideoPatch{Offset: c.Offset, FrameRate: c.FrameRate}, []replay.SyncPoint{}
+	patch, points := api.VideoPatch{Offset: c.Offset, FrameRate: c.FrameRate}, []replay.SyncPoint{}
 	for _, pair := range c.Point {
 		left, right, _ := strings.Cut(pair, "=")
 		video, err1 := strconv.ParseFloat(left, 64)
@@ -70,7 +70,7 @@ func (c *syncCommand) Run(e *env, v *videoCommand) error {
 	if len(points) > 0 || c.NoPoints {
 		patch.Sync = &points
 	}
-	if patch == (web.VideoPatch{}) {
+	if patch == (api.VideoPatch{}) {
 		return usage("give --offset, --point, --no-points or --frame-rate")
 	}
 	return v.do(e, http.MethodPatch, videoPath(c.ID, v.Name), signed(v.Author), patch, nil)

@@ -1,0 +1,98 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/ingest"
+)
+
+// TokenCookie is the cookie in which a browser that has logged in holds its token.
+const TokenCookie = "tacho-token"
+
+// caller is who makes a request, with what the log says of the request.
+type caller struct {
+	user         access.Token
+	method, path string
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) caller {
+	c, _ := ctx.Value(callerKey{}).(caller)
+	return c
+}
+
+// UserOf returns who makes a request. With no access control that is an admin
+// with no name. Somebody with no valid token has no role.
+func UserOf(ctx context.Context) access.Token { return callerOf(ctx).user }
+
+// identify returns the request with its caller in its context.
+func (s *Server) identify(r *http.Request) *http.Request {
+	user := access.Token{Role: access.Admin}
+	if s.Gate != nil {
+		user, _ = s.Gate.Check(secretOf(r))
+	}
+	ctx := context.WithValue(r.Context(), callerKey{}, caller{user: user, method: r.Method, path: r.URL.Path})
+	if !user.Role.May(access.Edit) {
+		ctx = ingest.OnlyAdding(ctx)
+	}
+	return r.WithContext(ctx)
+}
+
+// secretOf returns a request's bearer token, its password, or the cookie of its login.
+func secretOf(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	if cookie, err := r.Cookie(TokenCookie); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+// require returns a problem unless the caller has a right.
+func (s *Server) require(ctx context.Context, right access.Right) error {
+	c := callerOf(ctx)
+	if c.user.Role.May(right) {
+		return nil
+	}
+	s.Denied()
+	if c.user.Role == "" {
+		return Problemf(http.StatusUnauthorized,
+			"this needs a token that is in force: log in, or send it as a bearer token (TACHO_TOKEN for the commands)")
+	}
+	s.Log.Warn("denied a request", "token", c.user.Name, "role", c.user.Role, "method", c.method, "path", c.path)
+	return Problemf(http.StatusForbidden, "denied: the token %s has the role %s, and this needs %s",
+		c.user.Name, c.user.Role, roleToAskFor(right))
+}
+
+// roleToAskFor returns the lowest role of a person that has a right.
+func roleToAskFor(right access.Right) access.Role {
+	for _, role := range []access.Role{access.Viewer, access.Instructor} {
+		if role.May(right) {
+			return role
+		}
+	}
+	return access.Admin
+}
+
+// signature returns the author of an edit as the journal records it. Where there
+// are tokens it also names the one that was used, which nobody can make up.
+func signature(ctx context.Context, author string) string {
+	token := UserOf(ctx).Name
+	switch {
+	case author == "":
+		return token
+	case token == "" || token == author:
+		return author
+	}
+	return fmt.Sprintf("%s (%s)", author, token)
+}
