@@ -4,240 +4,274 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
-// maxMessage leaves room under the 1 MiB that a NATS server takes by default. It
-// also keeps a batch under tacho.MaxBatchEvents, at over 20 bytes an event.
-const maxMessage = 900 << 10
-
 // ending says whether and how a batch ends its drive.
 type ending uint8
 
 const (
-	notLast ending = iota
-	finished
-	interrupted
+	notLast     ending = iota // more batches follow
+	finished                  // the drive came to its end
+	interrupted               // the drive was cut off, or lost samples
 )
 
-// batcher gathers records into batches.
+// batcher gathers records into batches. It has no lock: one goroutine uses it,
+// which is the writer, or the one that recovers a crashed drive.
 type batcher struct {
 	header header
-	budget int // for all but the header
-	emit   func(body []byte, end ending)
+	budget int                           // the bytes that a batch has beside its header
+	emit   func(body []byte, end ending) // takes each batch, encoded and compressed
 
-	seq     int
-	pending []byte // the records of batch seq
-	size    int    // a bound on that batch, encoded
-	users   map[userIndex]*user
-	byID    map[string]*user
+	seq     int    // the number of the batch that is being filled
+	pending []byte // that batch's records, which are also what the spool's log holds
+	size    int    // an upper bound on the bytes that they take in a batch
+
+	// These two hold the same road users: all that the drive has had so far.
+	byIndex map[userIndex]*roadUser
+	byID    map[string]*roadUser // the trainee's id is ""
 }
 
-// user is the trainee or another road user.
-type user struct {
+// roadUser is what the batcher knows of the trainee or of another road user.
+type roadUser struct {
 	index  userIndex
 	id     string
-	parent *user // nil for the trainee
+	parent *roadUser // nil for the trainee
 
-	present bool  // the pending records declare it
-	shape   shape // of its pending records
+	// These describe the pending records, and are reset with each batch.
+	declared bool      // the records declare this road user; always true of the trainee
+	track    trackSize // what its records take
 }
 
-// again returns what later batches repeat of a road user.
-func (u *user) again() tacho.RoadUser { return tacho.RoadUser{ID: u.id, Parent: u.parent.id} }
-
-// shape is enough to bound the size of an encoded track.
-type shape struct {
-	used                    fieldSet
-	samples, columns, other int
+// shortDeclaration returns what later batches repeat of a road user. Its name and
+// metadata are sent only once.
+func (u *roadUser) shortDeclaration() tacho.RoadUser {
+	return tacho.RoadUser{ID: u.id, Parent: u.parent.id}
 }
 
-func (s shape) size() int { return s.samples*(6+8*s.columns) + s.other }
-
-func (s shape) with(r record, channels []tacho.Channel) shape {
-	if r.kind() == userRecord {
-		return s
-	} else if r.kind() != sampleRecord {
-		s.other += len(r) + 8
-		return s
-	}
-	s.samples++
-	for i := range r.count() {
-		if f, _ := r.value(i); s.used[f/64]&(1<<(f%64)) == 0 {
-			s.used[f/64] |= 1 << (f % 64)
-			s.columns, s.other = s.columns+1, s.other+declarationSize(channels[f])
-		}
-	}
-	return s
-}
-
-func declarationSize(c tacho.Channel) int { return 48 + len(c.Name) + len(c.Unit) }
-
-// userSize bounds what it takes to declare a road user in a batch.
-func userSize(u tacho.RoadUser) (int, error) {
-	size := 32 + len(u.ID) + len(u.Parent) + len(u.Name)
-	if len(u.Metadata) == 0 {
-		return size, nil
-	}
-	m, err := wire.Encode(&tacho.Batch{Children: []tacho.Track{{RoadUser: tacho.RoadUser{Metadata: u.Metadata}}}})
-	return size + len(m.Body), err
-}
-
+// newBatcher returns a batcher whose first batch has the number seq.
 func newBatcher(h header, seq int, emit func([]byte, ending)) (*batcher, error) {
-	m, err := wire.Encode(&tacho.Batch{Session: h.Session})
-	if err == nil {
-		_, err = m.Decode() // finds metadata that grows past its limit on the way
-	}
+	budget, err := batchBudget(h)
 	if err != nil {
 		return nil, err
 	}
-	// A usual header counts as a fixed size, so that it does not move the cuts.
-	b := &batcher{header: h, budget: maxMessage - max(len(m.Body), 16<<10), emit: emit, seq: seq}
-	trainee := &user{present: true}
-	b.users, b.byID = map[userIndex]*user{0: trainee}, map[string]*user{"": trainee}
-	declarations := 0
-	for _, c := range h.Channels {
-		declarations += declarationSize(c)
-	}
-	if b.budget-declarations < maxMessage/4 {
-		return nil, errors.New("the session's header and channels leave no room for samples in a batch")
-	}
-	return b, nil
+	trainee := &roadUser{index: traineeIndex, declared: true}
+	return &batcher{
+		header:  h,
+		budget:  budget,
+		emit:    emit,
+		seq:     seq,
+		byIndex: map[userIndex]*roadUser{traineeIndex: trainee},
+		byID:    map[string]*roadUser{"": trainee},
+	}, nil
 }
 
-// add takes whole records, and emits each batch that they fill.
+// batchBudget returns the bytes that a batch has beside the session's header.
+func batchBudget(h header) (int, error) {
+	message, err := wire.Encode(&tacho.Batch{Session: h.Session})
+	if err != nil {
+		return 0, err
+	}
+	// Decoding finds metadata that grows past its limit on the way to the ingester.
+	if _, err := message.Decode(); err != nil {
+		return 0, err
+	}
+	budget := maxMessageSize - max(len(message.Body), usualHeaderSize)
+
+	forSamples := budget
+	for _, channel := range h.Channels {
+		forSamples -= channelSize(channel)
+	}
+	if forSamples < minRoomForSamples {
+		return 0, errors.New("the session's header and channels leave no room for samples in a batch")
+	}
+	return budget, nil
+}
+
+// add takes whole records, and emits each batch that they fill. If a record is
+// malformed, those before it are kept.
 func (b *batcher) add(records []byte) error {
 	for len(records) > 0 {
-		r, rest, err := nextRecord(records, len(b.header.Channels))
+		r, err := nextRecord(records, len(b.header.Channels))
 		if err != nil {
 			return err
 		}
-		// needed is the road user that the batch must declare before this record.
-		u, size := b.users[r.user()], 0
-		needed := u
 		if r.kind() == userRecord {
-			if u, size, err = b.declare(r); err != nil {
-				return err
-			}
-			needed = u.parent
-		} else if u == nil {
-			return errBadRecord
+			err = b.addDeclaration(r)
+		} else {
+			err = b.addToTrack(r)
 		}
-		grown := u.shape.with(r, b.header.Channels)
-		size += grown.size() - u.shape.size()
-		for absent := needed; !absent.present; absent = absent.parent {
-			n, _ := userSize(absent.again()) // only metadata can fail
-			size += n
+		if err != nil {
+			return err
 		}
-		if b.size+size > b.budget && len(b.pending) > 0 {
-			b.cut(notLast)
-			continue
-		}
-		b.repeat(needed)
-		b.pending, b.size, records = append(grow(b.pending, len(r)), r...), b.size+size, rest
-		u.shape, u.present = grown, true
-		if u.index == 0 && grown.samples == tacho.BatchSize || grown.samples == tacho.MaxBatchSamples {
-			b.cut(notLast)
-		}
+		records = records[len(r):]
 	}
 	return nil
 }
 
-// declare reads a userRecord, and returns its size in a batch.
-func (b *batcher) declare(r record) (u *user, size int, err error) {
-	var declared tacho.RoadUser
-	if json.Unmarshal(r.body(), &declared) != nil || declared.Validate() != nil {
-		return nil, 0, errBadRecord
+// addToTrack adds a sample, an event, a mark or a tag.
+func (b *batcher) addToTrack(r record) error {
+	user := b.byIndex[r.user()]
+	if user == nil {
+		return errBadRecord
 	}
-	u, parent := b.users[r.user()], b.byID[declared.Parent]
-	if parent == nil || u != b.byID[declared.ID] || u != nil && (u.present || u.parent != parent) {
-		return nil, 0, errBadRecord
-	} else if u == nil {
-		u = &user{index: r.user(), id: declared.ID, parent: parent}
-		b.users[u.index], b.byID[u.id] = u, u
+	grown := user.track.with(r, b.header.Channels)
+	cost := grown.bytes() - user.track.bytes() + repeatSize(user)
+	if !b.fits(cost) {
+		b.cut(notLast)
+		return b.addToTrack(r) // it costs another amount in an empty batch, where it always fits
 	}
-	size, err = userSize(declared)
-	return u, size, err
+	b.repeatDeclaration(user)
+	b.appendRecord(r, cost)
+	user.track = grown
+
+	traineeIsFull := user.index == traineeIndex && grown.samples == tacho.BatchSize
+	if traineeIsFull || grown.samples == tacho.MaxBatchSamples {
+		b.cut(notLast)
+	}
+	return nil
 }
 
-// repeat declares a road user and its ancestors again, unless the pending records
-// have. So each batch, and each log of the spool, can be read with no other.
-func (b *batcher) repeat(u *user) {
-	if !u.present {
-		b.repeat(u.parent)
-		b.pending, u.present = appendUser(b.pending, u.index, u.again()), true
+// addDeclaration adds a userRecord.
+func (b *batcher) addDeclaration(r record) error {
+	var declaration tacho.RoadUser
+	if err := json.Unmarshal(r.body(), &declaration); err != nil {
+		return errBadRecord
 	}
-}
-
-// draft is a track that is being filled.
-type draft struct {
-	tacho.Track
-	samples int
-	columns [][]float64 // by field
-}
-
-func (d *draft) add(r record) {
-	switch r.kind() {
-	case sampleRecord:
-		for i := range r.count() {
-			f, v := r.value(i)
-			if d.columns[f] == nil {
-				d.columns[f] = slices.Repeat([]float64{math.NaN()}, d.samples)
-			}
-			d.columns[f][len(d.Times)] = v
-		}
-		d.Times = append(slices.Grow(d.Times, d.samples-len(d.Times)), r.time())
-	case eventRecord:
-		name, value := r.texts()
-		d.Events = append(d.Events, tacho.Event{T: r.time(), Channel: name, Value: value})
-	case markRecord:
-		kind, label := r.texts()
-		d.Marks = append(d.Marks, tacho.Mark{T: r.time(), Kind: kind, Label: label})
-	case userRecord:
-		_ = json.Unmarshal(r.body(), &d.RoadUser) // declare has read it
+	if err := declaration.Validate(); err != nil {
+		return errBadRecord
 	}
-}
-
-func (d *draft) finish(channels []tacho.Channel) tacho.Track {
-	for f, values := range d.columns {
-		if values != nil {
-			d.Columns = append(d.Columns, tacho.Column{Channel: channels[f], Values: values})
-		}
+	user, err := b.register(r.user(), declaration)
+	if err != nil {
+		return err
 	}
-	return d.Track
+	size, err := userSize(declaration)
+	if err != nil {
+		return err
+	}
+	if !b.fits(size + repeatSize(user.parent)) {
+		b.cut(notLast)
+	}
+	cost := size + repeatSize(user.parent) // after a cut, every ancestor must be repeated
+	b.repeatDeclaration(user.parent)
+	b.appendRecord(r, cost)
+	user.declared = true
+	return nil
 }
 
-// cut emits the pending records as a batch in its final form.
+// register returns the road user that a declaration is of, and adds it if it is
+// new. It refuses a declaration that contradicts an earlier one, which only a
+// damaged log can hold.
+func (b *batcher) register(index userIndex, declaration tacho.RoadUser) (*roadUser, error) {
+	parent := b.byID[declaration.Parent]
+	if parent == nil {
+		return nil, errBadRecord
+	}
+	user := b.byIndex[index]
+	if user != b.byID[declaration.ID] {
+		return nil, errBadRecord // the index or the id is another road user's
+	}
+	if user == nil {
+		user = &roadUser{index: index, id: declaration.ID, parent: parent}
+		b.byIndex[index] = user
+		b.byID[user.id] = user
+		return user, nil
+	}
+	if user.declared || user.parent != parent {
+		return nil, errBadRecord
+	}
+	return user, nil
+}
+
+// fits reports whether the batch has room for cost more bytes. An empty batch
+// takes anything.
+func (b *batcher) fits(cost int) bool {
+	return b.size+cost <= b.budget || len(b.pending) == 0
+}
+
+func (b *batcher) appendRecord(r record, cost int) {
+	b.pending = append(grow(b.pending, len(r)), r...)
+	b.size += cost
+}
+
+// repeatDeclaration declares a road user and its ancestors again, unless the
+// pending records already do. So each batch, and each log of the spool, can be read
+// with no other.
+func (b *batcher) repeatDeclaration(user *roadUser) {
+	if user.declared {
+		return
+	}
+	b.repeatDeclaration(user.parent)
+	b.pending = appendUser(b.pending, user.index, user.shortDeclaration())
+	user.declared = true
+}
+
+// repeatSize bounds the bytes that repeatDeclaration would add to the batch.
+func repeatSize(user *roadUser) int {
+	size := 0
+	for ; !user.declared; user = user.parent {
+		size += userOverhead + len(user.id) + len(user.parent.id)
+	}
+	return size
+}
+
+// cut emits the pending records as a batch in its final form, and starts the next.
 func (b *batcher) cut(end ending) {
-	batch := tacho.Batch{Session: b.header.Session, Seq: b.seq, Last: end != notLast, Interrupted: end == interrupted}
-	channels, drafts := b.header.Channels, map[userIndex]*draft{}
-	for index, u := range b.users {
-		if u.present {
-			drafts[index] = &draft{samples: u.shape.samples, columns: make([][]float64, len(channels))}
-		}
-		u.shape, u.present = shape{}, index == 0
+	batch := b.build(end)
+	// Only metadata can fail to encode, and newBatcher and addDeclaration have tried it.
+	message, _ := wire.Encode(&batch)
+
+	b.seq++
+	b.pending = b.pending[:0]
+	b.size = 0
+	for _, user := range b.byIndex {
+		user.track = trackSize{}
+		user.declared = user.index == traineeIndex
 	}
+	b.emit(message.Compressed().Body, end)
+}
+
+// build turns the pending records into a batch.
+func (b *batcher) build(end ending) tacho.Batch {
+	batch := tacho.Batch{
+		Session:     b.header.Session,
+		Seq:         b.seq,
+		Last:        end != notLast,
+		Interrupted: end == interrupted,
+	}
+	channels := b.header.Channels
+	builders := map[userIndex]*trackBuilder{}
+	for index, user := range b.byIndex {
+		if user.declared {
+			builders[index] = newTrackBuilder(user.track.samples, len(channels))
+		}
+	}
+
 	for rest := b.pending; len(rest) > 0; {
-		var r record
-		if r, rest, _ = nextRecord(rest, len(channels)); r.kind() == tagRecord { // add has checked them
+		r := record(rest[:record(rest).size()]) // add has checked every record
+		rest = rest[len(r):]
+		if r.kind() == tagRecord {
 			tag, _ := r.texts()
 			batch.Tags = append(batch.Tags, tag)
-		} else {
-			drafts[r.user()].add(r)
+			continue
 		}
+		builders[r.user()].add(r)
 	}
-	for _, index := range slices.Sorted(maps.Keys(drafts)) {
-		if t := drafts[index].finish(channels); index > 0 {
-			batch.Children = append(batch.Children, t)
-		} else {
-			batch.Times, batch.Columns, batch.Events, batch.Marks = t.Times, t.Columns, t.Events, t.Marks
+
+	// In order of index, a parent comes before its children.
+	for _, index := range slices.Sorted(maps.Keys(builders)) {
+		track := builders[index].finish(channels)
+		if index != traineeIndex {
+			batch.Children = append(batch.Children, track)
+			continue
 		}
+		batch.Times = track.Times
+		batch.Columns = track.Columns
+		batch.Events = track.Events
+		batch.Marks = track.Marks
 	}
-	m, _ := wire.Encode(&batch) // only metadata can fail, and newBatcher and declare have tried it
-	b.seq, b.pending, b.size = b.seq+1, b.pending[:0], 0
-	b.emit(m.Compressed().Body, end)
+	return batch
 }

@@ -20,8 +20,8 @@ import (
 type Child struct {
 	sampler *Sampler
 	id      string
-	depth   int
-	track   track
+	depth   int   // 1 for a child of the trainee
+	track   track // guarded by sampler.mu
 }
 
 var errNoChild = errors.New("the road user was not added")
@@ -46,40 +46,61 @@ func (c *Child) AddChild(id, name string, metadata any) (*Child, error) {
 	return c.sampler.addChild(tacho.RoadUser{ID: id, Parent: c.id, Name: name}, c.depth+1, metadata)
 }
 
-func (s *Sampler) addChild(u tacho.RoadUser, depth int, metadata any) (c *Child, err error) {
-	if u.Metadata, err = asStored(metadata); err != nil {
+func (s *Sampler) addChild(user tacho.RoadUser, depth int, metadata any) (*Child, error) {
+	stored, err := storedMetadata(metadata)
+	if err != nil {
 		return nil, fmt.Errorf("the road user's metadata: %w", err)
-	} else if err := u.Validate(); err != nil {
+	}
+	user.Metadata = stored
+	if err := user.Validate(); err != nil {
 		return nil, fmt.Errorf("the road user's %w", err)
 	}
-	size, _ := userSize(u) // asStored has encoded the metadata
+	size, _ := userSize(user) // only metadata can fail, and storedMetadata has encoded it
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case s.ended:
-		return nil, ErrEnded
-	case u.ID == s.ID():
-		return nil, fmt.Errorf("the road user's id: %q is the session's own", u.ID)
-	case s.children[u.ID]:
-		return nil, fmt.Errorf("the road user's id: %q is already in the tree", u.ID)
-	case depth > tacho.MaxDepth:
-		return nil, fmt.Errorf("%s would make the tree deeper than the limit of %d", u.ID, tacho.MaxDepth)
-	case len(s.children) == tacho.MaxRoadUsers:
-		return nil, fmt.Errorf("%s would put the drive over the limit of %d road users", u.ID, tacho.MaxRoadUsers)
-	case size > s.budget:
-		return nil, errors.New("the road user's metadata: does not fit in a batch beside the session's header")
+	if err := s.checkChild(user.ID, depth, size); err != nil {
+		return nil, err
 	}
-	s.children[u.ID] = true
-	c = &Child{sampler: s, id: u.ID, depth: depth, track: newTrack(userIndex(len(s.children)), &s.header)}
-	s.inbox = appendUser(slices.Grow(s.inbox, max(s.inboxCapacity()-len(s.inbox), 0)), c.track.index, u)
-	s.kickIfFull()
-	return c, nil
+	s.children[user.ID] = true
+	index := userIndex(len(s.children))
+
+	// A scene needs a larger inbox. Growing it here keeps the allocation out of Record.
+	if missing := s.inboxCapacity() - len(s.inbox); missing > 0 {
+		s.inbox = slices.Grow(s.inbox, missing)
+	}
+	s.inbox = appendUser(s.inbox, index, user)
+	s.wakeWriterIfFilling()
+	return &Child{sampler: s, id: user.ID, depth: depth, track: newTrack(index, &s.header)}, nil
 }
 
-// asStored returns metadata as the ingester will read it, which is the form that
-// its limit applies to.
-func asStored(metadata any) (json.RawMessage, error) {
-	if raw, ok := metadata.(json.RawMessage); metadata == nil || ok && len(raw) == 0 {
+// checkChild says why the drive cannot take one more road user, whose declaration
+// takes size bytes of a batch. The caller holds s.mu.
+func (s *Sampler) checkChild(id string, depth, size int) error {
+	switch {
+	case s.ended():
+		return ErrEnded
+	case id == s.ID():
+		return fmt.Errorf("the road user's id: %q is the session's own", id)
+	case s.children[id]:
+		return fmt.Errorf("the road user's id: %q is already in the tree", id)
+	case depth > tacho.MaxDepth:
+		return fmt.Errorf("%s would make the tree deeper than the limit of %d", id, tacho.MaxDepth)
+	case len(s.children) == tacho.MaxRoadUsers:
+		return fmt.Errorf("%s would put the drive over the limit of %d road users", id, tacho.MaxRoadUsers)
+	case size > s.batchBudget:
+		return errors.New("the road user's metadata: does not fit in a batch beside the session's header")
+	}
+	return nil
+}
+
+// storedMetadata returns metadata as the ingester will read it, which is the form
+// that its size limit applies to.
+func storedMetadata(metadata any) (json.RawMessage, error) {
+	if metadata == nil {
+		return nil, nil
+	}
+	if raw, ok := metadata.(json.RawMessage); ok && len(raw) == 0 {
 		return nil, nil
 	}
 	text, err := json.Marshal(metadata)
@@ -109,7 +130,8 @@ func (c *Child) Mark(kind, label string) error {
 	s := c.sampler
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.mark(c.track.index, tacho.Mark{T: max(c.track.now, s.trainee.now), Kind: kind, Label: label})
+	now := max(c.track.now, s.trainee.now)
+	return s.mark(c.track.index, tacho.Mark{T: now, Kind: kind, Label: label})
 }
 
 // MarkAt notes a moment of this road user's, at any time of the drive.

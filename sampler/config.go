@@ -2,24 +2,18 @@ package sampler
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/disk"
-	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
 // DefaultSpoolLimit is 1 GiB: 40 hours of every standard channel at 60 Hz, before
@@ -46,7 +40,7 @@ type Config struct {
 	Channels []tacho.Channel
 	// Tolerances changes the tolerance of channels by name. 0 is exact.
 	Tolerances map[string]float64
-	// Frame is the one that positions and directions are given in.
+	// Frame is the convention that positions and directions are given in.
 	Frame Frame
 
 	// OnSaved is called exactly once: when the ingester has saved the whole
@@ -56,7 +50,7 @@ type Config struct {
 	// Poll holds OnSaved back until the game calls Poll or Wait, so that it runs
 	// on the game's own thread. Otherwise it runs on another goroutine.
 	Poll bool
-	// Log hears what happens in the background, such as a broker out of reach.
+	// Log receives what happens in the background, such as a broker out of reach.
 	Log *slog.Logger
 
 	// NoLive keeps the drive off the live wall, which otherwise gets its latest
@@ -80,10 +74,18 @@ type Config struct {
 	// itself, which starts at the fork's moment.
 	DropFork bool
 
-	// Tests replace these.
-	fsys                           disk.FS
-	syncEvery, maxAge, resendAfter time.Duration
+	// Only tests set the fields below.
+	fsys        disk.FS       // what the spool is written through
+	syncEvery   time.Duration // how often the writer syncs the spool's log
+	maxBatchAge time.Duration // how long a partial batch may wait before it is sent
+	resendAfter time.Duration // how long a notice may stand still before batches are sent again
 }
+
+const (
+	defaultSyncEvery   = time.Second
+	defaultMaxBatchAge = 5 * time.Minute
+	defaultResendAfter = 30 * time.Second
+)
 
 // DefaultSpoolDir returns $TACHO_SPOOL, or else a folder in the user's local
 // application data.
@@ -91,30 +93,43 @@ func DefaultSpoolDir() (string, error) {
 	if dir := os.Getenv("TACHO_SPOOL"); dir != "" {
 		return dir, nil
 	}
-	var base string
-	var err error
-	switch runtime.GOOS {
-	case "windows":
-		base, err = os.UserCacheDir() // LocalAppData, which does not roam
-	case "darwin":
-		base, err = os.UserConfigDir() // Application Support, which is not purged
-	default:
-		if base = os.Getenv("XDG_STATE_HOME"); base == "" {
-			base, err = os.UserHomeDir()
-			base = filepath.Join(base, ".local", "state")
-		}
-	}
+	base, err := localDataDir()
 	if err != nil {
 		return "", fmt.Errorf("there is no default spool folder, so name one: %w", err)
 	}
 	return filepath.Join(base, "tacho", "spool"), nil
 }
 
-func (c *Config) fillDefaults() (err error) {
+// localDataDir returns the user's folder for data that stays on this machine and
+// that the system does not clear.
+func localDataDir() (string, error) {
+	switch runtime.GOOS {
+	case "windows":
+		return os.UserCacheDir() // LocalAppData, which does not roam
+	case "darwin":
+		return os.UserConfigDir() // Application Support, which is not purged
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
+		return dir, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(home, ".local", "state"), nil
+}
+
+// fillDefaults fills in the connection's and the spool's settings. The session's
+// defaults are newHeader's job.
+func (c *Config) fillDefaults() error {
 	c.URL = cmp.Or(c.URL, nats.DefaultURL)
-	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.SpoolLimit = cmp.Or(c.SpoolLimit, DefaultSpoolLimit)
-	c.syncEvery, c.maxAge, c.resendAfter = cmp.Or(c.syncEvery, time.Second), cmp.Or(c.maxAge, 5*time.Minute), cmp.Or(c.resendAfter, 30*time.Second)
+	c.syncEvery = cmp.Or(c.syncEvery, defaultSyncEvery)
+	c.maxBatchAge = cmp.Or(c.maxBatchAge, defaultMaxBatchAge)
+	c.resendAfter = cmp.Or(c.resendAfter, defaultResendAfter)
+	if c.Log == nil {
+		c.Log = slog.New(slog.DiscardHandler)
+	}
 	if c.fsys == nil {
 		c.fsys = disk.OS{}
 	}
@@ -122,90 +137,11 @@ func (c *Config) fillDefaults() (err error) {
 		return errors.New("the spool limit cannot be negative")
 	}
 	if c.SpoolDir == "" && !c.NoSpool {
-		c.SpoolDir, err = DefaultSpoolDir()
-	}
-	return err
-}
-
-// header is all that turns a drive's records into batches.
-type header struct {
-	Session tacho.Session `json:"session"`
-	// Channels is indexed by Field.
-	Channels []tacho.Channel `json:"channels"`
-}
-
-// start returns the time that the drive's samples go on from.
-func (h *header) start() tacho.Micros {
-	if h.Session.Fork == nil {
-		return 0
-	}
-	return h.Session.Fork.T
-}
-
-func token(n int) string { return strings.ToLower(rand.Text()[:n]) }
-
-func (c *Config) header() (header, error) {
-	h := header{c.Session, tacho.StandardChannels()}
-	s := &h.Session
-	if s.StartedAt.IsZero() {
-		s.StartedAt = time.Now().Add(-h.start().Duration())
-	}
-	s.StartedAt = s.StartedAt.UTC().Truncate(time.Microsecond)
-	s.ID, s.Drive = cmp.Or(s.ID, s.StartedAt.Format("20060102-150405-")+token(8)), cmp.Or(s.Drive, token(20))
-	switch err := s.Validate(); {
-	case err != nil:
-		return h, fmt.Errorf("session.%w", err)
-	case c.Frame > Unity:
-		return h, errors.New("there is no such frame")
-	case len(c.Channels) > tacho.MaxChannels:
-		return h, fmt.Errorf("%d channels is over the limit of %d", len(c.Channels), tacho.MaxChannels)
-	}
-	for i, ch := range c.Channels {
-		if slices.ContainsFunc(c.Channels[:i], func(d tacho.Channel) bool { return d.Name == ch.Name }) {
-			return h, fmt.Errorf("the channel %q is declared twice", ch.Name)
-		} else if f, ok := h.field(ch.Name); ok {
-			h.Channels[f] = ch
-		} else {
-			h.Channels = append(h.Channels, ch)
+		dir, err := DefaultSpoolDir()
+		if err != nil {
+			return err
 		}
+		c.SpoolDir = dir
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Tolerances)) {
-		f, ok := h.field(name)
-		if !ok {
-			return h, h.unknown(name)
-		}
-		h.Channels[f].Tolerance = c.Tolerances[name]
-	}
-	for _, ch := range h.Channels {
-		if err := ch.Validate(); err != nil {
-			return h, fmt.Errorf("the channel %.80q: %w", ch.Name, err)
-		}
-	}
-	return h.own()
-}
-
-// own returns a copy that shares no memory with the caller's Config.
-func (h header) own() (out header, err error) {
-	data, err := json.Marshal(h)
-	if err == nil {
-		err = json.Unmarshal(data, &out)
-	}
-	out.Session.Metadata = slices.Clone(h.Session.Metadata) // as given, not escaped
-	for i := range out.Session.Attachments {
-		out.Session.Attachments[i].Metadata = slices.Clone(h.Session.Attachments[i].Metadata)
-	}
-	return out, err
-}
-
-func (h header) field(name string) (Field, bool) {
-	i := slices.IndexFunc(h.Channels, func(c tacho.Channel) bool { return c.Name == name })
-	return Field(i), i >= 0
-}
-
-func (h header) unknown(name string) error {
-	var names []string
-	for _, c := range h.Channels {
-		names = append(names, c.Name)
-	}
-	return fmt.Errorf("there is no channel %.80q%s", name, hint.Nearest(name, names))
+	return nil
 }

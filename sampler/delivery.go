@@ -6,265 +6,289 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
 const (
-	// A new notice wakes a delivery. Polls are for one that it did not hear of, and
-	// slow down, so that a fleet that waits does not hold up the ingester further.
-	eagerPoll      = 2 * time.Millisecond // after the notice was heard, until the broker has stored it
-	firstPoll      = 50 * time.Millisecond
-	slowestPoll    = 2 * time.Second
-	retryEvery     = 250 * time.Millisecond
-	publishTimeout = 5 * time.Second
-	slowestResend  = 10 * time.Minute
+	// A new notice wakes a delivery. Polling is for a notice that it did not hear
+	// of, and slows down, so that a fleet that waits does not hold up the ingester
+	// further.
+	eagerPoll   = 2 * time.Millisecond  // after a notice was heard, until the broker has stored it
+	firstPoll   = 50 * time.Millisecond // after a batch was published or the notice changed
+	slowestPoll = 2 * time.Second
+
+	idleWait  = time.Second            // between steps while there is nothing to do
+	retryWait = 250 * time.Millisecond // after a step that failed
+
+	firstPublishTimeout   = 5 * time.Second
+	longestPublishTimeout = time.Minute
+	longestResendAfter    = 10 * time.Minute
 )
 
-// delivery takes one drive from its outbox to the ingester's store. The
-// broker's acknowledgement is not enough for that, since a broker can lose its
-// disk: only the notice ends a delivery.
+// delivery takes one drive from its outbox to the ingester's store. The broker's
+// acknowledgement is not enough for that, since a broker can lose its disk: only
+// the ingester's notice ends a delivery.
+//
+// It repeats one step: publish the batches that are ready, then read the notice.
+// After a reconnection, or when the notice stands still, it goes back to the first
+// batch that the notice does not count. The ingester takes a repeat without harm.
 type delivery struct {
-	link     *link
-	box      *outbox
-	leftover bool   // an earlier process has sent some of it
-	rename   string // the id to send it under, if not its own
-	dropFork bool
-	patience time.Duration
+	// These are set before run is called, and never change.
+	link        *link
+	box         *outbox
+	leftover    bool          // the drive is from an earlier run, which may have sent some of it
+	newID       string        // the id to send it under, if not its own
+	dropFork    bool          // it is sent as a drive by itself, and not as a fork
+	sent        chan struct{} // closed once the broker has had every batch, or never will
+	noticeHeard chan struct{} // wakes run when the notice is being written
 
-	// sent is closed once the broker has had every batch, or never will.
-	sent      chan struct{}
-	closeSent func()
-	published atomic.Int64
-	stored    atomic.Int64
-	revision  atomic.Int64
-	recorded  atomic.Int64 // samples, once the drive has ended
+	// The goroutine that calls run writes these, and Sampler.Status reads them.
+	published atomic.Int64 // the most batches that the broker has taken; a rewind leaves it
+	stored    atomic.Int64 // the batches that the latest fresh notice counts
+	revision  atomic.Int64 // the session's revision in that notice
 
-	started bool
-	epoch   uint64
-	next    int
-	// An earlier notice may be of a store that is no more, so only one that was
-	// written since this delivery began is believed.
-	baseline     version
-	oldError     string
-	seen         version
-	quiet        time.Time // since when there has been no news
-	timeout      time.Duration
-	poll         time.Duration
-	damage       error
-	heard        chan struct{}
-	stopWatching func()
+	// recordedSamples is how many samples of the trainee the final notice must count.
+	// Sampler.end sets it before the last batch is cut. A leftover has none.
+	recordedSamples atomic.Int64
+
+	// The goroutine that calls run owns the rest.
+	started    bool   // the baseline has been read
+	reconnects uint64 // the link's count of reconnections when next was last checked
+	next       int    // the batch to publish next
+	damage     error  // why a batch was skipped, if one could not be read from the spool
+
+	// baseline is the notice that was there before this delivery published anything.
+	// It may be about a store that is gone, so only a later one, a fresh one, is believed.
+	baseline notice
+
+	lastSeen       noticeVersion // of the notice that was read last
+	lastProgress   time.Time     // when a batch was last published, or the notice last changed
+	resendAfter    time.Duration // how long without progress before a rewind; doubles with each
+	publishTimeout time.Duration // doubles each time that it runs out
+	pollEvery      time.Duration // the last wait for the notice; grows by half with each
+	stopWatching   func()        // ends the subscription to the notice; nil until there is one
 }
 
 func newDelivery(l *link, box *outbox, c *Config) *delivery {
-	d := &delivery{link: l, box: box, patience: c.resendAfter, sent: make(chan struct{}), heard: make(chan struct{}, 1), timeout: publishTimeout}
-	d.closeSent = sync.OnceFunc(func() { close(d.sent) })
-	return d
+	return &delivery{
+		link:           l,
+		box:            box,
+		sent:           make(chan struct{}),
+		noticeHeard:    make(chan struct{}, 1),
+		resendAfter:    c.resendAfter,
+		publishTimeout: firstPublishTimeout,
+	}
 }
 
-func (d *delivery) id() string { return cmp.Or(d.rename, d.box.id) }
+// id returns the id that the drive is sent under.
+func (d *delivery) id() string { return cmp.Or(d.newID, d.box.id) }
 
-// run returns when the drive is saved or refused, or when ctx ends.
+// run returns when the drive is saved, refused or denied, or when ctx ends.
 func (d *delivery) run(ctx context.Context) Result {
-	defer d.closeSent()
-	defer func() {
-		if d.stopWatching != nil {
-			d.stopWatching()
-		}
-	}()
+	defer d.markSent()
+	defer d.unwatchNotice()
 	for {
 		result, err := d.step(ctx)
 		if result != nil {
 			return *result
-		} else if ctx.Err() != nil {
-			return Result{ID: d.id(), Err: d.pending()}
+		}
+		if ctx.Err() != nil {
+			return Result{ID: d.id(), Err: d.unconfirmedError()}
 		}
 		// Waiting will not mend a denial, and the spool keeps the drive for when it is mended.
-		if c := d.box.contents(); errors.Is(err, ErrDenied) && c.end != notLast && !c.unsafe {
+		box := d.box.contents()
+		if errors.Is(err, ErrDenied) && box.ended() && !box.inMemory {
 			return Result{ID: d.id(), Err: fmt.Errorf("%w: %w", ErrPending, err)}
 		}
-		d.link.report(err)
-		wait := retryEvery
-		if c := d.box.contents(); err == nil && (c.end != notLast || c.crowded) {
-			d.poll = min(max(d.poll+d.poll/2, eagerPoll), slowestPoll)
-			wait = d.poll
-		} else if err == nil {
-			wait = time.Second
-		}
+		d.link.setProblem(err)
+
 		select {
 		case <-ctx.Done():
-		case <-d.box.wake:
-		case <-d.heard:
-			d.poll = 0
-		case <-time.After(wait):
+		case <-d.box.changed:
+		case <-d.noticeHeard:
+			d.pollEvery = 0
+		case <-time.After(d.nextWait(err, box)):
 		}
 	}
 }
 
-func (d *delivery) pending() error {
-	cause := cmp.Or(d.link.problem(), errors.New("no ingester has answered"))
-	if d.box.contents().unsafe {
+// nextWait returns how long to wait after a step, unless something wakes the delivery.
+func (d *delivery) nextWait(stepErr error, box contents) time.Duration {
+	if stepErr != nil {
+		return retryWait
+	}
+	if !box.awaitsNotice() {
+		return idleWait
+	}
+	d.pollEvery += d.pollEvery / 2
+	d.pollEvery = min(max(d.pollEvery, eagerPoll), slowestPoll)
+	return d.pollEvery
+}
+
+func (d *delivery) markSent() {
+	if !isClosed(d.sent) {
+		close(d.sent)
+	}
+}
+
+// watchNotice has the delivery woken when its notice is written.
+func (d *delivery) watchNotice() {
+	if d.stopWatching == nil {
+		d.stopWatching = d.link.watchNotice(d.id(), d.box.drive, func() { wake(d.noticeHeard) })
+	}
+}
+
+func (d *delivery) unwatchNotice() {
+	if d.stopWatching != nil {
+		d.stopWatching()
+	}
+}
+
+// unconfirmedError returns the error of a delivery that was stopped before its end.
+func (d *delivery) unconfirmedError() error {
+	cause := d.link.problem()
+	if cause == nil {
+		cause = errors.New("no ingester has answered")
+	}
+	if d.box.contents().inMemory {
 		return fmt.Errorf("the drive is not confirmed as saved, and is not all in a spool: %w", cause)
 	}
 	return fmt.Errorf("%w: %w", ErrPending, cause)
 }
 
+// step publishes what is ready, and reads the notice if that is of use. It
+// returns a result only when the delivery is over.
 func (d *delivery) step(ctx context.Context) (*Result, error) {
 	if !d.link.conn.IsConnected() {
-		return nil, d.link.offline()
+		return nil, d.link.offlineError()
 	}
-	c := d.box.contents()
-	if epoch := d.link.conn.Stats().Reconnects; !d.started || epoch != d.epoch {
-		n, err := d.link.notice(ctx, d.id(), d.box.drive)
-		if err != nil {
-			return nil, err
-		}
-		if d.started {
-			d.rewind(n, c) // the broker may be back with an empty disk
-		} else if d.baseline, d.oldError = n.version, n.Error; d.leftover {
-			d.next = c.count
-			d.rewind(n, c)
-		}
-		d.started, d.epoch = true, epoch
+	box := d.box.contents()
+	if err := d.findPosition(ctx, box); err != nil {
+		return nil, err
 	}
-	if d.stopWatching == nil && (c.end != notLast || c.crowded) {
-		d.stopWatching = d.link.watch(d.id(), d.box.drive, func() { signal(d.heard) })
+	if box.awaitsNotice() {
+		d.watchNotice()
 	}
-	for d.next < c.count {
-		if err := d.publish(ctx); err != nil {
+	for d.next < box.count {
+		if err := d.publishNext(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if c.end == notLast && (!c.crowded || c.first == c.count) {
+
+	if box.ended() {
+		d.markSent()
+	}
+	canPrune := box.crowded && box.first != box.count
+	if !box.ended() && !canPrune {
 		return nil, nil
 	}
-	if c.end != notLast {
-		d.closeSent()
-	}
-	n, err := d.link.notice(ctx, d.id(), d.box.drive)
+	n, err := d.link.readNotice(ctx, d.id(), d.box.drive)
 	if err != nil {
 		return nil, err
 	}
-	return d.consider(n, c), nil
+	return d.handleNotice(n, box), nil
 }
 
-// rewind goes back to the first batch that the ingester lacks. The last batch
-// always goes again, so that a new notice is written.
-func (d *delivery) rewind(n notice, c contents) {
-	if d.next = min(d.next, n.Batches); c.end != notLast {
-		d.next = min(d.next, c.count-1)
-	}
-	d.next = max(d.next, c.first)
-}
-
-func (d *delivery) publish(ctx context.Context) error {
-	select {
-	case d.link.turns <- struct{}{}:
-		defer func() { <-d.link.turns }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	body, err := d.box.read(d.next)
-	if err == nil && (d.rename != "" || d.dropFork) {
-		body, err = d.reheaded(body)
-	}
-	if errors.Is(err, errSpoolFile) || errors.Is(err, fs.ErrNotExist) {
-		d.damage, d.next = err, d.next+1 // the rest is still worth saving
+// findPosition decides which batch to go on from. It has work to do only at the
+// first step and after a reconnection.
+func (d *delivery) findPosition(ctx context.Context, box contents) error {
+	reconnects := d.link.reconnects()
+	if d.started && reconnects == d.reconnects {
 		return nil
-	} else if err != nil {
+	}
+	n, err := d.link.readNotice(ctx, d.id(), d.box.drive)
+	if err != nil {
 		return err
 	}
-	if err := d.link.publish(ctx, d.id(), body, d.timeout); err != nil {
-		if errors.Is(err, context.DeadlineExceeded) && d.link.conn.Stats().Reconnects == d.epoch {
-			d.timeout = min(2*d.timeout, time.Minute) // the network may only be slow
+	d.reconnects = reconnects
+	if d.started {
+		d.rewind(n, box) // the broker may be back with an empty disk
+		return nil
+	}
+
+	d.started = true
+	d.baseline = n
+	if d.leftover {
+		// Skip what the earlier run got as far as the ingester.
+		d.next = box.count
+		d.rewind(n, box)
+	}
+	return nil
+}
+
+// rewind goes back to the first batch that the notice does not count, or to the
+// oldest that is still held.
+func (d *delivery) rewind(n notice, box contents) {
+	d.next = min(d.next, n.Batches)
+	if box.ended() {
+		// The last batch always goes again, so that a fresh notice is written.
+		d.next = min(d.next, box.count-1)
+	}
+	d.next = max(d.next, box.first)
+}
+
+// publishNext publishes the next batch, or skips it if its file is damaged.
+func (d *delivery) publishNext(ctx context.Context) error {
+	if err := d.link.acquireSlot(ctx); err != nil {
+		return err
+	}
+	defer d.link.releaseSlot()
+
+	body, err := d.readBatch(d.next)
+	if errors.Is(err, errDamaged) || errors.Is(err, fs.ErrNotExist) {
+		// The rest of the drive is still worth saving.
+		d.damage = err
+		d.next++
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+
+	if err := d.link.publish(ctx, d.id(), body, d.publishTimeout); err != nil {
+		// If the connection has held, the network may only be slow.
+		if errors.Is(err, context.DeadlineExceeded) && d.link.reconnects() == d.reconnects {
+			d.publishTimeout = min(2*d.publishTimeout, longestPublishTimeout)
 		}
 		return err
 	}
-	d.next, d.quiet, d.poll = d.next+1, time.Now(), firstPoll
+	d.next++
+	d.noteProgress()
 	d.published.Store(max(d.published.Load(), int64(d.next)))
 	return nil
 }
 
-func (d *delivery) reheaded(body []byte) ([]byte, error) {
-	b, err := wire.Message{Body: body, Protobuf: true, Zstd: true}.Decode()
+// readBatch returns a batch from the outbox, with the changes to its header that
+// Resend asked for.
+func (d *delivery) readBatch(seq int) ([]byte, error) {
+	body, err := d.box.read(seq)
 	if err != nil {
-		return nil, fmt.Errorf("a batch %w: %w", errSpoolFile, err)
+		return nil, err
 	}
-	if b.Session.ID = d.id(); d.dropFork {
-		b.Session.Fork = nil
+	if d.newID == "" && !d.dropFork {
+		return body, nil
 	}
-	m, err := wire.Encode(b)
-	return m.Compressed().Body, err
+
+	batch, err := wire.Message{Body: body, Protobuf: true, Zstd: true}.Decode()
+	if err != nil {
+		return nil, fmt.Errorf("a batch %w: %w", errDamaged, err)
+	}
+	batch.Session.ID = d.id()
+	if d.dropFork {
+		batch.Session.Fork = nil
+	}
+	message, err := wire.Encode(batch)
+	if err != nil {
+		return nil, err
+	}
+	return message.Compressed().Body, nil
 }
 
-// follows reports whether v was written after old. A replica that lags can give
-// an earlier one, and a broker that lost its disk counts from 1 again.
-func (v version) follows(old version) bool {
-	return v != version{} && (v.revision > old.revision || v.written > old.written)
-}
-
-// consider acts on a notice when all that is ready has been published.
-func (d *delivery) consider(n notice, c contents) *Result {
-	fresh := n.version.follows(d.baseline)
-	if fresh {
-		d.stored.Store(int64(n.Batches))
-		d.revision.Store(int64(n.Revision))
-		if c.end == notLast {
-			d.box.prune(min(n.Batches, c.count))
-		} else if result := d.outcome(n, c); result != nil {
-			return result
-		}
-	}
-	if n.version != d.seen {
-		d.seen, d.quiet, d.poll = n.version, time.Now(), firstPoll
-	}
-	if time.Since(d.quiet) > d.patience {
-		if d.damage != nil && c.end != notLast {
-			return &Result{ID: d.id(), Status: tacho.Interrupted, Samples: n.Samples, Err: fmt.Errorf("part of the drive is lost: %w", d.damage)}
-		}
-		d.rewind(n, c)
-		d.quiet, d.patience = time.Now(), min(2*d.patience, slowestResend)
-	}
-	return nil
-}
-
-func (d *delivery) outcome(n notice, c contents) *Result {
-	result := &Result{ID: d.id(), Status: n.Status, Samples: n.Samples}
-	expected := map[ending]tacho.Status{finished: tacho.Complete, interrupted: tacho.Interrupted}[c.end]
-	switch {
-	case n.Error != "" && n.Error != d.oldError:
-		result.Status, result.Err = tacho.Refused, fmt.Errorf("%w: %s", ErrRefused, n.Error)
-	case n.Status == expected && n.Batches == c.count && (d.leftover || int64(n.Samples) == d.recorded.Load()):
-	case n.Status == tacho.Complete && c.end == interrupted && n.Batches >= c.count: // it has since been sent whole
-	case n.Status == tacho.Deleted:
-		result.Err = ErrDeleted
-	case n.Error != "" && (n.Status != tacho.Recording || n.Awaits > 0):
-		result.Status, result.Err = tacho.Refused, fmt.Errorf("%w: %s", ErrRefused, n.Error)
-	default:
-		return nil
-	}
-	return result
-}
-
-// settle does with the drive's folder what its result calls for.
-func (d *delivery) settle(result Result) Result {
-	switch f := d.box.folder; {
-	case f == nil:
-	case result.Status == "":
-		f.release()
-	case result.Err == nil || result.Status == tacho.Deleted:
-		f.remove()
-	default:
-		path, err := f.setAside(result.Err)
-		if err != nil {
-			d.link.log.Error("cannot set a drive aside", "folder", f.path, "error", err)
-			path = f.path
-		}
-		result.SetAside = path
-	}
-	return result
+// noteProgress puts off the next rewind, and makes polling quick again.
+func (d *delivery) noteProgress() {
+	d.lastProgress = time.Now()
+	d.pollEvery = firstPoll
 }

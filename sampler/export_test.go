@@ -12,7 +12,7 @@ import (
 
 // Hurry shortens the sampler's waits.
 func (c *Config) Hurry(syncEvery, maxAge, resendAfter time.Duration) {
-	c.syncEvery, c.maxAge, c.resendAfter = syncEvery, maxAge, resendAfter
+	c.syncEvery, c.maxBatchAge, c.resendAfter = syncEvery, maxAge, resendAfter
 }
 
 // UseDisk puts the spool on a simulated disk.
@@ -49,7 +49,7 @@ func FuzzSpoolLog(f *testing.F) {
 // its error. It needs a sampler whose tick never comes.
 func (s *Sampler) Sync() error {
 	for range 2 { // the second is taken only after a whole round has run
-		s.hurry <- true
+		s.testTick <- struct{}{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -3,13 +3,10 @@ package sampler
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -25,38 +22,58 @@ var (
 	errStreamFull = errors.New("the broker's stream is full")
 )
 
-// streamFull is the JetStream error for a message that the stream cannot store.
-const streamFull = 10077
+const (
+	// streamFullCode is the JetStream error for a message that the stream cannot store.
+	streamFullCode jetstream.ErrorCode = 10077
 
-// link is a connection to the broker that never gives up.
+	// publishSlots bounds the batches in memory when many drives are left to send.
+	publishSlots = 4
+
+	reconnectWait = 250 * time.Millisecond
+	// With the library's own pings, it takes minutes to notice a host that has died.
+	pingEvery      = 10 * time.Second
+	maxMissedPings = 3
+)
+
+// link is a connection to the broker that never gives up. The deliveries of a
+// drive and of its leftovers share one, each from its own goroutine.
 type link struct {
-	conn *nats.Conn
-	js   jetstream.JetStream
-	log  *slog.Logger
-	// turns bounds the batches in memory when many drives are left to send.
-	turns chan struct{}
+	// dial sets these, and they never change.
+	conn  *nats.Conn
+	js    jetstream.JetStream
+	log   *slog.Logger
+	slots chan struct{} // holds a value for each batch that is being published
 
-	mu      sync.Mutex
-	notices jetstream.KeyValue
-	trouble error
-	// requests are those in flight. The broker gives no answer to one that it
-	// denies, and says so only to the connection as a whole.
-	requests map[context.Context]context.CancelCauseFunc
-	// deaf is a denied subscription, after which no answer comes until a reconnection.
-	deaf      error
-	deafEpoch uint64
+	denials denials // has a lock of its own
+
+	// mu guards the fields below.
+	mu          sync.Mutex
+	notices     jetstream.KeyValue // the bucket of notices; nil until it has been found
+	lastProblem error              // why the latest step of any delivery failed, or nil
 }
 
+// dial returns a link even if the broker is down, and keeps trying to connect.
 func dial(c *Config) (*link, error) {
-	l := &link{log: c.Log, turns: make(chan struct{}, 4), requests: map[context.Context]context.CancelCauseFunc{}}
-	conn, err := nats.Connect(c.URL, slices.Concat([]nats.Option{
-		nats.Name("tacho sampler"), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
-		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectBufSize(-1), nats.IgnoreAuthErrorAbort(),
-		nats.PingInterval(10 * time.Second), nats.MaxPingsOutstanding(3), // the default takes minutes to notice a host that has died
-	}, c.NATS, []nats.Option{l.listen})...)
-	if _, malformed := errors.AsType[*url.Error](err); malformed { // its text has any password
+	l := &link{log: c.Log, slots: make(chan struct{}, publishSlots)}
+	options := []nats.Option{
+		nats.Name("tacho sampler"),
+		nats.RetryOnFailedConnect(true),
+		nats.MaxReconnects(-1), // without end
+		nats.ReconnectWait(reconnectWait),
+		nats.ReconnectBufSize(-1), // no buffer, since the outbox keeps what is not sent
+		nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(pingEvery),
+		nats.MaxPingsOutstanding(maxMissedPings),
+	}
+	options = append(options, c.NATS...)
+	options = append(options, l.addErrorHandler) // last, so that it sees the caller's handler
+
+	conn, err := nats.Connect(c.URL, options...)
+	if _, malformed := errors.AsType[*url.Error](err); malformed {
+		// That error quotes the address, with any password in it.
 		return nil, errors.New("the broker's address is no list of URLs such as nats://host:4222")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the broker's address: %w", err)
 	}
 	js, err := jetstream.New(conn)
@@ -64,160 +81,127 @@ func dial(c *Config) (*link, error) {
 		conn.Close()
 		return nil, err
 	}
-	l.conn, l.js = conn, js
+	l.conn = conn
+	l.js = js
 	return l, nil
 }
 
-// listen hears the connection's errors, beside any handler of the caller's. The
-// library's default would write them to the simulator's standard error.
-func (l *link) listen(o *nats.Options) error {
-	theirs := o.AsyncErrorCB
-	o.AsyncErrorCB = func(conn *nats.Conn, sub *nats.Subscription, err error) {
-		switch {
-		case !errors.Is(err, nats.ErrPermissionViolation):
+func (l *link) close() { l.conn.Close() }
+
+// reconnects counts the times that the connection has been made anew.
+func (l *link) reconnects() uint64 { return l.conn.Stats().Reconnects }
+
+// addErrorHandler is a nats.Option that gives the link the connection's errors,
+// before any handler of the caller's. The library's default handler would write
+// them to the simulator's standard error.
+func (l *link) addErrorHandler(options *nats.Options) error {
+	callersHandler := options.AsyncErrorCB
+	options.AsyncErrorCB = func(conn *nats.Conn, sub *nats.Subscription, err error) {
+		if errors.Is(err, nats.ErrPermissionViolation) {
+			l.denials.add(err, conn.Stats().Reconnects)
+		} else {
 			l.log.Warn("the broker's connection", "error", err)
-		case !strings.Contains(err.Error(), `"`+wire.LiveSubjectPrefix) && !strings.Contains(err.Error(), `"`+noticeSubjectPrefix): // which are best effort
-			l.deny(fmt.Errorf("%w: %w", ErrDenied, err), conn.Stats().Reconnects)
 		}
-		if theirs != nil {
-			theirs(conn, sub, err)
+		if callersHandler != nil {
+			callersHandler(conn, sub, err)
 		}
 	}
 	return nil
 }
 
-func (l *link) deny(err error, epoch uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if strings.Contains(err.Error(), "Subscription") {
-		l.deaf, l.deafEpoch = err, epoch
-	}
-	for _, cancel := range l.requests {
-		cancel(err)
-	}
-}
-
-// request runs ask, and returns a denial in place of the time-out that it looks like.
+// request calls ask with a time limit. If the broker denies it, the error is
+// ErrDenied and not the time-out that a denial looks like.
 func (l *link) request(ctx context.Context, timeout time.Duration, ask func(context.Context) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	epoch := l.conn.Stats().Reconnects
-	l.mu.Lock()
-	if l.requests[ctx] = cancel; l.deaf != nil && l.deafEpoch == epoch {
-		cancel(l.deaf)
-	}
-	l.mu.Unlock()
-	timed, stop := context.WithTimeout(ctx, timeout)
+	deniable, done := l.denials.watch(ctx, l.reconnects())
+	defer done()
+	timed, cancel := context.WithTimeout(deniable, timeout)
+	defer cancel()
+
 	err := ask(timed)
-	stop()
-	cancel(nil)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if delete(l.requests, ctx); err != nil && errors.Is(context.Cause(ctx), ErrDenied) {
-		return context.Cause(ctx)
+	if err == nil {
+		return nil
+	}
+	if cause := context.Cause(deniable); errors.Is(cause, ErrDenied) {
+		return cause
 	}
 	return err
 }
 
-// offline says what is known of why there is no connection.
-func (l *link) offline() error {
-	switch err := l.conn.LastError(); {
+// offlineError says what is known of why there is no connection.
+func (l *link) offlineError() error {
+	err := l.conn.LastError()
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
 	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
 		return fmt.Errorf("%w: it takes neither this token nor these credentials", ErrDenied)
-	case errors.Is(err, nats.ErrSecureConnWanted), errors.As(err, new(*tls.CertificateVerificationError)):
+	case errors.Is(err, nats.ErrSecureConnWanted), badCertificate:
 		return fmt.Errorf("%w: %w", errOffline, err)
+	default:
+		return errOffline
 	}
-	return errOffline
 }
 
-// report keeps the latest trouble, and logs when it starts and ends.
-func (l *link) report(err error) {
+// setProblem keeps the error of a delivery's latest step, which is nil if all is
+// well. It logs a problem when it starts and ends, and does not log the same line
+// again in between.
+func (l *link) setProblem(err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err != nil && (l.trouble == nil || l.trouble.Error() != err.Error()) {
-		l.log.Warn("waiting: " + err.Error())
-	} else if err == nil && l.trouble != nil {
-		l.log.Info("the broker is taking batches")
+	previous := l.lastProblem
+	l.lastProblem = err
+	if err == nil {
+		if previous != nil {
+			l.log.Info("the broker is taking batches")
+		}
+		return
 	}
-	l.trouble = err
+	if previous == nil || previous.Error() != err.Error() {
+		l.log.Warn("waiting: " + err.Error())
+	}
 }
 
+// problem returns what holds the deliveries up, or nil.
 func (l *link) problem() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.trouble
+	return l.lastProblem
 }
 
+// acquireSlot waits until one more batch may be read into memory and published.
+func (l *link) acquireSlot(ctx context.Context) error {
+	select {
+	case l.slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *link) releaseSlot() { <-l.slots }
+
+// publish returns nil once the broker has acknowledged a session's batch.
 func (l *link) publish(ctx context.Context, id string, body []byte, timeout time.Duration) error {
-	return l.request(ctx, timeout, func(ctx context.Context) error { return l.send(ctx, id, body) })
+	// It has no message id, or the broker would drop a batch that is sent again on purpose.
+	message := &nats.Msg{
+		Subject: wire.BatchSubjectPrefix + id,
+		Header:  wire.Message{Protobuf: true, Zstd: true}.Header(),
+		Data:    body,
+	}
+	return l.request(ctx, timeout, func(ctx context.Context) error {
+		if _, err := l.js.PublishMsg(ctx, message); err != nil {
+			return explainPublishError(err)
+		}
+		return nil
+	})
 }
 
-func (l *link) send(ctx context.Context, id string, body []byte) error {
-	// No message id: the broker would drop a batch that is sent again on purpose.
-	_, err := l.js.PublishMsg(ctx, &nats.Msg{
-		Subject: wire.BatchSubjectPrefix + id, Data: body, Header: wire.Message{Protobuf: true, Zstd: true}.Header(),
-	})
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == streamFull {
-		return fmt.Errorf("%w (%s)", errStreamFull, api.Description)
-	} else if errors.Is(err, jetstream.ErrNoStreamResponse) {
+// explainPublishError puts the library's error in an operator's terms.
+func explainPublishError(err error) error {
+	if apiErr, ok := errors.AsType[*jetstream.APIError](err); ok && apiErr.ErrorCode == streamFullCode {
+		return fmt.Errorf("%w (%s)", errStreamFull, apiErr.Description)
+	}
+	if errors.Is(err, jetstream.ErrNoStreamResponse) {
 		return errNoIngester
-	} else if err != nil {
-		return fmt.Errorf("the broker did not take a batch: %w", err)
 	}
-	return nil
-}
-
-const noticeSubjectPrefix = "$KV." + wire.NoticeBucket + "."
-
-// watch calls heard when a drive's notice is being written, if it hears of that.
-func (l *link) watch(id, drive string, heard func()) (stop func()) {
-	sub, err := l.conn.Subscribe(noticeSubjectPrefix+wire.NoticeKey(id, drive), func(*nats.Msg) { heard() })
-	return func() {
-		if err == nil {
-			_ = sub.Unsubscribe() // fails only if the connection is closed
-		}
-	}
-}
-
-// notice is a wire.Notice with what tells one writing of it from another.
-type notice struct {
-	wire.Notice
-	version version
-}
-
-type version struct {
-	revision uint64
-	written  int64
-}
-
-// notice returns the zero value where there is none.
-func (l *link) notice(ctx context.Context, id, drive string) (n notice, err error) {
-	err = l.request(ctx, 3*time.Second, func(ctx context.Context) (err error) {
-		n, err = l.readNotice(ctx, id, drive)
-		return err
-	})
-	return n, err
-}
-
-func (l *link) readNotice(ctx context.Context, id, drive string) (n notice, err error) {
-	l.mu.Lock()
-	bucket := l.notices
-	l.mu.Unlock()
-	if bucket == nil {
-		if bucket, err = l.js.KeyValue(ctx, wire.NoticeBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-			return n, errNoIngester
-		} else if err != nil {
-			return n, fmt.Errorf("the broker did not give the notices: %w", err)
-		}
-		l.mu.Lock()
-		l.notices = bucket
-		l.mu.Unlock()
-	}
-	entry, err := bucket.Get(ctx, wire.NoticeKey(id, drive))
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return n, nil
-	} else if err != nil {
-		return n, fmt.Errorf("the broker did not give the notice: %w", err)
-	}
-	n.version = version{entry.Revision(), entry.Created().UnixNano()}
-	return n, json.Unmarshal(entry.Value(), &n.Notice)
+	return fmt.Errorf("the broker did not take a batch: %w", err)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"strconv"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
@@ -14,29 +13,30 @@ import (
 // This file is the side that the simulator's tick calls. It only appends
 // records to the inbox, which the writer takes away.
 
-const (
-	inboxKick = 128 << 10 // at this size the writer does not wait for its tick
-	inboxMax  = 64 << 20
-)
-
 // track is what must be remembered of the trainee, or of another road user,
-// from one sample to the next. The sampler's lock guards it.
+// from one sample to the next. Sampler.mu guards it.
 type track struct {
-	index  userIndex
-	now    tacho.Micros
-	timed  bool // its latest sample had the simulator's own clock
-	used   fieldSet
-	latest []reading // by field
-	states map[string]string
-	// These repeat two of the states, which most samples set and few change.
+	index    userIndex
+	now      tacho.Micros      // the time of the latest sample, which the next may not be before
+	ownClock bool              // the latest sample was given its time with SetTime
+	used     fieldSet          // the fields that any sample so far has had
+	latest   []reading         // each field's latest value, for the live wall
+	states   map[string]string // each state's current value
+
+	// These repeat two of the states, which most samples set and few change, so
+	// that Record can tell that they are unchanged without looking in the map.
 	gear    int
 	hasGear bool
 	signal  string
 }
 
 func newTrack(index userIndex, h *header) track {
-	// A map of this size is made at once, and not at its first state.
-	return track{index: index, now: h.start(), latest: make([]reading, len(h.Channels)), states: make(map[string]string, 16)}
+	return track{
+		index:  index,
+		now:    h.start(),
+		latest: make([]reading, len(h.Channels)),
+		states: make(map[string]string, usualStates),
+	}
 }
 
 // Record copies a sample into a buffer, and empties it for the next tick. It
@@ -54,6 +54,7 @@ func (s *Sampler) record(tr *track, sample *Sample) error {
 	return err
 }
 
+// recordLocked checks the whole sample before it appends any part of it.
 func (s *Sampler) recordLocked(tr *track, sample *Sample) error {
 	if err := s.makeRoom(); err != nil {
 		if errors.Is(err, ErrSpoolFull) {
@@ -61,69 +62,70 @@ func (s *Sampler) recordLocked(tr *track, sample *Sample) error {
 		}
 		return err
 	}
-	t, err := s.timeOf(tr, sample)
-	if err != nil {
-		return err
+	t := s.timeOf(tr, sample)
+	if err := tacho.CheckTime(t); err != nil {
+		return fmt.Errorf("the sample's time: %w", err)
+	}
+	if t < tr.now {
+		return s.tooEarly(t, tr.now)
 	}
 	if err := s.checkValues(tr, sample); err != nil {
 		return err
 	}
-	if len(sample.states) > 0 || sample.hasGear && (!tr.hasGear || sample.gear != tr.gear) || sample.signal != "" && sample.signal != tr.signal {
-		if err := s.appendStates(tr, t, sample); err != nil {
+	if tr.statesMayChange(sample) {
+		if err := s.recordStates(tr, t, sample); err != nil {
 			return err
 		}
 	}
+
 	s.inbox = appendSample(s.inbox, tr.index, t, sample, s.config.Frame, tr.latest)
-	for w, word := range &sample.has {
-		tr.used[w] |= word
-	}
-	if tr.now, tr.timed = t, sample.timed; tr.index == 0 {
+	tr.used.addAll(&sample.fields)
+	tr.now = t
+	tr.ownClock = sample.hasTime
+	if tr.index == traineeIndex {
 		s.status.Samples++
 	}
 	return nil
 }
 
-func (s *Sampler) timeOf(tr *track, sample *Sample) (t tacho.Micros, err error) {
+// timeOf returns the sample's own time, or else the one that it takes by default.
+// The caller holds s.mu.
+func (s *Sampler) timeOf(tr *track, sample *Sample) tacho.Micros {
 	switch {
-	case sample.timed:
-		t = micros(sample.time)
-	case tr.index > 0 && s.trainee.timed:
-		t = s.trainee.now
+	case sample.hasTime:
+		return micros(sample.time)
+	case tr.index != traineeIndex && s.trainee.ownClock:
+		return s.trainee.now
 	default:
-		t = s.header.start() + micros(time.Since(s.began))
+		return s.header.start() + micros(time.Since(s.began))
 	}
-	if err := tacho.CheckTime(t); err != nil {
-		return 0, fmt.Errorf("the sample's time: %w", err)
-	} else if t >= tr.now {
-		return t, nil
-	} else if t < s.header.start() {
-		fork := s.header.Session.Fork
-		return 0, fmt.Errorf("the sample's time, %v, is before the fork: this drive goes on from %v of %s", t.Duration(), fork.T.Duration(), fork.ID)
-	}
-	return 0, fmt.Errorf("time goes back from %v to %v", tr.now.Duration(), t.Duration())
 }
 
+// tooEarly returns the error for a sample at t on a track that has reached now.
+func (s *Sampler) tooEarly(t, now tacho.Micros) error {
+	if t < s.header.start() {
+		fork := s.header.Session.Fork
+		return fmt.Errorf("the sample's time, %v, is before the fork: this drive goes on from %v of %s",
+			t.Duration(), fork.T.Duration(), fork.ID)
+	}
+	return fmt.Errorf("time goes back from %v to %v", now.Duration(), t.Duration())
+}
+
+// micros rounds a duration to the nearest microsecond.
 func micros(d time.Duration) tacho.Micros {
 	return tacho.Micros(d.Round(time.Microsecond).Microseconds())
 }
 
-// kickIfFull needs s.mu.
-func (s *Sampler) kickIfFull() {
-	if len(s.inbox) >= inboxKick && !s.kicked {
-		s.kicked = true
-		signal(s.kick)
-	}
-}
-
-// makeRoom needs s.mu.
+// makeRoom returns nil if the inbox may take one more record. With WaitForRoom it
+// waits for that. The caller holds s.mu, which is released while it waits.
 func (s *Sampler) makeRoom() error {
-	s.kickIfFull()
-	for !s.ended {
-		if size := int64(len(s.inbox)); size < min(s.room, inboxMax) && (!s.config.WaitForRoom || size < 2*inboxKick) {
+	s.wakeWriterIfFilling()
+	for !s.ended() {
+		if s.inboxHasRoom() {
 			return nil
 		}
 		if len(s.inbox) > 0 {
-			signal(s.kick)
+			wake(s.wakeWriter)
 		}
 		if !s.config.WaitForRoom {
 			return ErrSpoolFull
@@ -133,74 +135,48 @@ func (s *Sampler) makeRoom() error {
 	return ErrEnded
 }
 
-// checkValues drops the values that are NaN.
+// checkValues refuses a sample whose values cannot be recorded, and unsets those
+// that are NaN.
 func (s *Sampler) checkValues(tr *track, sample *Sample) error {
-	count, fields := 0, len(s.header.Channels)
-	for w, word := range &sample.has {
-		if word != 0 && 64*w+bits.Len64(word) > fields || sample.badField {
-			return errors.New("the sample has a field that is not one of this sampler's")
-		}
-		for ; sample.odd && word != 0; word &= word - 1 {
-			f := 64*w + bits.TrailingZeros64(word)
-			if v := sample.values[f]; v >= -math.MaxFloat64 && v <= math.MaxFloat64 {
-				continue
-			} else if !math.IsNaN(v) {
-				return fmt.Errorf("%s is infinite", s.header.Channels[f].Name)
-			}
-			sample.has[w] &^= word & -word
-		}
-		if fields > tacho.MaxChannels {
-			count += bits.OnesCount64(tr.used[w] | sample.has[w])
+	declared := len(s.header.Channels)
+	if sample.badField {
+		return errForeignField
+	}
+	for i, word := range &sample.fields {
+		if word != 0 && i*fieldsPerWord+bits.Len64(word) > declared {
+			return errForeignField
 		}
 	}
-	if count > tacho.MaxChannels {
-		return fmt.Errorf("the drive is over the limit of %d channels", tacho.MaxChannels)
+	if sample.nonFinite {
+		if err := s.dropNaNs(sample); err != nil {
+			return err
+		}
+	}
+	// With the standard channels, a sampler can declare more than one track may use.
+	if declared > tacho.MaxChannels {
+		used := tr.used
+		used.addAll(&sample.fields)
+		if used.count() > tacho.MaxChannels {
+			return fmt.Errorf("the drive is over the limit of %d channels", tacho.MaxChannels)
+		}
 	}
 	return nil
 }
 
-// appendStates records the states that changed, or none if any is wrong.
-func (s *Sampler) appendStates(tr *track, t tacho.Micros, sample *Sample) error {
-	changes := s.changes[:0]
-	changes = append(changes, sample.states...)
-	if sample.hasGear {
-		gear := "-1"
-		if sample.gear != -1 {
-			gear = strconv.Itoa(sample.gear) // does not allocate from 0 to 99
+var errForeignField = errors.New("the sample has a field that is not one of this sampler's")
+
+// dropNaNs unsets the sample's values that are NaN. An infinite one is an error.
+func (s *Sampler) dropNaNs(sample *Sample) error {
+	for i, word := range &sample.fields {
+		for ; word != 0; word &= word - 1 { // each turn clears the lowest bit
+			field := Field(i*fieldsPerWord + bits.TrailingZeros64(word))
+			switch value := sample.values[field]; {
+			case math.IsNaN(value):
+				sample.fields.remove(field)
+			case math.IsInf(value, 0):
+				return fmt.Errorf("%s is infinite", s.header.Channels[field].Name)
+			}
 		}
-		changes = append(changes, state{tacho.Gear, gear})
-	}
-	if sample.signal != "" {
-		changes = append(changes, state{tacho.TurnSignal, sample.signal})
-	}
-	s.changes = changes
-	count, changed := len(tr.states), false
-	for _, c := range changes {
-		current, known := tr.states[c.name]
-		if known && current == c.value {
-			continue
-		}
-		changed = true
-		if err := (tacho.Event{T: t, Channel: c.name, Value: c.value}).Validate(); err != nil {
-			return fmt.Errorf("the state's %w", err)
-		} else if known {
-			continue
-		}
-		if _, isChannel := s.header.field(c.name); isChannel {
-			return fmt.Errorf("%q is a channel, not a state", c.name)
-		} else if count++; count > tacho.MaxChannels {
-			return fmt.Errorf("the drive is over the limit of %d states", tacho.MaxChannels)
-		}
-	}
-	for i := 0; changed && i < len(changes); i++ {
-		c := changes[i]
-		if current, known := tr.states[c.name]; !known || current != c.value {
-			s.inbox, tr.states[c.name] = appendTexts(s.inbox, eventRecord, tr.index, t, c.name, c.value), c.value
-		}
-	}
-	gear, known := tr.states[tacho.Gear]
-	if tr.hasGear, tr.signal = known, tr.states[tacho.TurnSignal]; known {
-		tr.gear, _ = strconv.Atoi(gear) // Validate has checked it
 	}
 	return nil
 }
@@ -209,42 +185,45 @@ func (s *Sampler) appendStates(tr *track, t tacho.Micros, sample *Sample) error 
 func (s *Sampler) Mark(kind, label string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.mark(0, tacho.Mark{T: s.trainee.now, Kind: kind, Label: label})
+	return s.mark(traineeIndex, tacho.Mark{T: s.trainee.now, Kind: kind, Label: label})
 }
 
 // MarkAt notes a moment at any time of the drive.
 func (s *Sampler) MarkAt(t time.Duration, kind, label string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.mark(0, tacho.Mark{T: micros(t), Kind: kind, Label: label})
+	return s.mark(traineeIndex, tacho.Mark{T: micros(t), Kind: kind, Label: label})
 }
 
-func (s *Sampler) mark(u userIndex, m tacho.Mark) error {
+// mark records a road user's mark. The caller holds s.mu.
+func (s *Sampler) mark(user userIndex, m tacho.Mark) error {
 	if err := m.Validate(); err != nil {
 		return fmt.Errorf("the mark's %w", err)
 	}
 	if err := s.makeRoom(); err != nil {
 		return err
 	}
-	s.inbox = appendTexts(s.inbox, markRecord, u, m.T, m.Kind, m.Label)
+	s.inbox = appendTexts(s.inbox, markRecord, user, m.T, m.Kind, m.Label)
 	return nil
 }
 
 // Tag adds a result tag to the drive. The tag "failed" fails it whatever its
 // score. A tag is taken even when the spool is full.
 func (s *Sampler) Tag(tag string) error {
+	if err := tacho.CheckTag(tag); err != nil {
+		return fmt.Errorf("the tag %w", err)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch err := tacho.CheckTag(tag); {
-	case err != nil:
-		return fmt.Errorf("the tag %w", err)
-	case s.ended:
+	switch {
+	case s.ended():
 		return ErrEnded
 	case s.tags[tag]:
 		return nil
 	case len(s.tags) == tacho.MaxChannels:
 		return fmt.Errorf("the drive is over the limit of %d tags", tacho.MaxChannels)
 	}
-	s.inbox, s.tags[tag] = appendTexts(s.inbox, tagRecord, 0, 0, tag, ""), true
+	s.tags[tag] = true
+	s.inbox = appendTexts(s.inbox, tagRecord, traineeIndex, 0, tag, "")
 	return nil
 }

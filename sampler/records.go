@@ -12,146 +12,223 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
-// A record is one thing that the simulator reported. The inbox and the spool's
-// log hold the same bytes, so a crashed drive is batched by the same code as a
-// live one. Each is a kind, a time of 6 bytes, a road user of 2, a length of 2,
-// and a body.
-const (
-	sampleRecord = 'S' // a field of 2 bytes and a value of 8, repeated
-	eventRecord  = 'E' // the length of the first text in 2 bytes, and two texts
-	markRecord   = 'M'
-	tagRecord    = 'T'
-	// Its body is a tacho.RoadUser as JSON, which can be too long for 2 bytes, so
-	// it has its length in place of a time.
-	userRecord = 'R'
+// record is one thing that the simulator reported. The inbox and the spool's log
+// hold the same bytes, so a crashed drive is batched by the same code as a live
+// one. All numbers are little-endian:
+//
+//	offset  size
+//	0       1     kind
+//	1       6     time, in microseconds
+//	7       2     road user
+//	9       2     length of the body
+//	11            body
+type record []byte
 
-	recordHead = 11
-	valueSize  = 10
-	timeBits   = 48
+// These are the kinds of record.
+const (
+	// The body of a sample is any number of values. Each is a Field in 2 bytes and
+	// a double in 8.
+	sampleRecord = 'S'
+
+	// The body of these three is the length of a first text in 2 bytes, that text,
+	// and a second text.
+	eventRecord = 'E' // a state's name and its value
+	markRecord  = 'M' // a mark's kind and its label
+	tagRecord   = 'T' // a tag, and nothing
+
+	// The body of a road user's declaration is a tacho.RoadUser as JSON. That can be
+	// too long for 2 bytes, so the record has its length in place of a time.
+	userRecord = 'R'
 )
 
-// userIndex counts a drive's road users in the order that they were added. The
-// trainee is 0.
+const (
+	timeOffset     = 1
+	userOffset     = 7
+	lengthOffset   = 9
+	recordHeadSize = 11
+	timeBits       = 48
+
+	fieldSize      = 2
+	valueSize      = fieldSize + 8
+	textLengthSize = 2
+)
+
+// userIndex counts a drive's road users in the order that they were added.
 type userIndex uint16
 
-var (
-	le           = binary.LittleEndian
-	errBadRecord = errors.New("a record is malformed")
-)
+const traineeIndex userIndex = 0
 
-func appendHead(b []byte, kind byte, u userIndex, t tacho.Micros, size int) []byte {
-	return le.AppendUint16(le.AppendUint64(append(b, kind), uint64(u)<<timeBits|uint64(t)), uint16(size))
+var errBadRecord = errors.New("a record is malformed")
+
+// appendHead appends all of a record but its body.
+func appendHead(buf []byte, kind byte, user userIndex, t tacho.Micros, bodySize int) []byte {
+	buf = append(buf, kind)
+	buf = binary.LittleEndian.AppendUint64(buf, uint64(user)<<timeBits|uint64(t))
+	return binary.LittleEndian.AppendUint16(buf, uint16(bodySize))
 }
 
-// grow doubles a buffer that lacks room for n bytes. Append's own steps would
-// copy it five times over.
-func grow(b []byte, n int) []byte {
-	if cap(b)-len(b) < n {
-		return slices.Grow(b, max(n, len(b)))
+// grow doubles a buffer that lacks room for n more bytes. Append's own, smaller
+// steps would copy it five times over.
+func grow(buf []byte, n int) []byte {
+	if cap(buf)-len(buf) < n {
+		return slices.Grow(buf, max(n, len(buf)))
 	}
-	return b
+	return buf
 }
 
-// appendSample also notes each value in latest, as it was given.
-func appendSample(b []byte, u userIndex, t tacho.Micros, s *Sample, frame Frame, latest []reading) []byte {
-	start, count := len(b), 0
-	for _, word := range &s.has {
-		if word != 0 {
-			count += bits.OnesCount64(word)
-		}
+// appendSample appends a sample's values, converted from frame into Tacho's. It
+// also notes each value in latest, as it was given.
+func appendSample(buf []byte, user userIndex, t tacho.Micros, s *Sample, frame Frame, latest []reading) []byte {
+	bodySize := s.fields.count() * valueSize
+	start := len(buf)
+	buf = grow(buf, recordHeadSize+bodySize)
+	buf = appendHead(buf, sampleRecord, user, t, bodySize)
+	buf = buf[:start+recordHeadSize+bodySize]
+
+	body := buf[start+recordHeadSize:]
+	written := 0
+	for i := 0; written < len(body); i++ {
+		written += putValues(body[written:], s.fields[i], i*fieldsPerWord, s, t, latest)
 	}
-	b = appendHead(grow(b, recordHead+count*valueSize), sampleRecord, u, t, count*valueSize)[:start+recordHead+count*valueSize]
-	body := b[start+recordHead:]
-	for w, at := 0, 0; at < len(body); w++ {
-		at += putValues(body[at:], s.has[w], 64*w, s, t, latest)
+	if frame != Tacho {
+		record(buf[start:]).convertFrom(frame)
 	}
-	for r, i := record(b[start:]), 0; frame != Tacho && i < count; i++ {
-		f, v := frame.convert(r.value(i))
-		putValue(body[i*valueSize:], f, v)
-	}
-	return b
+	return buf
 }
 
-// putValues writes the fields in one word of a set, and returns their size. It is
-// apart so that its loop fits the registers.
+// putValues writes the values of the fields in one word of a fieldSet, whose
+// lowest bit is firstField, and returns their size. It is kept out of line so that
+// its loop fits the registers.
 //
 //go:noinline
-func putValues(b []byte, word uint64, first int, s *Sample, t tacho.Micros, latest []reading) (size int) {
-	for ; word != 0; word &= word - 1 {
-		f := first + bits.TrailingZeros64(word)
-		v := s.values[f]
-		latest[f] = reading{t + 1, v}
-		putValue(b[size:size+valueSize], Field(f), v)
+func putValues(buf []byte, word uint64, firstField int, s *Sample, t tacho.Micros, latest []reading) int {
+	size := 0
+	for ; word != 0; word &= word - 1 { // each turn clears the lowest bit
+		field := firstField + bits.TrailingZeros64(word)
+		value := s.values[field]
+		latest[field] = reading{timePlusOne: t + 1, value: value}
+		putValue(buf[size:size+valueSize], Field(field), value)
 		size += valueSize
 	}
 	return size
 }
 
-func putValue(b []byte, f Field, v float64) {
-	le.PutUint16(b, uint16(f))
-	le.PutUint64(b[2:], math.Float64bits(v))
+func putValue(buf []byte, field Field, value float64) {
+	binary.LittleEndian.PutUint16(buf, uint16(field))
+	binary.LittleEndian.PutUint64(buf[fieldSize:], math.Float64bits(value))
 }
 
-func appendTexts(b []byte, kind byte, u userIndex, t tacho.Micros, first, second string) []byte {
-	b = le.AppendUint16(appendHead(b, kind, u, t, 2+len(first)+len(second)), uint16(len(first)))
-	return append(append(b, first...), second...)
+// convertFrom rewrites a sample record in place, from frame into Tacho's.
+func (r record) convertFrom(frame Frame) {
+	body := r.body()
+	for i := range r.valueCount() {
+		field, value := frame.convert(r.value(i))
+		putValue(body[i*valueSize:], field, value)
+	}
 }
 
-// appendUser needs a road user that is valid.
-func appendUser(b []byte, u userIndex, user tacho.RoadUser) []byte {
-	var body bytes.Buffer
-	enc := json.NewEncoder(&body)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(user) // text and valid JSON cannot fail
-	return append(appendHead(b, userRecord, u, tacho.Micros(body.Len()), 0), body.Bytes()...)
+// appendTexts appends an event, a mark or a tag.
+func appendTexts(buf []byte, kind byte, user userIndex, t tacho.Micros, first, second string) []byte {
+	buf = appendHead(buf, kind, user, t, textLengthSize+len(first)+len(second))
+	buf = binary.LittleEndian.AppendUint16(buf, uint16(len(first)))
+	buf = append(buf, first...)
+	return append(buf, second...)
 }
 
-type record []byte
+// appendUser appends the declaration of a road user, which must be valid.
+func appendUser(buf []byte, index userIndex, user tacho.RoadUser) []byte {
+	body, _ := marshalUnescaped(user) // text and valid JSON cannot fail
+	buf = appendHead(buf, userRecord, index, tacho.Micros(len(body)), 0)
+	return append(buf, body...)
+}
 
-// nextRecord splits off a record that is safe to read with so many fields.
-func nextRecord(data []byte, fields int) (r record, rest []byte, err error) {
-	if len(data) < recordHead {
-		return nil, nil, errBadRecord
+// marshalUnescaped returns v as a line of JSON. It leaves <, > and & as they are,
+// because escaping them could take metadata past its size limit.
+func marshalUnescaped(v any) ([]byte, error) {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return nil, err
 	}
-	size := int64(le.Uint16(data[9:]))
-	if r = data; r.kind() == userRecord {
-		size = int64(r.time())
+	return buf.Bytes(), nil
+}
+
+// nextRecord returns the record at the start of data, having checked that it is
+// safe to read for a drive with that many fields.
+func nextRecord(data []byte, fields int) (record, error) {
+	if len(data) < recordHeadSize {
+		return nil, errBadRecord
 	}
-	if int64(len(data)) < recordHead+size {
-		return nil, nil, errBadRecord
+	size := record(data).size()
+	if int64(len(data)) < size {
+		return nil, errBadRecord
 	}
-	r = data[:recordHead+size]
-	ok := false
-	switch body := r.body(); r.kind() {
+	r := record(data[:size])
+	if !r.wellFormed(fields) {
+		return nil, errBadRecord
+	}
+	return r, nil
+}
+
+// size returns the length of the whole record, as its head gives it.
+func (r record) size() int64 {
+	if r.kind() == userRecord {
+		return recordHeadSize + int64(r.time())
+	}
+	return recordHeadSize + int64(binary.LittleEndian.Uint16(r[lengthOffset:]))
+}
+
+// wellFormed reports whether the body is what the record's kind calls for.
+func (r record) wellFormed(fields int) bool {
+	body := r.body()
+	switch r.kind() {
 	case sampleRecord:
-		ok = len(body)%valueSize == 0
-		for i := 0; ok && i < r.count(); i++ {
-			f, _ := r.value(i)
-			ok = int(f) < fields
+		if len(body)%valueSize != 0 {
+			return false
 		}
+		for i := range r.valueCount() {
+			if field, _ := r.value(i); int(field) >= fields {
+				return false
+			}
+		}
+		return true
 	case eventRecord, markRecord, tagRecord:
-		ok = len(body) >= 2 && len(body) >= 2+int(le.Uint16(body))
+		return len(body) >= textLengthSize && len(body) >= r.firstTextEnd()
 	case userRecord:
-		ok = r.user() > 0
+		return r.user() != traineeIndex
+	default:
+		return false
 	}
-	if !ok {
-		return nil, nil, errBadRecord
-	}
-	return r, data[len(r):], nil
 }
 
-func (r record) kind() byte         { return r[0] }
-func (r record) time() tacho.Micros { return tacho.Micros(le.Uint64(r[1:]) & (1<<timeBits - 1)) }
-func (r record) user() userIndex    { return userIndex(le.Uint16(r[7:])) }
-func (r record) body() []byte       { return r[recordHead:] }
-func (r record) count() int         { return len(r.body()) / valueSize }
+func (r record) kind() byte      { return r[0] }
+func (r record) user() userIndex { return userIndex(binary.LittleEndian.Uint16(r[userOffset:])) }
+func (r record) body() []byte    { return r[recordHeadSize:] }
 
+func (r record) time() tacho.Micros {
+	const timeMask = 1<<timeBits - 1
+	return tacho.Micros(binary.LittleEndian.Uint64(r[timeOffset:]) & timeMask)
+}
+
+// valueCount returns the number of values in a sample record.
+func (r record) valueCount() int { return len(r.body()) / valueSize }
+
+// value returns one of a sample record's values.
 func (r record) value(i int) (Field, float64) {
-	at := r.body()[i*valueSize:]
-	return Field(le.Uint16(at)), math.Float64frombits(le.Uint64(at[2:]))
+	data := r.body()[i*valueSize:]
+	field := Field(binary.LittleEndian.Uint16(data))
+	return field, math.Float64frombits(binary.LittleEndian.Uint64(data[fieldSize:]))
 }
 
+// texts returns the two texts of an event, a mark or a tag.
 func (r record) texts() (first, second string) {
-	n := 2 + int(le.Uint16(r.body()))
-	return string(r.body()[2:n]), string(r.body()[n:])
+	body := r.body()
+	end := r.firstTextEnd()
+	return string(body[textLengthSize:end]), string(body[end:])
+}
+
+// firstTextEnd returns where in the body the first of the two texts ends.
+func (r record) firstTextEnd() int {
+	return textLengthSize + int(binary.LittleEndian.Uint16(r.body()))
 }

@@ -6,8 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
@@ -90,7 +93,12 @@ func TestAnOldNoticeIsNotBelieved(t *testing.T) {
 	s = begin(t, c)
 	drive(t, s, 0, 10)
 	testkit.Check(t, s.Close(patient(t)))
-	if time.Sleep(100 * time.Millisecond); s.Poll() {
+	// The sampler asks for the notice again only if it did not believe the last answer.
+	var reads atomic.Int64
+	_, err := b.JS.Conn().Subscribe("$JS.API.DIRECT.GET.>", func(*nats.Msg) { reads.Add(1) })
+	testkit.Check(t, err)
+	testkit.Eventually(t, "a second read of the old notice", func() bool { return reads.Load() >= 2 || s.Poll() })
+	if s.Poll() {
 		t.Fatal("saved with no ingester")
 	}
 	in = b.Ingest(t, rig.Options{})

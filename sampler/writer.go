@@ -4,86 +4,131 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
 )
 
-// inboxSize holds several seconds of every standard channel at 60 Hz. An inbox
-// grows to fit a faster drive, and is then reused.
-const inboxSize = 64 << 10
+// writer moves records from the inbox to batches and to the spool. It runs on a
+// goroutine of its own, which owns all its fields and the batcher.
+type writer struct {
+	sampler *Sampler
+	batcher *batcher
+	box     *outbox
 
-// inboxCapacity needs s.mu. A scene reaches inboxKick before the writer's tick,
-// so its inbox has room well beyond that.
-func (s *Sampler) inboxCapacity() int {
-	if len(s.children) > 0 {
-		return 4 * inboxKick
-	}
-	return inboxSize
+	spare       []byte    // the previous inbox, which becomes the next one
+	seq         int       // the batch that was being filled when the writer last looked
+	seqBegan    time.Time // when the writer first saw that batch
+	lastIsCut   bool      // the drive's last batch has been cut
+	diskFailing bool      // the previous round could not write to the spool
 }
 
-// write moves records from the inbox to batches and to the spool, until the
-// last batch is there or ctx ends.
-func (s *Sampler) write(ctx context.Context, b *batcher) {
-	box, spare := s.delivery.box, make([]byte, 0, inboxSize)
-	closeSpooled := sync.OnceFunc(func() { close(s.spooled) })
+func newWriter(s *Sampler, b *batcher) *writer {
+	return &writer{
+		sampler:  s,
+		batcher:  b,
+		box:      s.delivery.box,
+		spare:    make([]byte, 0, inboxStartSize),
+		seq:      b.seq,
+		seqBegan: time.Now(),
+	}
+}
+
+// run returns when the last batch is in the spool, or when ctx ends. While the
+// disk fails, it tries again at each tick.
+func (w *writer) run(ctx context.Context) {
+	s := w.sampler
 	tick := time.NewTicker(s.config.syncEvery)
 	defer tick.Stop()
-	seq, since, last, failing := b.seq, time.Now(), false, false
 	for {
-		due := false
+		ticked := false
 		select {
 		case <-tick.C:
-			due = true
-		case due = <-s.hurry:
-		case <-s.kick:
+			ticked = true
+		case <-s.testTick:
+			ticked = true
+		case <-s.wakeWriter:
 		case <-ctx.Done():
 			return
 		}
-		s.mu.Lock()
-		records, ended, cut := s.inbox, s.ended, s.cut
-		s.inbox, s.room, s.kicked = slices.Grow(spare[:0], s.inboxCapacity()), s.room-int64(len(records)), false
-		s.roomChanged.Broadcast()
-		s.mu.Unlock()
 
-		_ = b.add(records) // Record wrote them, so they are well formed
-		if spare = records; b.seq != seq {
-			seq, since = b.seq, time.Now()
+		w.batchInbox()
+		w.persist(ticked)
+		if !w.lastIsCut {
+			continue
 		}
-		switch {
-		case last:
-		case ended && cut:
-			b.cut(interrupted)
-		case ended:
-			b.cut(finished)
-		case len(b.pending) > 0 && !s.config.WaitForRoom && time.Since(since) >= s.config.maxAge:
-			b.cut(notLast)
+		// Close waits for one try only, so that a disk that has failed cannot hang it.
+		if !isClosed(s.spooled) {
+			close(s.spooled)
 		}
-		// A fast drive kicks many times a second. Its log keeps to the tick, unless
-		// that is to find out whether a failing disk is back.
-		err := box.persist(b.pending, due || failing)
-		failing = err != nil
-		s.spoolState(box.room(s.config.SpoolLimit), err)
-		if last = ended; last {
-			if closeSpooled(); err == nil {
-				return
-			}
+		if !w.diskFailing {
+			return
 		}
 	}
 }
 
-func (s *Sampler) spoolState(room int64, err error) {
-	if err == nil && room <= 0 {
-		err = fmt.Errorf("%w: drives wait in %s, and refused ones stay there until they are sent again or deleted", ErrSpoolFull, cmp.Or(s.config.SpoolDir, "memory"))
-	} else if err != nil {
-		err = fmt.Errorf("the spool cannot be written, so the drive is kept in memory: %w", err)
+// batchInbox empties the inbox into the batcher, and cuts a partial batch if the
+// drive has ended or the batch has waited too long.
+func (w *writer) batchInbox() {
+	records, end := w.sampler.takeInbox(w.spare)
+	_ = w.batcher.add(records) // Record wrote them, so they are well formed
+	w.spare = records
+	if w.batcher.seq != w.seq {
+		w.seq = w.batcher.seq
+		w.seqBegan = time.Now()
 	}
+
+	if w.lastIsCut {
+		return
+	}
+	switch {
+	case end != notLast:
+		w.batcher.cut(end)
+		w.lastIsCut = true
+	case w.batchIsOverdue():
+		w.batcher.cut(notLast)
+	}
+}
+
+// batchIsOverdue reports whether a partial batch has waited long enough to be sent.
+func (w *writer) batchIsOverdue() bool {
+	config := &w.sampler.config
+	if config.WaitForRoom {
+		return false // a file's batches must not depend on how fast it is sent
+	}
+	return len(w.batcher.pending) > 0 && time.Since(w.seqBegan) >= config.maxBatchAge
+}
+
+// persist writes to the spool, and tells the sampler how that went.
+func (w *writer) persist(ticked bool) {
+	// A fast drive wakes the writer many times a second. Its log is still synced
+	// only at the tick, unless that is to find out whether a failing disk is back.
+	withLog := ticked || w.diskFailing
+	err := w.box.persist(w.batcher.pending, withLog)
+	w.diskFailing = err != nil
+
+	room := w.box.measureRoom(w.sampler.config.SpoolLimit)
+	w.sampler.setSpoolState(room, err)
+}
+
+// setSpoolState gives Record the room that is left, and Status the spool's
+// problem. A problem is logged only when it begins.
+func (s *Sampler) setSpoolState(room int64, writeErr error) {
+	var problem error
+	switch {
+	case writeErr != nil:
+		problem = fmt.Errorf("the spool cannot be written, so the drive is kept in memory: %w", writeErr)
+	case room <= 0:
+		problem = fmt.Errorf("%w: drives wait in %s, and refused ones stay there until they are sent again or deleted",
+			ErrSpoolFull, cmp.Or(s.config.SpoolDir, "memory"))
+	}
+
 	s.mu.Lock()
-	began := err != nil && s.status.Err == nil
-	s.room, s.status.Err = room, err
+	isNew := problem != nil && s.status.Err == nil
+	s.status.Err = problem
+	s.room = room
 	s.roomChanged.Broadcast()
 	s.mu.Unlock()
-	if began {
-		s.config.Log.Error(err.Error())
+
+	if isNew {
+		s.config.Log.Error(problem.Error())
 	}
 }

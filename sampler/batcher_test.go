@@ -1,0 +1,31 @@
+package sampler
+
+import (
+	"math"
+	"testing"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+)
+
+// BenchmarkBatcher times one full batch of the standard channels, from its records
+// to its compressed form.
+func BenchmarkBatcher(b *testing.B) {
+	var records []byte
+	latest := make([]reading, maxFields)
+	for i := range tacho.BatchSize {
+		var sample Sample
+		for field := range SpeedLimit + 1 {
+			sample.Set(field, math.Sin(float64(i)/100+float64(field)))
+		}
+		records = appendSample(records, 0, tacho.Micros(i)*tacho.Second/60, &sample, Tacho, latest)
+	}
+	h := header{Session: testkit.Header("a"), Channels: tacho.StandardChannels()}
+	batcher, err := newBatcher(h, 0, func([]byte, ending) {})
+	testkit.Check(b, err)
+
+	b.ReportAllocs()
+	for b.Loop() {
+		testkit.Check(b, batcher.add(records))
+	}
+}
