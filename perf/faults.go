@@ -12,7 +12,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
-// The kinds of fault that are found in the samples.
+// These are the kinds of fault that are found in the samples.
 const (
 	harshBraking      = "harsh_braking"
 	harshAcceleration = "harsh_acceleration"
@@ -26,65 +26,77 @@ const (
 	tailgating        = "tailgating"
 )
 
-// finding is one episode of a fault. Where several become one fault, the one
-// of the greatest size describes it.
+// finding is one episode of a fault.
 type finding struct {
 	span
+	// size says how bad it was, in any unit. Where several findings become one
+	// fault, the largest describes it.
 	size   float64
-	detail string
+	detail string // a sentence for the trainee
 }
 
-func (a *analysis) merged(found []finding) []finding {
+// merge sorts findings by time, and makes one of those that are close together.
+func (a *analysis) merge(found []finding) []finding {
 	slices.SortStableFunc(found, func(x, y finding) int { return cmp.Compare(x.from, y.from) })
-	var out []finding
-	for _, f := range found {
-		if len(out) == 0 || (f.from-out[len(out)-1].to).Seconds() >= a.rules.MergeWithin {
-			out = append(out, f)
+	var merged []finding
+	for _, next := range found {
+		if len(merged) == 0 {
+			merged = append(merged, next)
 			continue
 		}
-		last := &out[len(out)-1]
-		if last.to = max(last.to, f.to); f.size > last.size {
-			last.size, last.detail = f.size, f.detail
+		last := &merged[len(merged)-1]
+		if (next.from - last.to).Seconds() >= a.rules.MergeWithin {
+			merged = append(merged, next)
+			continue
+		}
+		last.to = max(last.to, next.to)
+		if next.size > last.size {
+			last.size = next.size
+			last.detail = next.detail
 		}
 	}
-	return out
+	return merged
 }
 
-// record notes that a kind was checked, with what was found, unless the check
-// is unavailable.
-func (a *analysis) record(kind string, found []finding) {
-	severity := cmp.Or(a.rules.Severity[kind], a.rules.Marks[kind])
-	if severity == ignored {
-		a.cannot("the rules turn it off", kind)
+// reportCheck notes that a kind of fault was checked for, and adds what was found.
+// It does neither if the check is off or has been found unavailable.
+func (a *analysis) reportCheck(kind string, found []finding) {
+	severity := a.rules.severityOf(kind)
+	if severity == severityOff {
+		a.unavailable("the rules turn it off", kind)
 	}
-	if a.Unavailable[kind] != "" {
+	if a.report.Unavailable[kind] != "" {
 		return
 	}
-	a.Checked = append(a.Checked, kind)
-	for _, f := range a.merged(found) {
-		a.Faults = append(a.Faults, Fault{Kind: kind, T: f.from.Seconds(), End: f.to.Seconds(), Severity: severity, Points: a.rules.points(severity), Detail: f.detail})
+	a.report.Checked = append(a.report.Checked, kind)
+	for _, f := range a.merge(found) {
+		a.report.Faults = append(a.report.Faults, Fault{
+			Kind:     kind,
+			T:        f.from.Seconds(),
+			End:      f.to.Seconds(),
+			Severity: severity,
+			Points:   a.rules.points(severity),
+			Detail:   f.detail,
+		})
 	}
 }
 
-// applyRulings lets a dismissal follow a fault that new rules have moved a little.
-func (a *analysis) applyRulings() {
-	for _, r := range a.drive.Rulings {
-		if r.Reason == "" {
-			r.Fault.Edit, r.Points = r.Edit, a.rules.points(r.Severity)
-			a.Faults = append(a.Faults, r.Fault)
-			continue
+// sortFaults puts the faults in order of time, and the checked kinds in order of name.
+func (a *analysis) sortFaults() {
+	slices.Sort(a.report.Checked)
+	slices.SortStableFunc(a.report.Faults, func(x, y Fault) int {
+		return cmp.Or(cmp.Compare(x.T, y.T), cmp.Compare(x.Kind, y.Kind))
+	})
+}
+
+// checkMarks reports the faults that the simulator itself has marked.
+func (a *analysis) checkMarks() {
+	for _, kind := range slices.Sorted(maps.Keys(a.rules.Marks)) {
+		var found []finding
+		for _, mark := range a.marks(kind) {
+			found = append(found, finding{span: span{mark.T, mark.T}, detail: describeMark(mark)})
 		}
-		nearest := -1
-		for i, f := range a.Faults {
-			named := f.Kind == r.Kind && f.Edit == r.Fault.Edit && f.T <= r.End && r.T <= f.End && (r.By == 0 || f.End <= r.By)
-			if named && (nearest < 0 || math.Abs(f.T-r.T) < math.Abs(a.Faults[nearest].T-r.T)) {
-				nearest = i
-			}
-		}
-		if nearest >= 0 {
-			a.Dismissed = append(a.Dismissed, Dismissal{a.Faults[nearest], r.Reason, r.Edit})
-			a.Faults = slices.Delete(a.Faults, nearest, nearest+1)
-		}
+		a.reportCheck(kind, found)
 	}
 }
 
@@ -96,53 +108,67 @@ var markSentences = map[string]string{
 	"off_road":  "You left the road",
 }
 
-func (a *analysis) checkMarks() {
-	for _, kind := range slices.Sorted(maps.Keys(a.rules.Marks)) {
-		var found []finding
-		for _, m := range a.marks(kind) {
-			detail := cmp.Or(markSentences[kind], "The simulator reported: "+strings.ReplaceAll(kind, "_", " "))
-			if m.Label != "" {
-				detail += " (" + m.Label + ")"
-			}
-			found = append(found, finding{span: span{m.T, m.T}, detail: detail + "."})
-		}
-		a.record(kind, found)
+func describeMark(mark tacho.Mark) string {
+	sentence, known := markSentences[mark.Kind]
+	if !known {
+		sentence = "The simulator reported: " + strings.ReplaceAll(mark.Kind, "_", " ")
 	}
+	return withLabel(sentence, mark.Label) + "."
 }
 
+// withLabel puts a mark's label, if it has one, in brackets after some text.
+func withLabel(text, label string) string {
+	if label == "" {
+		return text
+	}
+	return text + " (" + label + ")"
+}
+
+// checkSpeeding measures the time over the speed limit, and reports each long
+// stretch of it as a fault.
 func (a *analysis) checkSpeeding() {
-	limit := a.channel(tacho.SpeedLimit)
-	names := []string{"speeding_s", speeding}
-	if !a.needs(a.speed, tacho.Speed, names...) || !a.needs(limit, tacho.SpeedLimit, names...) {
+	names := []string{nameSpeeding, speeding}
+	if len(a.speed) == 0 {
+		a.lacksChannel(tacho.Speed, names...)
 		return
 	}
-	excess := join(a.speed, limit, func(speed, limit float64) float64 {
+	limit := a.channel(tacho.SpeedLimit)
+	if len(limit) == 0 {
+		a.lacksChannel(tacho.SpeedLimit, names...)
+		return
+	}
+	excess := combine(a.speed, limit, func(speed, limit float64) float64 {
 		if limit <= 0 {
-			return math.NaN()
+			return math.NaN() // there is no limit here
 		}
 		return speed - limit*(1+a.rules.SpeedingMargin/100)
 	})
 	if excess.seconds() == 0 {
-		a.cannot("no speed limit above 0 is known while the speed is", names...)
+		a.unavailable("no speed limit above 0 is known while the speed is", names...)
 		return
 	}
-	a.Speeding = new(0.0)
-	for _, e := range excess.above(0) {
-		*a.Speeding += e.seconds()
-	}
+	a.report.Speeding = new(excess.secondsAbove(0))
+
 	var found []finding
-	for _, e := range excess.without(a.jumps).above(0) {
+	for _, e := range excess.without(a.teleports).above(0) {
 		if e.seconds() >= a.rules.SpeedingTime {
-			speed, _ := a.speed.runAt(e.peakAt)
-			allowed, _ := limit.runAt(e.peakAt)
-			found = append(found, finding{e.span, e.peak,
-				fmt.Sprintf("You reached %s where the limit was %s.", roadSpeed(speed.at(e.peakAt)), roadSpeed(allowed.at(e.peakAt)))})
+			reached := formatSpeed(a.speed.at(e.peakAt))
+			allowed := formatSpeed(limit.at(e.peakAt))
+			detail := fmt.Sprintf("You reached %s where the limit was %s.", reached, allowed)
+			found = append(found, finding{span: e.span, size: e.peak, detail: detail})
 		}
 	}
-	a.record(speeding, found)
+	a.reportCheck(speeding, found)
 }
 
-func roadSpeed(mps float64) string { return fmt.Sprintf("%.0f km/h (%.0f mph)", mps*3.6, mps/0.44704) }
+// formatSpeed writes a speed in m/s in the units of road signs.
+func formatSpeed(mps float64) string {
+	const (
+		kmhPerMps = 3.6
+		mpsPerMph = 0.44704
+	)
+	return fmt.Sprintf("%.0f km/h (%.0f mph)", mps*kmhPerMps, mps/mpsPerMph)
+}
 
-// trim writes a threshold with no more digits than it has.
-func trim(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+// formatNumber writes a threshold with no more digits than it has.
+func formatNumber(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }

@@ -3,13 +3,11 @@ package perf
 import (
 	"cmp"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
-// The kinds of mark that have a meaning here.
+// These are the kinds of mark that have a meaning here.
 const (
 	markStart      = "start"
 	markFinish     = "finish"
@@ -18,17 +16,19 @@ const (
 	markLaneChange = "lane_change"
 )
 
-// analysis is the state of one call of Measure.
+// analysis is the state of one call of Measure. Each of its measure and check
+// methods fills in a part of the report, or says why it cannot.
 type analysis struct {
-	*Report
+	report *Report
 	drive  *Drive
-	rules  ruleSet
-	window span // from the start to the finish
+	rules  ruleSet // those of the drive's scenario
 
-	clock  clock
-	speed  signal // absolute, within the window
-	steady signal // speed with the teleports cut out
-	jumps  []span // the teleports
+	// Measure works these out first, because most measures need them.
+	clock       clock  // the times of a channel that has every sample
+	window      span   // what is measured: from the start to the finish, within any trim
+	speed       signal // the absolute speed in m/s, within the window
+	teleports   []span // where the simulator moved the car, in order of time
+	drivenSpeed signal // speed with the teleports cut out
 }
 
 // Measure returns the drive's report under the given rules, or under the
@@ -37,155 +37,144 @@ func Measure(d *Drive, rules *Rules) *Report {
 	if rules == nil {
 		rules = DefaultRules()
 	}
-	a := &analysis{drive: d, rules: rules.forScenario(d.Session.Scenario)}
-	a.Report = &Report{
-		Format: Format, SessionID: d.Session.ID, Driver: d.Session.Driver, Scenario: d.Session.Scenario,
-		Date: d.Session.StartedAt.UTC(), RulesID: rules.ID(), PassMark: a.rules.PassMark,
-		Reactions: []Reaction{}, Faults: []Fault{}, Checked: []string{}, Unavailable: map[string]string{},
-	}
+	a := newAnalysis(d, rules)
 	a.clock = d.Samples.clock(d.Session.Gap())
 	a.findWindow()
-	a.speed = a.channel(tacho.Speed).abs()
-	a.jumps = a.teleports()
-	a.steady = a.speed.without(a.jumps)
+	a.speed = a.channel(tacho.Speed)
+	a.speed.makeAbsolute()
+	a.teleports = a.findTeleports()
+	a.drivenSpeed = a.speed.without(a.teleports)
+	steering := a.channel(tacho.Steering)
+	heading := a.heading()
 
-	steering, heading := a.channel(tacho.Steering), a.heading()
 	a.measureSpeed()
 	a.measureSteering(steering)
 	a.measureLane()
-	a.countEvents()
+	a.countGearChanges()
+	a.countSignalUses()
 	a.measureReactions(steering)
 	a.checkSpeeding()
 	a.checkHarshness(heading)
 	a.checkManoeuvres(heading)
 	a.measureTraffic()
 	a.checkMarks()
+
 	a.applyRulings()
 	a.roundMeasures()
+	a.sortFaults()
 	a.score()
-	return a.Report
+	return a.report
 }
 
-func (a *analysis) findWindow() {
-	s := &a.drive.Samples
-	kept := span{a.drive.From, cmp.Or(a.drive.To, tacho.MaxDuration)}
-	a.window = span{max(s.first, kept.from), min(s.last, kept.to)}
-	started, finished := s.any, s.any
-	if i := slices.IndexFunc(a.drive.Marks, func(m tacho.Mark) bool { return m.Kind == markStart && kept.holds(m.T) }); i >= 0 {
-		a.window.from, started = a.drive.Marks[i].T, true
+func newAnalysis(d *Drive, rules *Rules) *analysis {
+	set := rules.forScenario(d.Session.Scenario)
+	report := &Report{
+		Format:    Format,
+		SessionID: d.Session.ID,
+		Driver:    d.Session.Driver,
+		Scenario:  d.Session.Scenario,
+		Date:      d.Session.StartedAt.UTC(),
+		RulesID:   rules.ID(),
+		PassMark:  set.PassMark,
+		// These are empty and not nil, so that they are never null in JSON.
+		Reactions:   []Reaction{},
+		Faults:      []Fault{},
+		Checked:     []string{},
+		Unavailable: map[string]string{},
 	}
-	for _, m := range a.drive.Marks {
-		if m.Kind == markFinish && m.T >= a.window.from && m.T <= kept.to {
-			a.window.to, finished = m.T, true
+	return &analysis{report: report, drive: d, rules: set}
+}
+
+// findWindow sets the window and the completion time. The window runs from the
+// first start mark to the last finish mark, and the samples' own ends stand in for
+// a mark that is missing.
+func (a *analysis) findWindow() {
+	samples := &a.drive.Samples
+	kept := span{a.drive.From, cmp.Or(a.drive.To, tacho.MaxDuration)}
+	a.window = span{max(samples.first, kept.from), min(samples.last, kept.to)}
+
+	hasStart := samples.hasAny
+	for _, mark := range a.drive.Marks {
+		if mark.Kind == markStart && kept.holds(mark.T) {
+			a.window.from = mark.T
+			hasStart = true
+			break
 		}
 	}
-	if started && finished && a.window.from <= a.window.to {
-		a.CompletionTime = new(a.window.seconds())
+	hasFinish := samples.hasAny
+	for _, mark := range a.drive.Marks {
+		if mark.Kind == markFinish && mark.T >= a.window.from && mark.T <= kept.to {
+			a.window.to = mark.T
+			hasFinish = true
+		}
+	}
+
+	if !hasStart || !hasFinish || a.window.from > a.window.to {
+		a.unavailable("there are no samples between a start and a finish", nameCompletionTime)
+		a.window.to = kept.to // marks still count, to the end of what is kept
 		return
 	}
-	a.cannot("there are no samples between a start and a finish", "completion_time_s")
-	a.window.to = kept.to
+	a.report.CompletionTime = new(a.window.seconds())
 }
 
-// channel returns a channel's samples within the window.
+// channel returns a channel's samples within the window. The caller may change
+// their values.
 func (a *analysis) channel(name string) signal {
-	return a.drive.Samples.signal(name, a.clock).own(a.window)
+	return a.drive.Samples.signal(name, a.clock).cropInPlace(a.window)
 }
 
 // marks returns the marks of one kind within the window.
 func (a *analysis) marks(kind string) []tacho.Mark {
-	var out []tacho.Mark
-	for _, m := range a.drive.Marks {
-		if m.Kind == kind && a.window.holds(m.T) {
-			out = append(out, m)
+	var marks []tacho.Mark
+	for _, mark := range a.drive.Marks {
+		if mark.Kind == kind && a.window.holds(mark.T) {
+			marks = append(marks, mark)
 		}
 	}
-	return out
+	return marks
 }
 
-// cannot records why some measures or checks are unavailable.
-func (a *analysis) cannot(reason string, names ...string) {
+// unavailable records why the named measures or checks cannot be taken. Each keeps
+// the first reason that it is given.
+func (a *analysis) unavailable(reason string, names ...string) {
 	for _, name := range names {
-		a.Unavailable[name] = cmp.Or(a.Unavailable[name], reason)
+		if a.report.Unavailable[name] == "" {
+			a.report.Unavailable[name] = reason
+		}
 	}
 }
 
-// needs reports whether there are samples in s. If there are none, the named
-// measures and checks are unavailable for want of that channel.
-func (a *analysis) needs(s signal, channel string, names ...string) bool {
-	switch {
-	case len(s) > 0:
-		return true
-	case a.drive.Samples.overflowed:
-		a.cannot("the drive has too many samples to measure", names...)
-	default:
-		a.cannot("there are no "+channel+" samples", names...)
+// lacksChannel records that the named measures or checks are unavailable because
+// a channel has no samples.
+func (a *analysis) lacksChannel(channel string, names ...string) {
+	if a.drive.Samples.overflowed {
+		a.unavailable("the drive has too many samples to measure", names...)
+		return
 	}
-	return false
+	a.unavailable("there are no "+channel+" samples", names...)
 }
 
-// roundMeasures keeps six decimals, which hides the last bits in which
-// processors differ, and withdraws a result that absurd samples overflowed.
+// roundMeasures rounds every measure, and withdraws one that absurd samples have
+// overflowed.
 func (a *analysis) roundMeasures() {
-	for _, f := range a.fields() {
-		if f.number == nil || *f.number == nil {
+	for _, field := range a.report.fields() {
+		if field.number == nil || *field.number == nil {
 			continue
 		}
-		if v := math.Round(**f.number*1e6) / 1e6; math.IsNaN(v) || math.IsInf(v, 0) {
-			*f.number = nil
-			a.cannot("the samples are too large to measure", f.name)
-		} else {
-			*f.number = &v
+		rounded := roundMeasure(**field.number)
+		if !isFinite(rounded) {
+			*field.number = nil
+			a.unavailable("the samples are too large to measure", field.name)
+			continue
 		}
+		*field.number = &rounded
 	}
 }
 
-func (a *analysis) score() {
-	slices.Sort(a.Checked)
-	slices.SortStableFunc(a.Faults, func(x, y Fault) int { return cmp.Or(cmp.Compare(x.T, y.T), strings.Compare(x.Kind, y.Kind)) })
-	tags := append([]string{}, a.drive.Tags...)
-	if reason := a.whyNoScore(); reason != "" {
-		a.cannot(reason, "score")
-	} else {
-		score, critical := 100.0, false
-		for _, f := range a.Faults {
-			score, critical = score-f.Points, critical || f.Severity == Critical
-		}
-		a.Score = new(max(0, math.Round(score*1e6)/1e6))
-		if tags = append(tags, Passed); critical || *a.Score < a.PassMark {
-			tags = append(tags, Failed)
-		}
-	}
-	if slices.Contains(tags, Failed) {
-		tags = slices.DeleteFunc(tags, func(tag string) bool { return tag == Passed })
-	}
-	slices.Sort(tags)
-	a.Tags = slices.Compact(tags)
+// roundMeasure keeps six decimals, which hides the last bits in which processors differ.
+func roundMeasure(v float64) float64 {
+	const scale = 1e6
+	return math.Round(v*scale) / scale
 }
 
-func (a *analysis) whyNoScore() string {
-	switch {
-	case a.drive.Interrupted:
-		return "the drive was interrupted"
-	case a.Distance == nil:
-		return a.Unavailable["distance_m"]
-	case *a.Distance < a.rules.MinDistance:
-		return "the drive is under " + trim(a.rules.MinDistance) + " m"
-	}
-	for _, kind := range a.rules.Require {
-		if !slices.Contains(a.Checked, kind) {
-			return "the rules require the check " + kind + ", and " + a.Unavailable[kind]
-		}
-	}
-	return ""
-}
-
-// Verdict returns Passed, Failed, or "" where there is neither.
-func (r *Report) Verdict() string {
-	for _, verdict := range []string{Failed, Passed} {
-		if slices.Contains(r.Tags, verdict) {
-			return verdict
-		}
-	}
-	return ""
-}
+func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -8,122 +8,171 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
+// Accelerations are taken on a grid, so that they do not depend on the sampling rate.
 const (
-	gridStep   = tacho.Second / 20
-	meanSteps  = 4  // the mean is over 0.2 s
-	rateSteps  = 10 // and its change across 0.5 s
-	jumpMargin = tacho.Second / 10
+	gridStep  = tacho.Second / 20
+	meanSteps = 4  // a value on the grid is the mean over 0.2 s
+	rateSteps = 10 // a rate is the change of that mean across 0.5 s
 )
 
 // What is resampled takes memory by its length, however few its samples.
 const (
-	longestOnGrid = 24 * 3600 // seconds
-	tooLong       = "the drive is over 24 hours"
+	maxResampledSeconds = 24 * 3600
+	tooLongToResample   = "the drive is over 24 hours"
 )
 
-// teleports returns the steps that are longer than the speed explains, with a
-// margin, since a simulator may reset speed and heading a frame later.
-func (a *analysis) teleports() []span {
-	var out []span
+const (
+	// teleportMargin widens a teleport at both ends, since a simulator may reset
+	// speed and heading a frame later than position.
+	teleportMargin = tacho.Second / 10
+
+	// directionChannels stands for direction_x and direction_y in a reason.
+	directionChannels = "direction"
+	// minLevelSquared is the least squared length of a direction's level part that
+	// gives a heading.
+	minLevelSquared = 0.01
+)
+
+// findTeleports returns the steps between two positions that are longer than the
+// speed explains.
+func (a *analysis) findTeleports() []span {
+	var teleports []span
 	xs := a.channel(tacho.PositionX)
 	for _, y := range a.channel(tacho.PositionY) {
 		for _, x := range xs.within(y.span()) {
-			before := y.at(x.from())
-			for i, j := 1, y.index(x.from()); i < len(x.t); i++ {
-				for j+1 < len(y.t) && y.t[j+1] <= x.t[i] {
-					j++
-				}
-				here, step := y.after(j, x.t[i]), span{x.t[i-1], x.t[i]}
-				beyond := math.Hypot(x.v[i]-x.v[i-1], here-before) - a.rules.Teleport
-				if before = here; beyond > 0 && beyond > a.speed.within(step).area() {
-					out = append(out, span{step.from - jumpMargin, step.to + jumpMargin})
+			// The two channels may have times of their own, so y is read at those of x.
+			j := y.index(x.from())
+			previousY := y.interpolate(j, x.from())
+			for i := 1; i < len(x.times); i++ {
+				step := span{x.times[i-1], x.times[i]}
+				j = y.advance(j, step.to)
+				currentY := y.interpolate(j, step.to)
+				length := math.Hypot(x.values[i]-x.values[i-1], currentY-previousY)
+				previousY = currentY
+
+				// The first test spares nearly every step the cost of the second.
+				excess := length - a.rules.Teleport
+				if excess > 0 && excess > a.speed.within(step).area() {
+					teleports = append(teleports, span{step.from - teleportMargin, step.to + teleportMargin})
 				}
 			}
 		}
 	}
-	return out
+	return teleports
 }
 
-// heading returns the direction in radians, unwrapped, with left positive.
+// heading returns the direction in radians with left positive, without the
+// teleports. It is unwrapped: it goes on past a whole turn, and never jumps back.
 func (a *analysis) heading() signal {
-	heading := join(a.channel(tacho.DirectionX), a.channel(tacho.DirectionY), func(x, y float64) float64 {
-		if x*x+y*y < 0.01 {
-			return math.NaN() // no direction, or nearly straight up or down
+	heading := combine(a.channel(tacho.DirectionX), a.channel(tacho.DirectionY), func(x, y float64) float64 {
+		if x*x+y*y < minLevelSquared {
+			return math.NaN() // there is no direction, or it is nearly straight up or down
 		}
 		return math.Atan2(y, x)
 	})
+	const fullTurn = 2 * math.Pi
 	for _, r := range heading {
-		for i := 1; i < len(r.v); i++ {
-			r.v[i] += 2 * math.Pi * math.Round((r.v[i-1]-r.v[i])/(2*math.Pi))
+		for i := 1; i < len(r.values); i++ {
+			wholeTurns := math.Round((r.values[i-1] - r.values[i]) / fullTurn)
+			r.values[i] += fullTurn * wholeTurns
 		}
 	}
-	return heading.without(a.jumps)
+	return heading.without(a.teleports)
 }
 
-// smooth returns the time-weighted mean around each point of the grid.
+// smooth returns the time-weighted mean around each point of the grid. A mean is
+// the slope of the integral.
 func smooth(s signal) signal {
-	var out signal
+	var smoothed signal
 	for _, r := range s {
-		steps, sum, i := (r.to()-r.from())/gridStep+1, 0.0, 0
-		area := run{make([]tacho.Micros, 0, steps), make([]float64, 0, steps)}
-		for t := (r.from() + gridStep - 1) / gridStep * gridStep; t <= r.to(); t += gridStep {
-			for i+1 < len(r.t) && r.t[i+1] <= t {
-				sum, i = sum+(r.v[i]+r.v[i+1])/2*(r.t[i+1]-r.t[i]).Seconds(), i+1
-			}
-			area.add(t, sum+(r.v[i]+r.after(i, t))/2*(t-r.t[i]).Seconds())
-		}
-		out = append(out, slope(signal{area}, meanSteps)...)
+		smoothed = append(smoothed, slope(signal{integralOnGrid(r)}, meanSteps)...)
 	}
-	return out
+	return smoothed
 }
 
-// slope returns a grid signal's change a second, across an even number of steps.
+// integralOnGrid returns the area under a run from its start to each point of the
+// grid that it holds.
+func integralOnGrid(r run) run {
+	points := (r.to()-r.from())/gridStep + 1
+	integral := run{times: make([]tacho.Micros, 0, points), values: make([]float64, 0, points)}
+	firstPoint := (r.from() + gridStep - 1) / gridStep * gridStep
+
+	i := 0      // the last sample at or before t
+	area := 0.0 // up to that sample
+	for t := firstPoint; t <= r.to(); t += gridStep {
+		for i+1 < len(r.times) && r.times[i+1] <= t {
+			area += trapezoid(r.values[i], r.values[i+1], r.times[i+1]-r.times[i])
+			i++
+		}
+		integral.add(t, area+trapezoid(r.values[i], r.interpolate(i, t), t-r.times[i]))
+	}
+	return integral
+}
+
+// slope returns the change per second of a signal on the grid. It is taken across
+// an even number of steps, and belongs to the point in their middle.
 func slope(s signal, steps int) signal {
-	var out signal
+	var slopes signal
 	for _, r := range s {
-		if len(r.t) <= steps {
+		count := len(r.times) - steps
+		if count <= 0 {
 			continue
 		}
-		rate := run{r.t[steps/2 : len(r.t)-steps/2], make([]float64, len(r.t)-steps)}
-		for i := range rate.v {
-			rate.v[i] = (r.v[i+steps] - r.v[i]) / (r.t[i+steps] - r.t[i]).Seconds()
+		rate := run{times: r.times[steps/2:][:count], values: make([]float64, count)}
+		for i := range rate.values {
+			rate.values[i] = (r.values[i+steps] - r.values[i]) / (r.times[i+steps] - r.times[i]).Seconds()
 		}
-		out = append(out, rate)
+		slopes = append(slopes, rate)
 	}
-	return out
+	return slopes
 }
 
+// checkHarshness checks for harsh braking, acceleration and cornering.
 func (a *analysis) checkHarshness(heading signal) {
-	if !a.needs(a.speed, tacho.Speed, harshBraking, harshAcceleration, harshCornering) {
+	kinds := []string{harshBraking, harshAcceleration, harshCornering}
+	if len(a.speed) == 0 {
+		a.lacksChannel(tacho.Speed, kinds...)
 		return
 	}
-	if max(a.speed.seconds(), heading.seconds()) > longestOnGrid {
-		a.cannot(tooLong, harshBraking, harshAcceleration, harshCornering)
+	if max(a.speed.seconds(), heading.seconds()) > maxResampledSeconds {
+		a.unavailable(tooLongToResample, kinds...)
 		return
 	}
-	a.needs(heading, "direction", harshCornering)
-	speed := smooth(a.steady)
+	if len(heading) == 0 {
+		a.lacksChannel(directionChannels, harshCornering)
+	}
+
+	speed := smooth(a.drivenSpeed)
 	acceleration := slope(speed, rateSteps)
-	braking := join(acceleration, acceleration, func(v, _ float64) float64 { return -v })
-	sideways := join(slope(smooth(heading), rateSteps), speed, func(yawRate, speed float64) float64 { return math.Abs(yawRate) * speed })
+	braking := combine(acceleration, acceleration, func(v, _ float64) float64 { return -v })
+	yawRate := slope(smooth(heading), rateSteps)
+	sideways := combine(yawRate, speed, func(yawRate, speed float64) float64 { return math.Abs(yawRate) * speed })
+
 	a.checkHarsh(harshAcceleration, acceleration, a.rules.HarshAcceleration, "accelerated")
 	a.checkHarsh(harshBraking, braking, a.rules.HarshBraking, "braked")
 	a.checkHarsh(harshCornering, sideways, a.rules.HarshCornering, "cornered")
 }
 
-func (a *analysis) checkHarsh(kind string, s signal, limit float64, verb string) {
-	if len(s) == 0 {
-		a.cannot("the samples are too short or too far apart", kind)
+// checkHarsh reports where an acceleration, in m/s², is over its limit.
+func (a *analysis) checkHarsh(kind string, acceleration signal, limit float64, verb string) {
+	if len(acceleration) == 0 {
+		a.unavailable("the samples are too short or too far apart", kind)
 	}
 	var found []finding
-	for _, e := range s.above(limit) {
-		found = append(found, finding{e.span, e.peak, fmt.Sprintf("You %s harshly: %.1f m/s², where the limit is %s.", verb, e.peak, trim(limit))})
+	for _, e := range acceleration.above(limit) {
+		detail := fmt.Sprintf("You %s harshly: %.1f m/s², where the limit is %s.", verb, e.peak, formatNumber(limit))
+		found = append(found, finding{span: e.span, size: e.peak, detail: detail})
 	}
-	// An emergency stop or a swerve is the right answer to a hazard.
+	// An emergency stop or a swerve is the right answer to a hazard. The findings are
+	// merged first, so that the whole of one that begins in time is excused.
+	found = slices.DeleteFunc(a.merge(found), func(f finding) bool { return a.followsHazard(f.from) })
+	a.reportCheck(kind, found)
+}
+
+// followsHazard reports whether t is within the grace after any hazard mark.
+func (a *analysis) followsHazard(t tacho.Micros) bool {
 	grace := tacho.FromSeconds(a.rules.HazardGrace)
-	a.record(kind, slices.DeleteFunc(a.merged(found), func(f finding) bool {
-		return slices.ContainsFunc(a.drive.Marks, func(m tacho.Mark) bool {
-			return m.Kind == markHazard && span{m.T, m.T + grace}.holds(f.from)
-		})
-	}))
+	return slices.ContainsFunc(a.drive.Marks, func(mark tacho.Mark) bool {
+		return mark.Kind == markHazard && span{mark.T, mark.T + grace}.holds(t)
+	})
 }

@@ -16,103 +16,173 @@ import (
 // jitter of a car at rest out of the line.
 const pathStep = 1.0
 
+// vertex is a place on the path.
 type vertex struct {
-	r2.Vec
-	t     tacho.Micros
-	along float64
+	place r2.Vec
+	t     tacho.Micros // when the car was there
+	along float64      // the metres driven to there, from any earlier point
 }
 
-// leg is a stretch that was driven one way, with no gap or teleport. Its last
-// vertex extends it straight on.
+// leg is a stretch that was driven one way, with no gap or teleport.
 type leg struct {
+	// line has at least three vertices. The car never reaches the last one, which
+	// extends the leg straight on.
 	line []vertex
-	end  tacho.Micros
+	end  tacho.Micros // when the car stopped driving this leg
 }
 
-// path is the legs in order of time.
+// path is the car's whole drive, seen from above.
 type path struct {
-	legs  []leg
-	x, y  signal
-	ahead float64
+	legs      []leg   // in order of time
+	x, y      signal  // the car's position
+	lookAhead float64 // how many metres ahead a road user can be in the path
 }
 
-func newPath(x, y signal, ahead float64) path {
-	p := path{x: x, y: y, ahead: ahead}
-	xs, ys := join(x, y, func(x, _ float64) float64 { return x }), join(x, y, func(_, y float64) float64 { return y })
-	for n := 0; n < len(xs) && len(xs) == len(ys) && len(xs[n].t) == len(ys[n].t); n++ {
-		var line []vertex
-		for i, t := range xs[n].t {
-			v := vertex{Vec: r2.Vec{X: xs[n].v[i], Y: ys[n].v[i]}, t: t}
-			if k := len(line) - 1; k >= 0 {
-				step := r2.Sub(v.Vec, line[k].Vec)
-				if r2.Norm2(step) < pathStep*pathStep {
-					continue
-				}
-				if k > 0 && r2.Dot(step, r2.Sub(line[k].Vec, line[k-1].Vec)) < 0 { // the car reverses
-					p.add(line, line[k].t)
-					line, k = []vertex{line[k]}, 0
-				}
-				v.along = line[k].along + r2.Norm(step)
-			}
-			line = append(line, v)
+func newPath(x, y signal, lookAhead float64) path {
+	p := path{x: x, y: y, lookAhead: lookAhead}
+	// These are the two coordinates at the same times: those of x, where y is known.
+	xs := combine(x, y, func(x, _ float64) float64 { return x })
+	ys := combine(x, y, func(_, y float64) float64 { return y })
+
+	// They differ in their runs only where absurd positions interpolate to NaN.
+	if len(xs) != len(ys) {
+		return p
+	}
+	for i := range xs {
+		if len(xs[i].times) != len(ys[i].times) {
+			break
 		}
-		p.add(line, xs[n].to())
+		p.addRun(xs[i], ys[i])
 	}
 	return p
 }
 
-func (p *path) add(line []vertex, end tacho.Micros) {
-	if n := len(line); n >= 2 {
-		last, length := line[n-1], p.ahead+pathStep
-		beyond := r2.Add(last.Vec, r2.Scale(length, r2.Unit(r2.Sub(last.Vec, line[n-2].Vec))))
-		p.legs = append(p.legs, leg{append(line, vertex{beyond, math.MaxInt64, last.along + length}), end})
+// addRun adds the legs of one run of positions. A new leg starts wherever the car
+// reverses.
+func (p *path) addRun(x, y run) {
+	var line []vertex
+	for i, t := range x.times {
+		place := r2.Vec{X: x.values[i], Y: y.values[i]}
+		if len(line) == 0 {
+			line = append(line, vertex{place: place, t: t})
+			continue
+		}
+		last := line[len(line)-1]
+		step := r2.Sub(place, last.place)
+		if r2.Norm2(step) < pathStep*pathStep {
+			continue
+		}
+		if len(line) >= 2 && r2.Dot(step, lastStep(line)) < 0 {
+			p.addLeg(line, last.t)
+			line = []vertex{last}
+		}
+		line = append(line, vertex{place: place, t: t, along: last.along + r2.Norm(step)})
 	}
+	p.addLeg(line, x.to())
 }
 
-// view is the path from where the car is at one moment.
-type view struct {
-	line        []vertex
-	from, reach float64 // along it
+// lastStep returns the vector between a line's last two vertices.
+func lastStep(line []vertex) r2.Vec {
+	return r2.Sub(line[len(line)-1].place, line[len(line)-2].place)
 }
 
-func (p *path) at(t tacho.Micros) (v view, ok bool) {
+// addLeg extends a line straight on and adds it, unless the car never moved.
+func (p *path) addLeg(line []vertex, end tacho.Micros) {
+	if len(line) < 2 {
+		return
+	}
+	last := line[len(line)-1]
+	extension := p.lookAhead + pathStep
+	beyond := vertex{
+		place: r2.Add(last.place, r2.Scale(extension, r2.Unit(lastStep(line)))),
+		t:     math.MaxInt64,
+		along: last.along + extension,
+	}
+	p.legs = append(p.legs, leg{line: append(line, beyond), end: end})
+}
+
+// pathAhead is the path from where the car is at one moment.
+type pathAhead struct {
+	line  []vertex // from the last vertex that the car has passed
+	from  float64  // how far along the line the car is
+	reach float64  // how far along the line a road user can be in the path
+}
+
+// ahead returns the path ahead of the car at t, if it was on a leg then.
+func (p *path) ahead(t tacho.Micros) (pathAhead, bool) {
 	n := sort.Search(len(p.legs), func(i int) bool { return p.legs[i].end >= t })
 	if n == len(p.legs) || p.legs[n].line[0].t > t {
-		return v, false
+		return pathAhead{}, false
 	}
-	x, _ := p.x.runAt(t) // a leg lies within a run of each
-	y, _ := p.y.runAt(t)
 	line := p.legs[n].line
-	line = line[sort.Search(len(line), func(i int) bool { return line[i].t > t })-1:]
-	from := line[0].along + r2.Dot(r2.Sub(r2.Vec{X: x.at(t), Y: y.at(t)}, line[0].Vec), direction(line))
-	return view{line, from, from + p.ahead}, true
+	next := sort.Search(len(line), func(i int) bool { return line[i].t > t })
+	line = line[next-1:]
+
+	car := r2.Vec{X: p.x.at(t), Y: p.y.at(t)} // a leg lies within a run of each
+	from := line[0].along + r2.Dot(r2.Sub(car, line[0].place), firstDirection(line))
+	return pathAhead{line: line, from: from, reach: from + p.lookAhead}, true
 }
 
-func direction(line []vertex) r2.Vec {
-	return r2.Scale(1/(line[1].along-line[0].along), r2.Sub(line[1].Vec, line[0].Vec))
+// firstDirection returns the unit vector of a line's first segment.
+func firstDirection(line []vertex) r2.Vec {
+	return r2.Scale(1/(line[1].along-line[0].along), r2.Sub(line[1].place, line[0].place))
 }
+
+// length is a faster r2.Norm, which does not guard against overflow.
+func length(v r2.Vec) float64 { return math.Sqrt(r2.Norm2(v)) }
 
 // find returns how far ahead the path first passes within halfWidth of a place,
-// and which way it runs there.
-func (v view) find(place r2.Vec, halfWidth float64) (distance float64, way r2.Vec, ok bool) {
+// and which way it runs there. Of the segments that pass so near, it follows those
+// that come ever nearer.
+func (p pathAhead) find(place r2.Vec, halfWidth float64) (distance float64, direction r2.Vec, found bool) {
 	nearest := halfWidth
-	for line := v.line; len(line) > 1 && line[0].along <= v.reach; {
-		offset, dir := r2.Sub(place, line[0].Vec), direction(line)
-		along := min(max(r2.Dot(offset, dir), 0), line[1].along-line[0].along)
-		if beside := math.Sqrt(r2.Norm2(r2.Sub(offset, r2.Scale(along, dir)))); beside <= nearest {
-			nearest, distance, way, ok = beside, line[0].along+along-v.from, dir, true
+	line := p.line
+	for len(line) > 1 && line[0].along <= p.reach {
+		// Find the point of the first segment that is nearest to the place.
+		offset := r2.Sub(place, line[0].place)
+		forward := firstDirection(line)
+		segmentLength := line[1].along - line[0].along
+		along := min(max(r2.Dot(offset, forward), 0), segmentLength)
+		beside := length(r2.Sub(offset, r2.Scale(along, forward)))
+
+		if beside <= nearest {
+			nearest = beside
+			distance = line[0].along + along - p.from
+			direction = forward
+			found = true
 			line = line[1:]
 			continue
-		} else if ok {
+		}
+		if found {
+			break // the path is leaving the place again
+		}
+
+		// The line cannot get to the place sooner than a straight one would.
+		soonest := line[0].along + length(offset) - halfWidth
+		if soonest > p.reach || math.IsNaN(soonest) {
 			break
 		}
-		// The line cannot get there sooner than a straight one would.
-		soonest := line[0].along + math.Sqrt(r2.Norm2(offset)) - halfWidth
-		if !(soonest <= v.reach) {
-			break
-		}
-		near := line[:min(len(line), int((v.reach-line[0].along)/pathStep)+2)]
-		line = line[max(sort.Search(len(near), func(i int) bool { return near[i].along > soonest })-1, 1):]
+		line = p.skipTo(line, soonest)
 	}
-	return distance, way, ok && distance > 0 && distance <= v.reach-v.from
+	inReach := distance > 0 && distance <= p.reach-p.from
+	return distance, direction, found && inReach
+}
+
+// skipTo drops a line's segments that end by a distance along it, and always at
+// least one. That distance must be within reach.
+func (p pathAhead) skipTo(line []vertex, along float64) []vertex {
+	// Vertices are at least pathStep apart, which bounds how many are within reach.
+	// Absurd positions make that bound infinite or NaN, which no int can hold.
+	candidates := len(line)
+	if steps := (p.reach - line[0].along) / pathStep; steps < float64(len(line)) {
+		candidates = min(len(line), int(steps)+2)
+	}
+	firstBeyond := sort.Search(candidates, func(i int) bool { return line[i].along > along })
+	return line[max(firstBeyond-1, 1):]
+}
+
+// holds reports whether the path ahead passes within halfWidth of a place.
+func (p pathAhead) holds(place r2.Vec, halfWidth float64) bool {
+	_, _, found := p.find(place, halfWidth)
+	return found
 }

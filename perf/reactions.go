@@ -9,109 +9,157 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
+// controls are the channels with which a driver can respond to a hazard.
+type controls struct{ brake, throttle, steering signal }
+
+// measureReactions times the response to each hazard, and checks for slow ones.
 func (a *analysis) measureReactions(steering signal) {
-	names := []string{"reaction_time_s", "hazards_missed", slowReaction}
 	hazards := a.marks(markHazard)
 	if len(hazards) == 0 {
-		a.cannot("there is no hazard mark", append(names, "hazards")...)
+		a.unavailable("there is no hazard mark", nameReactionTime, nameHazards, nameHazardsMissed, slowReaction)
 		return
 	}
-	brake, throttle := a.channel(tacho.Brake), a.channel(tacho.Throttle)
+	a.report.Hazards = new(len(hazards))
+
+	used := controls{brake: a.channel(tacho.Brake), throttle: a.channel(tacho.Throttle), steering: steering}
 	var times []float64
 	var slow []finding
 	missed := 0
-	for _, m := range hazards {
-		r := a.react(m, brake, throttle, steering)
-		a.Reactions = append(a.Reactions, r)
-		what := "a hazard"
-		if m.Label != "" {
-			what += " (" + m.Label + ")"
-		}
-		if r.Missed {
+	for _, hazard := range hazards {
+		reaction := a.reactionTo(hazard, used)
+		a.report.Reactions = append(a.report.Reactions, reaction)
+		if reaction.Missed {
 			missed++
-			slow = append(slow, finding{span{m.T, m.T + tacho.FromSeconds(a.rules.LatestReaction)}, math.Inf(1),
-				fmt.Sprintf("You did not react to %s within %s s.", what, trim(a.rules.LatestReaction))})
-		} else if r.Reaction != nil {
-			if times = append(times, *r.Reaction); *r.Reaction > a.rules.SlowReaction {
-				slow = append(slow, finding{span{m.T, m.T + tacho.FromSeconds(*r.Reaction)}, *r.Reaction,
-					fmt.Sprintf("You took %.2f s to react to %s; the limit is %s s.", *r.Reaction, what, trim(a.rules.SlowReaction))})
+			slow = append(slow, a.missedHazard(hazard))
+		}
+		if seconds := reaction.Reaction; seconds != nil {
+			times = append(times, *seconds)
+			if *seconds > a.rules.SlowReaction {
+				slow = append(slow, a.slowResponse(hazard, *seconds))
 			}
 		}
 	}
-	a.Hazards = new(len(hazards))
-	if len(times) == 0 && !a.needs(brake, tacho.Brake, names...) {
+
+	if len(times) == 0 && len(used.brake) == 0 {
+		a.lacksChannel(tacho.Brake, nameReactionTime, nameHazardsMissed, slowReaction)
 		return
 	}
-	a.HazardsMissed = &missed
+	a.report.HazardsMissed = &missed
 	switch {
 	case len(times) > 0:
-		a.ReactionTime = new(stat.Mean(times, nil))
+		a.report.ReactionTime = new(stat.Mean(times, nil))
 	case missed > 0:
-		a.cannot("every hazard that could be judged was missed", "reaction_time_s")
+		a.unavailable("every hazard that could be judged was missed", nameReactionTime)
 	default:
-		a.cannot("no hazard could be judged", "reaction_time_s", slowReaction)
+		a.unavailable("no hazard could be judged", nameReactionTime, slowReaction)
 	}
-	a.record(slowReaction, slow)
+	a.reportCheck(slowReaction, slow)
 }
 
-func (a *analysis) react(m tacho.Mark, brake, throttle, steering signal) Reaction {
-	r := Reaction{T: m.T.Seconds(), Label: m.Label}
-	counts := span{m.T + tacho.FromSeconds(a.rules.EarliestReaction), m.T + tacho.FromSeconds(a.rules.LatestReaction)}
-	pedal, hasBrake := brake.runAt(m.T)
-	braking := func(t tacho.Micros) bool {
-		return hasBrake && pedal.v[pedal.index(min(t, pedal.to()))] > a.rules.BrakePressed
+func (a *analysis) missedHazard(hazard tacho.Mark) finding {
+	limit := a.rules.LatestReaction
+	what := withLabel("a hazard", hazard.Label)
+	return finding{
+		span:   span{hazard.T, hazard.T + tacho.FromSeconds(limit)},
+		size:   math.Inf(1), // worse than any slow response
+		detail: fmt.Sprintf("You did not react to %s within %s s.", what, formatNumber(limit)),
 	}
-	if speed, ok := a.speed.runAt(m.T); ok && speed.v[speed.index(m.T)] <= a.rules.StoppedSpeed {
-		r.NotJudged = "the car was stopped"
-		return r
-	} else if braking(m.T) {
-		r.NotJudged = "the driver was already braking"
-		return r
+}
+
+func (a *analysis) slowResponse(hazard tacho.Mark, seconds float64) finding {
+	limit := formatNumber(a.rules.SlowReaction)
+	what := withLabel("a hazard", hazard.Label)
+	return finding{
+		span:   span{hazard.T, hazard.T + tacho.FromSeconds(seconds)},
+		size:   seconds,
+		detail: fmt.Sprintf("You took %.2f s to react to %s; the limit is %s s.", seconds, what, limit),
+	}
+}
+
+// reactionTo judges the driver's response to one hazard.
+func (a *analysis) reactionTo(hazard tacho.Mark, used controls) Reaction {
+	reaction := Reaction{T: hazard.T.Seconds(), Label: hazard.Label}
+	speed, hasSpeed := a.speed.runAt(hazard.T)
+	if hasSpeed && speed.latestAt(hazard.T) <= a.rules.StoppedSpeed {
+		reaction.NotJudged = "the car was stopped"
+		return reaction
+	}
+	brake, hasBrake := used.brake.runAt(hazard.T)
+	if hasBrake && brake.latestAt(hazard.T) > a.rules.BrakePressed {
+		reaction.NotJudged = "the driver was already braking"
+		return reaction
 	}
 
+	earliest := hazard.T + tacho.FromSeconds(a.rules.EarliestReaction)
+	latest := hazard.T + tacho.FromSeconds(a.rules.LatestReaction)
 	// A response after a gap in any control may not have been the first.
-	seen := counts.to
-	for _, s := range []signal{brake, throttle, steering} {
-		if control, ok := s.runAt(m.T); ok {
-			seen = min(seen, control.to())
-		}
+	watched := span{earliest, min(latest, used.sampledUntil(hazard.T))}
+	a.timeResponses(&reaction, used, hazard.T, watched)
+	if reaction.Reaction != nil {
+		return reaction
 	}
-	watch := span{counts.from, seen}
-	r.Brake = response(brake, m.T, watch, func(_, v float64) bool { return v > a.rules.BrakePressed })
-	r.ThrottleRelease = response(throttle, m.T, watch, func(atMark, v float64) bool {
-		return atMark >= a.rules.ThrottleReleased && v < a.rules.ThrottleReleased
-	})
-	r.Steer = response(steering, m.T, watch, func(atMark, v float64) bool { return math.Abs(v-atMark) >= a.rules.ReactionSteering })
-	for _, t := range []*float64{r.Brake, r.ThrottleRelease, r.Steer} {
-		if t != nil && (r.Reaction == nil || *t < *r.Reaction) {
-			r.Reaction = t
-		}
-	}
+
 	switch {
-	case r.Reaction != nil:
-	case braking(counts.from):
-		r.NotJudged = "the driver braked too soon for it to be a reaction"
 	case !hasBrake:
-		r.NotJudged = "the brake was not sampled then"
-	case seen < counts.to:
-		r.NotJudged = "a gap or the end came before any response"
+		reaction.NotJudged = "the brake was not sampled then"
+	case brake.latestAt(earliest) > a.rules.BrakePressed:
+		reaction.NotJudged = "the driver braked too soon for it to be a reaction"
+	case watched.to < latest:
+		reaction.NotJudged = "a gap or the end came before any response"
 	default:
-		r.Missed = true
+		reaction.Missed = true
 	}
-	return r
+	return reaction
 }
 
-// response returns the seconds from the mark to the first sample in watch at
-// which responded becomes true.
-func response(s signal, mark tacho.Micros, watch span, responded func(atMark, v float64) bool) *float64 {
-	r, ok := s.runAt(mark)
+// sampledUntil returns when the first gap after t begins, in the controls that are
+// being sampled at t.
+func (c controls) sampledUntil(t tacho.Micros) tacho.Micros {
+	until := tacho.Micros(math.MaxInt64)
+	for _, control := range []signal{c.brake, c.throttle, c.steering} {
+		if r, ok := control.runAt(t); ok {
+			until = min(until, r.to())
+		}
+	}
+	return until
+}
+
+// timeResponses fills in the time of each control's response, and the earliest.
+func (a *analysis) timeResponses(reaction *Reaction, used controls, mark tacho.Micros, watched span) {
+	reaction.Brake = firstResponse(used.brake, mark, watched, func(_, now float64) bool {
+		return now > a.rules.BrakePressed
+	})
+	reaction.ThrottleRelease = firstResponse(used.throttle, mark, watched, func(atMark, now float64) bool {
+		return atMark >= a.rules.ThrottleReleased && now < a.rules.ThrottleReleased
+	})
+	reaction.Steer = firstResponse(used.steering, mark, watched, func(atMark, now float64) bool {
+		return math.Abs(now-atMark) >= a.rules.ReactionSteering
+	})
+	for _, seconds := range []*float64{reaction.Brake, reaction.ThrottleRelease, reaction.Steer} {
+		if seconds == nil {
+			continue
+		}
+		if reaction.Reaction == nil || *seconds < *reaction.Reaction {
+			reaction.Reaction = seconds
+		}
+	}
+}
+
+// firstResponse returns the seconds from the mark to the first watched sample at
+// which responded turns from false to true, or nil if there is none.
+func firstResponse(control signal, mark tacho.Micros, watched span, responded func(atMark, now float64) bool) *float64 {
+	r, ok := control.runAt(mark)
 	if !ok {
 		return nil
 	}
-	first := r.index(mark)
-	for i := first + 1; i < len(r.t) && r.t[i] <= watch.to; i++ {
-		if r.t[i] >= watch.from && responded(r.v[first], r.v[i]) && !responded(r.v[first], r.v[i-1]) {
-			return new((r.t[i] - mark).Seconds())
+	start := r.index(mark)
+	atMark := r.values[start]
+	for i := start + 1; i < len(r.times) && r.times[i] <= watched.to; i++ {
+		if r.times[i] < watched.from {
+			continue
+		}
+		if responded(atMark, r.values[i]) && !responded(atMark, r.values[i-1]) {
+			return new((r.times[i] - mark).Seconds())
 		}
 	}
 	return nil

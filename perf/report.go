@@ -6,6 +6,7 @@
 package perf
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
@@ -22,14 +23,17 @@ const (
 
 // Drive is what Measure needs to know of a session.
 type Drive struct {
-	Session     tacho.Session
+	Session tacho.Session
+	// Interrupted says that the drive was cut off, so that it gets no score.
 	Interrupted bool
-	Samples     Samples
+	// Samples are the trainee's.
+	Samples Samples
 	// Events holds each state's first value and changes. Like Marks, it is in
 	// order of time.
 	Events []tacho.Event
 	Marks  []tacho.Mark
-	Tags   []string
+	// Tags are the result tags that the simulator gave.
+	Tags []string
 
 	// RoadUsers are the others in the scene. Their metadata, like the session's,
 	// may give "length_m" and "width_m".
@@ -44,12 +48,15 @@ type Drive struct {
 	Rulings []Ruling
 }
 
-// Ruling is an instructor's decision. It adds its fault, unless it has a Reason.
-// Then it dismisses the fault of that kind and Edit that it overlaps.
+// Ruling is an instructor's decision. With no Reason, it adds its Fault to the
+// report. With one, it dismisses a fault that overlaps its Fault in time, and has
+// the same Kind and Edit as its Fault.
 type Ruling struct {
 	Fault
+	// Reason says why the fault is dismissed.
 	Reason string
-	// By, unless it is 0, keeps a dismissal to a fault that has ended by then.
+	// By is a time in seconds. Unless it is 0, only a fault that has ended by then
+	// is dismissed.
 	By float64
 	// Edit is the ruling's own number.
 	Edit int
@@ -100,6 +107,18 @@ type Report struct {
 	Unavailable map[string]string `json:"unavailable"`
 	// AsDriven is the report without the instructors' corrections, if there are any.
 	AsDriven *Report `json:"as_driven,omitempty"`
+}
+
+// Verdict returns Passed, Failed, or "" where there is neither.
+func (r *Report) Verdict() string {
+	switch {
+	case slices.Contains(r.Tags, Failed):
+		return Failed
+	case slices.Contains(r.Tags, Passed):
+		return Passed
+	default:
+		return ""
+	}
 }
 
 // Encounter is a moment with another road user.
@@ -166,44 +185,74 @@ type Scalar struct {
 
 // Scalars returns every single number of the report, always in one order.
 func (r *Report) Scalars() []Scalar {
-	var out []Scalar
-	for _, f := range r.fields() {
-		s := Scalar{Name: f.name, Count: f.count != nil}
-		if !s.Count {
-			s.Value = *f.number
-		} else if *f.count != nil {
-			s.Value = new(float64(**f.count))
-		}
-		out = append(out, s)
+	var scalars []Scalar
+	for _, field := range r.fields() {
+		scalars = append(scalars, field.scalar())
 	}
-	return out
+	return scalars
 }
 
-type field struct {
+// These are the names of the measures in JSON, and their keys in Report.Unavailable.
+const (
+	nameScore          = "score"
+	nameCompletionTime = "completion_time_s"
+	nameStartCount     = "start_count"
+	nameSteeringCount  = "steering_count"
+	nameReactionTime   = "reaction_time_s"
+	nameHazards        = "hazards"
+	nameHazardsMissed  = "hazards_missed"
+	nameGearChanges    = "gear_changes"
+	nameSignalUses     = "signal_uses"
+	nameDistance       = "distance_m"
+	nameMeanSpeed      = "mean_speed_mps"
+	nameMaxSpeed       = "max_speed_mps"
+	nameLargeReversals = "large_reversals_per_min"
+	nameSmallReversals = "small_reversals_per_min"
+	nameSDLP           = "sdlp_m"
+	nameSpeeding       = "speeding_s"
+	nameMinHeadway     = "min_headway_s"
+	nameMinTTC         = "min_ttc_s"
+)
+
+// reportField points to one measure of a Report. Either number or count is set.
+type reportField struct {
 	name   string
 	number **float64
 	count  **int
 }
 
-func (r *Report) fields() []field {
-	return []field{
-		{name: "score", number: &r.Score},
-		{name: "completion_time_s", number: &r.CompletionTime},
-		{name: "start_count", count: &r.StartCount},
-		{name: "steering_count", count: &r.SteeringCount},
-		{name: "reaction_time_s", number: &r.ReactionTime},
-		{name: "hazards", count: &r.Hazards},
-		{name: "hazards_missed", count: &r.HazardsMissed},
-		{name: "gear_changes", count: &r.GearChanges},
-		{name: "signal_uses", count: &r.SignalUses},
-		{name: "distance_m", number: &r.Distance},
-		{name: "mean_speed_mps", number: &r.MeanSpeed},
-		{name: "max_speed_mps", number: &r.MaxSpeed},
-		{name: "large_reversals_per_min", number: &r.LargeReversals},
-		{name: "small_reversals_per_min", number: &r.SmallReversals},
-		{name: "sdlp_m", number: &r.SDLP},
-		{name: "speeding_s", number: &r.Speeding},
-		{name: "min_headway_s", number: &r.MinHeadway},
-		{name: "min_ttc_s", number: &r.MinTTC},
+func (f reportField) scalar() Scalar {
+	if f.number != nil {
+		return Scalar{Name: f.name, Value: *f.number}
+	}
+	scalar := Scalar{Name: f.name, Count: true}
+	if count := *f.count; count != nil {
+		scalar.Value = new(float64(*count))
+	}
+	return scalar
+}
+
+// fields lists the report's measures. A measure that is listed here is rounded,
+// and is one of the Scalars.
+func (r *Report) fields() []reportField {
+	return []reportField{
+		{name: nameScore, number: &r.Score},
+		{name: nameCompletionTime, number: &r.CompletionTime},
+		{name: nameStartCount, count: &r.StartCount},
+		{name: nameSteeringCount, count: &r.SteeringCount},
+		{name: nameReactionTime, number: &r.ReactionTime},
+		{name: nameHazards, count: &r.Hazards},
+		{name: nameHazardsMissed, count: &r.HazardsMissed},
+		{name: nameGearChanges, count: &r.GearChanges},
+		{name: nameSignalUses, count: &r.SignalUses},
+		{name: nameDistance, number: &r.Distance},
+		{name: nameMeanSpeed, number: &r.MeanSpeed},
+		{name: nameMaxSpeed, number: &r.MaxSpeed},
+		{name: nameLargeReversals, number: &r.LargeReversals},
+		{name: nameSmallReversals, number: &r.SmallReversals},
+		{name: nameSDLP, number: &r.SDLP},
+		{name: nameSpeeding, number: &r.Speeding},
+		{name: nameMinHeadway, number: &r.MinHeadway},
+		{name: nameMinTTC, number: &r.MinTTC},
 	}
 }

@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -11,20 +12,36 @@ import (
 // Rules holds the thresholds, severities and penalties that score a drive,
 // with overrides by scenario. As JSON it spells out every value, so that a
 // stored copy keeps its meaning if a default changes.
-type Rules struct{ book book }
+type Rules struct{ book ruleBook }
 
-type book struct {
-	ID        string             `json:"id"`
-	Base      ruleSet            `json:"base"`
+// ruleBook is the content of Rules, as it is stored. The id is a hash of this JSON,
+// so the names and the order of the fields below are part of every id.
+type ruleBook struct {
+	ID   string  `json:"id"`
+	Base ruleSet `json:"base"`
+	// Scenarios holds a whole rule set for each scenario that overrides anything.
 	Scenarios map[string]ruleSet `json:"scenarios,omitempty"`
 }
 
-// ignored is the severity that turns a check off.
-const ignored Severity = "off"
+// severityOff is the severity that turns a check off.
+const severityOff Severity = "off"
 
-// ruleSet is the rules for one scenario. A number's key in the rules file is
-// its JSON name, and its tags give the least and most that it may be.
+// ruleSet is the rules for one scenario.
 type ruleSet struct {
+	thresholds
+	// Severity has each kind of fault that is found in the samples.
+	Severity map[string]Severity `json:"severity"`
+	// Marks has each kind of mark that is a fault.
+	Marks map[string]Severity `json:"marks"`
+	// Require lists the kinds of fault that must have been checked for a score.
+	Require []string `json:"require"`
+}
+
+// thresholds are the rules that are a single value. docs/measures.md says what
+// each means. A field's JSON name is also its key in the rules file, and ends in
+// its unit. Its min and max tags bound what a file may give, which is otherwise
+// from 0 to defaultMax.
+type thresholds struct {
 	PassMark       float64 `json:"pass_mark" max:"100"`
 	MinorPoints    float64 `json:"minor_points" max:"100"`
 	SeriousPoints  float64 `json:"serious_points" max:"100"`
@@ -74,57 +91,145 @@ type ruleSet struct {
 	TailgatingTime    float64 `json:"tailgating_for_s"`
 	PathAhead         float64 `json:"path_ahead_m" min:"1" max:"1000"`
 	VehicleWidth      float64 `json:"vehicle_width_m" min:"0.1" max:"100"`
+}
 
-	Severity map[string]Severity `json:"severity"`
-	Marks    map[string]Severity `json:"marks"`
-	Require  []string            `json:"require"`
+func defaultThresholds() thresholds {
+	return thresholds{
+		PassMark:      80,
+		MinorPoints:   3,
+		SeriousPoints: 10,
+		MinDistance:   50,
+		MergeWithin:   3,
+		Teleport:      10,
+
+		MovingSpeed:    1,
+		StoppedSpeed:   0.2,
+		SteeringTurned: 15,
+		SteeringCentre: 5,
+
+		EarliestReaction: 0.15,
+		LatestReaction:   4,
+		SlowReaction:     1.5,
+		BrakePressed:     0.05,
+		ThrottleReleased: 0.02,
+		ReactionSteering: 10,
+
+		LargeReversalCutoff: 0.6,
+		LargeReversalGap:    3,
+		SmallReversalCutoff: 2,
+		SmallReversalGap:    0.1,
+		LaneChangeMargin:    3,
+
+		HarshBraking:      4.4,
+		HarshAcceleration: 4.4,
+		HarshCornering:    5.5,
+		HazardGrace:       4,
+		SpeedingMargin:    5,
+		SpeedingTime:      2,
+
+		TurnAngle:          60,
+		TurnWithin:         50,
+		TurnStart:          5,
+		JunctionWithin:     30,
+		SignalLeadTime:     3,
+		SignalLeadDistance: 30,
+		SignalLeftOn:       20,
+		HeadCheckAngle:     25,
+		HeadCheckWithin:    5,
+
+		TailgatingHeadway: 1,
+		TailgatingTime:    3,
+		PathAhead:         150,
+		VehicleWidth:      1.8,
+	}
 }
 
 func defaultRuleSet() ruleSet {
 	return ruleSet{
-		PassMark: 80, MinorPoints: 3, SeriousPoints: 10, MinDistance: 50, MergeWithin: 3, Teleport: 10,
-		MovingSpeed: 1, StoppedSpeed: 0.2, SteeringTurned: 15, SteeringCentre: 5,
-		EarliestReaction: 0.15, LatestReaction: 4, SlowReaction: 1.5, BrakePressed: 0.05, ThrottleReleased: 0.02, ReactionSteering: 10,
-		LargeReversalCutoff: 0.6, LargeReversalGap: 3, SmallReversalCutoff: 2, SmallReversalGap: 0.1, LaneChangeMargin: 3,
-		HarshBraking: 4.4, HarshAcceleration: 4.4, HarshCornering: 5.5, HazardGrace: 4, SpeedingMargin: 5, SpeedingTime: 2,
-		TurnAngle: 60, TurnWithin: 50, TurnStart: 5, JunctionWithin: 30,
-		SignalLeadTime: 3, SignalLeadDistance: 30, SignalLeftOn: 20, HeadCheckAngle: 25, HeadCheckWithin: 5,
-		TailgatingHeadway: 1, TailgatingTime: 3, PathAhead: 150, VehicleWidth: 1.8,
+		thresholds: defaultThresholds(),
 		Severity: map[string]Severity{
-			harshBraking: Minor, harshAcceleration: Minor, harshCornering: Minor, lateSignal: Minor, signalLeftOn: Minor,
-			speeding: Serious, noSignal: Serious, noHeadCheck: Serious, slowReaction: Serious, tailgating: Serious,
+			harshBraking:      Minor,
+			harshAcceleration: Minor,
+			harshCornering:    Minor,
+			lateSignal:        Minor,
+			signalLeftOn:      Minor,
+			speeding:          Serious,
+			noSignal:          Serious,
+			noHeadCheck:       Serious,
+			slowReaction:      Serious,
+			tailgating:        Serious,
 		},
 		Marks: map[string]Severity{
-			"collision": Critical, "red_light": Critical, "wrong_way": Critical, "stop_sign": Serious, "off_road": Serious,
+			"collision": Critical,
+			"red_light": Critical,
+			"wrong_way": Critical,
+			"stop_sign": Serious,
+			"off_road":  Serious,
 		},
 	}
 }
 
-func (s ruleSet) clone() ruleSet {
-	s.Severity, s.Marks, s.Require = maps.Clone(s.Severity), maps.Clone(s.Marks), slices.Clone(s.Require)
-	return s
+func (s *ruleSet) clone() ruleSet {
+	return ruleSet{
+		thresholds: s.thresholds,
+		Severity:   maps.Clone(s.Severity),
+		Marks:      maps.Clone(s.Marks),
+		Require:    slices.Clone(s.Require),
+	}
 }
 
-func (s ruleSet) points(severity Severity) float64 {
-	return map[Severity]float64{Minor: s.MinorPoints, Serious: s.SeriousPoints, Critical: s.CriticalPoints}[severity]
+// severityOf returns the severity of a kind of fault, or "" if there is no such kind.
+func (s *ruleSet) severityOf(kind string) Severity { return cmp.Or(s.Severity[kind], s.Marks[kind]) }
+
+// points returns what a fault of that severity takes off the score.
+func (s *ruleSet) points(severity Severity) float64 {
+	switch severity {
+	case Minor:
+		return s.MinorPoints
+	case Serious:
+		return s.SeriousPoints
+	case Critical:
+		return s.CriticalPoints
+	default:
+		return 0
+	}
+}
+
+// UnmarshalJSON reads a stored rule set over the defaults.
+func (s *ruleSet) UnmarshalJSON(data []byte) error {
+	type withoutMethods ruleSet // or Unmarshal would call this method again
+	*s = defaultRuleSet()
+	if err := json.Unmarshal(data, (*withoutMethods)(s)); err != nil {
+		return err
+	}
+	// Rules may take a fault from marks because they were stored before it could be
+	// found in the samples. It stays that way.
+	for kind := range s.Marks {
+		delete(s.Severity, kind)
+	}
+	return nil
 }
 
 // DefaultRules returns the rules that apply when there is no rules file.
-func DefaultRules() *Rules { return newRules("default", book{Base: defaultRuleSet()}) }
+func DefaultRules() *Rules { return newRules("default", ruleBook{Base: defaultRuleSet()}) }
 
-func newRules(name string, b book) *Rules {
-	content, _ := json.Marshal(b) // finite numbers and text cannot fail
-	sum := sha256.Sum256(content)
-	b.ID = fmt.Sprintf("%s-%x", name, sum[:4])
-	return &Rules{b}
+// idHashBytes is how much of the rules' hash their id shows.
+const idHashBytes = 4
+
+// newRules gives a book its id.
+func newRules(name string, book ruleBook) *Rules {
+	content, _ := json.Marshal(book) // finite numbers and text cannot fail
+	hash := sha256.Sum256(content)
+	book.ID = fmt.Sprintf("%s-%x", name, hash[:idHashBytes])
+	return &Rules{book}
 }
 
 // ID returns the rules' name and a hash of their values.
 func (r *Rules) ID() string { return r.book.ID }
 
 func (r *Rules) forScenario(name string) ruleSet {
-	if s, ok := r.book.Scenarios[name]; ok {
-		return s
+	if set, ok := r.book.Scenarios[name]; ok {
+		return set
 	}
 	return r.book.Base
 }
@@ -135,13 +240,3 @@ func (r *Rules) MarshalJSON() ([]byte, error) { return json.Marshal(r.book) }
 // UnmarshalJSON reads what MarshalJSON wrote. A rule that did not exist then
 // takes its default.
 func (r *Rules) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &r.book) }
-
-func (s *ruleSet) UnmarshalJSON(data []byte) error {
-	type plain ruleSet
-	*s = defaultRuleSet()
-	err := json.Unmarshal(data, (*plain)(s))
-	for kind := range s.Marks {
-		delete(s.Severity, kind) // a fault that these rules take from marks stays that way
-	}
-	return err
-}

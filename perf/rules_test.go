@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -45,6 +47,42 @@ func TestOverridesInheritAndSurviveStorage(t *testing.T) {
 	}
 }
 
+// The ids are those that released versions gave, and that stored sessions carry.
+func TestAFileKeepsItsID(t *testing.T) {
+	for text, want := range map[string]string{
+		"# only a comment":                                    "rules-3ccf45f2",
+		"require: []\nmarks:\nscenarios:":                     "rules-3ccf45f2",
+		"pass_mark: 10":                                       "rules-a84b875f",
+		"pass_mark: 010":                                      "rules-a84b875f",
+		"pass_mark: '1e1'":                                    "rules-a84b875f",
+		"name: 1.10":                                          "1.10-3ccf45f2",
+		"scenarios: {007: {all_turns: true}}":                 "rules-57c235ad",
+		"marks: {cone: minor}\nseverity: {cone: Serious}":     "rules-6aa86d58",
+		"severity: {off_road: minor}\nmarks: {off_road: off}": "rules-d54c2446",
+		"# caf\xe9 in Windows-1252\npass_mark: 10":            "rules-a84b875f",
+	} {
+		rules, err := perf.ParseRules([]byte(text))
+		testkit.Check(t, err)
+		if rules.ID() != want {
+			t.Errorf("%q: got %s, want %s", text, rules.ID(), want)
+		}
+	}
+}
+
+func TestAFileInUTF16GivesTheSameRules(t *testing.T) {
+	want, err := perf.ParseRules([]byte(centreRules))
+	testkit.Check(t, err)
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes([]byte(centreRules))
+		testkit.Check(t, err)
+		got, err := perf.ParseRules(text)
+		testkit.Check(t, err)
+		if got.ID() != want.ID() {
+			t.Errorf("got %s, want %s", got.ID(), want.ID())
+		}
+	}
+}
+
 var mistakes = map[string]string{
 	"\n\npas_mark: 70":                          `line 3: there is no rule "pas_mark"; nearest: pass_mark`,
 	"pass_mark: 101":                            "line 1: pass_mark must be a number from 0 to 100",
@@ -63,7 +101,14 @@ var mistakes = map[string]string{
 	"name: a\nrequire: [no_signals]":            `line 2: there is no fault "no_signals" to require; nearest: no_signal`,
 	"require: speeding":                         "line 1: require must be a list",
 	"require: [speeding]\nscenarios:\n  a:\n    severity: {speeding: off}": "line 4: speeding is required but off",
-	"name: a\nmoving_mps: 0.1": "line 2: stopped_mps must be less than moving_mps",
+	"name: a\n1: 2\npass_mark: 70":                                         `line 2: there is no rule "1"`,
+	"zzz: 1\nyyy: 1\nxxx: 1":                                               `line 1: there is no rule "zzz"`,
+	"# a\r\n# b\r\npass_mark: high":                                        "line 3: pass_mark must be a number",
+	"name: a\nall_turns:":                                                  "line 2: all_turns must be true or false",
+	"name: a\nmarks: cone":                                                 "line 2: expected lines",
+	"name: a\nrequire: [~]":                                                "line 2: expected one plain value",
+	"name: a\npass_mark: &mark 70":                                         "line 2: pass_mark must be written plainly",
+	"name: a\nmoving_mps: 0.1":                                             "line 2: stopped_mps must be less than moving_mps",
 }
 
 func TestMistakesNameTheirLine(t *testing.T) {

@@ -1,203 +1,240 @@
 package perf
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 
 	"github.com/tacho-telemetry/tacho/internal/hint"
+)
+
+// This file says what a rules file may hold. rulesyaml.go deals with its YAML.
+
+// rulesFile is the top level of a rules file.
+type rulesFile struct {
+	Base rulesSection `yaml:",inline"`
+	Name scalar       `yaml:"name"`
+	// Each scenario is a rulesSection. It is decoded once the base is known, because
+	// it inherits from the whole base, wherever in the file that is written.
+	Scenarios map[scalar]ast.Node `yaml:"scenarios"`
+}
+
+// rulesSection is the rules that the top level, or one scenario, changes.
+type rulesSection struct {
+	// Thresholds starts as the inherited values, and decoding overwrites those given.
+	Thresholds thresholds          `yaml:",inline"`
+	Severity   map[scalar]ast.Node `yaml:"severity"`
+	Marks      map[scalar]ast.Node `yaml:"marks"`
+	Require    []scalar            `yaml:"require"`
+}
+
+const (
+	keySeverity = "severity"
+	keyMarks    = "marks"
+	keyRequire  = "require"
 )
 
 // ParseRules reads a rules file, which is YAML. What it leaves out keeps its
 // default. An error starts with the line of the mistake.
 func ParseRules(text []byte) (*Rules, error) {
-	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), []byte("\r\n"), []byte("\n"))
-	file, err := parser.ParseBytes(text, 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage())
-	} else if err != nil {
+	document, err := parseYAML(text)
+	if err != nil {
 		return nil, err
 	}
-	var top ast.Node
-	for _, doc := range file.Docs {
-		if top != nil && doc.Body != nil {
-			return nil, at(doc.Body, "the rules must be one YAML document")
+	book := ruleBook{Base: defaultRuleSet(), Scenarios: map[string]ruleSet{}}
+	file := rulesFile{
+		Base: rulesSection{Thresholds: book.Base.thresholds},
+		Name: scalar{text: "rules"},
+	}
+	given, err := decodeStrictly(document, &file)
+	if err != nil {
+		return nil, err
+	}
+	if err := book.Base.apply(file.Base, given); err != nil {
+		return nil, err
+	}
+
+	for _, name := range keysInOrder(file.Scenarios) {
+		set := book.Base.clone()
+		section := rulesSection{Thresholds: set.thresholds}
+		given, err := decodeStrictly(file.Scenarios[name], &section)
+		if err != nil {
+			return nil, err
 		}
-		top = cmp.Or(top, doc.Body)
+		if err := set.apply(section, given); err != nil {
+			return nil, err
+		}
+		book.Scenarios[name.text] = set
 	}
+	return newRules(file.Name.text, book), nil
+}
 
-	name, b := "rules", book{Base: defaultRuleSet(), Scenarios: map[string]ruleSet{}}
-	var scenarios ast.Node
-	err = b.Base.read(top, map[string]func(ast.Node) error{
-		"name": func(n ast.Node) (err error) { name, err = scalar(n); return err },
-		"scenarios": func(n ast.Node) error {
-			scenarios = n
-			return entries(n, func(string, ast.Node, ast.Node) error { return nil })
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	err = entries(scenarios, func(scenario string, _, value ast.Node) error {
-		s := b.Base.clone()
-		err := s.read(value, nil)
-		b.Scenarios[scenario] = s
+// apply changes the rules as a section says, and checks the result. The entries
+// are those that the section was decoded from.
+func (s *ruleSet) apply(section rulesSection, given entries) error {
+	s.thresholds = section.Thresholds
+	if err := s.checkRanges(given); err != nil {
 		return err
-	})
-	if err != nil {
-		return nil, err
 	}
-	return newRules(name, b), nil
-}
-
-func at(n ast.Node, format string, args ...any) error {
-	return fmt.Errorf("line %d: %s", n.GetToken().Position.Line, fmt.Sprintf(format, args...))
-}
-
-func entries(n ast.Node, visit func(name string, key, value ast.Node) error) error {
-	if n == nil || n.Type() == ast.NullType {
-		return nil
-	}
-	mapping, ok := n.(*ast.MappingNode)
-	if !ok {
-		return at(n, "expected lines of the form name: value")
-	}
-	for _, entry := range mapping.Values {
-		name, err := scalar(entry.Key)
-		if err == nil {
-			err = visit(name, entry.Key, entry.Value)
+	// The order counts: severity can change a kind that marks has just added.
+	for _, entry := range given {
+		var err error
+		switch keyOf(entry) {
+		case keySeverity:
+			err = s.setSeverities(section.Severity)
+		case keyMarks:
+			err = s.setMarks(section.Marks)
+		case keyRequire:
+			s.setRequire(section.Require)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func scalar(n ast.Node) (string, error) {
-	switch n.(type) {
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-		return n.GetToken().Value, nil
-	}
-	return "", at(n, "expected one plain value")
-}
-
-// read applies a mapping of rules. extra takes the keys that are no rules.
-func (s *ruleSet) read(n ast.Node, extra map[string]func(ast.Node) error) error {
-	setters := s.setters()
-	maps.Copy(setters, extra)
-	keys := map[string]ast.Node{}
-	err := entries(n, func(name string, key, value ast.Node) error {
-		if keys[name] = key; setters[name] == nil {
-			return at(key, "there is no rule %q%s", name, hint.Nearest(name, slices.Sorted(maps.Keys(setters))))
-		}
-		return setters[name](value)
-	})
-	if err != nil {
+	if err := s.checkPairs(given); err != nil {
 		return err
 	}
-	for _, pair := range []struct {
-		low, high string
-		ordered   bool
-	}{
-		{"stopped_mps", "moving_mps", s.StoppedSpeed < s.MovingSpeed},
-		{"steering_centre_deg", "steering_turned_deg", s.SteeringCentre < s.SteeringTurned},
-		{"earliest_reaction_s", "latest_reaction_s", s.EarliestReaction < s.LatestReaction},
-		{"turn_start_deg", "turn_deg", s.TurnStart < s.TurnAngle},
-	} {
-		if !pair.ordered {
-			return at(cmp.Or(keys[pair.low], keys[pair.high]), "%s must be less than %s", pair.low, pair.high)
-		}
-	}
-	for _, kind := range s.Require {
-		where := cmp.Or(keys["require"], keys["severity"], keys["marks"])
-		if severity := cmp.Or(s.Severity[kind], s.Marks[kind]); severity == ignored {
-			return at(where, "%s is required but off", kind)
-		} else if severity == "" {
-			kinds := slices.Concat(slices.Sorted(maps.Keys(s.Severity)), slices.Sorted(maps.Keys(s.Marks)))
-			return at(where, "there is no fault %q to require%s", kind, hint.Nearest(kind, kinds))
-		}
-	}
-	return nil
+	return s.checkRequire(given)
 }
 
-func (s *ruleSet) setters() map[string]func(ast.Node) error {
-	setters := map[string]func(ast.Node) error{
-		"severity": func(n ast.Node) error { return s.readSeverities(n, false) },
-		"marks":    func(n ast.Node) error { return s.readSeverities(n, true) },
-		"require":  s.readRequire,
-		"all_turns": func(n ast.Node) error {
-			b, ok := n.(*ast.BoolNode)
-			if !ok {
-				return at(n, "all_turns must be true or false")
-			}
-			s.AllTurns = b.Value
-			return nil
-		},
+// defaultMax is the most that a number with no max tag may be.
+const defaultMax = "100000"
+
+// rangeOf returns the least and the most that a field of thresholds may be.
+func rangeOf(field reflect.StructField) (least, most float64) {
+	// The tags are this package's own, and are numbers.
+	least, _ = strconv.ParseFloat(cmp.Or(field.Tag.Get("min"), "0"), 64)
+	most, _ = strconv.ParseFloat(cmp.Or(field.Tag.Get("max"), defaultMax), 64)
+	return least, most
+}
+
+// wrongValue returns the error for a value that does not suit its field.
+func wrongValue(field reflect.StructField, value ast.Node) error {
+	key := keyOfField(field)
+	switch field.Type.Kind() {
+	case reflect.Float64:
+		least, most := rangeOf(field)
+		return errorAt(lineOf(value), "%s must be a number from %s to %s", key, formatNumber(least), formatNumber(most))
+	case reflect.Bool:
+		return errorAt(lineOf(value), "%s must be true or false", key)
+	case reflect.Slice:
+		return errorAt(lineOf(value), "%s must be a list, such as [no_signal, speeding]", key)
+	default:
+		return errorAt(lineOf(value), expectedMapping)
 	}
-	for field, value := range reflect.ValueOf(s).Elem().Fields() {
-		if value.Kind() != reflect.Float64 {
+}
+
+// checkRanges checks each number that the entries give against its field's tags.
+func (s *ruleSet) checkRanges(given entries) error {
+	for field, value := range reflect.ValueOf(s.thresholds).Fields() {
+		entry := given.find(keyOfField(field))
+		if entry == nil || value.Kind() != reflect.Float64 {
 			continue
 		}
-		name := field.Tag.Get("json")
-		least, _ := strconv.ParseFloat(cmp.Or(field.Tag.Get("min"), "0"), 64)
-		most, _ := strconv.ParseFloat(cmp.Or(field.Tag.Get("max"), "100000"), 64)
-		setters[name] = func(n ast.Node) error {
-			text, _ := scalar(n)
-			v, err := strconv.ParseFloat(text, 64)
-			if err != nil || !(v >= least && v <= most) {
-				return at(n, "%s must be a number from %s to %s", name, trim(least), trim(most))
-			}
-			value.SetFloat(v)
-			return nil
+		least, most := rangeOf(field)
+		inRange := least <= value.Float() && value.Float() <= most // false for NaN
+		if !inRange {
+			return wrongValue(field, entry.Value)
 		}
 	}
-	return setters
+	return nil
 }
 
-func (s *ruleSet) readSeverities(n ast.Node, marks bool) error {
-	return entries(n, func(kind string, key, value ast.Node) error {
-		text, _ := scalar(value)
-		severity := Severity(strings.ToLower(text))
-		_, measured := s.Severity[kind]
-		switch {
-		case !slices.Contains([]Severity{Minor, Serious, Critical, ignored}, severity):
-			return at(value, "the severity of %s must be minor, serious, critical or off", kind)
-		case marks && (measured || slices.ContainsFunc(new(Report).fields(), func(f field) bool { return f.name == kind })):
-			return at(key, "%s is found in the samples, so no mark can have its name", kind)
-		case measured:
-			s.Severity[kind] = severity
-		case marks || s.Marks[kind] != "":
-			s.Marks[kind] = severity
-		default:
-			return at(key, "there is no fault %q (a new kind of mark goes under marks)%s", kind, hint.Nearest(kind, slices.Sorted(maps.Keys(s.Severity))))
-		}
-		return nil
-	})
-}
-
-func (s *ruleSet) readRequire(n ast.Node) error {
-	list, ok := n.(*ast.SequenceNode)
-	if !ok {
-		return at(n, "require must be a list, such as [no_signal, speeding]")
+// checkPairs checks the thresholds that must be below another.
+func (s *ruleSet) checkPairs(given entries) error {
+	pairs := []struct {
+		lowKey, highKey string
+		low, high       float64
+	}{
+		{"stopped_mps", "moving_mps", s.StoppedSpeed, s.MovingSpeed},
+		{"steering_centre_deg", "steering_turned_deg", s.SteeringCentre, s.SteeringTurned},
+		{"earliest_reaction_s", "latest_reaction_s", s.EarliestReaction, s.LatestReaction},
+		{"turn_start_deg", "turn_deg", s.TurnStart, s.TurnAngle},
 	}
-	s.Require = nil
-	for _, item := range list.Values {
-		kind, err := scalar(item)
+	for _, pair := range pairs {
+		if pair.low >= pair.high {
+			line := given.lineOfAny(pair.lowKey, pair.highKey)
+			return errorAt(line, "%s must be less than %s", pair.lowKey, pair.highKey)
+		}
+	}
+	return nil
+}
+
+// setSeverities changes the severity of kinds of fault that the rules already have.
+func (s *ruleSet) setSeverities(severities map[scalar]ast.Node) error {
+	for _, kind := range keysInOrder(severities) {
+		severity, err := parseSeverity(kind, severities[kind])
 		if err != nil {
 			return err
 		}
-		s.Require = append(s.Require, kind)
+		switch {
+		case s.Severity[kind.text] != "":
+			s.Severity[kind.text] = severity
+		case s.Marks[kind.text] != "":
+			s.Marks[kind.text] = severity
+		default:
+			nearest := hint.Nearest(kind.text, slices.Sorted(maps.Keys(s.Severity)))
+			return errorAt(kind.line, "there is no fault %q (a new kind of mark goes under marks)%s", kind.text, nearest)
+		}
+	}
+	return nil
+}
+
+// setMarks makes kinds of mark faults, or changes their severity.
+func (s *ruleSet) setMarks(severities map[scalar]ast.Node) error {
+	for _, kind := range keysInOrder(severities) {
+		severity, err := parseSeverity(kind, severities[kind])
+		if err != nil {
+			return err
+		}
+		// Measures and faults share the keys of Report.Unavailable.
+		if s.Severity[kind.text] != "" || isMeasure(kind.text) {
+			return errorAt(kind.line, "%s is found in the samples, so no mark can have its name", kind.text)
+		}
+		s.Marks[kind.text] = severity
+	}
+	return nil
+}
+
+func isMeasure(name string) bool {
+	return slices.ContainsFunc(new(Report).fields(), func(f reportField) bool { return f.name == name })
+}
+
+// parseSeverity reads the severity of a kind of fault, in either case of letters.
+func parseSeverity(kind scalar, value ast.Node) (Severity, error) {
+	if text, ok := value.(*ast.StringNode); ok {
+		severity := Severity(strings.ToLower(text.Value))
+		if slices.Contains([]Severity{Minor, Serious, Critical, severityOff}, severity) {
+			return severity, nil
+		}
+	}
+	return "", errorAt(lineOf(value), "the severity of %s must be minor, serious, critical or off", kind.text)
+}
+
+// setRequire replaces the inherited list.
+func (s *ruleSet) setRequire(kinds []scalar) {
+	s.Require = nil // an empty list has the same JSON, and so the same id, as none
+	for _, kind := range kinds {
+		s.Require = append(s.Require, kind.text)
+	}
+}
+
+// checkRequire checks that each required kind of fault exists and is on.
+func (s *ruleSet) checkRequire(given entries) error {
+	line := given.lineOfAny(keyRequire, keySeverity, keyMarks)
+	for _, kind := range s.Require {
+		switch s.severityOf(kind) {
+		case severityOff:
+			return errorAt(line, "%s is required but off", kind)
+		case "":
+			kinds := slices.Concat(slices.Sorted(maps.Keys(s.Severity)), slices.Sorted(maps.Keys(s.Marks)))
+			return errorAt(line, "there is no fault %q to require%s", kind, hint.Nearest(kind, kinds))
+		}
 	}
 	return nil
 }

@@ -9,117 +9,150 @@ import (
 	"github.com/tacho-telemetry/tacho/events"
 )
 
+// measureSpeed sets the count of starts, the distance, and the mean and top speeds.
 func (a *analysis) measureSpeed() {
-	if !a.needs(a.speed, tacho.Speed, "start_count", "distance_m", "mean_speed_mps", "max_speed_mps") {
+	if len(a.speed) == 0 {
+		a.lacksChannel(tacho.Speed, nameStartCount, nameDistance, nameMeanSpeed, nameMaxSpeed)
 		return
 	}
-	starts, fastest := 0, 0.0
+	starts := 0
+	fastest := 0.0
 	for _, r := range a.speed {
-		stopped := r.v[0] < a.rules.MovingSpeed
-		for _, v := range r.v {
-			if stopped && v >= a.rules.MovingSpeed {
-				starts, stopped = starts+1, false
-			}
-			stopped = stopped || v <= a.rules.StoppedSpeed
-		}
-		fastest = max(fastest, floats.Max(r.v))
+		starts += a.countStarts(r.values)
+		fastest = max(fastest, floats.Max(r.values))
 	}
-	a.StartCount, a.MaxSpeed = &starts, &fastest
-	if seconds := a.speed.seconds(); seconds > 0 {
-		a.Distance = new(a.speed.area())
-		a.MeanSpeed = new(*a.Distance / seconds)
-	} else {
-		a.cannot("the speed samples span no time", "distance_m", "mean_speed_mps")
+	a.report.StartCount = &starts
+	a.report.MaxSpeed = &fastest
+
+	seconds := a.speed.seconds()
+	if seconds <= 0 {
+		a.unavailable("the speed samples span no time", nameDistance, nameMeanSpeed)
+		return
 	}
+	distance := a.speed.area()
+	a.report.Distance = &distance
+	a.report.MeanSpeed = new(distance / seconds)
 }
 
+// countStarts counts how often the car moves off from a stop. Stopping takes a lower
+// speed than moving off, so that a speed which hovers near either counts once.
+func (a *analysis) countStarts(speeds []float64) int {
+	starts := 0
+	stopped := speeds[0] < a.rules.MovingSpeed
+	for _, speed := range speeds {
+		if stopped && speed >= a.rules.MovingSpeed {
+			starts++
+			stopped = false
+		}
+		if speed <= a.rules.StoppedSpeed {
+			stopped = true
+		}
+	}
+	return starts
+}
+
+// measureSteering sets the count of turns of the wheel, and the reversal rates.
 func (a *analysis) measureSteering(steering signal) {
-	rates := []string{"large_reversals_per_min", "small_reversals_per_min"}
-	if !a.needs(steering, tacho.Steering, append(rates, "steering_count")...) {
+	if len(steering) == 0 {
+		a.lacksChannel(tacho.Steering, nameSteeringCount, nameLargeReversals, nameSmallReversals)
 		return
 	}
-	long := steering.seconds() > longestOnGrid
-	if long {
-		a.cannot(tooLong, rates...)
-	}
-	turns, large, small, minutes := 0, 0, 0, 0.0
+	turns := 0
 	for _, r := range steering {
-		for _, side := range []float64{1, -1} {
-			armed := false
-			for _, v := range r.v {
-				if armed && side*v >= a.rules.SteeringTurned {
-					turns, armed = turns+1, false
-				}
-				armed = armed || side*v <= a.rules.SteeringCentre
-			}
-		}
-		if r.span().seconds() >= shortestReversalRun && !long {
-			even, hertz := resample(r)
-			room := make([]float64, len(even)+2*filterPad)
-			large += reversals(lowPass(room, even, a.rules.LargeReversalCutoff, hertz), a.rules.LargeReversalGap)
-			small += reversals(lowPass(room, even, a.rules.SmallReversalCutoff, hertz), a.rules.SmallReversalGap)
-			minutes += r.span().seconds() / 60
-		}
+		turns += a.countWheelTurns(r.values, tacho.SignalLeft)
+		turns += a.countWheelTurns(r.values, tacho.SignalRight)
 	}
-	if a.SteeringCount = &turns; minutes == 0 {
-		a.cannot("there is no 5 s of steering without a gap", rates...)
-		return
-	}
-	a.LargeReversals, a.SmallReversals = new(float64(large)/minutes), new(float64(small)/minutes)
+	a.report.SteeringCount = &turns
+	a.measureReversals(steering)
 }
 
+// countWheelTurns counts how often the wheel is turned to one side, from near its
+// centre or from the other side.
+func (a *analysis) countWheelTurns(angles []float64, side string) int {
+	sign := signOf(side)
+	turns := 0
+	centred := false // the wheel has been back since the last turn
+	for _, angle := range angles {
+		towardsSide := sign * angle
+		if centred && towardsSide >= a.rules.SteeringTurned {
+			turns++
+			centred = false
+		}
+		if towardsSide <= a.rules.SteeringCentre {
+			centred = true
+		}
+	}
+	return turns
+}
+
+// measureLane sets the standard deviation of lane position, outside lane changes.
 func (a *analysis) measureLane() {
 	offset := a.channel(tacho.LaneOffset)
-	if !a.needs(offset, tacho.LaneOffset, "sdlp_m") {
+	if len(offset) == 0 {
+		a.lacksChannel(tacho.LaneOffset, nameSDLP)
 		return
 	}
-	var changes []span
+	// A lane change just outside the window can reach into it, so every mark counts.
+	var laneChanges []span
 	margin := tacho.FromSeconds(a.rules.LaneChangeMargin)
-	for _, m := range a.drive.Marks {
-		if m.Kind == markLaneChange {
-			changes = append(changes, span{m.T - margin, m.T + margin})
+	for _, mark := range a.drive.Marks {
+		if mark.Kind == markLaneChange {
+			laneChanges = append(laneChanges, span{mark.T - margin, mark.T + margin})
 		}
 	}
-	kept := offset.without(changes)
-	// mean weights each sample by the time around it, and holds nothing.
-	mean := func(of func(v float64) float64) float64 {
-		var sum, weights float64
-		for _, r := range kept {
-			for i, v := range r.v {
-				weight := (r.t[min(i+1, len(r.t)-1)] - r.t[max(i-1, 0)]).Seconds()
-				sum, weights = sum+weight*of(v), weights+weight
-			}
-		}
-		return sum / weights
-	}
-	if kept.seconds() == 0 {
-		a.cannot("the lane_offset samples span no time outside lane changes", "sdlp_m")
+	inLane := offset.without(laneChanges)
+	if inLane.seconds() == 0 {
+		a.unavailable("the lane_offset samples span no time outside lane changes", nameSDLP)
 		return
 	}
-	centre := mean(func(v float64) float64 { return v })
-	a.SDLP = new(math.Sqrt(mean(func(v float64) float64 { return (v - centre) * (v - centre) })))
+	mean := weightedMean(inLane, func(v float64) float64 { return v })
+	variance := weightedMean(inLane, func(v float64) float64 { return (v - mean) * (v - mean) })
+	a.report.SDLP = new(math.Sqrt(variance))
 }
 
-func (a *analysis) countEvents() {
-	count := func(state, name string, counts func(i int, e tacho.Event) bool) *int {
-		all := events.Of(a.drive.Events, state)
-		if len(all) == 0 {
-			a.cannot("there are no "+state+" events", name)
-			return nil
+// weightedMean returns the mean of f over a signal's samples. Each is weighted by
+// the time between its neighbours, so that an uneven rate does not bias the mean.
+func weightedMean(s signal, f func(float64) float64) float64 {
+	var sum, weights float64
+	for _, r := range s {
+		last := len(r.times) - 1
+		for i, v := range r.values {
+			weight := (r.times[min(i+1, last)] - r.times[max(i-1, 0)]).Seconds()
+			sum += weight * f(v)
+			weights += weight
 		}
-		n := 0
-		for i, e := range all {
-			if a.window.holds(e.T) && counts(i, e) {
-				n++
-			}
-		}
-		return &n
 	}
-	a.GearChanges = count(tacho.Gear, "gear_changes", func(i int, _ tacho.Event) bool { return i > 0 })
-	// A signal whose first value comes in mid-drive was switched on then.
-	a.SignalUses = count(tacho.TurnSignal, "signal_uses", func(i int, e tacho.Event) bool {
-		return isSide(e.Value) && (i > 0 || e.T > a.drive.Samples.first)
-	})
+	return sum / weights
 }
 
-func isSide(s string) bool { return s == tacho.SignalLeft || s == tacho.SignalRight }
+func (a *analysis) countGearChanges() {
+	gears := events.Of(a.drive.Events, tacho.Gear)
+	if len(gears) == 0 {
+		a.unavailable("there are no gear events", nameGearChanges)
+		return
+	}
+	changes := 0
+	for _, event := range gears[1:] { // the first event is the gear that the drive began in
+		if a.window.holds(event.T) {
+			changes++
+		}
+	}
+	a.report.GearChanges = &changes
+}
+
+func (a *analysis) countSignalUses() {
+	signals := events.Of(a.drive.Events, tacho.TurnSignal)
+	if len(signals) == 0 {
+		a.unavailable("there are no turn_signal events", nameSignalUses)
+		return
+	}
+	uses := 0
+	for i, event := range signals {
+		// A signal whose first value comes in mid-drive was switched on then.
+		isChange := i > 0 || event.T > a.drive.Samples.first
+		if isChange && isSide(event.Value) && a.window.holds(event.T) {
+			uses++
+		}
+	}
+	a.report.SignalUses = &uses
+}

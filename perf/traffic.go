@@ -12,225 +12,338 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
+// This file measures headway and time to collision, and checks for tailgating. The
+// other road users' samples are too many to hold, so it reads them once, in order,
+// and keeps only a few positions of each.
+
 const (
-	// lookEvery is the longest time between two looks at a road user, however
-	// seldom it is sampled.
-	lookEvery = tacho.Second / 10
-	// velocityOver is the time across which its velocity is taken.
+	// compareEvery is the longest time between two comparisons of a road user with
+	// the car, however seldom it is sampled.
+	compareEvery = tacho.Second / 10
+	// maxComparisons bounds those between two samples, for a session that allows long gaps.
+	maxComparisons = 100
+	// velocityOver is the time across which a road user's velocity is taken.
 	velocityOver = tacho.Second / 4
-	// fastest is the speed in m/s beyond which one with no speed channel has
-	// teleported.
-	fastest = 150
+	// fastestRoadUser is the speed in m/s beyond which a road user with no speed
+	// channel has teleported.
+	fastestRoadUser = 150
+	// alignedCosine is that of about 14°. A road user whose velocity is nearer than
+	// that to the path's direction is taken to be driving along the path.
+	alignedCosine = 0.97
 )
 
-// traffic is the state of one pass over the other road users.
-type traffic struct {
+// trafficPass is the state of one pass over the other road users.
+type trafficPass struct {
 	*analysis
-	path         path
-	headway, ttc least
-	found        []finding
-	placed       bool // someone had a position while the car had one
+	path path
+
+	headway    minimum   // in seconds
+	ttc        minimum   // the time to collision, in seconds
+	tailgating []finding // the episodes that have ended
+	compared   bool      // some road user had a position while the car drove
 }
 
-// least is the smallest value so far. Of equals it keeps the earliest.
-type least struct {
+// minimum is the smallest value so far, and where it was. Both are nil until there is one.
+type minimum struct {
 	value *float64
 	at    *Encounter
 }
 
-func (l *least) offer(v float64, id string, t tacho.Micros) {
-	if v = math.Round(v*1e6) / 1e6; math.IsNaN(v) || math.IsInf(v, 0) {
+// offer keeps a value if it is the smallest. Of equals it keeps the earliest, and
+// then the first by id, so that the order of the offers does not matter.
+func (m *minimum) offer(value float64, roadUser string, t tacho.Micros) {
+	value = roundMeasure(value)
+	if !isFinite(value) {
 		return
 	}
-	if l.value == nil || cmp.Or(cmp.Compare(v, *l.value), cmp.Compare(t.Seconds(), l.at.T), cmp.Compare(id, l.at.RoadUser)) < 0 {
-		l.value, l.at = new(v), &Encounter{id, t.Seconds()}
+	if m.value != nil {
+		order := cmp.Or(
+			cmp.Compare(value, *m.value),
+			cmp.Compare(t.Seconds(), m.at.T),
+			cmp.Compare(roadUser, m.at.RoadUser),
+		)
+		if order >= 0 {
+			return
+		}
 	}
+	m.value = new(value)
+	m.at = &Encounter{RoadUser: roadUser, T: t.Seconds()}
 }
 
-// other is one road user as the pass follows it.
-type other struct {
+// roadUser is another road user, as the pass follows it.
+type roadUser struct {
 	tacho.RoadUser
-	// bumpers is the distance between its centre and the car's when they touch
-	// end to end, and sides when they touch side by side.
-	bumpers, sides float64
-	recent         []sighting
-	close          run // the headway, negated, since it was last above the limit
+	// These are the metres between its centre and the car's when the two touch.
+	endToEnd   float64
+	sideBySide float64
+
+	// recent holds its latest sightings with no gap or teleport between them, back to
+	// the last that is velocityOver old.
+	recent []sighting
+	// following holds the car's headway to it, from the last moment at which that was
+	// safe. It is negated, so that an episode above a level is one of tailgating.
+	following run
 }
 
+// sighting is one sample of a road user.
 type sighting struct {
-	r2.Vec
+	place r2.Vec
 	t     tacho.Micros
-	speed float64 // NaN if it was not sampled
-}
-
-// size returns the length and width in some metadata.
-func (a *analysis) size(metadata json.RawMessage) (length, width float64) {
-	var has struct {
-		Length float64 `json:"length_m"`
-		Width  float64 `json:"width_m"`
-	}
-	_ = json.Unmarshal(metadata, &has) // metadata may be anything
-	return max(has.Length, 0), cmp.Or(max(has.Width, 0), a.rules.VehicleWidth)
+	speed float64 // absolute, in m/s; NaN if it was not sampled
 }
 
 func (a *analysis) measureTraffic() {
-	names := []string{"min_headway_s", "min_ttc_s", tailgating}
-	if _, measured := a.rules.Severity[tailgating]; !measured {
-		names = names[:2]
+	names := []string{nameMinHeadway, nameMinTTC, tailgating}
+	// Stored rules may take tailgating from marks. Then checkMarks reports it.
+	_, checkTailgating := a.rules.Severity[tailgating]
+	if !checkTailgating {
+		names = []string{nameMinHeadway, nameMinTTC}
 	}
 	if len(a.drive.RoadUsers) == 0 || a.drive.Traffic == nil {
-		a.cannot("there are no other road users", names...)
+		a.unavailable("there are no other road users", names...)
 		return
 	}
-	x, y := a.channel(tacho.PositionX), a.channel(tacho.PositionY)
-	if !a.needs(a.speed, tacho.Speed, names...) || !a.needs(x, tacho.PositionX, names...) || !a.needs(y, tacho.PositionY, names...) {
+	x := a.channel(tacho.PositionX)
+	y := a.channel(tacho.PositionY)
+	switch {
+	case len(a.speed) == 0:
+		a.lacksChannel(tacho.Speed, names...)
+		return
+	case len(x) == 0:
+		a.lacksChannel(tacho.PositionX, names...)
+		return
+	case len(y) == 0:
+		a.lacksChannel(tacho.PositionY, names...)
 		return
 	}
-	tr := traffic{analysis: a, path: newPath(x.without(a.jumps), y, a.rules.PathAhead)}
-	tr.pass()
-	if !tr.placed {
-		a.cannot("no other road user had two positions without a gap between them while the car drove", names...)
+
+	pass := trafficPass{analysis: a, path: newPath(x.without(a.teleports), y, a.rules.PathAhead)}
+	pass.readTracks()
+	if !pass.compared {
+		a.unavailable("no other road user had two positions without a gap between them while the car drove", names...)
 	}
-	if a.MinHeadway, a.MinHeadwayAt = tr.headway.value, tr.headway.at; a.MinHeadway == nil {
-		a.cannot("the car followed nobody", "min_headway_s")
+	a.report.MinHeadway = pass.headway.value
+	a.report.MinHeadwayAt = pass.headway.at
+	if pass.headway.value == nil {
+		a.unavailable("the car followed nobody", nameMinHeadway)
 	}
-	if a.MinTTC, a.MinTTCAt = tr.ttc.value, tr.ttc.at; a.MinTTC == nil {
-		a.cannot("the car closed on nobody in its path", "min_ttc_s")
+	a.report.MinTTC = pass.ttc.value
+	a.report.MinTTCAt = pass.ttc.at
+	if pass.ttc.value == nil {
+		a.unavailable("the car closed on nobody in its path", nameMinTTC)
 	}
-	if len(names) > 2 {
-		a.record(tailgating, tr.found)
+	if checkTailgating {
+		a.reportCheck(tailgating, pass.tailgating)
 	}
 }
 
-func (tr *traffic) pass() {
-	length, width := tr.size(tr.drive.Session.Metadata)
-	others := map[string]*other{}
-	for _, u := range tr.drive.RoadUsers {
-		l, w := tr.size(u.Metadata)
-		others[u.ID] = &other{RoadUser: u, bumpers: (length + l) / 2, sides: (width + w) / 2}
+// vehicleSize returns the length and the width, in metres, that some metadata gives.
+// The default length is 0, and the default width is the rules'.
+func (a *analysis) vehicleSize(metadata json.RawMessage) (length, width float64) {
+	var given struct {
+		Length float64 `json:"length_m"`
+		Width  float64 `json:"width_m"`
 	}
-	loseAll := func() {
-		for _, u := range tr.drive.RoadUsers {
-			tr.lose(others[u.ID])
+	_ = json.Unmarshal(metadata, &given) // metadata may be anything
+	if given.Width <= 0 {
+		given.Width = a.rules.VehicleWidth
+	}
+	return max(given.Length, 0), given.Width
+}
+
+// readTracks follows every road user through the drive.
+func (p *trafficPass) readTracks() {
+	carLength, carWidth := p.vehicleSize(p.drive.Session.Metadata)
+	users := map[string]*roadUser{}
+	for _, declared := range p.drive.RoadUsers {
+		length, width := p.vehicleSize(declared.Metadata)
+		users[declared.ID] = &roadUser{
+			RoadUser:   declared,
+			endToEnd:   (carLength + length) / 2,
+			sideBySide: (carWidth + width) / 2,
 		}
 	}
-	tr.drive.Traffic(func(tracks []tacho.Track, afterHole bool) {
+	loseSightOfAll := func() {
+		for _, declared := range p.drive.RoadUsers {
+			p.loseSight(users[declared.ID])
+		}
+	}
+
+	p.drive.Traffic(func(tracks []tacho.Track, afterHole bool) {
 		if afterHole {
-			loseAll()
+			loseSightOfAll()
 		}
 		for _, track := range tracks {
-			if o := others[track.ID]; o != nil {
-				tr.follow(o, track)
+			if user := users[track.ID]; user != nil {
+				p.readTrack(user, track)
 			}
 		}
 	})
-	loseAll()
+	loseSightOfAll()
+
 	// Which of two equal findings describes a fault must not depend on the batches.
-	slices.SortFunc(tr.found, func(a, b finding) int { return cmp.Compare(a.detail, b.detail) })
+	slices.SortFunc(p.tailgating, func(a, b finding) int { return cmp.Compare(a.detail, b.detail) })
 }
 
-func (tr *traffic) follow(o *other, track tacho.Track) {
-	columns := map[string][]float64{}
-	for _, c := range track.Columns {
-		columns[c.Name] = c.Values
+// readTrack takes a road user's samples from one batch.
+func (p *trafficPass) readTrack(user *roadUser, track tacho.Track) {
+	var xs, ys, speeds []float64
+	for _, column := range track.Columns {
+		switch column.Name {
+		case tacho.PositionX:
+			xs = column.Values
+		case tacho.PositionY:
+			ys = column.Values
+		case tacho.Speed:
+			speeds = column.Values
+		}
 	}
-	xs, ys, speeds := columns[tacho.PositionX], columns[tacho.PositionY], columns[tacho.Speed]
 	for i := range min(len(xs), len(ys)) {
-		s := sighting{r2.Vec{X: xs[i], Y: ys[i]}, track.Times[i], math.NaN()}
+		if math.IsNaN(xs[i]) || math.IsNaN(ys[i]) {
+			continue
+		}
+		seen := sighting{place: r2.Vec{X: xs[i], Y: ys[i]}, t: track.Times[i], speed: math.NaN()}
 		if speeds != nil {
-			s.speed = math.Abs(speeds[i])
+			seen.speed = math.Abs(speeds[i])
 		}
-		if !math.IsNaN(s.X) && !math.IsNaN(s.Y) {
-			tr.see(o, s)
-		}
+		p.addSighting(user, seen)
 	}
 }
 
-// see looks at a road user on its way from the last sighting to this one.
-func (tr *traffic) see(o *other, s sighting) {
-	if len(o.recent) == 0 {
-		o.recent = append(o.recent, s)
+// addSighting compares a road user with the car along its way from the last
+// sighting to this one.
+func (p *trafficPass) addSighting(user *roadUser, seen sighting) {
+	if len(user.recent) == 0 {
+		user.recent = append(user.recent, seen)
 		return
 	}
-	last := o.recent[len(o.recent)-1]
-	step, elapsed, limit := r2.Sub(s.Vec, last.Vec), s.t-last.t, max(s.speed, last.speed)
-	if math.IsNaN(limit) {
-		limit = fastest
-	}
+	last := user.recent[len(user.recent)-1]
+	elapsed := seen.t - last.t
 	if elapsed <= 0 {
 		return
-	} else if elapsed > tr.drive.Session.Gap() || !(math.Sqrt(r2.Norm2(step)) <= limit*elapsed.Seconds()+tr.rules.Teleport) {
-		tr.lose(o)
-		o.recent = append(o.recent, s)
+	}
+	if !p.isContinuous(last, seen) {
+		p.loseSight(user)
+		user.recent = append(user.recent, seen)
 		return
 	}
-	first := len(o.recent) == 1
-	for o.recent = append(o.recent, s); s.t-o.recent[1].t >= velocityOver; {
-		o.recent = o.recent[1:]
+
+	// A first sighting has no velocity, so it is compared only now, with the second.
+	lastWasFirst := len(user.recent) == 1
+	user.recent = append(user.recent, seen)
+	for seen.t-user.recent[1].t >= velocityOver {
+		user.recent = user.recent[1:]
 	}
-	velocity := r2.Scale(1/(s.t-o.recent[0].t).Seconds(), r2.Sub(s.Vec, o.recent[0].Vec))
-	if moved := math.Sqrt(r2.Norm2(velocity)); moved > 0 && !math.IsNaN(s.speed) {
-		velocity = r2.Scale(s.speed/moved, velocity)
+	velocity := velocityBetween(user.recent[0], seen)
+	if lastWasFirst {
+		p.compare(user, last.t, last.place, velocity)
 	}
-	if first {
-		tr.look(o, last.t, last.Vec, velocity)
-	}
-	looks := min((elapsed+lookEvery-1)/lookEvery, 100)
-	for k := range looks {
-		tr.look(o, last.t+elapsed*(k+1)/looks, r2.Add(last.Vec, r2.Scale(float64(k+1)/float64(looks), step)), velocity)
+
+	step := r2.Sub(seen.place, last.place)
+	parts := min((elapsed+compareEvery-1)/compareEvery, maxComparisons)
+	for part := tacho.Micros(1); part <= parts; part++ {
+		t := last.t + elapsed*part/parts
+		place := r2.Add(last.place, r2.Scale(float64(part)/float64(parts), step))
+		p.compare(user, t, place, velocity)
 	}
 }
 
-func (tr *traffic) look(o *other, t tacho.Micros, place, velocity r2.Vec) {
-	ahead, onPath := tr.path.at(t)
-	own, moving := tr.steady.runAt(t)
-	if !onPath || !moving {
-		tr.endClose(o)
+// isContinuous reports whether there is neither a gap nor a teleport between two
+// sightings.
+func (p *trafficPass) isContinuous(last, seen sighting) bool {
+	elapsed := seen.t - last.t
+	if elapsed > p.drive.Session.Gap() {
+		return false
+	}
+	speed := max(seen.speed, last.speed)
+	if math.IsNaN(speed) {
+		speed = fastestRoadUser
+	}
+	moved := length(r2.Sub(seen.place, last.place))
+	return moved <= speed*elapsed.Seconds()+p.rules.Teleport
+}
+
+// velocityBetween returns the mean velocity from one sighting to a later one, scaled
+// to the later one's speed if that was sampled.
+func velocityBetween(earlier, later sighting) r2.Vec {
+	velocity := r2.Scale(1/(later.t-earlier.t).Seconds(), r2.Sub(later.place, earlier.place))
+	meanSpeed := length(velocity)
+	if meanSpeed > 0 && !math.IsNaN(later.speed) {
+		return r2.Scale(later.speed/meanSpeed, velocity)
+	}
+	return velocity
+}
+
+// compare takes the time to collision and the headway to a road user at one moment.
+func (p *trafficPass) compare(user *roadUser, t tacho.Micros, place, velocity r2.Vec) {
+	ahead, onPath := p.path.ahead(t)
+	speedRun, hasSpeed := p.drivenSpeed.runAt(t)
+	if !onPath || !hasSpeed {
+		p.endFollowing(user)
 		return
 	}
-	tr.placed = true
-	distance, way, inPath := ahead.find(place, o.sides)
+	p.compared = true
+	distance, pathDirection, inPath := ahead.find(place, user.sideBySide)
 	if !inPath {
-		tr.endClose(o)
+		p.endFollowing(user)
 		return
 	}
-	gap, speed, along, pace := max(distance-o.bumpers, 0), own.at(t), r2.Dot(velocity, way), r2.Norm(velocity)
-	if along > 0.97*pace {
-		along = pace // it keeps to the road, and in a bend its velocity lags the line
+
+	gap := max(distance-user.endToEnd, 0)
+	carSpeed := speedRun.at(t)
+	userSpeed := r2.Norm(velocity)
+	speedAlongPath := r2.Dot(velocity, pathDirection)
+	if speedAlongPath > alignedCosine*userSpeed {
+		speedAlongPath = userSpeed // it keeps to the road, and in a bend its velocity lags the line
 	}
-	followed := pace < tr.rules.MovingSpeed || along > pace/math.Sqrt2
-	if closing := speed - along; speed > tr.rules.StoppedSpeed && closing > tr.rules.StoppedSpeed {
+	// The car follows a road user that stands, or goes within 45° of the same way.
+	followed := userSpeed < p.rules.MovingSpeed || speedAlongPath > userSpeed/math.Sqrt2
+
+	closingSpeed := carSpeed - speedAlongPath
+	if carSpeed > p.rules.StoppedSpeed && closingSpeed > p.rules.StoppedSpeed {
+		ttc := gap / closingSpeed
 		// One that crosses or comes the other way counts only if it will still be there.
-		if _, _, stays := ahead.find(r2.Add(place, r2.Scale(gap/closing, velocity)), o.sides); followed || stays {
-			tr.ttc.offer(gap/closing, o.ID, t)
+		placeThen := r2.Add(place, r2.Scale(ttc, velocity))
+		if followed || ahead.holds(placeThen, user.sideBySide) {
+			p.ttc.offer(ttc, user.ID, t)
 		}
 	}
-	if !followed || speed < tr.rules.MovingSpeed {
-		tr.endClose(o)
+
+	if !followed || carSpeed < p.rules.MovingSpeed {
+		p.endFollowing(user)
 		return
 	}
-	headway := gap / speed
-	tr.headway.offer(headway, o.ID, t)
-	if o.close.add(t, -headway); headway >= tr.rules.TailgatingHeadway {
-		tr.endClose(o)
-		o.close.add(t, -headway)
+	p.addHeadway(user, t, gap/carSpeed)
+}
+
+func (p *trafficPass) addHeadway(user *roadUser, t tacho.Micros, headway float64) {
+	p.headway.offer(headway, user.ID, t)
+	user.following.add(t, -headway)
+	if headway >= p.rules.TailgatingHeadway {
+		// A safe headway ends any episode, and is kept to find where the next one begins.
+		p.endFollowing(user)
+		user.following.add(t, -headway)
 	}
 }
 
-func (tr *traffic) lose(o *other) {
-	tr.endClose(o)
-	o.recent = o.recent[:0]
+// loseSight forgets where a road user was, at a gap, a teleport or the end.
+func (p *trafficPass) loseSight(user *roadUser) {
+	p.endFollowing(user)
+	user.recent = user.recent[:0]
 }
 
-func (tr *traffic) endClose(o *other) {
-	if len(o.close.t) == 0 {
+// endFollowing reports any tailgating in the headways that are held, and drops them.
+func (p *trafficPass) endFollowing(user *roadUser) {
+	if len(user.following.times) == 0 {
 		return
 	}
-	for _, e := range (signal{o.close}).above(-tr.rules.TailgatingHeadway) {
-		if e.seconds() >= tr.rules.TailgatingTime {
-			tr.found = append(tr.found, finding{e.span, e.peak, fmt.Sprintf("You followed %s too closely for %.0f s: %.1f s behind, where the limit is %s s.",
-				cmp.Or(o.Name, o.ID), e.seconds(), -e.peak, trim(tr.rules.TailgatingHeadway))})
+	limit := p.rules.TailgatingHeadway
+	for _, e := range (signal{user.following}).above(-limit) {
+		if e.seconds() >= p.rules.TailgatingTime {
+			detail := fmt.Sprintf("You followed %s too closely for %.0f s: %.1f s behind, where the limit is %s s.",
+				cmp.Or(user.Name, user.ID), e.seconds(), -e.peak, formatNumber(limit))
+			p.tailgating = append(p.tailgating, finding{span: e.span, size: e.peak, detail: detail})
 		}
 	}
-	o.close.t, o.close.v = o.close.t[:0], o.close.v[:0]
+	user.following = user.following.slice(0, 0)
 }

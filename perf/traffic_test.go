@@ -129,3 +129,24 @@ func TestStoredRulesThatTookTailgatingFromMarksStillDo(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 }
+
+// After a step so long, the later steps add nothing to the distance along the path.
+func TestAnAbsurdStepAmongTrafficGivesAReport(t *testing.T) {
+	bystander := mover{"car", "", 0, 12, level(500), level(-500), level(0)}.track(10)
+	for _, absurd := range []float64{1e20, 1e154, 1e308} {
+		// The speed explains the step, so that it is not cut out as a teleport.
+		position := func(t float64) float64 {
+			if t == 0 {
+				return -absurd
+			}
+			return 20 * t
+		}
+		own := script{seconds: 12, channels: channels{"speed": level(1e308), "position_x": position, "position_y": position}}
+		d := own.drive(clocks[0])
+		d.RoadUsers = []tacho.RoadUser{bystander.RoadUser}
+		d.Traffic = func(visit func([]tacho.Track, bool)) { visit([]tacho.Track{bystander}, false) }
+		if r := perf.Measure(d, nil); r.Unavailable["min_headway_s"] != "the car followed nobody" {
+			t.Errorf("%g: the headway to a car off the road is %v, with %v", absurd, r.MinHeadway, r.Unavailable)
+		}
+	}
+}
