@@ -11,11 +11,10 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
 func (s *Server) attachment(r *http.Request) (journal.Attachment, error) {
-	return s.Service.Attachment(r.PathValue("id"), r.PathValue("name"))
+	return s.Archive.Attachment(r.PathValue("id"), r.PathValue("name"))
 }
 
 // getAttachment gives bytes that no browser will run, whatever they hold.
@@ -26,7 +25,7 @@ func (s *Server) getAttachment(w http.ResponseWriter, r *http.Request) error {
 	} else if !a.Stored() {
 		return Problemf(http.StatusNotFound, "the attachment %s is not stored here: it refers to %s", a.Name, a.URI)
 	}
-	f, err := s.Service.Store().Blobs().OpenFile(store.AttachmentPath(r.PathValue("id"), a))
+	f, err := s.Archive.OpenAttachment(r.PathValue("id"), a)
 	if err != nil {
 		return err
 	}
@@ -61,7 +60,7 @@ func newAttachment(r *http.Request) (a journal.Attachment, err error) {
 func (s *Server) putAttachment(w http.ResponseWriter, r *http.Request) error {
 	a, err := newAttachment(r)
 	if err == nil {
-		a, err = s.Service.Attach(r.Context(), r.PathValue("id"), author(r), a, r.Body)
+		a, err = s.Archive.Attach(r.Context(), r.PathValue("id"), editor(r), a, r.Body)
 	}
 	if err != nil {
 		return err
@@ -77,8 +76,8 @@ func (s *Server) patchAttachment(w http.ResponseWriter, r *http.Request) error {
 	} else if change.Of = a.Name; change.Name == nil && change.Offset == nil {
 		return badRequest("the body: needs name or offset_s")
 	}
-	if err = s.Service.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), ChangeAttachment: &change}); err == nil {
-		a, err = s.Service.Attachment(r.PathValue("id"), *cmp.Or(change.Name, &a.Name))
+	if err = s.Archive.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), ChangeAttachment: &change}); err == nil {
+		a, err = s.Archive.Attachment(r.PathValue("id"), *cmp.Or(change.Name, &a.Name))
 	}
 	if err != nil {
 		return err
@@ -89,7 +88,7 @@ func (s *Server) patchAttachment(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) deleteAttachment(w http.ResponseWriter, r *http.Request) error {
 	a, err := s.attachment(r)
 	if err == nil {
-		err = s.Service.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), RemoveAttachment: a.Name})
+		err = s.Archive.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), RemoveAttachment: a.Name})
 	}
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)

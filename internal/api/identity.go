@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 )
 
 // TokenCookie is the cookie in which a browser that has logged in holds its token.
@@ -37,9 +37,6 @@ func (s *Server) identify(r *http.Request) *http.Request {
 		user, _ = s.Gate.Check(secretOf(r))
 	}
 	ctx := context.WithValue(r.Context(), callerKey{}, caller{user: user, method: r.Method, path: r.URL.Path})
-	if !user.Role.May(access.Edit) {
-		ctx = ingest.OnlyAdding(ctx)
-	}
 	return r.WithContext(ctx)
 }
 
@@ -95,4 +92,9 @@ func signature(ctx context.Context, author string) string {
 		return author
 	}
 	return fmt.Sprintf("%s (%s)", author, token)
+}
+
+// editor returns who adds a video or an attachment in a request.
+func editor(r *http.Request) archive.Editor {
+	return archive.Editor{Name: author(r), MayReplace: UserOf(r.Context()).Role.May(access.Edit)}
 }

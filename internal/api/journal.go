@@ -24,7 +24,7 @@ type Journal struct {
 }
 
 func (s *Server) getJournal(w http.ResponseWriter, r *http.Request) error {
-	entries, err := s.Service.Journal(r.PathValue("id"))
+	entries, err := s.Archive.Journal(r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (s *Server) getJournal(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) enter(w http.ResponseWriter, r *http.Request, e journal.Edit) error {
 	e.Author = author(r)
-	entry, err := s.Service.Enter(r.Context(), r.PathValue("id"), e)
+	entry, err := s.Archive.AppendEdit(r.Context(), r.PathValue("id"), e)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (s *Server) undoOrRedo(edit func(n int) journal.Edit) Handler {
 		if err != nil || n < 1 {
 			return badRequest("%.40q is not the number of an edit", r.PathValue("n"))
 		}
-		entries, err := s.Service.Journal(r.PathValue("id"))
+		entries, err := s.Archive.Journal(r.PathValue("id"))
 		if slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.N == n && (e.Rules != nil || len(e.Tolerances) > 0) }) {
 			err = s.require(r.Context(), access.Administer) // that would be a rebuild
 		}

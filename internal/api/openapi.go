@@ -76,7 +76,7 @@ func (s *Server) CheckRequest(r *http.Request, params []catalog.Param) error {
 		}
 	}
 	if id := r.PathValue("id"); id != "" && query.Get("purge") != "true" {
-		err := s.Service.Exists(id)
+		err := s.Archive.Exists(id)
 		if errors.Is(err, session.ErrNotFound) && !UserOf(r.Context()).Role.May(access.View) {
 			return fmt.Errorf("%w %.80q", session.ErrNotFound, id) // with no other ids offered
 		}

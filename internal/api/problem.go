@@ -11,10 +11,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
@@ -79,17 +79,17 @@ var statuses = []struct {
 	status int
 }{
 	{session.ErrNotFound, http.StatusNotFound},
-	{ingest.ErrNoVideo, http.StatusNotFound},
-	{ingest.ErrNoAttachment, http.StatusNotFound},
+	{archive.ErrNoVideo, http.StatusNotFound},
+	{archive.ErrNoAttachment, http.StatusNotFound},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable},
 	{blob.ErrUnreachable, http.StatusServiceUnavailable},
 	{os.ErrDeadlineExceeded, http.StatusRequestTimeout},
-	{ingest.ErrReplaces, http.StatusForbidden},
+	{archive.ErrReplaces, http.StatusForbidden},
 	{session.ErrPurged, http.StatusGone},
-	{ingest.ErrInvalid, http.StatusBadRequest},
+	{archive.ErrInvalid, http.StatusBadRequest},
 	{catalog.ErrQuery, http.StatusBadRequest},
 	{export.ErrRequest, http.StatusBadRequest},
-	{ingest.ErrInputsLost, http.StatusConflict},
+	{archive.ErrInputsLost, http.StatusConflict},
 	{blob.ErrNewer, http.StatusConflict},
 }
 

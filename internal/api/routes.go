@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -47,7 +47,7 @@ func (s *Server) operations() []route {
 		},
 		{
 			id: "rebuildSession", right: access.Administer, method: "POST", path: "/sessions/{id}/rebuild", summary: "Make the curves and the performance again from the samples",
-			params: author, body: Rebuild{}, result: ingest.Change{}, handler: s.rebuildSession,
+			params: author, body: Rebuild{}, result: archive.Change{}, handler: s.rebuildSession,
 		},
 		{id: "getProcess", right: access.View, method: "GET", path: "/sessions/{id}/process", summary: "The curves, events, marks and notes", params: scene, result: export.Document{}, handler: s.getProcess},
 		{id: "getPerformance", right: access.View, method: "GET", path: "/sessions/{id}/performance", summary: "performance.json", params: asDriven, result: perf.Report{}, handler: s.getPerformance},
@@ -65,7 +65,7 @@ func (s *Server) operations() []route {
 
 var (
 	transfer = Limits{Time: transferTime}
-	upload   = Limits{BodyBytes: ingest.MaxUpload, Time: transferTime}
+	upload   = Limits{BodyBytes: archive.MaxUpload, Time: transferTime}
 	asDriven = []catalog.Param{export.AsDrivenParam}
 	scene    = []catalog.Param{export.AsDrivenParam, export.RoadUserParam}
 )
@@ -105,7 +105,7 @@ func (s *Server) journalRoutes(author []catalog.Param) []route {
 
 func (s *Server) replayRoutes(author []catalog.Param) []route {
 	const video = "/sessions/{id}/videos/{name}"
-	files := mediaTypes{ingest.WebM, ingest.MP4}
+	files := mediaTypes{archive.WebM, archive.MP4}
 	return []route{
 		{
 			id: "getCurves", right: access.View, method: "GET", path: "/sessions/{id}/curves", summary: "A window of the curves", result: curveList{}, handler: s.getCurves,
@@ -126,7 +126,7 @@ func (s *Server) replayRoutes(author []catalog.Param) []route {
 		{id: "syncVideo", right: access.Edit, method: "PATCH", path: video, summary: "Change how a video lines up", params: author, body: VideoPatch{}, result: journal.Video{}, handler: s.patchVideo},
 		{id: "removeVideo", right: access.Edit, method: "DELETE", path: video, summary: "Remove a link", params: author, handler: s.deleteVideo},
 		{
-			id: "saveClip", right: access.View, limits: Limits{BodyBytes: maxClipBody}, method: "POST", path: "/sessions/{id}/clip", body: mediaTypes{"application/octet-stream"}, result: mediaTypes{ingest.WebM}, handler: s.saveClip,
+			id: "saveClip", right: access.View, limits: Limits{BodyBytes: maxClipBody}, method: "POST", path: "/sessions/{id}/clip", body: mediaTypes{"application/octet-stream"}, result: mediaTypes{archive.WebM}, handler: s.saveClip,
 			summary: "Make a WebM of VP9 frames, each sent as a session time in µs (8 bytes), a length (4 bytes), both big-endian, and its data. Nothing is stored",
 			params:  slices.Concat(param("width", "integer", "In pixels"), param("height", "integer", "In pixels")),
 		},

@@ -16,14 +16,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/live"
 )
 
 // Config is what the routes work on.
 type Config struct {
-	Service *ingest.Service
+	Archive *archive.Archive
 	Catalog *catalog.Catalog
 	Wall    *live.Wall
 	// Ready reports whether batches can be taken.

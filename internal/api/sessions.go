@@ -11,8 +11,8 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/export"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -25,7 +25,7 @@ func (s *Server) load(r *http.Request, parts session.Parts) (*session.Result, er
 		return nil, err
 	}
 	view.RoadUsers = append(view.RoadUsers, parts.RoadUsers...)
-	result, err := s.Service.Load(r.PathValue("id"), view.Parts(parts))
+	result, err := s.Archive.Load(r.PathValue("id"), view.Parts(parts))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 // ApplyPatch adds to the journal only what differs from the session.
 func (s *Server) ApplyPatch(r *http.Request, p Patch) error {
 	id := r.PathValue("id")
-	current, err := s.Service.Load(id, session.Parts{})
+	current, err := s.Archive.Load(id, session.Parts{})
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (s *Server) ApplyPatch(r *http.Request, p Patch) error {
 	if !changed && len(e.AddTags)+len(e.RemoveTags) == 0 {
 		return nil
 	}
-	return s.Service.Edit(r.Context(), id, e)
+	return s.Archive.Edit(r.Context(), id, e)
 }
 
 // TagsOnlyIn returns the tags of a that b lacks, but for verdicts.
@@ -134,18 +134,18 @@ func (s *Server) patchSession(w http.ResponseWriter, r *http.Request) error {
 
 // SetDeleted deletes or restores the session of a request, unless it is so already.
 func (s *Server) SetDeleted(r *http.Request, deleted bool) error {
-	current, err := s.Service.Summary(r.PathValue("id"))
+	current, err := s.Archive.Summary(r.PathValue("id"))
 	if err != nil || current != nil && (current.Session.Status == tacho.Deleted) == deleted {
 		return err
 	}
-	return s.Service.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), Deleted: &deleted})
+	return s.Archive.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), Deleted: &deleted})
 }
 
 // Purge does not return until the catalog has dropped the session too.
 func (s *Server) Purge(r *http.Request) error {
 	if err := s.require(r.Context(), access.Administer); err != nil {
 		return err
-	} else if err := s.Service.Purge(r.Context(), r.PathValue("id")); err != nil {
+	} else if err := s.Archive.Purge(r.Context(), r.PathValue("id")); err != nil {
 		return err
 	}
 	s.Log.Info("purged", "session", r.PathValue("id"), "by", author(r))
@@ -208,7 +208,7 @@ func (s *Server) rebuildSession(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	how := ingest.Rebuild{Author: author(r), Tolerances: body.Tolerances, DryRun: body.DryRun}
+	how := archive.Rebuild{Author: author(r), Tolerances: body.Tolerances, DryRun: body.DryRun}
 	switch {
 	case body.Rules != nil && body.KeepRules:
 		return badRequest("rules: cannot go with keep_rules")
@@ -217,9 +217,9 @@ func (s *Server) rebuildSession(w http.ResponseWriter, r *http.Request) error {
 			return badRequest("rules: %v", err)
 		}
 	case !body.KeepRules:
-		how.Rules = s.Service.Rules()
+		how.Rules = s.Archive.Rules()
 	}
-	change, err := s.Service.Rebuild(r.Context(), r.PathValue("id"), how)
+	change, err := s.Archive.Rebuild(r.Context(), r.PathValue("id"), how)
 	if err != nil {
 		return err
 	}

@@ -133,7 +133,7 @@ func (s *Server) aggregate(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) job(r *http.Request) (*export.Job, error) {
 	index := func() (*catalog.Catalog, error) { return s.Catalog, nil }
-	return export.Choose(r.Context(), s.Service, index, r.PathValue("table"), r.URL.Query())
+	return export.Choose(r.Context(), s.Archive, index, r.PathValue("table"), r.URL.Query())
 }
 
 func (s *Server) planExport(w http.ResponseWriter, r *http.Request) error {

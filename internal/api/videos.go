@@ -9,14 +9,13 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
 func (s *Server) video(r *http.Request) (journal.Video, error) {
-	return s.Service.Video(r.PathValue("id"), r.PathValue("name"))
+	return s.Archive.Video(r.PathValue("id"), r.PathValue("name"))
 }
 
 func (s *Server) storedVideo(r *http.Request) (journal.Video, error) {
@@ -34,14 +33,14 @@ func (s *Server) serveVideo(form func(*replay.Index, io.ReaderAt) *io.SectionRea
 		if err != nil {
 			return err
 		}
-		f, err := s.Service.Store().Blobs().OpenFile(store.VideoPath(r.PathValue("id"), v))
+		f, err := s.Archive.OpenVideo(r.PathValue("id"), v)
 		if err != nil {
 			return err
 		}
 		defer f.Close()
 		var content io.ReadSeeker = f
-		if form != nil && v.MediaType == ingest.WebM {
-			index, err := s.Service.VideoIndex(r.PathValue("id"), v)
+		if form != nil && v.MediaType == archive.WebM {
+			index, err := s.Archive.VideoIndex(r.PathValue("id"), v)
 			if err != nil {
 				return err
 			}
@@ -79,8 +78,8 @@ func (s *Server) getFrames(w http.ResponseWriter, r *http.Request) error {
 	}
 	index := &replay.Index{End: tacho.FromSeconds(v.Duration)}
 	switch {
-	case v.MediaType == ingest.WebM:
-		if index, err = s.Service.VideoIndex(r.PathValue("id"), v); err != nil {
+	case v.MediaType == archive.WebM:
+		if index, err = s.Archive.VideoIndex(r.PathValue("id"), v); err != nil {
 			return err
 		}
 	case v.Duration == 0 || v.Duration*v.FrameRate > maxCounted:
@@ -143,7 +142,7 @@ func (s *Server) newLink(r *http.Request) (v journal.Video, err error) {
 	if err != nil {
 		return v, badRequest("started_at: %v", err)
 	}
-	summary, err := s.Service.Summary(r.PathValue("id"))
+	summary, err := s.Archive.Summary(r.PathValue("id"))
 	if summary == nil || err != nil {
 		return v, err
 	}
@@ -166,10 +165,10 @@ func (s *Server) putVideo(w http.ResponseWriter, r *http.Request) error {
 		} else if err == nil {
 			v.URI = *p.URI
 			p.apply(&v)
-			err = s.Service.LinkVideo(r.Context(), id, author(r), v)
+			err = s.Archive.LinkVideo(r.Context(), id, editor(r), v)
 		}
 	default:
-		v, err = s.Service.AttachVideo(r.Context(), id, author(r), v, r.Body)
+		v, err = s.Archive.AttachVideo(r.Context(), id, editor(r), v, r.Body)
 	}
 	if err != nil {
 		return err
@@ -186,10 +185,10 @@ func (s *Server) patchVideo(w http.ResponseWriter, r *http.Request) error {
 	switch p.apply(&v); {
 	case p.URI != nil:
 		return badRequest("uri: cannot be changed; PUT a new link")
-	case p.FrameRate != nil && (v.MediaType == ingest.WebM || v.FrameRate == 0):
+	case p.FrameRate != nil && (v.MediaType == archive.WebM || v.FrameRate == 0):
 		return badRequest("frame_rate: must be above 0, and a stored WebM has the time of each frame")
 	}
-	if err := s.Service.LinkVideo(r.Context(), r.PathValue("id"), author(r), v); err != nil {
+	if err := s.Archive.LinkVideo(r.Context(), r.PathValue("id"), editor(r), v); err != nil {
 		return err
 	}
 	return writeJSON(w, v)
@@ -198,7 +197,7 @@ func (s *Server) patchVideo(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) deleteVideo(w http.ResponseWriter, r *http.Request) error {
 	v, err := s.video(r)
 	if err == nil {
-		err = s.Service.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), RemoveVideo: v.Name})
+		err = s.Archive.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), RemoveVideo: v.Name})
 	}
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)

@@ -90,7 +90,7 @@ func (q *Queue) Connected() bool { return q.conn.IsConnected() }
 // elects a leader or another ingester does the same, and is then called again.
 func (q *Queue) Prepare(ctx context.Context) error {
 	if !q.Connected() {
-		return errors.New("the broker is out of reach")
+		return ErrOutOfReach
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // a cluster with no leader does not answer
 	defer cancel()

@@ -18,9 +18,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	core "github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/broker"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
@@ -149,10 +149,10 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 	st, err := store.OpenBucketReadOnly(t.Context(), blob.Bucket{URL: data, Endpoint: endpoint})
 	testkit.Check(t, err)
 	defer st.Close()
-	archive := ingest.NewArchive(st, nil, rig.Quiet)
+	sessions := archive.New(st, nil, rig.Quiet)
 	for i := range drives {
 		id := fmt.Sprint("d", i)
-		r, err := archive.Load(id, session.Everything)
+		r, err := sessions.Load(id, session.Everything)
 		if err != nil || r.Session.Status != core.Complete || rig.Essence(t, r) != want[i%kinds] {
 			t.Errorf("%s differs from a run on one machine: %v", id, err)
 		}

@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/disk"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -43,7 +43,7 @@ func (f storeFlags) openStore(ctx context.Context, data string) (*store.Store, e
 }
 
 // openArchive opens a store that exists, and never writes to it.
-func (f storeFlags) openArchive(ctx context.Context, data string) (*ingest.Archive, error) {
+func (f storeFlags) openArchive(ctx context.Context, data string) (*archive.Archive, error) {
 	b, err := f.bucket(data)
 	if err != nil {
 		return nil, err
@@ -57,5 +57,5 @@ func (f storeFlags) openArchive(ctx context.Context, data string) (*ingest.Archi
 	if err != nil {
 		return nil, err
 	}
-	return ingest.NewArchive(st, nil, slog.New(slog.DiscardHandler)), nil
+	return archive.New(st, nil, slog.New(slog.DiscardHandler)), nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/demo"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/sampler"
@@ -32,7 +33,7 @@ func (c *demoCommand) Run(e *env) (err error) {
 	return (&ingestCommand{Data: c.Data, serviceFlags: c.serviceFlags}).serve(e, func(ctx context.Context, s *service) error {
 		lessons := demo.Lessons(time.Now())
 		for _, lesson := range lessons {
-			if had, err := s.Summary(lesson.Session.ID); err == nil && had != nil && len(had.Session.Videos) > 0 {
+			if had, err := s.archive.Summary(lesson.Session.ID); err == nil && had != nil && len(had.Session.Videos) > 0 {
 				continue // from an earlier run on this folder
 			}
 			if err := s.teach(ctx, lesson); err != nil && !errors.Is(err, sampler.ErrDeleted) && !errors.Is(err, sampler.ErrRefused) {
@@ -64,13 +65,13 @@ func (s *service) teach(ctx context.Context, lesson demo.Lesson) error {
 	}
 	if lesson.KeepsScenario {
 		scenario := journal.Attachment{Attachment: tacho.Attachment{Name: "scenario", Metadata: []byte(`{"simulated":true}`)}, File: "town.json"}
-		if _, err := s.Attach(ctx, lesson.Session.ID, "", scenario, bytes.NewReader(demo.Scenario())); err != nil {
+		if _, err := s.archive.Attach(ctx, lesson.Session.ID, archive.Editor{Name: "", MayReplace: true}, scenario, bytes.NewReader(demo.Scenario())); err != nil {
 			return err
 		}
 	}
 	video, err := lesson.Video()
 	if err == nil {
-		_, err = s.AttachVideo(ctx, lesson.Session.ID, "", journal.Video{Name: "main"}, bytes.NewReader(video))
+		_, err = s.archive.AttachVideo(ctx, lesson.Session.ID, archive.Editor{Name: "", MayReplace: true}, journal.Video{Name: "main"}, bytes.NewReader(video))
 	}
 	return err
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/export"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 )
 
 type exportCommand struct {
@@ -185,7 +185,7 @@ func (r remoteExporter) write(query url.Values, w io.Writer) error {
 type localExporter struct {
 	e       *env
 	table   string
-	archive *ingest.Archive
+	archive *archive.Archive
 	index   func() (*catalog.Catalog, error)
 	close   func()
 }
@@ -202,7 +202,7 @@ func (c *exportCommand) openLocal(e *env) (*localExporter, error) {
 		if err != nil {
 			return nil, err
 		}
-		index := catalog.New(filepath.Join(dir, "catalog.db"), archive.CatalogSource(), zone, slog.New(slog.DiscardHandler))
+		index := catalog.New(filepath.Join(dir, "catalog.db"), catalog.SourceOf(archive), zone, slog.New(slog.DiscardHandler))
 		l.close = func() {
 			index.Close()
 			_ = os.RemoveAll(dir) // it is in the system's temporary folder

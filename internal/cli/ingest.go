@@ -17,6 +17,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
@@ -66,6 +67,7 @@ func (c *ingestCommand) Run(e *env) error {
 // service is a running Tacho.
 type service struct {
 	*ingest.Service
+	archive *archive.Archive
 	broker  *brokerLink
 	httpURL string
 	checks  singleflight.Group
@@ -159,25 +161,25 @@ func (c *ingestCommand) serve(e *env, started func(context.Context, *service) er
 		return err
 	}
 	defer b.close()
-	archive := ingest.NewArchive(st, rules, log)
-	index := catalog.New(st.CatalogPath(), archive.CatalogSource(), zone, log)
+	sessions := archive.New(st, rules, log)
+	index := catalog.New(st.CatalogPath(), catalog.SourceOf(sessions), zone, log)
 	defer index.Close()
 	wall := new(live.Wall)
 	if err := cmp.Or(b.queue.WatchNotices(index.Changed), b.queue.WatchLive(wall.Hear)); err != nil {
 		return err
 	}
-	s := &service{Service: ingest.NewService(archive, b.queue, ingest.Options{StaleAfter: c.StaleAfter, Changed: index.Changed}), broker: b, httpURL: "http://" + listener.Addr().String()}
-	if metrics.watch(s); secure != nil {
+	s := &service{Service: ingest.NewService(sessions, b.queue, log, ingest.Options{StaleAfter: c.StaleAfter, Changed: index.Changed}), archive: sessions, broker: b, httpURL: "http://" + listener.Addr().String()}
+	if metrics.watch(s, sessions); secure != nil {
 		s.httpURL = "https://" + listener.Addr().String()
 	}
-	handler := api.New(api.Config{Service: s.Service, Catalog: index, Wall: wall, Ready: s.ready, Log: log, Gate: gate, Denied: metrics.denied("http"), Metrics: metrics.Registry})
+	handler := api.New(api.Config{Archive: sessions, Catalog: index, Wall: wall, Ready: s.ready, Log: log, Gate: gate, Denied: metrics.denied("http"), Metrics: metrics.Registry})
 	pages.Add(handler)
 	server := &http.Server{
 		Handler:   handler,
 		TLSConfig: secure.Clone(), MaxHeaderBytes: 256 << 10, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	log.Info("listening", "http", s.httpURL, "nats", redactURLs(b.url), "tokens", gate != nil, "data", c.Data, "rules", archive.Rules().ID())
+	log.Info("listening", "http", s.httpURL, "nats", redactURLs(b.url), "tokens", gate != nil, "data", c.Data, "rules", sessions.Rules().ID())
 	loops := []func(context.Context){s.Run, index.Run, func(ctx context.Context) { b.supervise(ctx, st) }}
 	if gate != nil {
 		loops = append(loops, gate.Run)

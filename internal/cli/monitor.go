@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 )
 
 type logFlags struct {
@@ -43,7 +44,8 @@ func newMonitor() monitor {
 
 func (m monitor) denied(via string) func() { return m.denials.WithLabelValues(via).Inc }
 
-func (m monitor) watch(s *service) {
+func (m monitor) watch(s *service, sessions *archive.Archive) {
+	m.MustRegister(sessions.Collectors()...)
 	m.MustRegister(s.Collectors()...)
 	m.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "tacho_ready", Help: "1 while batches are being taken and can be stored."}, func() float64 {
 		if s.ready() != nil {

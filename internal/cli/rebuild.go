@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 )
 
@@ -51,10 +51,10 @@ func (c *rebuildCommand) Run(e *env, s *sessionsCommand) error {
 	if err != nil {
 		return err
 	}
-	changes, done := []ingest.Change{}, 0
+	changes, done := []archive.Change{}, 0
 	bar := e.progress("rebuilding", int64(len(ids)))
 	failure := forEach(e, ids, func(id string) error {
-		var change ingest.Change
+		var change archive.Change
 		err := s.do(e, http.MethodPost, sessionPath(id)+"/rebuild", signed(s.Author), body, &change)
 		if _ = bar.Add(1); err != nil {
 			return err
@@ -84,7 +84,7 @@ func (c *rebuildCommand) chosen(e *env, s *sessionsCommand) ([]string, error) {
 	return ids, err
 }
 
-func (c *rebuildCommand) report(e *env, changes []ingest.Change, done int) error {
+func (c *rebuildCommand) report(e *env, changes []archive.Change, done int) error {
 	verdicts := 0
 	rows := [][]any{{"ID", "BEFORE", "AFTER"}}
 	describe := func(v journal.Verdict) string {

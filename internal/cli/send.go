@@ -22,7 +22,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/sampler"
@@ -105,7 +105,7 @@ func (c *sendCommand) Run(e *env) error {
 		}
 	}
 	if c.Video != "" {
-		if _, err := ingest.Probe(c.Video, new(journal.Video)); err != nil {
+		if _, err := archive.Probe(c.Video, new(journal.Video)); err != nil {
 			return fmt.Errorf("%s: %w", c.Video, err)
 		}
 	}

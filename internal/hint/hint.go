@@ -3,6 +3,7 @@ package hint
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,4 +23,12 @@ func Nearest(name string, valid []string) string {
 	}
 	ranked := slices.SortedStableFunc(slices.Values(valid), func(a, b string) int { return cmp.Compare(distance[a], distance[b]) })
 	return "; nearest: " + strings.Join(ranked[:min(len(ranked), 3)], ", ")
+}
+
+// Count returns a number with the right form of its noun, such as "1 gap" or "3 gaps".
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
 }

@@ -1,85 +1,145 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"hash/crc32"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
-// rejected is a batch that was just refused.
-type rejected struct {
+// refusal is a batch that was just refused.
+type refusal struct {
 	reason error
-	// seq is as far as it could be read, and malformed says that it may be wrong.
-	seq       int
+	// seq is the batch's number, as far as that could be read.
+	seq int
+	// malformed says that the batch could not be decoded, so seq may be wrong.
 	malformed bool
 }
 
-// notify settles a session, and writes the notice of one drive that was sent
-// under its id.
-func (s *Service) notify(ctx context.Context, id, drive string, when sealing, refused *rejected) error {
-	// The sessions' own lock is taken inside. This one only saves retries.
-	turn := &s.turns[stripe(id)]
+// notify refreshes a session, which seals it if that is due. It then writes the
+// notice of one drive that was sent under the session's id. refused is nil
+// unless a batch of that drive was just refused.
+func (s *Service) notify(ctx context.Context, id, drive string, trigger archive.Trigger, refused *refusal) error {
+	turn := &s.noticeTurns[int(crc32.ChecksumIEEE([]byte(id))%uint32(len(s.noticeTurns)))]
 	turn.Lock()
 	defer turn.Unlock()
+
+	// The store is read after the old notice, and again if another writer comes
+	// between. So a notice is never replaced by an earlier look at the store.
 	return s.queue.UpdateNotice(ctx, wire.NoticeKey(id, drive), func(old wire.Notice) (wire.Notice, error) {
-		info, err := s.settle(id, when)
-		s.changed(id) // first, so that whoever reads the notice finds it listed
-		switch {
-		case errors.Is(err, session.ErrPurged) && (old.ID == "" || old.Status == tacho.Refused && old.Revision == 0):
-			// Not the drive that was purged, so its sender must keep it.
-			return wire.Notice{ID: id, Status: tacho.Refused, Error: err.Error() + ", so its id cannot be used again"}, nil
-		case errors.Is(err, session.ErrPurged):
-			return purgedNotice(id, old), nil
-		case refused != nil && (err != nil || info.Drive != drive):
-			return wire.Notice{ID: id, Status: tacho.Refused, Error: refused.reason.Error(), Awaits: refused.seq + 1}, nil
-		case err != nil:
+		info, err := s.archive.Refresh(id, trigger)
+		// The catalog hears first, so that whoever reads the notice finds the session listed.
+		s.changed(id)
+
+		if errors.Is(err, session.ErrPurged) {
+			return noticeUnderPurgedID(id, old, err), nil
+		}
+		if refused != nil && (err != nil || info.Drive != drive) {
+			return noticeWithoutSession(id, refused), nil
+		}
+		if err != nil {
 			return old, err
 		}
-		s.watch(info)
+		if !info.Sealed() {
+			s.watch(id)
+		}
 		return nextNotice(old, info, refused), nil
 	})
 }
 
-// nextNotice is the store's state, with the last refusal. That stays until the
-// drive gets past it, so that a sender who looks late still finds the reason.
-func nextNotice(old wire.Notice, info *session.Info, refused *rejected) wire.Notice {
-	n := wire.Notice{ID: info.ID, Status: info.Status, Batches: info.Batches, Samples: info.Samples - info.Inherited, Revision: info.Revision, Error: info.Error}
-	switch completed := n.Status == tacho.Complete && old.Status != tacho.Complete; {
-	case refused != nil:
-		if n.Error = refused.reason.Error(); refused.malformed || refused.seq >= n.Batches {
-			n.Awaits = max(refused.seq, n.Batches) + 1
+// nextNotice returns the state of the store, with the drive's latest refusal.
+// A refusal stays until the drive gets past it, so that a sender who looks late
+// still finds the reason.
+func nextNotice(old wire.Notice, info *session.Info, refused *refusal) wire.Notice {
+	notice := wire.Notice{
+		ID:       info.ID,
+		Status:   info.Status,
+		Batches:  info.Batches,
+		Samples:  info.Samples - info.Inherited,
+		Revision: info.Revision,
+		Error:    info.Error,
+	}
+	if refused != nil {
+		notice.Error = refused.reason.Error()
+		leavesHole := refused.malformed || refused.seq >= notice.Batches
+		if leavesHole {
+			notice.Awaits = max(refused.seq, notice.Batches) + 1
 		}
-	case !completed && (old.Awaits == 0 || n.Batches < old.Awaits):
-		n.Error, n.Awaits = cmp.Or(n.Error, old.Error), old.Awaits
+	} else if !isPastRefusal(notice, old) {
+		notice.Awaits = old.Awaits
+		if notice.Error == "" {
+			notice.Error = old.Error
+		}
 	}
-	if n.Status == tacho.Recording && (refused != nil || n.Awaits > 0) {
-		n.Status = tacho.Refused
+	if notice.Status == tacho.Recording && (refused != nil || notice.Awaits > 0) {
+		notice.Status = tacho.Refused
 	}
-	return n
+	return notice
+}
+
+// isPastRefusal reports whether a drive has got past any refusal in its old notice.
+func isPastRefusal(notice, old wire.Notice) bool {
+	justCompleted := notice.Status == tacho.Complete && old.Status != tacho.Complete
+	holeIsFilled := old.Awaits > 0 && notice.Batches >= old.Awaits
+	return justCompleted || holeIsFilled
+}
+
+// noticeWithoutSession is for a refused drive of which nothing is stored. Its id
+// is free, or is another drive's.
+func noticeWithoutSession(id string, refused *refusal) wire.Notice {
+	return wire.Notice{ID: id, Status: tacho.Refused, Error: refused.reason.Error(), Awaits: refused.seq + 1}
+}
+
+// noticeUnderPurgedID tells the purged drive's sender to let go of it. Any other
+// drive is refused, so that its sender keeps it.
+func noticeUnderPurgedID(id string, old wire.Notice, purged error) wire.Notice {
+	wasNeverStored := old.ID == "" || (old.Status == tacho.Refused && old.Revision == 0)
+	if wasNeverStored {
+		return wire.Notice{ID: id, Status: tacho.Refused, Error: purged.Error() + ", so its id cannot be used again"}
+	}
+	return purgedNotice(id, old)
 }
 
 func purgedNotice(id string, old wire.Notice) wire.Notice {
 	return wire.Notice{ID: id, Status: tacho.Deleted, Revision: old.Revision + 1}
 }
 
-// announce settles a session that changed without a batch, and tells of it.
+// announce refreshes a session that changed without a batch, and tells of it.
 // The change is durable either way, so a broker that is down is no failure.
-func (s *Service) announce(ctx context.Context, id string, when sealing) {
-	info, err := s.settle(id, when)
-	if s.changed(id); err == nil && s.queue.Connected() {
-		err = s.notify(ctx, id, info.Drive, whenDue, nil)
+func (s *Service) announce(ctx context.Context, id string, trigger archive.Trigger) {
+	info, err := s.archive.Refresh(id, trigger)
+	s.changed(id)
+	if err == nil && s.queue.Connected() {
+		err = s.notify(ctx, id, info.Drive, archive.IfDue, nil)
 	}
-	if !errors.Is(err, session.ErrPurged) {
-		s.logNoticeError(id, err)
+	if err != nil && !errors.Is(err, session.ErrPurged) {
+		s.log.Warn("cannot seal or announce a session", "session", id, "error", err)
 	}
 }
 
-func (s *Service) logNoticeError(id string, err error) {
+// archiveListener passes the changes that people make on to the notices.
+type archiveListener struct {
+	service *Service
+}
+
+func (l archiveListener) Edited(ctx context.Context, id string) {
+	l.service.announce(ctx, id, archive.IfDue)
+}
+
+func (l archiveListener) Purged(ctx context.Context, id, drive string) {
+	s := l.service
+	s.changed(id)
+	if drive == "" {
+		return
+	}
+	err := s.queue.UpdateNotice(ctx, wire.NoticeKey(id, drive), func(old wire.Notice) (wire.Notice, error) {
+		return purgedNotice(id, old), nil
+	})
 	if err != nil {
-		s.log.Warn("cannot seal or announce a session", "session", id, "error", err)
+		s.log.Warn("cannot announce a purge", "session", id, "error", err)
 	}
 }

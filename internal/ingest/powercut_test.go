@@ -4,69 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"testing"
-	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/disk"
-	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
-	"github.com/tacho-telemetry/tacho/internal/wire"
 )
-
-// delivered is a message that notes its answer.
-type delivered struct {
-	jetstream.Msg
-	id    string
-	m     wire.Message
-	acked bool
-}
-
-func (d *delivered) Subject() string                           { return wire.BatchSubjectPrefix + d.id }
-func (d *delivered) Headers() nats.Header                      { return d.m.Header() }
-func (d *delivered) Data() []byte                              { return d.m.Body }
-func (d *delivered) Ack() error                                { d.acked = true; return nil }
-func (d *delivered) NakWithDelay(time.Duration) error          { return nil }
-func (d *delivered) InProgress() error                         { return nil }
-func (d *delivered) Metadata() (*jetstream.MsgMetadata, error) { return nil, errors.ErrUnsupported }
-
-func deliver(t *testing.T, s *ingest.Service, b *tacho.Batch) (acked bool) {
-	m, err := wire.Encode(b)
-	testkit.Check(t, err)
-	d := &delivered{id: b.Session.ID, m: m}
-	s.Handle(t.Context(), d)
-	return d.acked
-}
-
-// idle returns a maker of services that take only what a test hands them.
-func idle(t *testing.T) func(dir string, fsys disk.FS) *ingest.Service {
-	queue, err := broker.Connect(rig.NewBroker(t).URL, broker.Layout{})
-	testkit.Check(t, err)
-	t.Cleanup(queue.Close)
-	testkit.Check(t, queue.Prepare(t.Context()))
-	return func(dir string, fsys disk.FS) *ingest.Service {
-		st, err := store.Open(dir, fsys)
-		testkit.Check(t, err)
-		t.Cleanup(st.Close)
-		return ingest.NewService(ingest.NewArchive(st, nil, rig.Quiet), queue, ingest.Options{})
-	}
-}
 
 func TestAPowerCutAtEveryWriteLosesNothingAcknowledged(t *testing.T) {
 	t.Parallel()
-	service := idle(t)
+	service := rig.NewIdle(t).InFolder
 	batches := testkit.Cut(testkit.Drive("a", 300, 1), testkit.Every(100))
 	rename := journal.Edit{Name: new("renamed")}
 	undisturbed := service(t.TempDir(), disk.OS{})
 	for _, b := range batches {
-		deliver(t, undisturbed, b)
+		undisturbed.Deliver(t, b)
 	}
 	want, err := undisturbed.Load("a", session.Everything)
 	testkit.Check(t, err)
@@ -77,7 +31,7 @@ func TestAPowerCutAtEveryWriteLosesNothingAcknowledged(t *testing.T) {
 		d.FailAfter(n)
 		var unacked []*tacho.Batch
 		for _, b := range batches {
-			if !deliver(t, s, b) {
+			if !s.Deliver(t, b) {
 				unacked = append(unacked, b)
 			}
 		}
@@ -92,7 +46,7 @@ func TestAPowerCutAtEveryWriteLosesNothingAcknowledged(t *testing.T) {
 				t.Fatalf("%s: all was acknowledged, but: %v", where, err)
 			}
 			for _, b := range unacked { // only these come again
-				if !deliver(t, after, b) {
+				if !after.Deliver(t, b) {
 					t.Fatalf("%s: batch %d is not taken", where, b.Seq)
 				}
 			}
@@ -106,18 +60,18 @@ func TestAPowerCutAtEveryWriteLosesNothingAcknowledged(t *testing.T) {
 
 func TestAPurgeThatIsCutOffIsWholeOrNothing(t *testing.T) {
 	t.Parallel()
-	service := idle(t)
+	service := rig.NewIdle(t).InFolder
 	drive := testkit.Drive("a", 100, 1)
 	for n, finished := 0, false; !finished; n++ {
 		d := testkit.NewDisk(t)
 		s := service(d.Dir, d)
-		deliver(t, s, drive)
+		s.Deliver(t, drive)
 		d.FailAfter(n)
 		purged := s.Purge(t.Context(), "a") == nil
 		finished = !d.Failed()
 		dir := d.AfterPowerCut(t, false)
 		after := service(dir, disk.OS{})
-		acked := deliver(t, after, drive)
+		acked := after.Deliver(t, drive)
 		_, err := after.Load("a", session.Everything)
 		left := len(testkit.Snapshot(t, after.Store().Blobs().LocalPath("sessions")))
 		if whole, gone := err == nil && !purged && len(after.Verify("a")) == 0, errors.Is(err, session.ErrPurged) && left == 0; !acked || !whole && !gone {

@@ -1,31 +1,34 @@
+// Package ingest takes batches from NATS into an archive. It validates each one,
+// has it saved, tells its sender by a notice, and only then acknowledges it. Its
+// sweep seals the sessions that no batch will seal.
+//
+// Any number of services may share one stream and one store, and any of them
+// may take any batch.
 package ingest
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"hash/crc32"
-	"strings"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/broker"
-	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
-	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
-// maxInFlight bounds the batches that are taken and not yet acknowledged.
+// maxInFlight bounds the batches that are taken and not yet answered.
 const maxInFlight = 32
 
-// originalTries gives the session that a fork names three seconds to arrive.
-const originalTries = 3
+// These pauses keep a service that is failing from spinning.
+const (
+	pauseAfterFailedCheck = 250 * time.Millisecond
+	pauseAfterFailedFetch = 100 * time.Millisecond
+)
 
 // DefaultStaleAfter is how long a session may be silent before it is sealed.
 const DefaultStaleAfter = 10 * time.Minute
@@ -40,35 +43,44 @@ type Options struct {
 
 // Service takes batches from a queue into an archive.
 type Service struct {
-	*Archive
+	archive    *archive.Archive
+	store      *store.Store
 	queue      *broker.Queue
+	log        *slog.Logger
+	metrics    *metrics
 	staleAfter time.Duration
 	changed    func(id string)
 
-	turns    [256]sync.Mutex
-	unsealed sync.Map              // the ids that the sweep keeps an eye on
-	trouble  atomic.Pointer[error] // why no batches are being taken
-	suspect  atomic.Bool           // a batch has failed since the last check
+	// noticeTurns lets one goroutine at a time write a session's notice. That only
+	// saves retries, since the broker refuses a write that was overtaken.
+	noticeTurns [256]sync.Mutex
+	// watched is the set of ids that the next sweep looks at.
+	watched sync.Map
+	// outage says why no batches are being taken. It is nil while they are.
+	outage atomic.Pointer[outage]
+	// batchFailed says that a batch has failed since the store and the broker
+	// were last checked.
+	batchFailed atomic.Bool
 }
 
-func stripe(id string) uint8 { return uint8(crc32.ChecksumIEEE([]byte(id))) }
-
-// NewService returns a service that does nothing until it is run.
-func NewService(a *Archive, q *broker.Queue, o Options) *Service {
-	s := &Service{Archive: a, queue: q, staleAfter: cmp.Or(o.StaleAfter, DefaultStaleAfter), changed: o.Changed}
+// NewService returns a service that takes no batches until it is run. It becomes
+// the archive's listener, so that edits and purges reach the notices too.
+func NewService(sessions *archive.Archive, queue *broker.Queue, log *slog.Logger, options Options) *Service {
+	s := &Service{
+		archive:    sessions,
+		store:      sessions.Store(),
+		queue:      queue,
+		log:        log,
+		metrics:    newMetrics(),
+		staleAfter: cmp.Or(options.StaleAfter, DefaultStaleAfter),
+		changed:    options.Changed,
+	}
 	if s.changed == nil {
 		s.changed = func(string) {}
 	}
-	s.trouble.Store(new(errors.New("starting")))
+	s.outage.Store(starting)
+	sessions.SetListener(archiveListener{s})
 	return s
-}
-
-// Ready reports whether batches are being taken and can be stored.
-func (s *Service) Ready() error {
-	if err := cmp.Or(s.queue.Reach(), *s.trouble.Load()); err != nil {
-		return err
-	}
-	return s.store.Blobs().Check()
 }
 
 // Run takes batches until ctx ends, and then finishes those that it has taken.
@@ -76,144 +88,57 @@ func (s *Service) Ready() error {
 func (s *Service) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { s.sweepUntil(ctx) })
-	slots := make(chan struct{}, maxInFlight)
-	for ctx.Err() == nil {
-		err := cmp.Or(s.store.Blobs().Check(), s.queue.Reach(), s.queue.Prepare(ctx))
+	running.Go(func() { s.sweepUntilDone(ctx) })
+
+	// inFlight holds a token for each batch that is taken and not yet answered.
+	inFlight := make(chan struct{}, maxInFlight)
+	take := func(message jetstream.Msg) {
+		inFlight <- struct{}{}
+		running.Go(func() {
+			s.Handle(context.WithoutCancel(ctx), message)
+			<-inFlight
+		})
+	}
+
+	for {
+		problem := s.check(ctx)
 		if ctx.Err() != nil {
 			break
 		}
-		if s.setTrouble(err); err != nil {
-			sleep(ctx, 250*time.Millisecond)
+		s.setOutage(problem)
+		if problem != nil {
+			sleep(ctx, pauseAfterFailedCheck)
 			continue
 		}
-		s.suspect.Store(false)
-		for epoch := s.queue.Reconnects(); err == nil && ctx.Err() == nil && !s.suspect.Load() && epoch == s.queue.Reconnects(); {
-			slots <- struct{}{} // wait for room; only this loop fills slots
-			<-slots
-			err = s.queue.Fetch(ctx, maxInFlight-len(slots), func(m jetstream.Msg) {
-				slots <- struct{}{}
-				running.Go(func() {
-					s.handle(context.WithoutCancel(ctx), m)
-					<-slots
-				})
-			})
-		}
-		if err != nil {
-			sleep(ctx, 100*time.Millisecond)
+		if err := s.fetchWhileHealthy(ctx, inFlight, take); err != nil {
+			sleep(ctx, pauseAfterFailedFetch)
 		}
 	}
-	s.trouble.Store(new(errors.New("shutting down")))
+	s.outage.Store(stopping)
 }
 
-func sleep(ctx context.Context, d time.Duration) {
+// fetchWhileHealthy returns when there is a reason to check the store and the
+// broker again: a fetch or a batch has failed, or the connection is a new one.
+func (s *Service) fetchWhileHealthy(ctx context.Context, inFlight chan struct{}, take func(jetstream.Msg)) error {
+	s.batchFailed.Store(false)
+	reconnects := s.queue.Reconnects()
+	for ctx.Err() == nil && !s.batchFailed.Load() && s.queue.Reconnects() == reconnects {
+		// Wait until there is room. Only this goroutine adds tokens, so the room stays.
+		inFlight <- struct{}{}
+		<-inFlight
+
+		room := maxInFlight - len(inFlight)
+		if err := s.queue.Fetch(ctx, room, take); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sleep waits for a time, or until ctx ends.
+func sleep(ctx context.Context, duration time.Duration) {
 	select {
 	case <-ctx.Done():
-	case <-time.After(d):
+	case <-time.After(duration):
 	}
-}
-
-func (s *Service) setTrouble(err error) {
-	switch before := *s.trouble.Swap(&err); {
-	case err == nil && before != nil:
-		s.log.Info("taking batches")
-	case err != nil && (before == nil || firstClause(before) != firstClause(err)):
-		s.log.Error("not taking batches", "error", err)
-	}
-}
-
-func firstClause(err error) string {
-	clause, _, _ := strings.Cut(err.Error(), ":")
-	return clause
-}
-
-// handle returns when the message has been acknowledged or handed back.
-func (s *Service) handle(ctx context.Context, m jetstream.Msg) {
-	finished := make(chan struct{})
-	go s.receive(ctx, m, func(err error) {
-		defer close(finished)
-		// An answer that is lost only makes the broker deliver the batch again.
-		if _, newer := errors.AsType[*wire.NewerFormatError](err); newer || errors.Is(err, blob.ErrNewer) {
-			s.log.Warn("leaving a batch in the stream", "subject", m.Subject(), "error", err)
-			_ = m.NakWithDelay(time.Minute)
-		} else if err != nil {
-			s.log.Error("a batch is not saved, and will come again", "subject", m.Subject(), "error", err)
-			s.metrics.batches.WithLabelValues(resultFailed).Inc()
-			s.suspect.Store(true)
-			_ = m.NakWithDelay(retryDelay(m))
-		} else {
-			_ = m.Ack()
-		}
-	})
-	for {
-		select {
-		case <-finished:
-			return
-		case <-time.After(broker.AckWait / 3):
-			_ = m.InProgress()
-		}
-	}
-}
-
-// retryDelay grows, so that a batch that keeps failing does not crowd the rest.
-func retryDelay(m jetstream.Msg) time.Duration {
-	return time.Duration(min(deliveries(m), 30)) * time.Second
-}
-
-func deliveries(m jetstream.Msg) uint64 {
-	if meta, err := m.Metadata(); err == nil {
-		return meta.NumDelivered
-	}
-	return 1
-}
-
-// receive does all that one message calls for, and then calls done. With nil,
-// the message may be acknowledged: for a batch that is saved, that happens in
-// the save's completion callback, after any seal and the notice.
-func (s *Service) receive(ctx context.Context, m jetstream.Msg, done func(error)) {
-	id := strings.TrimPrefix(m.Subject(), wire.BatchSubjectPrefix)
-	message, headerErr := wire.Parse(m.Headers(), m.Data())
-	b, err := message.Decode()
-	if _, newer := errors.AsType[*wire.NewerFormatError](err); newer {
-		done(err)
-		return
-	}
-	if err = cmp.Or(headerErr, err); err == nil && b.Session.ID != id {
-		err = fmt.Errorf("session.id: %q is not the id in the subject", b.Session.ID)
-	}
-	if err != nil {
-		done(s.refuse(ctx, m, id, b.Session.Drive, &rejected{err, min(max(b.Seq, 0), tacho.MaxSeq), true}))
-		return
-	}
-	drive, seq, began := b.Session.Drive, b.Seq, time.Now()
-	s.accept(b, message, func(err error) {
-		if err == nil {
-			s.metrics.save.Observe(time.Since(began).Seconds())
-			s.metrics.batches.WithLabelValues(resultSaved).Inc()
-		}
-		if _, refused := errors.AsType[refusal](err); refused || errors.Is(err, errNoOriginal) && deliveries(m) >= originalTries {
-			err = s.refuse(ctx, m, id, drive, &rejected{reason: err, seq: seq})
-		} else if err == nil || errors.Is(err, session.ErrPurged) {
-			err = s.notify(ctx, id, drive, afterBatch, nil)
-		}
-		done(err)
-	})
-}
-
-// refuse sets a message aside and tells its sender why.
-func (s *Service) refuse(ctx context.Context, m jetstream.Msg, id, drive string, r *rejected) error {
-	reason := r.reason
-	s.metrics.batches.WithLabelValues(resultRefused).Inc()
-	s.log.Warn("refused a batch", "subject", m.Subject(), "reason", reason)
-	err := s.store.KeepRefused(id, store.Refusal{At: time.Now().UTC(), Reason: reason.Error(), Subject: m.Subject(), Header: m.Headers(), Body: m.Data()})
-	if err != nil {
-		return err
-	}
-	if tacho.CheckDrive(drive) != nil {
-		drive = wire.UnknownDrive
-	}
-	if tacho.CheckDrive(id) != nil {
-		return nil // no key can name such an id
-	}
-	return s.notify(ctx, id, drive, whenDue, r)
 }

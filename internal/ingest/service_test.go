@@ -71,21 +71,15 @@ func TestAnyCutAndOrderGiveTheSameSession(t *testing.T) {
 	}
 }
 
-func jsonBatch(id, members string) wire.Message {
-	return wire.Message{Body: fmt.Appendf(nil, `{"format":1,"session":{"id":%q,"started_at":"1970-01-01T00:00:07Z"},%s}`, id, members)}
-}
-
-const jsonDrive = "7000000"
-
 func TestJSONBatches(t *testing.T) {
 	b, in := start(t)
-	b.PublishMessage(t, "j", jsonBatch("j", `"seq":0,"t_us":[0,1000000],"tags":["b"],"later":{"kept":"as it came"},
+	b.PublishMessage(t, "j", rig.JSONBatch("j", `"seq":0,"t_us":[0,1000000],"tags":["b"],"later":{"kept":"as it came"},
 		"channels":[{"name":"rpm","unit":"1/min","tolerance":25,"values":[800,900]}],"events":[{"t_us":0,"channel":"wipers","value":"on"}]`))
 	b.Drain(t)
 	if r := in.Result(t, "j"); r.Session.Status != tacho.Recording || r.Trainee.Curves[0].Len() != 2 || r.Performance.Score != nil {
 		t.Errorf("while recording: %+v", r.Session)
 	}
-	b.PublishMessage(t, "j", jsonBatch("j", `"seq":1,"last":true,"t_us":[2000000,3000000],"tags":["a","b"],
+	b.PublishMessage(t, "j", rig.JSONBatch("j", `"seq":1,"last":true,"t_us":[2000000,3000000],"tags":["a","b"],
 		"channels":[{"name":"rpm","values":[null,1100]}],"events":[{"t_us":2000000,"channel":"wipers","value":"on"}]`))
 	b.Drain(t)
 	r := in.Result(t, "j")
@@ -100,17 +94,17 @@ func TestJSONBatches(t *testing.T) {
 
 func TestAMalformedBatchIsSetAsideAndItsSenderTold(t *testing.T) {
 	b, in := start(t)
-	b.PublishMessage(t, "j", jsonBatch("j", `"t_us":[0],"channels":[{"name":"speed","values":[1]}]`))
+	b.PublishMessage(t, "j", rig.JSONBatch("j", `"t_us":[0],"channels":[{"name":"speed","values":[1]}]`))
 	b.Drain(t)
 	before := files(t, in, "j")
-	b.PublishMessage(t, "j", jsonBatch("j", `"seq":1,"last":true,"t_us":[5],"channels":[{"name":"speed","values":["fast"]}]`))
+	b.PublishMessage(t, "j", rig.JSONBatch("j", `"seq":1,"last":true,"t_us":[5],"channels":[{"name":"speed","values":["fast"]}]`))
 	b.PublishMessage(t, "junk", wire.Message{Body: []byte("junk")})
 	b.PublishMessage(t, "bomb", wire.Message{Body: make([]byte, 40<<20)}.Compressed())
-	b.PublishMessage(t, "other", jsonBatch("j", `"last":true`))
-	b.PublishMessage(t, "A.b", jsonBatch("A.b", `"last":true`))
+	b.PublishMessage(t, "other", rig.JSONBatch("j", `"last":true`))
+	b.PublishMessage(t, "A.b", rig.JSONBatch("A.b", `"last":true`))
 	b.Send(t, testkit.Drive("good", 100, 1))
 	for key, want := range map[[2]string]string{
-		{"j", jsonDrive}: "channels[0].values[0]", {"junk", "unknown"}: "not JSON", {"bomb", "unknown"}: "32 MiB", {"other", jsonDrive}: "subject",
+		{"j", rig.JSONDrive}: "channels[0].values[0]", {"junk", "unknown"}: "not JSON", {"bomb", "unknown"}: "32 MiB", {"other", rig.JSONDrive}: "subject",
 	} {
 		if n := b.Notice(t, key[0], key[1]); n.Status != tacho.Refused || !strings.Contains(n.Error, want) {
 			t.Errorf("%v: %+v", key, n)
@@ -120,9 +114,9 @@ func TestAMalformedBatchIsSetAsideAndItsSenderTold(t *testing.T) {
 	if kept := testkit.Snapshot(t, filepath.Join(in.Dir, "refused")); len(kept) != 5 || !maps.Equal(before, files(t, in, "j")) || fmt.Sprint(ids) != "[good j]" {
 		t.Errorf("%d batches are set aside; the sessions are %v", len(kept), ids)
 	}
-	b.PublishMessage(t, "j", jsonBatch("j", `"seq":1,"last":true,"t_us":[5],"channels":[{"name":"speed","values":[2]}]`))
+	b.PublishMessage(t, "j", rig.JSONBatch("j", `"seq":1,"last":true,"t_us":[5],"channels":[{"name":"speed","values":[2]}]`))
 	b.Drain(t)
-	if n := b.Notice(t, "j", jsonDrive); n.Status != tacho.Complete || n.Error != "" {
+	if n := b.Notice(t, "j", rig.JSONDrive); n.Status != tacho.Complete || n.Error != "" {
 		t.Errorf("after the sender mended it: %+v", n)
 	}
 }
@@ -183,7 +177,7 @@ func TestTwoDrivesNeverMix(t *testing.T) {
 	}
 }
 
-func TestWhatBreaksASeamSetsTheRestAside(t *testing.T) {
+func TestABatchThatContradictsTheOneBeforeSetsTheRestAside(t *testing.T) {
 	b, in := start(t)
 	for id, c := range map[string]struct{ second, want string }{
 		"time":   {`"t_us":[9]`, "t_us[0]: time goes back"},
@@ -192,11 +186,11 @@ func TestWhatBreaksASeamSetsTheRestAside(t *testing.T) {
 		"state":  {`"t_us":[20],"channels":[{"name":"door","values":[1]}]`, "is a state"},
 		"column": {`"events":[{"t_us":20,"channel":"x","value":"1"}]`, "is a channel"},
 	} {
-		b.PublishMessage(t, id, jsonBatch(id, `"seq":2,"last":true,"t_us":[30]`))
-		b.PublishMessage(t, id, jsonBatch(id, `"seq":1,`+c.second))
-		b.PublishMessage(t, id, jsonBatch(id, `"t_us":[0,10],"channels":[{"name":"x","unit":"m","values":[1,2]}],"events":[{"t_us":5,"channel":"door","value":"open"}]`))
+		b.PublishMessage(t, id, rig.JSONBatch(id, `"seq":2,"last":true,"t_us":[30]`))
+		b.PublishMessage(t, id, rig.JSONBatch(id, `"seq":1,`+c.second))
+		b.PublishMessage(t, id, rig.JSONBatch(id, `"t_us":[0,10],"channels":[{"name":"x","unit":"m","values":[1,2]}],"events":[{"t_us":5,"channel":"door","value":"open"}]`))
 		b.Drain(t)
-		if n := b.Notice(t, id, jsonDrive); n.Status != tacho.Interrupted || n.Batches != 3 || n.Samples != 2 || !strings.Contains(n.Error, c.want) || len(in.Verify(id)) > 0 {
+		if n := b.Notice(t, id, rig.JSONDrive); n.Status != tacho.Interrupted || n.Batches != 3 || n.Samples != 2 || !strings.Contains(n.Error, c.want) || len(in.Verify(id)) > 0 {
 			t.Errorf("%s: %+v", id, n)
 		}
 	}
@@ -300,17 +294,17 @@ func TestARefusalStaysInTheNoticeUntilItsHoleIsFilled(t *testing.T) {
 		{`"seq":1,"t_us":[5,1]`, tacho.Refused}, {`"seq":0`, tacho.Refused}, {`"seq":1,"t_us":[5]`, tacho.Recording},
 		{`"seq":2,"last":true,"interrupted":true`, tacho.Interrupted},
 	} {
-		b.PublishMessage(t, "j", jsonBatch("j", step.members))
+		b.PublishMessage(t, "j", rig.JSONBatch("j", step.members))
 		b.Drain(t)
-		if n := b.Notice(t, "j", jsonDrive); n.Status != step.status || (n.Error != "") != (n.Status == tacho.Refused) {
+		if n := b.Notice(t, "j", rig.JSONDrive); n.Status != step.status || (n.Error != "") != (n.Status == tacho.Refused) {
 			t.Errorf("after %s: %+v", step.members, n)
 		}
 	}
 	for seq, driver := range []string{"d-1", "d-2"} {
-		b.PublishMessage(t, "rigs", jsonBatch("rigs", fmt.Sprintf(`"seq":%d,"session":{"driver":%q}`, seq, driver)))
+		b.PublishMessage(t, "rigs", rig.JSONBatch("rigs", fmt.Sprintf(`"seq":%d,"session":{"driver":%q}`, seq, driver)))
 		b.Drain(t)
 	}
-	if n := b.Notice(t, "rigs", jsonDrive); n.Batches != 1 || !strings.Contains(n.Error, "another driver") {
+	if n := b.Notice(t, "rigs", rig.JSONDrive); n.Batches != 1 || !strings.Contains(n.Error, "another driver") {
 		t.Errorf("two rigs with one start: %+v", n)
 	}
 	b.PublishMessage(t, "junk", wire.Message{Body: []byte("junk")})

@@ -3,68 +3,90 @@ package ingest
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/blob"
-	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
-// fullSweepEvery is how often every session is looked at, and not only those
-// that this service knows to be unsealed.
-const fullSweepEvery = time.Hour
+const (
+	// maxSweepInterval is the longest pause between two sweeps.
+	maxSweepInterval = 30 * time.Second
+	// fullSweepInterval is how often a sweep looks at every session, and not only
+	// at those that this service knows to be unsealed.
+	fullSweepInterval = time.Hour
+	// maxDraftAge is how long a temporary file may lie untouched before it is removed.
+	maxDraftAge = time.Hour
+	// outagePollInterval is how often a sweep looks whether an outage has ended.
+	outagePollInterval = 100 * time.Millisecond
+)
 
-// sweepUntil seals what a crash or a silent sampler left unsealed.
-func (s *Service) sweepUntil(ctx context.Context) {
-	for full := time.Now(); ctx.Err() == nil; sleep(ctx, min(s.staleAfter/4, 30*time.Second)) {
+// sweepUntilDone seals what a crash or a silent sampler left unsealed.
+func (s *Service) sweepUntilDone(ctx context.Context) {
+	interval := min(s.staleAfter/4, maxSweepInterval)
+	nextFullSweep := time.Now()
+	for ctx.Err() == nil {
 		// Silence means nothing while batches cannot get in.
-		for *s.trouble.Load() != nil && ctx.Err() == nil {
-			sleep(ctx, 100*time.Millisecond)
+		for s.outage.Load() != nil && ctx.Err() == nil {
+			sleep(ctx, outagePollInterval)
 		}
-		if now := time.Now(); !now.Before(full) {
-			full = now.Add(fullSweepEvery)
-			ids, err := s.store.Sessions()
-			if err = errors.Join(err, s.store.Blobs().RemoveDrafts(now.Add(-time.Hour))); err != nil {
-				s.log.Warn("cannot sweep the store", "error", err)
-			}
-			for _, id := range ids {
-				s.unsealed.Store(id, nil)
-			}
+		if !time.Now().Before(nextFullSweep) {
+			nextFullSweep = time.Now().Add(fullSweepInterval)
+			s.prepareFullSweep()
 		}
-		s.unsealed.Range(func(id, _ any) bool {
+		s.watched.Range(func(id, _ any) bool {
 			s.sweep(ctx, id.(string))
 			return ctx.Err() == nil
 		})
+		sleep(ctx, interval)
 	}
 }
 
-func (s *Service) watch(info *session.Info) {
-	if info.Files == nil {
-		s.unsealed.Store(info.ID, nil)
+// prepareFullSweep has the next sweep look at every session, and removes old drafts.
+func (s *Service) prepareFullSweep() {
+	ids, err := s.store.Sessions()
+	if err != nil {
+		s.log.Warn("cannot sweep the store", "error", err)
 	}
+	for _, id := range ids {
+		s.watch(id)
+	}
+	if err := s.store.Blobs().RemoveDrafts(time.Now().Add(-maxDraftAge)); err != nil {
+		s.log.Warn("cannot remove old temporary files", "error", err)
+	}
+}
+
+// watch has the sweep look at a session until it is sealed.
+func (s *Service) watch(id string) {
+	s.watched.Store(id, nil)
 }
 
 func (s *Service) sweep(ctx context.Context, id string) {
-	in, err := s.inputs(id)
+	condition, err := s.archive.Inspect(id)
 	if errors.Is(err, blob.ErrUnreachable) {
-		return // until the next sweep
-	} else if err != nil {
-		if s.unsealed.Delete(id); errors.Is(err, session.ErrPurged) {
-			s.announce(ctx, id, whenDue)
-		}
+		return // The next sweep tries again.
+	}
+	if err != nil {
+		s.watched.Delete(id) // The next full sweep tries again.
 		return
 	}
-	info, err := s.store.ReadSession(id)
-	if errors.Is(err, blob.ErrUnreachable) {
-		return
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		if s.unsealed.Delete(id); blob.IsLost(err) || err == nil && stale(info, in) {
-			s.announce(ctx, id, whenDue)
+	switch condition {
+	case archive.UpToDate:
+		s.watched.Delete(id)
+	case archive.Outdated:
+		s.watched.Delete(id)
+		s.announce(ctx, id, archive.IfDue)
+	case archive.ReadyToSeal:
+		s.announce(ctx, id, archive.IfDue)
+	case archive.Waiting:
+		if s.isSilent(id) {
+			s.announce(ctx, id, archive.StopWaiting)
 		}
-		return
 	}
+}
+
+// isSilent reports whether a session is known to have had no batch for too long.
+func (s *Service) isSilent(id string) bool {
 	last, err := s.store.LastWrite(id)
-	if _, whole, _ := s.recording(id, in); whole || err == nil && time.Since(last) > s.staleAfter {
-		s.announce(ctx, id, giveUp)
-	}
+	return err == nil && time.Since(last) > s.staleAfter
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -48,6 +49,19 @@ type Edit struct {
 	Rules      *perf.Rules        `json:"rules,omitempty"`
 	// Before is the result that the edit changed, if it did.
 	Before *Verdict `json:"before,omitempty"`
+}
+
+// OnlyRelabels reports whether the edit changes at most the session's name, its
+// driver, and whether it is deleted. Such an edit can be applied without the samples.
+func (e *Edit) OnlyRelabels() bool {
+	relabelling := Edit{At: e.At, Author: e.Author, Name: e.Name, Driver: e.Driver, Deleted: e.Deleted}
+	// An empty list changes nothing, but it is not equal to a nil one.
+	if len(e.AddTags) == 0 && len(e.RemoveTags) == 0 && len(e.Tolerances) == 0 {
+		relabelling.AddTags = e.AddTags
+		relabelling.RemoveTags = e.RemoveTags
+		relabelling.Tolerances = e.Tolerances
+	}
+	return reflect.DeepEqual(*e, relabelling)
 }
 
 // Entry is an edit in its place in the journal.

@@ -21,7 +21,7 @@ import (
 func guardedSite(t *testing.T) (s *site, secrets map[string]string) {
 	secrets = map[string]string{"none": "", "wrong": "not-a-token"}
 	return newSite(t, func(c *api.Config) {
-		st := c.Service.Store()
+		st := c.Archive.Store()
 		for _, name := range []string{"sampler", "viewer", "instructor", "admin", "revoked"} {
 			var token access.Token
 			token, secrets[name] = access.NewToken(name, access.Role(strings.Replace(name, "revoked", "admin", 1)))

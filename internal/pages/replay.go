@@ -18,7 +18,7 @@ type replayView struct {
 }
 
 func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
-	own, err := s.Service.Load(r.PathValue("id"), session.Parts{})
+	own, err := s.Archive.Load(r.PathValue("id"), session.Parts{})
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if id := r.URL.Query().Get("with"); id != "" {
-		other, err := s.Service.Load(id, session.Parts{})
+		other, err := s.Archive.Load(id, session.Parts{})
 		if err != nil {
 			return err
 		}

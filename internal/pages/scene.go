@@ -64,5 +64,5 @@ type kin struct {
 
 func (s *server) kinOf(ctx context.Context, info *session.Info) (kin, error) {
 	copies, err := s.Catalog.Copies(ctx, info.ID)
-	return kin{info.Fork != nil && s.Service.Exists(info.Fork.ID) == nil, copies}, err
+	return kin{info.Fork != nil && s.Archive.Exists(info.Fork.ID) == nil, copies}, err
 }

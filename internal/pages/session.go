@@ -60,11 +60,11 @@ func (p sessionView) SkippedEdits() []entry {
 
 func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
-	result, err := s.Service.Load(id, session.Parts{Curves: true, Channels: []string{tacho.Speed, tacho.SpeedLimit}, Events: true, Performance: true})
+	result, err := s.Archive.Load(id, session.Parts{Curves: true, Channels: []string{tacho.Speed, tacho.SpeedLimit}, Events: true, Performance: true})
 	if err != nil {
 		return err
 	}
-	edits, _ := s.Service.Journal(id) // a journal that cannot be read need not hide the result
+	edits, _ := s.Archive.Journal(id) // a journal that cannot be read need not hide the result
 	p := sessionView{
 		Info: result.Session, Report: result.Performance, Why: explain(result.Performance), Unchecked: map[string][]string{},
 		Measures: measures(result.Performance, preferencesOf(r)), Speed: speedChart(result, preferencesOf(r)), Downloads: downloads("?session=" + id),
@@ -191,7 +191,7 @@ func (s *server) form(do func(*http.Request) error) api.Handler {
 		if err := parseForm(r); err != nil {
 			return err
 		}
-		if err := s.Service.Exists(r.PathValue("id")); err != nil {
+		if err := s.Archive.Exists(r.PathValue("id")); err != nil {
 			return err
 		}
 		if err := do(r); err != nil {

@@ -85,6 +85,25 @@ func (s *Info) Sealed() bool {
 	return s.Files != nil
 }
 
+// DriveStatus returns the status of the drive itself, whether or not the session is deleted.
+func (s *Info) DriveStatus() tacho.Status {
+	if s.Status == tacho.Deleted {
+		return s.Was
+	}
+	return s.Status
+}
+
+// SetStatus sets Status and Was from the status of the drive itself.
+func (s *Info) SetStatus(drive tacho.Status, deleted bool) {
+	if deleted {
+		s.Status = tacho.Deleted
+		s.Was = drive
+		return
+	}
+	s.Status = drive
+	s.Was = ""
+}
+
 // Child returns the road user with an id, or the zero value.
 func (s *Info) Child(id string) Child {
 	i, found := slices.BinarySearchFunc(s.Children, id, func(c Child, id string) int {

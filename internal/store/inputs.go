@@ -66,3 +66,12 @@ func (in Inputs) Has(seq int) bool {
 	_, found := slices.BinarySearch(in.Batches, seq)
 	return found
 }
+
+// HasFirst reports whether the first n batches are all listed.
+func (in Inputs) HasFirst(n int) bool {
+	if n == 0 {
+		return true
+	}
+	// The numbers are sorted and distinct, so the nth is n-1 only if none before it is missing.
+	return n <= len(in.Batches) && in.Batches[n-1] == n-1
+}

@@ -51,7 +51,7 @@ func NewSite(t testing.TB, adjust ...func(*api.Config)) *Site {
 	s.Ingester = s.Ingest(t, rig.Options{Options: ingest.Options{Changed: changed}})
 	zone, err := time.LoadLocation("Asia/Tokyo")
 	testkit.Check(t, err)
-	index = catalog.New(filepath.Join(t.TempDir(), "c.db"), s.Ingester.CatalogSource(), zone, rig.Quiet)
+	index = catalog.New(filepath.Join(t.TempDir(), "c.db"), catalog.SourceOf(s.Ingester.Archive), zone, rig.Quiet)
 	close(indexMade)
 	t.Cleanup(index.Close)
 
@@ -61,7 +61,7 @@ func NewSite(t testing.TB, adjust ...func(*api.Config)) *Site {
 	})
 	testkit.Check(t, err)
 
-	config := api.Config{Service: s.Ingester.Service, Catalog: index, Wall: wall, Ready: s.Ingester.Ready, Log: rig.Quiet}
+	config := api.Config{Archive: s.Ingester.Archive, Catalog: index, Wall: wall, Ready: s.Ingester.Ready, Log: rig.Quiet}
 	for _, f := range adjust {
 		f(&config)
 	}

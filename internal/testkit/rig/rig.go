@@ -4,6 +4,7 @@ package rig
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
@@ -60,10 +62,11 @@ type Options struct {
 	QueueBytes int64
 }
 
-// Ingester is a running service.
+// Ingester is an archive with the service that feeds it.
 type Ingester struct {
-	*ingest.Service
-	Dir string
+	*archive.Archive
+	Service *ingest.Service
+	Dir     string
 	// Stop may be called before the test ends.
 	Stop func()
 }
@@ -82,11 +85,12 @@ func (b *Broker) Ingest(t testing.TB, o Options) *Ingester {
 	queue, err := broker.Connect(b.URL, broker.Layout{MaxBytes: o.QueueBytes})
 	testkit.Check(t, err)
 	testkit.Check(t, queue.Prepare(t.Context()))
-	service := ingest.NewService(ingest.NewArchive(st, o.Rules, Quiet), queue, o.Options)
+	sessions := archive.New(st, o.Rules, Quiet)
+	service := ingest.NewService(sessions, queue, Quiet, o.Options)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { service.Run(ctx) })
-	in := &Ingester{service, o.Dir, sync.OnceFunc(func() {
+	in := &Ingester{Archive: sessions, Service: service, Dir: o.Dir, Stop: sync.OnceFunc(func() {
 		cancel()
 		running.Wait()
 		st.Close()
@@ -111,6 +115,15 @@ func (b *Broker) PublishMessage(t testing.TB, id string, m wire.Message) {
 	t.Helper()
 	_, err := b.JS.PublishMsg(t.Context(), &nats.Msg{Subject: wire.BatchSubjectPrefix + id, Data: m.Body, Header: m.Header()})
 	testkit.Check(t, err)
+}
+
+// JSONDrive is the drive token of every JSONBatch: its start time in microseconds.
+const JSONDrive = "7000000"
+
+// JSONBatch returns a batch as JSON, with members added to the least that is valid.
+func JSONBatch(id, members string) wire.Message {
+	const form = `{"format":1,"session":{"id":%q,"started_at":"1970-01-01T00:00:07Z"},%s}`
+	return wire.Message{Body: fmt.Appendf(nil, form, id, members)}
 }
 
 // Backlog returns how many batches are not acknowledged.
@@ -147,6 +160,11 @@ func (b *Broker) Send(t testing.TB, drives ...*tacho.Batch) {
 		b.Publish(t, testkit.Cut(drive, testkit.Every(tacho.BatchSize))...)
 	}
 	b.Drain(t)
+}
+
+// Ready returns nil while the service takes batches.
+func (in *Ingester) Ready() error {
+	return in.Service.Ready()
 }
 
 // Result returns all that is derived of a session.

@@ -1,0 +1,149 @@
+// Package archive runs the life of a session in a store: it accepts the batches,
+// seals the session, and then loads, edits, forks, verifies and purges it.
+//
+// An Archive holds no state that matters. Any step can run twice, in any order,
+// in any number of processes. seal.go explains how sealing makes that safe.
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/hint"
+	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/perf"
+	"github.com/tacho-telemetry/tacho/replay"
+)
+
+// Archive is the sessions in a store.
+type Archive struct {
+	store *store.Store
+	blobs *blob.Store
+	// rules score the sessions that are new.
+	rules    *perf.Rules
+	log      *slog.Logger
+	metrics  *metrics
+	listener Listener
+	// deriving has a slot for each session that may be in memory to be derived.
+	deriving chan struct{}
+
+	// mu guards the two caches below. Either may be emptied at any time.
+	mu sync.Mutex
+	// progress says how far each unsealed session has come, by its id.
+	progress map[string]progress
+	// indexes has some videos' indexes, by the video's checksum.
+	indexes map[string]*replay.Index
+}
+
+// Listener hears of the changes that people make. Each is durable by then, so a
+// listener cannot fail it.
+type Listener interface {
+	// Edited says that a session's journal or derived files have changed.
+	Edited(ctx context.Context, id string)
+	// Purged says that a session is erased. drive is its token, or empty if that
+	// could not be read.
+	Purged(ctx context.Context, id, drive string)
+}
+
+type noListener struct{}
+
+func (noListener) Edited(context.Context, string)         {}
+func (noListener) Purged(context.Context, string, string) {}
+
+// New returns the archive in a store. New sessions are scored by rules, or by
+// the default rules if that is nil.
+func New(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
+	if rules == nil {
+		rules = perf.DefaultRules()
+	}
+	return &Archive{
+		store:    s,
+		blobs:    s.Blobs(),
+		rules:    rules,
+		log:      log,
+		metrics:  newMetrics(),
+		listener: noListener{},
+		deriving: make(chan struct{}, max(2, runtime.GOMAXPROCS(0))),
+		progress: map[string]progress{},
+		indexes:  map[string]*replay.Index{},
+	}
+}
+
+// SetListener must be called before the archive is used, if at all.
+func (a *Archive) SetListener(listener Listener) {
+	a.listener = listener
+}
+
+// Store returns the store that the archive is in.
+func (a *Archive) Store() *store.Store {
+	return a.store
+}
+
+// Rules returns the rules that new sessions are scored by.
+func (a *Archive) Rules() *perf.Rules {
+	return a.rules
+}
+
+// Sessions returns every id in the store, in order.
+func (a *Archive) Sessions() ([]string, error) {
+	return a.store.Sessions()
+}
+
+// Exists returns nil if there is a session with the id. If there is none, its
+// error offers the nearest ids.
+func (a *Archive) Exists(id string) error {
+	_, err := a.inputs(id)
+	if errors.Is(err, session.ErrNotFound) {
+		return a.offerNearest(id, err)
+	}
+	return err
+}
+
+func (a *Archive) offerNearest(id string, notFound error) error {
+	ids, _ := a.store.Sessions() // Without the list, there is just nothing to offer.
+	others := slices.DeleteFunc(ids, func(other string) bool { return other == id })
+	return fmt.Errorf("%w%s", notFound, hint.Nearest(id, others))
+}
+
+// inputs lists a session's batches and edits. Its error is session.ErrNotFound
+// or session.ErrPurged if there is no such session.
+func (a *Archive) inputs(id string) (store.Inputs, error) {
+	if tacho.CheckID(id) != nil {
+		return store.Inputs{}, notFound(id)
+	}
+	purged, err := a.store.Purged(id)
+	if err != nil {
+		return store.Inputs{}, err
+	}
+	if purged {
+		return store.Inputs{}, fmt.Errorf("the session %s %w", id, session.ErrPurged)
+	}
+	inputs, err := a.store.Inputs(id)
+	if err != nil || len(inputs.Batches) > 0 {
+		return inputs, err
+	}
+
+	// A session that has lost all its batches exists for as long as session.json does.
+	_, err = a.store.ReadSession(id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return inputs, notFound(id)
+	}
+	if errors.Is(err, blob.ErrUnreachable) {
+		return inputs, err
+	}
+	return inputs, nil
+}
+
+// isGone reports whether an error from inputs says that there is no such session.
+func isGone(err error) bool {
+	return errors.Is(err, session.ErrNotFound) || errors.Is(err, session.ErrPurged)
+}

@@ -1,0 +1,126 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/derive"
+	"github.com/tacho-telemetry/tacho/internal/hint"
+	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/internal/store"
+)
+
+// Batches calls visit with each batch that a session is built from, in order.
+// It fails if any is damaged or has gone.
+func (a *Archive) Batches(id string, visit func(*tacho.Batch) error) error {
+	inputs, err := a.inputs(id)
+	if err != nil {
+		return err
+	}
+	claim, err := a.readClaim(id, inputs)
+	if err != nil {
+		return err
+	}
+	sequence := derive.NewSequence(func(batch *tacho.Batch, _ bool) error { return visit(batch) })
+	if err := a.readBatches(claim.Session, inputs, sequence); err != nil {
+		return err
+	}
+	lost := lostErrors(sequence)
+	if info, err := a.store.ReadSession(id); err == nil {
+		lost = append(lost, missingBatches(info, inputs)...)
+	}
+	return errors.Join(lost...)
+}
+
+// readBatches adds a session's stored batches to a sequence, in order. A file
+// that is lost is no error: the sequence is told of it.
+func (a *Archive) readBatches(sent tacho.Session, inputs store.Inputs, sequence *derive.Sequence) error {
+	if sent.Fork != nil {
+		if err := a.readCopy(sent.ID, sequence); err != nil {
+			return err
+		}
+	}
+	for _, seq := range inputs.Batches {
+		batch, err := a.readBatch(sent, seq)
+		if blob.IsLost(err) {
+			sequence.AddLost(lostFile(err))
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := sequence.Add(batch); err != nil {
+			return err
+		}
+		if sequence.Ended() {
+			break
+		}
+	}
+	return nil
+}
+
+// readCopy adds a fork's copy of its original to a sequence.
+func (a *Archive) readCopy(id string, sequence *derive.Sequence) error {
+	origin, err := a.store.ReadOrigin(id)
+	if blob.IsLost(err) {
+		// origin still lists the copies that could be found.
+		sequence.AddLost(lostFile(err))
+	} else if err != nil {
+		return err
+	}
+	for _, seq := range origin.Batches {
+		batch, err := a.store.ReadCopy(id, seq)
+		if blob.IsLost(err) {
+			sequence.AddLost(lostFile(err))
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := sequence.AddCopy(batch); err != nil {
+			return err
+		}
+	}
+	sequence.EndCopy()
+	return nil
+}
+
+// readBatch reads a batch, and checks that it was not copied in from another drive.
+func (a *Archive) readBatch(sent tacho.Session, seq int) (*tacho.Batch, error) {
+	batch, err := a.store.ReadBatch(sent.ID, seq)
+	if err != nil {
+		return nil, err
+	}
+	if batch.Session.Drive != sent.Drive {
+		return nil, blob.Damaged(store.BatchPath(sent.ID, seq), "it is of another drive")
+	}
+	return batch, nil
+}
+
+func lostErrors(sequence *derive.Sequence) []error {
+	var errs []error
+	for _, file := range sequence.Lost() {
+		errs = append(errs, file.Err)
+	}
+	return errs
+}
+
+// missingBatches returns an error for each batch that a sealed session had, and has no more.
+func missingBatches(info *session.Info, inputs store.Inputs) []error {
+	var errs []error
+	for seq := range info.Batches {
+		if !inputs.Has(seq) {
+			errs = append(errs, &blob.FileError{Path: store.BatchPath(info.ID, seq), Err: fs.ErrNotExist})
+		}
+	}
+	// Of the batches after a gap, session.json has only a count, so they cannot be named.
+	unnamed := info.Inputs.Batches - len(inputs.Batches) - len(errs)
+	if unnamed > 0 {
+		reason := fmt.Errorf("was built from %s that the store no longer has", hint.Count(unnamed, "batch", "batches"))
+		errs = append(errs, &blob.FileError{Path: store.SessionPath(info.ID), Err: reason})
+	}
+	return errs
+}

@@ -1,0 +1,54 @@
+package archive
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/session"
+)
+
+// Purge erases a session for good, however damaged it is. Its id can never be
+// used again. Purging it a second time finishes a purge that was cut off.
+func (a *Archive) Purge(ctx context.Context, id string) error {
+	inputs, err := a.inputs(id)
+	if err != nil && !errors.Is(err, session.ErrPurged) && !a.hasRefusedBatches(id) {
+		if errors.Is(err, session.ErrNotFound) {
+			return a.offerNearest(id, err)
+		}
+		return err
+	}
+	// The drive's token is read first, since the listener needs it afterwards.
+	drive := ""
+	if claim, err := a.readClaim(id, inputs); err == nil {
+		drive = claim.Session.Drive
+	}
+
+	if err := a.erase(id); err != nil {
+		// The tombstone may have been written all the same.
+		a.listener.Purged(ctx, id, "")
+		return err
+	}
+	a.listener.Purged(ctx, id, drive)
+	return nil
+}
+
+// hasRefusedBatches reports whether batches are set aside under an id. They may
+// be all that the store holds of a drive.
+func (a *Archive) hasRefusedBatches(id string) bool {
+	if tacho.CheckID(id) != nil {
+		return false
+	}
+	names, err := a.store.Refused(id)
+	return err == nil && len(names) > 0
+}
+
+func (a *Archive) erase(id string) error {
+	unlock, err := a.blobs.Lock(id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	a.forgetProgress(id)
+	return a.store.Purge(id)
+}

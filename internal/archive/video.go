@@ -1,0 +1,134 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/replay"
+)
+
+// maxCachedIndexes covers the cameras of a few replays. Each range request for a
+// video needs its index.
+const maxCachedIndexes = 16
+
+// AttachVideo stores a video and links it as video describes. It returns the link
+// as it was stored. If it fails, any earlier link with that name stays.
+func (a *Archive) AttachVideo(
+	ctx context.Context, id string, by Editor, video journal.Video, content io.Reader,
+) (journal.Video, error) {
+	if err := video.Validate(); err != nil {
+		return video, invalid("%v", err)
+	}
+	err := a.receive(id, "the video "+video.Name, content, func(upload blob.Upload) error {
+		if err := a.keepVideo(id, &video, upload); err != nil {
+			return err
+		}
+		return a.LinkVideo(ctx, id, by, video)
+	})
+	return video, err
+}
+
+// keepVideo stores an upload with its index, and fills in what video says of its content.
+func (a *Archive) keepVideo(id string, video *journal.Video, upload blob.Upload) error {
+	video.Size = upload.Size
+	video.SHA256 = upload.SHA256
+	index, err := Probe(upload.Path, video)
+	if errors.Is(err, replay.ErrNotVideo) {
+		return invalid("the file for the video %s is %v", video.Name, err)
+	}
+	if err != nil {
+		return err
+	}
+	if index != nil {
+		if err := a.store.SaveIndex(id, *video, index); err != nil {
+			return err
+		}
+	}
+	return a.blobs.Keep(store.VideoPath(id, *video), upload)
+}
+
+// LinkVideo adds a link to the journal, unless the session has just that one.
+func (a *Archive) LinkVideo(ctx context.Context, id string, by Editor, video journal.Video) error {
+	existing, err := a.Video(id, video.Name)
+	switch {
+	case errors.Is(err, ErrNoVideo):
+		// The name is free.
+	case err != nil:
+		return err
+	case reflect.DeepEqual(existing, video):
+		return nil
+	case !by.MayReplace:
+		return ErrReplaces
+	}
+	return a.Edit(ctx, id, journal.Edit{Author: by.Name, Video: &video})
+}
+
+// Video returns one of a session's links without reading its samples.
+func (a *Archive) Video(id, name string) (journal.Video, error) {
+	state, err := a.state(id)
+	if err != nil {
+		return journal.Video{}, err
+	}
+	for _, video := range state.Videos {
+		if video.Name == name {
+			return video, nil
+		}
+	}
+	return journal.Video{}, fmt.Errorf("%w %.80q", ErrNoVideo, name)
+}
+
+// OpenVideo opens the content of a stored video.
+func (a *Archive) OpenVideo(id string, video journal.Video) (blob.File, error) {
+	return a.blobs.OpenFile(store.VideoPath(id, video))
+}
+
+// VideoIndex returns the index of a stored WebM, and builds it again if it is lost.
+func (a *Archive) VideoIndex(id string, video journal.Video) (*replay.Index, error) {
+	a.mu.Lock()
+	index := a.indexes[video.SHA256]
+	a.mu.Unlock()
+	if index != nil {
+		return index, nil
+	}
+
+	index, err := a.store.ReadIndex(id, video)
+	if blob.IsLost(err) {
+		index, err = a.rebuildIndex(id, video)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.indexes) >= maxCachedIndexes {
+		clear(a.indexes)
+	}
+	a.indexes[video.SHA256] = index
+	return index, nil
+}
+
+func (a *Archive) rebuildIndex(id string, video journal.Video) (*replay.Index, error) {
+	file, err := a.OpenVideo(id, video)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+
+	index, err := replay.ReadIndex(file)
+	if err != nil {
+		return nil, err
+	}
+	if a.blobs.Writable() {
+		if err := a.store.SaveIndex(id, video, index); err != nil {
+			a.log.Warn("cannot keep a video's index", "session", id, "error", err)
+		}
+	}
+	return index, nil
+}

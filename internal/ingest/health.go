@@ -1,0 +1,80 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tacho-telemetry/tacho/internal/broker"
+)
+
+// outage is why a service takes no batches.
+type outage struct {
+	cause cause
+	err   error
+}
+
+// cause is the kind of an outage. Each is logged once, when it starts.
+type cause int
+
+const (
+	notRunning cause = iota
+	storeFails
+	brokerOutOfReach
+	brokerRejects
+	streamFails
+)
+
+var (
+	starting = &outage{cause: notRunning, err: errors.New("starting")}
+	stopping = &outage{cause: notRunning, err: errors.New("shutting down")}
+)
+
+// Ready returns nil while batches are being taken and can be stored.
+func (s *Service) Ready() error {
+	if err := s.queue.Reach(); err != nil {
+		return err
+	}
+	if problem := s.outage.Load(); problem != nil {
+		return problem.err
+	}
+	return s.store.Blobs().Check()
+}
+
+// check tries the store and prepares the broker. It returns nil if both work.
+func (s *Service) check(ctx context.Context) *outage {
+	storeErr := s.store.Blobs().Check()
+	// The stream is prepared even if the store fails, so that samplers can queue their batches.
+	brokerProblem := s.prepareBroker(ctx)
+	if storeErr != nil {
+		return &outage{cause: storeFails, err: storeErr}
+	}
+	return brokerProblem
+}
+
+func (s *Service) prepareBroker(ctx context.Context) *outage {
+	err := s.queue.Reach()
+	if errors.Is(err, broker.ErrOutOfReach) {
+		return &outage{cause: brokerOutOfReach, err: err}
+	}
+	if err != nil {
+		return &outage{cause: brokerRejects, err: err}
+	}
+	if err := s.queue.Prepare(ctx); err != nil {
+		return &outage{cause: streamFails, err: err}
+	}
+	return nil
+}
+
+// setOutage records the latest check, and logs what has changed since the one before.
+func (s *Service) setOutage(now *outage) {
+	before := s.outage.Swap(now)
+	if now == nil {
+		if before != nil {
+			s.log.Info("taking batches")
+		}
+		return
+	}
+	if before == nil || before.cause != now.cause {
+		s.log.Error("not taking batches", "error", now.err)
+	}
+}
