@@ -1,86 +1,143 @@
-// Matches two drives by place: when was the other at the place where this one is?
+// Matches two drives by place: when was the other drive at the place where this one is?
 
-import { Curve } from "./drive.js";
+import { Curve } from "./curve.js";
+import { clamp } from "./numbers.js";
+import { routeFromPositions, routeFromSpeed } from "./route.js";
 
-/** @typedef {import("./drive.js").Drive} Drive */
-/** @typedef {{t: number, x: number, y: number, s: number}} Spot */
-
-// Further apart than this, in metres, two cars are not on the same road.
-const sameRoad = 25;
+/** @import {Drive} from "./drive.js" */
+/** @import {RoutePoint} from "./route.js" */
 
 /**
- * Samples a route. With no positions, it is the distance driven along a line.
- * @param {Drive} drive
- * @param {boolean} positions
+ * @typedef {object} Alignment Two curves over this drive's time. Both have gaps where the routes part.
+ * @property {Curve} otherTime The other drive's time at the same place.
+ * @property {Curve} timeGained The seconds by which this drive reached that place sooner.
  */
-export function trace(drive, positions) {
-  /** @type {Spot[]} */
-  const spots = [];
-  const steps = Math.min(Math.ceil(drive.duration * 20), 40000) || 1;
-  for (let i = 0, driven = 0; i <= steps; i++) {
-    const t = (drive.duration * i) / steps;
-    if (i > 0) driven += (Math.abs(drive.value("speed", t - drive.duration / steps / 2) ?? 0) * drive.duration) / steps;
-    const [x, y] = positions ? [drive.value("position_x", t), drive.value("position_y", t)] : [driven, 0];
-    if (x === undefined || y === undefined) continue;
-    const last = spots.at(-1);
-    spots.push({ t, x, y, s: last ? last.s + Math.hypot(x - last.x, y - last.y) : 0 });
-  }
-  return spots;
+
+/** @typedef {{ownTime: number, otherTime: number}} Match The two drives' times at one place. */
+
+// Two cars that are further apart than this are not on the same road.
+const sameRoadMetres = 25;
+
+// Between two places, the other route may be up to this many times as long as this one.
+const detourFactor = 3;
+
+// While the routes are apart the search is wide, so it is done only once in this distance.
+const retryMetres = 5;
+
+/**
+ * Returns when a segment of a route passes nearest to a point, and how far from it.
+ * @param {RoutePoint} start
+ * @param {RoutePoint} end
+ * @param {RoutePoint} point
+ */
+function nearestOnSegment(start, end, point) {
+  const dx = end.x - start.x;
+  const dy = end.y - start.y;
+  const length = end.distance - start.distance;
+  const projection = ((point.x - start.x) * dx + (point.y - start.y) * dy) / length ** 2;
+  // A car that stands still makes a segment of no length, on which the projection is NaN.
+  const fraction = Number.isNaN(projection) ? 0 : clamp(projection, 0, 1);
+  return {
+    t: start.t + fraction * (end.t - start.t),
+    metresAway: Math.hypot(start.x + fraction * dx - point.x, start.y + fraction * dy - point.y),
+  };
 }
 
-/** @param {Drive} drive */
-export const hasPositions = (drive) => drive.curves.has("position_x") && drive.curves.has("position_y");
-
 /**
- * Finds where a route passes nearest to p, from one of its spots up to a
- * distance along it. It stops at the first good pass, so that a route which
- * comes by twice matches lap to lap.
- * @param {Spot[]} route
- * @param {Spot} p
- * @param {number} from
- * @param {number} reach
+ * Finds where a route passes nearest to a point. It stops after the first pass on the same road, so that a route which
+ * comes by twice is matched lap to lap.
+ * @param {RoutePoint[]} route
+ * @param {RoutePoint} point
+ * @param {number} firstSegment Where the search begins.
+ * @param {number} lastDistance The distance along the route at which it ends.
  */
-function nearest(route, p, from, reach) {
-  let best = { i: from, t: route[from].t, off: Number.POSITIVE_INFINITY };
-  for (let i = from; i + 1 < route.length && route[i].s <= reach; i++) {
-    const [a, b] = [route[i], route[i + 1]];
-    const along = ((p.x - a.x) * (b.x - a.x) + (p.y - a.y) * (b.y - a.y)) / (b.s - a.s) ** 2 || 0;
-    const f = Math.min(Math.max(along, 0), 1);
-    const off = Math.hypot(a.x + f * (b.x - a.x) - p.x, a.y + f * (b.y - a.y) - p.y);
-    if (off < best.off) best = { i, t: a.t + f * (b.t - a.t), off };
-    else if (best.off < sameRoad && off > best.off + sameRoad) break;
+function nearestOnRoute(route, point, firstSegment, lastDistance) {
+  let best = { segment: firstSegment, t: route[firstSegment].t, metresAway: Infinity };
+  for (let segment = firstSegment; segment + 1 < route.length && route[segment].distance <= lastDistance; segment++) {
+    const { t, metresAway } = nearestOnSegment(route[segment], route[segment + 1], point);
+    if (metresAway < best.metresAway) best = { segment, t, metresAway };
+    const hasPassed = best.metresAway < sameRoadMetres && metresAway > best.metresAway + sameRoadMetres;
+    if (hasPassed) break;
   }
   return best;
 }
 
 /**
- * Returns the other drive's time at each time of this one, and the seconds that
- * this one is ahead there. Both have gaps where the routes part.
+ * Walks along one route, and finds each of its points on another.
+ * @param {RoutePoint[]} own
+ * @param {RoutePoint[]} other
+ * @returns {Match[][]} A list of matches for each stretch that the routes share.
+ */
+function matchRoutes(own, other) {
+  if (other.length < 2) return [];
+  /** @type {Match[][]} */
+  const stretches = [];
+  /** @type {Match[] | undefined} The stretch that is growing. There is none while the routes are apart. */
+  let stretch;
+  // These two are the latest match on the other route. Neither ever goes back.
+  let otherSegment = 0;
+  let otherTime = 0;
+  // These two are distances along this route.
+  let lastMatchAt = -Infinity;
+  let lastSearchAt = -Infinity;
+
+  for (const point of own) {
+    if (!stretch && point.distance - lastSearchAt < retryMetres) continue;
+    lastSearchAt = point.distance;
+    const reach = other[otherSegment].distance + detourFactor * (point.distance - lastMatchAt) + sameRoadMetres;
+    const nearest = nearestOnRoute(other, point, otherSegment, reach);
+    if (nearest.metresAway >= sameRoadMetres) {
+      stretch = undefined;
+      continue;
+    }
+    otherSegment = nearest.segment;
+    otherTime = Math.max(nearest.t, otherTime);
+    lastMatchAt = point.distance;
+    if (!stretch) {
+      stretch = [];
+      stretches.push(stretch);
+    }
+    stretch.push({ ownTime: point.t, otherTime });
+  }
+  return stretches;
+}
+
+/**
+ * Matches two drives by their positions, or else by the distance driven.
  * @param {Drive} own
  * @param {Drive} other
  */
-export function alignByPlace(own, other) {
-  const positions = hasPositions(own) && hasPositions(other);
-  const known = positions || (own.curves.has("speed") && other.curves.has("speed"));
-  const route = known ? trace(other, positions) : [];
-  /** @type {[number, number][][]} */
-  const runs = [[]];
-  let match = { i: 0, t: 0 };
-  let [matchedAt, triedAt] = [Number.NEGATIVE_INFINITY, Number.NEGATIVE_INFINITY];
-  for (const p of route.length > 1 ? trace(own, positions) : []) {
-    const run = runs[runs.length - 1];
-    if (run.length === 0 && p.s - triedAt < 5) continue; // off the route, the search is wide, and so is done seldom
-    triedAt = p.s;
-    const found = nearest(route, p, match.i, route[match.i].s + 3 * (p.s - matchedAt) + sameRoad);
-    if (found.off < sameRoad) {
-      [match, matchedAt] = [{ i: found.i, t: Math.max(found.t, match.t) }, p.s];
-      run.push([p.t, match.t]);
-    } else if (run.length > 0) {
-      runs.push([]);
-    }
+function matchDrives(own, other) {
+  if (own.hasPositions && other.hasPositions) {
+    return matchRoutes(routeFromPositions(own), routeFromPositions(other));
   }
-  /** @param {(t: number, otherT: number) => number} value */
-  const curve = (value) =>
-    new Curve({ channel: "", unit: "s", runs: runs.map((run) => ({ control_points: run.map(([t, u]) => [t, value(t, u)]) })) });
-  return { otherTime: curve((_, u) => u), ahead: curve((t, u) => u - t) };
+  if (own.curves.has("speed") && other.curves.has("speed")) {
+    return matchRoutes(routeFromSpeed(own), routeFromSpeed(other));
+  }
+  return [];
+}
+
+/**
+ * Makes a curve with a run for each stretch.
+ * @param {Match[][]} stretches
+ * @param {(match: Match) => number} secondsOf
+ */
+function curveOf(stretches, secondsOf) {
+  /** @type {(match: Match) => [number, number]} */
+  const controlPoint = (match) => [match.ownTime, secondsOf(match)];
+  const runs = stretches.map((stretch) => ({ control_points: stretch.map(controlPoint) }));
+  return new Curve({ channel: "", unit: "s", runs });
+}
+
+/**
+ * @param {Drive} own
+ * @param {Drive} other
+ * @returns {Alignment}
+ */
+export function alignByPlace(own, other) {
+  const stretches = matchDrives(own, other);
+  return {
+    otherTime: curveOf(stretches, (match) => match.otherTime),
+    timeGained: curveOf(stretches, (match) => match.otherTime - match.ownTime),
+  };
 }

@@ -1,14 +1,16 @@
 // The name that edits are signed with. The browser remembers it from page to page.
 
-const key = "tacho-author";
-const inputs = [...document.querySelectorAll("input[name=author]")].filter((input) => input instanceof HTMLInputElement);
+const storageKey = "tacho-author";
 
-/** Fills the page's fields for the name, and keeps what is typed in them. */
+/** @type {NodeListOf<HTMLInputElement>} */
+const inputs = document.querySelectorAll("input[name=author]");
+
+/** Fills the page's fields for the name, and remembers what is typed in them. */
 export function rememberAuthor() {
   try {
     for (const input of inputs) {
-      input.value ||= localStorage.getItem(key) ?? "";
-      input.addEventListener("input", () => localStorage.setItem(key, input.value));
+      if (input.value === "") input.value = localStorage.getItem(storageKey) ?? "";
+      input.addEventListener("input", () => localStorage.setItem(storageKey, input.value));
     }
   } catch {
     // With storage turned off, the name is typed on each page.
@@ -16,10 +18,12 @@ export function rememberAuthor() {
 }
 
 /**
- * Adds the author to an API path, with any other parameters.
+ * Adds a query to an API path, with the author and any other parameters.
  * @param {string} path
- * @param {Record<string, string>} [query]
+ * @param {Record<string, string>} [parameters]
  */
-export function signed(path, query) {
-  return `${path}?${new URLSearchParams({ ...query, author: inputs[0]?.value.trim() ?? "" })}`;
+export function withAuthor(path, parameters) {
+  const author = inputs[0]?.value.trim() ?? "";
+  const query = new URLSearchParams({ ...parameters, author });
+  return `${path}?${query}`;
 }

@@ -1,27 +1,62 @@
-// One video, kept on the session's clock: exact to the frame when paused.
+// One video, kept on the session's clock. When it is paused, it shows exactly the right frame. Times are in seconds.
 
-import { add, api, nextEvent, setText } from "./dom.js";
-import { upTo } from "./drive.js";
+import { apiPrefix, callAPI } from "./api.js";
+import { addElement, nextEvent, setText } from "./dom.js";
+import { clamp, countUpTo, microsPerSecond } from "./numbers.js";
+import { VideoClock } from "./videoclock.js";
 
-/** @typedef {import("./drive.js").Link} Link */
-/** @typedef {{t: number, video_t: number}} Frame */
+/** @import {VideoLink} from "./drive.js" */
 
 /**
- * Maps a time through sync points, at its own pace beyond them.
- * @param {number[][]} points
- * @param {number} t
- * @param {0 | 1} from 0 for a video time and 1 for a session time.
+ * @typedef {object} Frame
+ * @property {number} t The session time from which it is shown.
+ * @property {number} video_t Where to find it on the video's own clock.
  */
-function through(points, t, from) {
-  const i = upTo(points, t, (p) => p[from]);
-  const [a, b] = [points[Math.max(i - 1, 0)], points[i]];
-  const pace = i > 0 && b ? (b[1 - from] - a[1 - from]) / (b[from] - a[from]) : 1;
-  return a[1 - from] + (t - a[from]) * pace;
+
+const noFrame = -1;
+
+// These stand in for what a video with no index does not state, and bound the list of its frames.
+const assumedFrameRate = 30;
+const assumedDuration = 3600;
+const maxCountedFrames = 2e6;
+
+// Below this pace, a video is shown frame by frame instead of being played.
+const slowestPlayedPace = 0.1;
+
+// A video that is further off than this, at the usual pace, jumps to the right time.
+const maxLag = 0.25;
+
+// A smaller lag is made up by playing a little faster or slower, which does not stutter. The pace changes by a share
+// for each second of lag, up to a limit, and a very small change is not worth making.
+const catchUpPerSecond = 3;
+const maxCatchUp = 0.3;
+const smallestRateChange = 0.03;
+
+// Browsers refuse a playback rate outside these.
+const slowestPlaybackRate = 0.07;
+const fastestPlaybackRate = 16;
+
+// A seek to a frame's very start could be rounded to the frame before, so it goes this far into the frame.
+const seekMargin = 0.0005;
+
+// How long to wait for the picture to change after a seek, and how often to look. Without stills, the frame that is
+// held is partly a guess, so it is not awaited for long.
+const stillWaitMilliseconds = 5000;
+const guessWaitMilliseconds = 100;
+const pollMilliseconds = 2;
+
+/** @param {Element} parent */
+function addVideo(parent) {
+  const video = addElement(parent, "video");
+  video.muted = true;
+  video.playsInline = true;
+  video.preload = "auto";
+  return video;
 }
 
 /**
- * Returns the video time of the picture that a canvas would get: NaN if there is
- * none yet, and undefined if it is another site's.
+ * Returns the video time of the picture that a canvas would get from a stream. It is NaN if there is no picture yet,
+ * and undefined if the picture cannot be read, as when it is another site's.
  * @param {HTMLVideoElement} stream
  */
 function pictureTime(stream) {
@@ -29,158 +64,264 @@ function pictureTime(stream) {
     const picture = new VideoFrame(stream);
     const { timestamp } = picture;
     picture.close();
-    return timestamp / 1e6;
+    return timestamp / microsPerSecond;
   } catch (error) {
-    return error instanceof DOMException && error.name === "InvalidStateError" ? Number.NaN : undefined;
+    const hasNoPicture = error instanceof DOMException && error.name === "InvalidStateError";
+    return hasNoPicture ? Number.NaN : undefined;
   }
 }
 
+/** @param {HTMLVideoElement} stream */
+function isLoadingFrame(stream) {
+  if (!stream.src || stream.error) return false;
+  return stream.seeking || stream.readyState < stream.HAVE_CURRENT_DATA;
+}
+
+/**
+ * A camera has two video elements, one over the other. Browsers seek exactly only where the frame rate is constant, so
+ * a paused WebM is shown from "stills": a second stream of the same frames that has such a rate.
+ */
 export class Camera {
   /**
    * @param {Element} parent
-   * @param {string} session
-   * @param {Link} link
-   * @param {() => void} changed Called when it has frames to show.
+   * @param {string} sessionID
+   * @param {VideoLink} link
+   * @param {() => void} onChange Called when the camera has frames to show, or has failed.
    */
-  constructor(parent, session, link, changed) {
+  constructor(parent, sessionID, link, onChange) {
     this.link = link;
-    this.path = `/sessions/${session}/videos/${link.name}`;
-    this.points = [[0, link.offset_s], ...(link.sync ?? []).map((p) => [p.video_s, p.session_s])];
-    this.figure = add(parent, "figure", "camera dark");
-    const element = () => Object.assign(add(this.figure, "video"), { muted: true, playsInline: true, preload: "auto" });
-    // Browsers seek exactly only where the frame rate is constant, so a paused
-    // WebM is shown from a second stream of the same frames that has such a rate.
-    this.still = element();
-    this.video = element();
-    this.stillLength = 0;
-    this.running = false;
-    this.caption = add(this.figure, "figcaption", "", link.name);
-    /** @type {Frame[]} */
+    this.path = `/sessions/${sessionID}/videos/${link.name}`;
+    this.clock = new VideoClock(link);
+    this.figure = addElement(parent, "figure", "camera dark");
+    /** The stream that is shown while paused, if the video has stills. */
+    this.stills = addVideo(this.figure);
+    /** The stream that is played. Without stills, it is also shown while paused. */
+    this.video = addVideo(this.figure);
+    this.caption = addElement(this.figure, "figcaption", "", link.name);
+
+    /** @type {Frame[]} Every frame of the video. It is empty until the video has loaded. */
     this.frames = [];
+    /** The session time at which the last frame stops being shown. */
     this.end = 0;
-    /** The frame that was last sought, or -1 while the video runs by itself. */
-    this.sought = -1;
-    this.trouble = "";
+    /** How long each frame lasts in the stream of stills, or 0 if the video has no stills. */
+    this.stillDuration = 0;
+    /** Whether the video is running by itself, instead of being held at a frame. */
+    this.isPlaying = false;
+    /** The index of the frame that was last sought, or noFrame while the video is running by itself. */
+    this.heldFrame = noFrame;
+    /** Why the video cannot be shown, or "". */
+    this.problem = "";
+
     this.video.addEventListener("loadedmetadata", () => {
-      if (link.media_type !== "video/webm") this.countFrames();
-      changed();
+      if (!this.hasIndex) this.countFrames();
+      onChange();
     });
-    this.still.addEventListener("loadedmetadata", changed);
-    for (const video of [this.still, this.video]) video.addEventListener("seeked", () => this.reveal());
     this.video.addEventListener("error", () => {
-      this.trouble = "this browser cannot play it";
-      changed();
+      this.problem = "this browser cannot play it";
+      onChange();
     });
+    this.video.addEventListener("seeked", () => this.switchStream());
+    this.stills.addEventListener("loadedmetadata", onChange);
+    this.stills.addEventListener("seeked", () => this.switchStream());
+  }
+
+  /** Whether the server knows the time of each frame. */
+  get hasIndex() {
+    return this.link.media_type === "video/webm";
+  }
+
+  get hasStills() {
+    return this.stillDuration > 0;
   }
 
   async load() {
-    if (!this.link.sha256) return this.offer(this.link.uri ?? "");
-    if (this.link.media_type === "video/webm") {
-      ({ frames: this.frames, end: this.end, still_s: this.stillLength = 0 } = await api(`${this.path}/frames`));
+    const isStored = Boolean(this.link.sha256);
+    if (!isStored) {
+      this.offerReference(this.link.uri ?? "");
+      return;
     }
-    if (this.stillLength) this.still.src = `/api/v1${this.path}/stills`;
-    this.video.src = `/api/v1${this.path}/play`;
+    if (this.hasIndex) {
+      const index = await callAPI(`${this.path}/frames`);
+      this.frames = index.frames;
+      this.end = index.end;
+      this.stillDuration = index.still_s ?? 0;
+    }
+    if (this.hasStills) this.stills.src = `${apiPrefix}${this.path}/stills`;
+    this.video.src = `${apiPrefix}${this.path}/play`;
   }
 
   /**
-   * A video that is kept elsewhere is fetched only when the user asks.
+   * Offers to open a video that is kept elsewhere. It is fetched only when the user asks.
    * @param {string} uri
    */
-  offer(uri) {
-    const offer = add(this.figure, "div", "offer");
+  offerReference(uri) {
+    const offer = addElement(this.figure, "div", "offer");
     /** @param {string} source */
     const open = (source) => {
       this.video.src = source;
       offer.remove();
     };
-    add(offer, "p", "", uri);
-    if (/^https?:\/\//i.test(uri)) add(offer, "button", "button", "Play it from there").addEventListener("click", () => open(uri));
-    const picker = Object.assign(add(add(offer, "label", "", "Open it from this computer"), "input"), { type: "file" });
-    picker.addEventListener("change", () => picker.files?.[0] && open(URL.createObjectURL(picker.files[0])));
+    addElement(offer, "p", "", uri);
+
+    if (/^https?:\/\//i.test(uri)) {
+      const button = addElement(offer, "button", "button", "Play it from there");
+      button.addEventListener("click", () => open(uri));
+    }
+
+    const label = addElement(offer, "label", "", "Open it from this computer");
+    const picker = addElement(label, "input");
+    picker.type = "file";
+    picker.addEventListener("change", () => {
+      const file = picker.files?.[0];
+      if (file) open(URL.createObjectURL(file));
+    });
   }
 
-  /** With no index, frames are counted from the stated rate. */
+  /** Lists the frames of a video that has no index, from its stated rate. */
   countFrames() {
-    const rate = this.link.frame_rate || 30;
-    const length = Number.isFinite(this.video.duration) ? this.video.duration : 3600;
-    const at = (/** @type {number} */ k) => ({ t: through(this.points, k / rate, 0), video_t: (k + 0.5) / rate });
-    this.frames = Array.from({ length: Math.min(Math.ceil(length * rate - 0.01), 2e6) }, (_, k) => at(k));
-    this.end = through(this.points, length, 0);
+    const rate = this.link.frame_rate || assumedFrameRate;
+    const duration = Number.isFinite(this.video.duration) ? this.video.duration : assumedDuration;
+    const roundingSlack = 0.01; // of a frame
+    const count = Math.min(Math.ceil(duration * rate - roundingSlack), maxCountedFrames);
+    this.frames = [];
+    for (let i = 0; i < count; i++) {
+      const middle = (i + 0.5) / rate;
+      this.frames.push({ t: this.clock.toSession(i / rate), video_t: middle });
+    }
+    this.end = this.clock.toSession(duration);
   }
 
   /**
-   * Returns the frame that shows at a session time, or -1.
+   * Returns the index of the frame that is shown at a session time, or noFrame.
    * @param {number} t
    */
   frameAt(t) {
-    return t <= this.end ? upTo(this.frames, t, (f) => f.t) - 1 : -1;
+    if (t > this.end) return noFrame;
+    return countUpTo(this.frames, t, (frame) => frame.t) - 1;
+  }
+
+  /**
+   * Returns the session time of the frame before or after the one that is shown at t, if both exist.
+   * @param {number} t
+   * @param {1 | -1} direction
+   * @returns {number | undefined}
+   */
+  neighbourTime(t, direction) {
+    const frame = this.frameAt(t);
+    if (frame === noFrame) return undefined;
+    return this.frames[frame + direction]?.t;
   }
 
   /**
    * @param {number | undefined} t The session time, if there is one to show.
-   * @param {number} pace How fast it is running; 0 when paused.
+   * @param {number} pace How fast session time is running. It is 0 when paused.
    */
   show(t, pace) {
-    const { video, frames } = this;
-    const i = t === undefined ? -1 : this.frameAt(t);
-    this.figure.classList.toggle("dark", i < 0);
-    const state = i < 0 ? "no video at this time" : `frame ${i}`;
-    setText(this.caption, frames.length || this.trouble ? `${this.link.name} · ${this.trouble || state}` : this.link.name);
-    if (t === undefined || i < 0 || video.readyState === 0) return video.pause();
-    this.running = pace >= 0.1;
-    if (!this.running) return this.hold(i);
-    const behind = through(this.points, t, 1) - video.currentTime;
-    this.sought = -1;
-    if (video.seeking) return;
-    if (Math.abs(behind) > 0.25 * Math.max(pace, 1)) video.currentTime += behind;
-    this.reveal();
-    // A small lag is made up by running a little faster, which does not stutter.
-    const rate = Math.min(Math.max(pace * (1 + Math.min(Math.max(behind * 3, -0.3), 0.3)), 0.07), 16);
-    if (Math.abs(rate / video.playbackRate - 1) > 0.03) video.playbackRate = rate;
-    if (video.paused && !video.ended) video.play().catch(() => {}); // a pause came first
-  }
-
-  /** @param {number} i */
-  hold(i) {
-    this.video.pause();
-    if (i === this.sought || (this.stillLength && this.still.readyState === 0)) return;
-    this.sought = i;
-    // At a frame's very start, rounding could give the one before.
-    if (this.stillLength) this.still.currentTime = (i + 0.5) * this.stillLength;
-    else this.video.currentTime = this.frames[i].video_t + 0.0005;
-  }
-
-  /** Resolves once the frame that is held can be read, or never will be. */
-  async settle() {
-    const stream = this.stillLength ? this.still : this.video;
-    while (stream.src && !stream.error && (stream.seeking || stream.readyState < stream.HAVE_CURRENT_DATA)) {
-      await nextEvent(stream, "seeked", "loadeddata", "canplay", "error");
+    const frame = t === undefined ? noFrame : this.frameAt(t);
+    this.figure.classList.toggle("dark", frame === noFrame);
+    setText(this.caption, this.captionFor(frame));
+    if (t === undefined || frame === noFrame || this.video.readyState === this.video.HAVE_NOTHING) {
+      this.video.pause();
+      return;
     }
-    if (!stream.src) return;
-    // A seek can end before the picture has changed. Without stills, the frame
-    // that is held is partly a guess, so it is not awaited for long.
-    const patience = performance.now() + (this.stillLength ? 5000 : 100);
-    while (!stream.error && this.lags(stream) && performance.now() < patience) await new Promise((resolve) => setTimeout(resolve, 2));
-    this.reveal();
+    this.isPlaying = pace >= slowestPlayedPace;
+    if (this.isPlaying) {
+      this.play(t, pace);
+    } else {
+      this.hold(frame);
+    }
+  }
+
+  /** @param {number} frame */
+  captionFor(frame) {
+    const { name } = this.link;
+    if (this.problem) return `${name} · ${this.problem}`;
+    if (this.frames.length === 0) return name;
+    if (frame === noFrame) return `${name} · no video at this time`;
+    return `${name} · frame ${frame}`;
   }
 
   /**
-   * Reports whether a stream's picture is another than the frame that is held.
-   * @param {HTMLVideoElement} stream
+   * Keeps the video running in step with the session.
+   * @param {number} t
+   * @param {number} pace
    */
-  lags(stream) {
-    const t = this.sought < 0 ? undefined : pictureTime(stream);
-    if (t === undefined) return false;
-    const [before, held] = [this.frames[this.sought - 1], this.frames[this.sought]];
-    const length = this.stillLength || held.video_t - (before?.video_t ?? Number.NEGATIVE_INFINITY);
-    return !(t <= stream.currentTime && stream.currentTime < t + length);
+  play(t, pace) {
+    const { video } = this;
+    this.heldFrame = noFrame;
+    if (video.seeking) return;
+
+    const lag = this.clock.toVideo(t) - video.currentTime;
+    if (Math.abs(lag) > maxLag * Math.max(pace, 1)) video.currentTime += lag;
+    this.switchStream();
+
+    const catchUp = clamp(lag * catchUpPerSecond, -maxCatchUp, maxCatchUp);
+    const rate = clamp(pace * (1 + catchUp), slowestPlaybackRate, fastestPlaybackRate);
+    if (Math.abs(rate / video.playbackRate - 1) > smallestRateChange) video.playbackRate = rate;
+
+    if (video.paused && !video.ended) {
+      video.play().catch(() => {
+        // The video was paused again before it could start.
+      });
+    }
   }
 
-  /** Changes to the stream that is wanted once it has arrived, so that nothing flickers. */
-  reveal() {
-    const [wanted, other] = this.stillLength && !this.running ? [this.still, this.video] : [this.video, this.still];
+  /**
+   * Pauses the video at a frame.
+   * @param {number} frame
+   */
+  hold(frame) {
+    this.video.pause();
+    const stillsAreLoading = this.hasStills && this.stills.readyState === this.stills.HAVE_NOTHING;
+    if (frame === this.heldFrame || stillsAreLoading) return;
+    this.heldFrame = frame;
+    if (this.hasStills) {
+      this.stills.currentTime = (frame + 0.5) * this.stillDuration;
+    } else {
+      this.video.currentTime = this.frames[frame].video_t + seekMargin;
+    }
+  }
+
+  /** Resolves once the frame that is held can be drawn on a canvas, or never will be. */
+  async waitForFrame() {
+    const stream = this.hasStills ? this.stills : this.video;
+    while (isLoadingFrame(stream)) {
+      await nextEvent(stream, "seeked", "loadeddata", "canplay", "error");
+    }
+    if (!stream.src) return;
+
+    // A seek can end before the picture has changed.
+    const deadline = performance.now() + (this.hasStills ? stillWaitMilliseconds : guessWaitMilliseconds);
+    while (!stream.error && this.hasStalePicture(stream) && performance.now() < deadline) {
+      await new Promise((resolve) => setTimeout(resolve, pollMilliseconds));
+    }
+    this.switchStream();
+  }
+
+  /**
+   * Reports whether a stream's picture is known not to be the frame that is held.
+   * @param {HTMLVideoElement} stream
+   */
+  hasStalePicture(stream) {
+    if (this.heldFrame === noFrame) return false;
+    const start = pictureTime(stream);
+    if (start === undefined) return false;
+    const isCurrent = start <= stream.currentTime && stream.currentTime < start + this.heldFrameDuration();
+    return !isCurrent;
+  }
+
+  /** Returns how long the held frame lasts in its stream. Without stills, it is the time since the frame before. */
+  heldFrameDuration() {
+    if (this.hasStills) return this.stillDuration;
+    if (this.heldFrame === 0) return Infinity;
+    return this.frames[this.heldFrame].video_t - this.frames[this.heldFrame - 1].video_t;
+  }
+
+  /** Shows the stream that suits playing or pausing. It waits for that stream's seek to end, so nothing flickers. */
+  switchStream() {
+    const wanted = this.hasStills && !this.isPlaying ? this.stills : this.video;
     if (wanted.seeking) return;
-    wanted.classList.add("shown");
-    other.classList.remove("shown");
+    this.stills.classList.toggle("shown", wanted === this.stills);
+    this.video.classList.toggle("shown", wanted === this.video);
   }
 }

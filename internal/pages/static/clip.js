@@ -1,101 +1,196 @@
-// The dialog that saves a range of the replay as a video.
+// The dialog that saves a range of the replay as a video. Times are in seconds.
 
-import { clock, fieldsOf, find, setText, tell } from "./dom.js";
-import { film, maxFrames } from "./film.js";
+import { apiPrefix } from "./api.js";
+import { find, readFields, setText, showStatus } from "./dom.js";
+import { maxFrames, recordFrames } from "./film.js";
+import { formatTime } from "./format.js";
 
-/** @typedef {import("./player.js").Player} Player */
+/** @import {Player} from "./player.js" */
 
-const dialog = find("#clip", HTMLDialogElement);
-const form = find("form", HTMLFormElement, dialog);
-const controls = find("fieldset", HTMLFieldSetElement, dialog);
-const bar = find("progress", HTMLProgressElement, dialog);
-const status = find("#clip-status", HTMLElement);
-const file = find("#clip-file", HTMLAnchorElement);
-const cancel = find("#clip-cancel", HTMLButtonElement);
+/**
+ * @typedef {object} Clip What is to be recorded.
+ * @property {number} from
+ * @property {number} rate In frames a second.
+ * @property {number} frames
+ * @property {boolean} isCutShort Whether the range that was asked for has more frames than a clip holds.
+ */
 
-/** @param {Player} player */
-function takeOf(player) {
-  const text = fieldsOf(form);
-  const [from, to, rate] = [Number(text("from")), Math.min(Number(text("to")), player.duration), Number(text("rate"))];
-  const wanted = Math.ceil((to - from) * rate - 1e-4);
-  if (!(wanted > 0)) throw new Error(`A clip must start before its end, and before the drive's at ${player.duration.toFixed(3)} s.`);
-  return { from, rate, frames: Math.min(wanted, maxFrames), full: wanted > maxFrames };
-}
+// With no loop, the dialog offers this much from the cursor on. It starts early enough not to be very short.
+const offeredLength = 10;
+const shortestOfferedLength = 1;
 
-/** @param {ReturnType<typeof takeOf>} take */
-function describe({ from, rate, frames, full }) {
-  const range = `${frames.toLocaleString("en")} frames, from ${clock(from, 3)} to ${clock(from + frames / rate, 3)}.`;
-  return full ? `${range} That is the most that a clip holds, so the rest of the range is left out.` : range;
+/** @param {Clip} clip */
+function describe({ from, rate, frames, isCutShort }) {
+  const to = from + frames / rate;
+  const range = `${frames.toLocaleString("en")} frames, from ${formatTime(from, 3)} to ${formatTime(to, 3)}.`;
+  if (!isCutShort) return range;
+  return `${range} That is the most that a clip holds, so the rest of the range is left out.`;
 }
 
 /**
+ * Returns the range that the dialog opens with.
  * @param {Player} player
- * @param {ReturnType<typeof takeOf>} take
- * @param {AbortSignal} signal
  */
-async function save(player, take, signal) {
-  const { id } = player.drives[0];
-  tell(status, `Recording ${describe(take)}`);
-  Object.assign(bar, { max: take.frames, value: 0 });
-  const { width, height, body } = await film(player, take, (value) => Object.assign(bar, { value }), signal);
-  const response = await fetch(`/api/v1/sessions/${id}/clip?width=${width}&height=${height}`, { method: "POST", body, signal });
-  if (!response.ok) throw new Error((await response.json()).detail);
-  const video = await response.blob();
-  URL.revokeObjectURL(file.href);
-  const download = `${id}-${Math.floor(take.from)}s.webm`;
-  Object.assign(file, { href: URL.createObjectURL(video), download, textContent: download, hidden: false }).click();
-  tell(status, `Saved ${describe(take)}`);
+function offeredRange({ t, loop, duration }) {
+  if (loop) return loop;
+  const latestStart = duration - shortestOfferedLength;
+  const from = Math.max(Math.min(t, latestStart), 0);
+  return { from, to: Math.min(from + offeredLength, duration) };
 }
 
-/** @param {boolean} busy */
-function setBusy(busy) {
-  controls.disabled = busy;
-  bar.hidden = !busy;
-  setText(cancel, busy ? "Cancel" : "Close");
-  cancel.focus();
-}
+export class ClipDialog {
+  /** @param {Player} player */
+  constructor(player) {
+    this.player = player;
+    this.dialog = find("#clip", HTMLDialogElement);
+    this.form = find("form", HTMLFormElement, this.dialog);
+    this.fields = find("fieldset", HTMLFieldSetElement, this.dialog);
+    this.progress = find("progress", HTMLProgressElement, this.dialog);
+    this.status = find("#clip-status", HTMLElement);
+    this.fileLink = find("#clip-file", HTMLAnchorElement);
+    this.cancelButton = find("#clip-cancel", HTMLButtonElement);
+    /** @type {AbortController | undefined} Cancels the recording that is under way. There is none at other times. */
+    this.recording = undefined;
+  }
 
-/** @param {Player} player */
-export function wireClip(player) {
-  /** @type {AbortController | undefined} */
-  let recording;
-  const preview = () => {
-    try {
-      tell(status, describe(takeOf(player)));
-    } catch (error) {
-      tell(status, error);
+  wire() {
+    find("#clip-open", HTMLElement).addEventListener("click", () => this.open());
+    this.form.addEventListener("input", () => this.preview());
+    this.form.addEventListener("submit", (event) => this.submit(event));
+    this.dialog.addEventListener("close", () => this.recording?.abort());
+    this.cancelButton.addEventListener("click", () => {
+      if (this.recording) {
+        this.recording.abort();
+      } else {
+        this.dialog.close();
+      }
+    });
+  }
+
+  open() {
+    this.player.pause();
+    const { from, to } = offeredRange(this.player);
+    this.setTime("from", from);
+    this.setTime("to", to);
+
+    const canRecord = "VideoEncoder" in window;
+    this.fields.disabled = !canRecord;
+    if (canRecord) {
+      this.preview();
+    } else {
+      const why = "Recording needs WebCodecs. This browser lacks it, or offers it only on localhost and over HTTPS.";
+      showStatus(this.status, new Error(why));
     }
-  };
-  find("#clip-open", HTMLElement).addEventListener("click", () => {
-    player.play(false);
-    const start = Math.max(Math.min(player.t, player.duration - 1), 0);
-    const [from, to] = player.loop ?? [start, Math.min(start + 10, player.duration)];
-    for (const [name, t] of Object.entries({ from, to }))
-      find(`[name=${name}]`, HTMLInputElement, form).value = String(Number(t.toFixed(3)));
-    controls.disabled = !("VideoEncoder" in window);
-    if (!controls.disabled) preview();
-    else tell(status, new Error("Recording needs WebCodecs. This browser lacks it, or offers it only on localhost and over HTTPS."));
-    dialog.showModal();
-  });
-  form.addEventListener("input", preview);
-  form.addEventListener("submit", async (event) => {
+    this.dialog.showModal();
+  }
+
+  /**
+   * @param {"from" | "to"} name
+   * @param {number} t
+   */
+  setTime(name, t) {
+    const input = find(`[name=${name}]`, HTMLInputElement, this.form);
+    input.value = String(Number(t.toFixed(3)));
+  }
+
+  /**
+   * Returns the clip that the form asks for, and throws if it would be empty.
+   * @returns {Clip}
+   */
+  readClip() {
+    const { duration } = this.player;
+    const field = readFields(this.form);
+    const from = Number(field("from"));
+    const to = Math.min(Number(field("to")), duration);
+    const rate = Number(field("rate"));
+    const roundingSlack = 1e-4; // of a frame
+    const wantedFrames = Math.ceil((to - from) * rate - roundingSlack);
+    if (Number.isNaN(wantedFrames) || wantedFrames <= 0) {
+      throw new Error(`A clip must start before its end, and before the drive's at ${duration.toFixed(3)} s.`);
+    }
+    return { from, rate, frames: Math.min(wantedFrames, maxFrames), isCutShort: wantedFrames > maxFrames };
+  }
+
+  /** Says what would be recorded, or why nothing can be. */
+  preview() {
+    try {
+      showStatus(this.status, describe(this.readClip()));
+    } catch (error) {
+      showStatus(this.status, error);
+    }
+  }
+
+  /**
+   * Records the clip, and then puts the player back as it was.
+   * @param {SubmitEvent} event
+   */
+  async submit(event) {
     event.preventDefault();
-    const { t, strips } = player;
-    const view = /** @type {const} */ ([strips.from, strips.to - strips.from]);
-    recording = new AbortController();
+    const cursor = this.player.t;
+    const { from, span } = this.player.strips;
+    this.recording = new AbortController();
+    const { signal } = this.recording;
     try {
-      const take = takeOf(player); // before its fields are disabled
-      file.hidden = true;
-      setBusy(true);
-      await save(player, take, recording.signal);
+      // A disabled field cannot be read, so this comes before setBusy.
+      const clip = this.readClip();
+      this.fileLink.hidden = true;
+      this.setBusy(true);
+      showStatus(this.status, `Recording ${describe(clip)}`);
+      const video = await this.record(clip, signal);
+      this.download(video, `${this.player.drive.id}-${Math.floor(clip.from)}s.webm`);
+      showStatus(this.status, `Saved ${describe(clip)}`);
     } catch (error) {
-      tell(status, recording.signal.aborted ? "Cancelled. Nothing was saved." : error);
+      showStatus(this.status, signal.aborted ? "Cancelled. Nothing was saved." : error);
     }
-    recording = undefined;
-    setBusy(false);
-    player.view(...view);
-    player.seek(t);
-  });
-  cancel.addEventListener("click", () => (recording ? recording.abort() : dialog.close()));
-  dialog.addEventListener("close", () => recording?.abort());
+    this.recording = undefined;
+    this.setBusy(false);
+    this.player.setView(from, span);
+    this.player.seek(cursor);
+  }
+
+  /** @param {boolean} isBusy */
+  setBusy(isBusy) {
+    this.fields.disabled = isBusy;
+    this.progress.hidden = !isBusy;
+    setText(this.cancelButton, isBusy ? "Cancel" : "Close");
+    this.cancelButton.focus();
+  }
+
+  /**
+   * Encodes a clip's frames, and has the server make a WebM of them.
+   * @param {Clip} clip
+   * @param {AbortSignal} signal
+   */
+  async record(clip, signal) {
+    /** @param {number} framesDone */
+    const showProgress = (framesDone) => {
+      this.progress.value = framesDone;
+    };
+    this.progress.max = clip.frames;
+    showProgress(0);
+    const { width, height, body } = await recordFrames(this.player, clip, showProgress, signal);
+
+    const url = `${apiPrefix}/sessions/${this.player.drive.id}/clip?width=${width}&height=${height}`;
+    const response = await fetch(url, { method: "POST", body, signal });
+    if (!response.ok) {
+      const problem = await response.json();
+      throw new Error(problem.detail);
+    }
+    return response.blob();
+  }
+
+  /**
+   * Saves a video, and leaves a link by which to save it again.
+   * @param {Blob} video
+   * @param {string} name
+   */
+  download(video, name) {
+    const link = this.fileLink;
+    URL.revokeObjectURL(link.href); // frees the clip before this one
+    link.href = URL.createObjectURL(video);
+    link.download = name;
+    link.textContent = name;
+    link.hidden = false;
+    link.click();
+  }
 }

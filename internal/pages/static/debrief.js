@@ -1,189 +1,156 @@
-// The replay page's panel for the debrief: the score, the list of moments, and the journal.
+// The replay page's panel for the debrief. It sends edits, and keeps the score and the lists up to date with them.
 
-import { signed } from "./author.js";
-import { add, api, clock, find, json, setText, tell } from "./dom.js";
-import { Editor, targetOf } from "./editor.js";
-import { glyphs, pinClass } from "./strips.js";
+import { callAPI, jsonRequest } from "./api.js";
+import { withAuthor } from "./author.js";
+import { addElement, find, messageOf, setText, showStatus } from "./dom.js";
+import { Editor } from "./editor.js";
+import { noValue } from "./format.js";
+import { showJournal } from "./journal.js";
+import { MomentList } from "./moments.js";
 
-/** @typedef {import("./drive.js").Pin} Pin */
-/** @typedef {{n: number, at: string, author?: string, summary: string, undone?: boolean, skipped?: string, undo?: number, redo?: number}} Entry */
+/** @import {Report} from "./drive.js" */
+/** @import {JournalEntry} from "./journal.js" */
+/** @import {Player} from "./player.js" */
 
 /**
  * @param {HTMLElement} element
- * @param {import("./drive.js").Report} report
+ * @param {Report} report
  */
 function showScore(element, { score, tags }) {
-  const verdict = ["failed", "passed"].find((tag) => tags.includes(tag)) ?? "";
-  element.replaceChildren(score === null ? "–" : String(Number(score.toFixed(1))), " ");
-  if (verdict) add(element, "span", `badge ${verdict}`, verdict);
+  const text = score === null ? noValue : String(Number(score.toFixed(1)));
+  element.replaceChildren(text, " ");
+  const verdict = ["failed", "passed"].find((tag) => tags.includes(tag));
+  if (verdict) addElement(element, "span", `badge ${verdict}`, verdict);
 }
 
 /**
- * Fills a list again, and keeps its place and the keyboard's.
- * @param {HTMLElement} list
- * @param {string} empty What it says with no items.
- * @param {() => void} fill
+ * Shows the score, and beside it the score as driven if there are corrections.
+ * @param {Report} report
  */
-function refill(list, empty, fill) {
-  const { scrollTop } = list;
-  const focused = list.contains(document.activeElement) ? document.activeElement?.closest("li")?.dataset.key : undefined;
-  list.replaceChildren();
-  fill();
-  if (list.childElementCount === 0) add(list, "li", "note", empty);
-  list.scrollTop = scrollTop;
-  if (focused === undefined) return;
-  const item = [...list.querySelectorAll("li")].find((li) => li.dataset.key === focused);
-  ([...(item?.querySelectorAll("button") ?? [])].at(-1) ?? list).focus();
+function showScores(report) {
+  showScore(find("#score", HTMLElement), report);
+  showScore(find("#score-driven", HTMLElement), report.as_driven ?? report);
+  setText(find("#score-name", HTMLElement), report.as_driven ? "As edited" : "Score");
+  find("#driven", HTMLElement).hidden = !report.as_driven;
 }
 
-/**
- * Adds the button that acts on an item.
- * @param {HTMLElement} item
- * @param {string} verb
- * @param {string} what
- * @param {() => void} run
- */
-function addAction(item, verb, what, run) {
-  const button = add(add(item, "span", "edits"), "button", "button small", verb);
-  button.ariaLabel = `${verb}: ${what}`;
-  button.addEventListener("click", run);
+function wireTabs() {
+  const tabs = document.querySelectorAll("#debrief [aria-controls]");
+  /** @param {Element} chosen */
+  const choose = (chosen) => {
+    for (const tab of tabs) {
+      const panel = find(`#${tab.getAttribute("aria-controls")}`, HTMLElement);
+      tab.ariaPressed = String(tab === chosen);
+      panel.hidden = tab !== chosen;
+    }
+  };
+  for (const tab of tabs) {
+    tab.addEventListener("click", () => choose(tab));
+  }
 }
 
 export class Debrief {
-  /** @param {import("./player.js").Player} player */
+  /** @param {Player} player */
   constructor(player) {
     this.player = player;
-    this.drive = player.drives[0];
-    this.path = `/sessions/${this.drive.id}/journal`;
+    this.journalPath = `/sessions/${player.drive.id}/journal`;
     this.status = find("#edit-status", HTMLElement);
-    this.busy = false;
-    /** How many entries the journal had when it was last shown. */
-    this.entries = 0;
-    /** @type {{pin: Pin, item: HTMLElement}[]} */
-    this.items = [];
-    /** @type {Element | null} The first of them that the cursor is in. */
-    this.current = null;
-    this.editor = new Editor(player, (edit) => this.send("", json("POST", edit)));
-    const tabs = [...document.querySelectorAll("#debrief [aria-controls]")];
-    for (const chosen of tabs) {
-      chosen.addEventListener("click", () => {
-        for (const tab of tabs) {
-          tab.ariaPressed = String(tab === chosen);
-          find(`#${tab.getAttribute("aria-controls")}`, HTMLElement).hidden = tab !== chosen;
-        }
-      });
-    }
+    /** Whether an edit is on its way. No other is sent meanwhile, so a double click is one edit. */
+    this.isSaving = false;
+    /** How many entries the journal had when it was last shown. A journal only grows, so more means new edits. */
+    this.shownEntries = 0;
+
+    this.editor = new Editor(player, (edit) => this.save(this.journalPath, jsonRequest("POST", edit)));
+    this.moments = new MomentList({
+      seek: (t) => player.seek(t),
+      undo: (edit) => this.undoOrRedo(edit, "undo"),
+      dismiss: (fault) => this.editor.openFor("dismiss_fault", fault),
+      move: (mark) => this.editor.openFor("move_mark", mark),
+    });
+    wireTabs();
     // Another instructor, or another tab, may have edited meanwhile.
-    window.addEventListener("focus", () => this.busy || this.refresh().catch((error) => tell(this.status, error)));
+    window.addEventListener("focus", () => {
+      if (!this.isSaving) this.refresh().catch((error) => showStatus(this.status, error));
+    });
     this.showResult();
   }
 
   /**
-   * Adds to the journal, and shows what came of it.
-   * @param {string} action What follows the journal's path.
+   * @param {number} n The number of a journal entry.
+   * @param {"undo" | "redo"} action
+   */
+  undoOrRedo(n, action) {
+    return this.save(`${this.journalPath}/${n}/${action}`, { method: "POST" });
+  }
+
+  /**
+   * Adds to the journal, shows what came of it, and reports whether the server took the edit.
+   * @param {string} path
    * @param {RequestInit} request
    */
-  async send(action, request = { method: "POST" }) {
-    if (this.busy) return false; // a double click is one edit
-    this.busy = true;
-    tell(this.status, "Saving…");
-    let outcome = await api(signed(this.path + action), request).catch((/** @type {Error} */ error) => error);
-    const taken = !(outcome instanceof Error);
-    // A refusal may be for what someone else has just done, so that is shown too.
-    await this.refresh().catch((error) => {
-      if (taken) outcome = new Error(`The edit is saved, but the page could not show it: ${error.message}`);
-    });
-    tell(this.status, outcome instanceof Error ? outcome : outcome.summary);
-    this.busy = false;
-    return taken;
+  async save(path, request) {
+    if (this.isSaving) return false;
+    this.isSaving = true;
+    showStatus(this.status, "Saving…");
+
+    let outcome;
+    let isSaved = false;
+    try {
+      /** @type {JournalEntry} */
+      const entry = await callAPI(withAuthor(path), request);
+      outcome = entry.summary;
+      isSaved = true;
+    } catch (error) {
+      outcome = error;
+    }
+    // A refusal may be due to what someone else has just done, so the page catches up in either case.
+    try {
+      await this.refresh();
+    } catch (error) {
+      if (isSaved) outcome = new Error(`The edit is saved, but the page could not show it: ${messageOf(error)}`);
+    }
+
+    showStatus(this.status, outcome);
+    this.isSaving = false;
+    return isSaved;
+  }
+
+  /** @returns {Promise<JournalEntry[]>} */
+  async fetchJournal() {
+    const journal = await callAPI(this.journalPath);
+    return journal.items;
+  }
+
+  /** Shows the journal for the first time. */
+  async loadJournal() {
+    this.showEntries(await this.fetchJournal());
   }
 
   /** Catches up with the journal, if it has grown. */
   async refresh() {
-    /** @type {{items: Entry[]}} */
-    const { items } = await api(this.path);
-    if (items.length <= this.entries) return;
+    const entries = await this.fetchJournal();
+    if (entries.length <= this.shownEntries) return;
     await this.player.refresh();
     this.showResult();
-    this.editor.offer();
-    await this.showJournal(items);
+    this.editor.refresh();
+    this.showEntries(entries);
   }
 
-  /** Marks the moments that the cursor is in, and scrolls to them unless the list is in use. */
-  follow() {
-    const { t } = this.player;
-    for (const { pin, item } of this.items) item.classList.toggle("now", pin.t <= t + 1e-6 && t <= Math.max(pin.end, pin.t + 3));
-    this.editor.follow();
-    const list = find("#moments", HTMLElement);
-    const current = list.querySelector(".now");
-    if (current === this.current) return;
-    this.current = current;
-    if (current instanceof HTMLElement && !list.matches(":hover, :focus-within")) list.scrollTop = current.offsetTop;
+  /** @param {JournalEntry[]} entries */
+  showEntries(entries) {
+    this.shownEntries = entries.length;
+    showJournal(entries, (n, action) => this.undoOrRedo(n, action));
   }
 
   showResult() {
-    const { report, pins } = this.drive;
-    showScore(find("#score", HTMLElement), report);
-    showScore(find("#score-driven", HTMLElement), report.as_driven ?? report);
-    setText(find("#score-name", HTMLElement), report.as_driven ? "As edited" : "Score");
-    find("#driven", HTMLElement).hidden = !report.as_driven;
-    const list = find("#moments", HTMLElement);
-    refill(list, "There are no faults, marks or notes.", () => {
-      this.items = pins.map((pin) => ({ pin, item: this.addMoment(list, pin) }));
-    });
-    this.follow();
+    const { report, pins } = this.player.drive;
+    showScores(report);
+    this.moments.show(pins);
+    this.followCursor();
   }
 
-  /**
-   * @param {HTMLElement} list
-   * @param {Pin} pin
-   */
-  addMoment(list, pin) {
-    const { type, t, end, text, aside, edit } = pin;
-    const item = add(list, "li");
-    Object.assign(item.dataset, { type, key: `${t} ${text}` });
-    const when = add(item, "button", "when");
-    add(when, "span", pinClass(type, pin.severity), glyphs[type]).ariaHidden = "true";
-    when.append(` ${clock(t)}`);
-    when.title = `Go to this ${type === "dismissed" ? "dismissed fault" : `${pin.severity ?? ""} ${type}`.trim()}`;
-    when.addEventListener("click", () => this.player.seek(t));
-    const words = add(item, "div");
-    add(words, type === "dismissed" ? "s" : "span", "", text);
-    const more = [type === "note" && end > t && `Until ${clock(end)}`, type === "fault" && edit !== undefined && "Added in an edit", aside];
-    if (more.some(Boolean)) add(words, "span", "note", more.filter(Boolean).join(" · "));
-    if (edit !== undefined) addAction(item, type === "dismissed" ? "Restore" : "Remove", text, () => this.send(`/${edit}/undo`));
-    else if (type === "fault") addAction(item, "Dismiss", text, () => this.editor.open("dismiss_fault", targetOf(pin)));
-    else if (pin.source) addAction(item, "Move", text, () => this.editor.open("move_mark", targetOf(pin)));
-    return item;
-  }
-
-  /** @param {Entry[]} [known] The entries, if they have just been fetched. */
-  async showJournal(known) {
-    /** @type {Entry[]} */
-    const entries = known ?? (await api(this.path)).items;
-    const list = find("#journal", HTMLElement);
-    const skipped = entries.filter((entry) => entry.skipped).length;
-    this.entries = entries.length;
-    setText(find("#journal-tab", HTMLElement), `Journal (${entries.length}${skipped ? `, ${skipped} skipped` : ""})`);
-    refill(list, "Nobody has edited this session.", () => {
-      for (const { n, at, author, summary, undone, skipped, undo, redo } of entries.toReversed()) {
-        const item = add(list, "li");
-        item.dataset.key = String(n);
-        add(item, "span", "note", String(n));
-        const words = add(item, "div");
-        add(words, undone ? "s" : "span", "", summary);
-        if (skipped) add(words, "span", "note serious", `Skipped: ${skipped}`);
-        const when = new Date(at).toLocaleString("en-GB", {
-          day: "numeric",
-          month: "short",
-          hour: "2-digit",
-          minute: "2-digit",
-          timeZoneName: "short",
-        });
-        add(words, "span", "note", author ? `${when}, ${author}` : when);
-        if (undo !== undefined || redo !== undefined) continue;
-        addAction(item, undone ? "Redo" : "Undo", summary, () => this.send(`/${n}/${undone ? "redo" : "undo"}`));
-      }
-    });
+  followCursor() {
+    this.moments.followCursor(this.player.t);
+    this.editor.followCursor();
   }
 }

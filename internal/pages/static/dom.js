@@ -1,7 +1,7 @@
-// Small helpers for the pages' scripts. Users' text only ever becomes textContent.
+// Helpers for finding and changing the elements of a page. Users' text only ever becomes textContent.
 
 /**
- * Returns the element that a template is known to have.
+ * Returns an element that the page's template is known to have.
  * @template {Element} T
  * @param {string} selector
  * @param {new () => T} type
@@ -15,17 +15,45 @@ export function find(selector, type, root = document) {
 }
 
 /**
- * Appends a new element.
+ * Appends a new element to a parent, and returns the new element.
  * @template {keyof HTMLElementTagNameMap} K
  * @param {Element} parent
  * @param {K} tag
  */
-export function add(parent, tag, className = "", text = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
+export function addElement(parent, tag, className = "", text = "") {
+  const element = document.createElement(tag);
+  element.className = className;
+  element.textContent = text;
+  parent.append(element);
+  return element;
 }
 
 /**
- * Changes text only if it differs, so that a screen reader is told once.
+ * Appends a new SVG element to a parent, and returns the new element.
+ * @param {Element} parent
+ * @param {string} tag
+ * @param {Record<string, string>} [attributes]
+ */
+export function addSVGElement(parent, tag, attributes = {}) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  setAttributes(element, attributes);
+  parent.append(element);
+  return element;
+}
+
+/**
+ * Sets only the attributes that differ, so that the browser has less to draw again.
+ * @param {Element} element
+ * @param {Record<string, string>} attributes
+ */
+export function setAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+  }
+}
+
+/**
+ * Sets an element's text only if it differs, so that a screen reader is told once.
  * @param {Element} element
  * @param {string} text
  */
@@ -34,66 +62,52 @@ export function setText(element, text) {
 }
 
 /**
- * Calls the API, and throws the server's own words if it fails.
- * @param {string} path
- * @param {RequestInit} [init]
- * @returns {Promise<any>}
+ * Returns an error's message, or any other value as text.
+ * @param {unknown} outcome
  */
-export async function api(path, init) {
-  const response = await fetch(`/api/v1${path}`, init);
-  const body = response.status === 204 ? null : await response.json();
-  if (!response.ok) throw new Error(body.detail);
-  return body;
+export function messageOf(outcome) {
+  return outcome instanceof Error ? outcome.message : String(outcome);
 }
 
 /**
- * Returns a request with a JSON body.
- * @param {string} method
- * @param {object} body
+ * Shows how something went in a status line. An Error is shown as a failure.
+ * @param {HTMLElement} status
+ * @param {unknown} outcome
  */
-export const json = (method, body) => ({ method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+export function showStatus(status, outcome) {
+  status.classList.toggle("failed", outcome instanceof Error);
+  status.textContent = messageOf(outcome);
+}
 
 /**
- * Resolves at the first of some events.
+ * Resolves when the first of some events happens.
  * @param {EventTarget} target
  * @param {string[]} names
  */
 export async function nextEvent(target, ...names) {
   const listening = new AbortController();
   await new Promise((resolve) => {
-    for (const name of names) target.addEventListener(name, resolve, { signal: listening.signal });
+    for (const name of names) {
+      target.addEventListener(name, resolve, { signal: listening.signal });
+    }
   });
   listening.abort();
 }
 
 /**
- * Shows how something went, in a note: as a failure if it is an Error.
- * @param {HTMLElement} note
- * @param {unknown} outcome
- */
-export function tell(note, outcome) {
-  note.classList.toggle("failed", outcome instanceof Error);
-  note.textContent = outcome instanceof Error ? outcome.message : String(outcome);
-}
-
-/**
- * Returns a reader of a form's fields, as they are now.
+ * Returns a function that reads a form's fields as they were at this call. A field that is absent reads as "".
  * @param {HTMLFormElement} form
+ * @returns {(name: string) => string}
  */
-export function fieldsOf(form) {
+export function readFields(form) {
   const fields = new FormData(form);
-  return (/** @type {string} */ name) => String(fields.get(name) ?? "");
+  return (name) => String(fields.get(name) ?? "");
 }
 
-export const speedUnit = document.documentElement.dataset.units ?? "km/h";
-export const perMps = speedUnit === "mph" ? 1 / 0.44704 : 3.6;
-
 /**
- * Writes seconds as m:ss, with so many decimals.
- * @param {number} seconds
+ * Returns the value of the button that submitted a form, or "" if it has none.
+ * @param {SubmitEvent} event
  */
-export function clock(seconds, decimals = 0) {
-  const scale = 10 ** decimals;
-  const cut = Math.floor(seconds * scale + 1e-6) / scale;
-  return `${Math.floor(cut / 60)}:${(cut % 60).toFixed(decimals).padStart(decimals ? decimals + 3 : 2, "0")}`;
+export function pressedButton(event) {
+  return event.submitter?.getAttribute("value") ?? "";
 }

@@ -1,154 +1,202 @@
-// The replay page's forms, one for each kind of edit.
+// The replay page's forms, one for each kind of edit. One is shown at a time, and its times follow the cursor.
 
-import { add, clock, fieldsOf, find } from "./dom.js";
-import { gearName } from "./gauges.js";
-import { title } from "./strips.js";
+import { addElement, find, pressedButton, readFields } from "./dom.js";
+import { correctionOf, pinTarget, targetsOf } from "./edits.js";
+import { formatTime, roundDown } from "./format.js";
 
-/** @typedef {import("./player.js").Player} Player */
-/** @typedef {{text: (name: string) => string, time: (name: string) => number | undefined, target: any, remove: boolean}} Filled */
+/** @import {Pin} from "./pins.js" */
+/** @import {Player} from "./player.js" */
 
-/** @type {Record<string, (form: Filled) => object>} What each form sends to the journal. */
-const edits = {
-  note: ({ text, time }) => ({ note: { t: time("t"), end: time("end"), text: text("text") } }),
-  add_fault: ({ text, time }) => ({
-    add_fault: { kind: text("kind"), t: time("t"), end: time("end"), severity: text("severity"), detail: text("detail") },
-  }),
-  dismiss_fault: ({ text, target }) => ({ dismiss_fault: { ...target, reason: text("reason") } }),
-  add_mark: ({ text, time }) => ({ add_mark: { t: time("t"), kind: text("kind"), label: text("label") } }),
-  move_mark: ({ time, target, remove }) => (remove ? { remove_mark: target } : { move_mark: { ...target, to: time("to") } }),
-  trim: ({ time }) => ({ trim: { start: time("start"), end: time("end") } }),
-  set_state: ({ text, time }) => ({ correct_event: { channel: text("channel"), t: time("t"), value: text("value") } }),
-  move_event: ({ time, target, remove }) => ({ correct_event: { ...target, ...(remove ? { remove } : { to: time("to") }) } }),
-};
+const turnSignalValues = ["off", "left", "right", "hazard"];
 
-/**
- * Returns the fields by which an edit names a fault or a mark, as an option's value.
- * @param {import("./drive.js").Pin} pin
- */
-export function targetOf({ t, source }) {
-  return JSON.stringify({ t, kind: source?.kind, label: source && "label" in source ? source.label : undefined });
-}
-
-/** Times are offered to the millisecond, and never later than they are. */
-const seconds = (/** @type {number} */ t) => String(Math.floor(t * 1000 + 1e-6) / 1000);
+// Times are offered to the millisecond. They are rounded down, so none is later than the moment that it stands for.
+const timeDecimals = 3;
 
 export class Editor {
   /**
    * @param {Player} player
-   * @param {(edit: object) => Promise<boolean>} send Reports whether the edit was taken.
+   * @param {(correction: object) => Promise<boolean>} save Reports whether the server took the correction.
    */
-  constructor(player, send) {
+  constructor(player, save) {
     this.player = player;
+    this.save = save;
     this.root = find("#editor", HTMLElement);
-    this.kind = find("#edit-kind", HTMLSelectElement);
-    this.forms = [...this.root.querySelectorAll("form")];
-    /** The cursor's time when the fields last followed it. */
-    this.followed = Number.NaN;
-    this.kind.addEventListener("change", () => this.choose(this.kind.value));
+    this.kindMenu = find("#edit-kind", HTMLSelectElement);
+    this.forms = this.root.querySelectorAll("form");
+    /** Where the cursor was when the form last followed it. A time that was typed stays until the cursor moves. */
+    this.followedTime = Number.NaN;
+
+    this.kindMenu.addEventListener("change", () => this.showForm(this.kind));
     for (const form of this.forms) {
-      form.addEventListener("submit", async (event) => {
-        event.preventDefault();
-        const text = fieldsOf(form);
-        const time = (/** @type {string} */ name) => (text(name) === "" ? undefined : Number(text(name)));
-        const remove = event.submitter?.getAttribute("value") === "remove";
-        if (!(await send(edits[form.dataset.edit ?? ""]({ text, time, target: JSON.parse(text("target") || "{}"), remove })))) return;
-        form.reset();
-        this.choose(this.kind.value);
-      });
-      form.querySelector("[name=channel]")?.addEventListener("change", () => this.suggestValues());
+      form.addEventListener("submit", (event) => this.submit(form, event));
+      form.querySelector("[name=channel]")?.addEventListener("change", () => this.suggestStateValues());
     }
     for (const button of this.root.querySelectorAll("button[data-fill]")) {
-      button.addEventListener("click", () => {
-        const { t, loop } = player;
-        const name = button.getAttribute("data-fill") ?? "";
-        this.fill(name === "loop" ? { t: loop?.[0], end: loop?.[1] } : { [name]: t });
-      });
+      button.addEventListener("click", () => this.fillFromPlayer(button.getAttribute("data-fill") ?? ""));
     }
-    this.choose(this.kind.value);
+    this.showForm(this.kind);
   }
 
-  /** The form that is showing. */
+  /** The kind of edit that is chosen. */
+  get kind() {
+    return this.kindMenu.value;
+  }
+
+  /** The form that is shown. */
   get form() {
-    return find(`form[data-edit=${this.kind.value}]`, HTMLFormElement, this.root);
+    return find(`form[data-edit=${this.kind}]`, HTMLFormElement, this.root);
   }
 
   /**
-   * Shows a form, with the cursor's time and whatever is nearest to it.
+   * Saves a form's correction. A form that is refused keeps what was typed.
+   * @param {HTMLFormElement} form
+   * @param {SubmitEvent} event
+   */
+  async submit(form, event) {
+    event.preventDefault();
+    const correction = correctionOf(form, pressedButton(event) === "remove");
+    const isSaved = await this.save(correction);
+    if (!isSaved) return;
+    form.reset();
+    this.showForm(this.kind);
+  }
+
+  /**
+   * Shows a form, with the cursor's time and the target that is nearest to it.
    * @param {string} kind
    */
-  choose(kind) {
-    this.kind.value = kind;
-    for (const form of this.forms) form.hidden = form !== this.form;
-    this.offer(null);
-    const { t, drives } = this.player;
-    const { start, end } = drives[0].session.trim ?? {};
-    this.fill(kind === "trim" ? { start: start || undefined, end: end && end < drives[0].duration ? end : undefined } : { t, to: t });
+  showForm(kind) {
+    this.kindMenu.value = kind;
+    for (const form of this.forms) {
+      form.hidden = form !== this.form;
+    }
+    this.suggestStateValues();
+    this.listTargets("");
+    if (kind === "trim") {
+      this.fillTrim();
+    } else {
+      this.fillCursorTime();
+    }
   }
 
   /**
    * Shows a form for one fault or mark, ready to type in.
    * @param {string} kind
-   * @param {string} target
+   * @param {Pin} pin
    */
-  open(kind, target) {
-    this.choose(kind);
-    this.offer(target);
+  openFor(kind, pin) {
+    this.showForm(kind);
+    this.listTargets(pinTarget(pin).value);
     find("input", HTMLInputElement, this.form).focus();
   }
 
-  /** @param {Record<string, number | undefined>} times */
-  fill(times) {
-    for (const [name, t] of Object.entries(times)) {
-      const input = this.form.elements.namedItem(name);
-      if (input instanceof HTMLInputElement) input.value = t === undefined ? "" : seconds(t);
-    }
+  /** Updates the form's choices after an edit, and keeps the target that is chosen. */
+  refresh() {
+    const field = readFields(this.form);
+    this.suggestStateValues();
+    this.listTargets(field("target"));
   }
 
-  /** Keeps the form's time at the cursor, but not under someone who is typing while the drive plays. */
-  follow() {
-    const { t, loop, playing } = this.player;
-    for (const button of this.root.querySelectorAll("[data-fill=loop]")) button.toggleAttribute("disabled", !loop);
-    if (t === this.followed || (playing && this.form.contains(document.activeElement))) return;
-    this.followed = t;
-    const end = this.form.elements.namedItem("end");
-    if (!(end instanceof HTMLInputElement && end.value)) this.fill({ t, to: t }); // a range stays as it was set
+  /** Keeps the form's time at the cursor. */
+  followCursor() {
+    const { t, loop, isPlaying } = this.player;
+    for (const button of this.root.querySelectorAll("[data-fill=loop]")) {
+      button.toggleAttribute("disabled", !loop);
+    }
+    // A playing drive must not change the form under someone who is typing in it.
+    const isTyping = isPlaying && this.form.contains(document.activeElement);
+    if (t === this.followedTime || isTyping) return;
+    this.followedTime = t;
+
+    // A range stays as it was set.
+    const hasRange = Boolean(this.input("end")?.value);
+    if (!hasRange) this.fillCursorTime();
   }
 
   /**
-   * Lists what the form can act on.
-   * @param {string | null} wanted The one to choose, or else the nearest. By default it is the one chosen before.
+   * Returns an input of the form that is shown, if it has one of that name.
+   * @param {string} name
    */
-  offer(wanted = fieldsOf(this.form)("target")) {
-    const { t: cursor, drives } = this.player;
-    const menu = this.form.querySelector("select[name=target]");
-    this.suggestValues();
-    if (!(menu instanceof HTMLSelectElement)) return;
-    const type = this.kind.value === "move_mark" ? "mark" : "fault";
-    const choices =
-      this.kind.value === "move_event"
-        ? drives[0].events.map(({ t, channel, value }) => ({
-            t,
-            text: `${title(channel)}: ${channel === "gear" ? gearName(value) : value}`,
-            value: JSON.stringify({ channel, t }),
-          }))
-        : drives[0].pins
-            .filter((pin) => pin.type === type && pin.source)
-            .map((pin) => ({ t: pin.t, text: pin.text, value: targetOf(pin) }));
-    menu.replaceChildren();
-    for (const { t, text, value } of choices) menu.add(new Option(`${clock(t, 1)} ${text}`, value));
-    if (choices.length === 0) menu.add(new Option("There are none", ""));
-    const nearest = choices.toSorted((a, b) => Math.abs(a.t - cursor) - Math.abs(b.t - cursor))[0];
-    menu.value = wanted || (nearest?.value ?? ""); // if another has just removed it, nothing takes its place unasked
+  input(name) {
+    const element = this.form.elements.namedItem(name);
+    return element instanceof HTMLInputElement ? element : undefined;
   }
 
-  /** Suggests the values that the chosen state has had. */
-  suggestValues() {
-    const channel = find("[name=channel]", HTMLSelectElement, this.root).value;
-    const usual = channel === "turn_signal" ? ["off", "left", "right", "hazard"] : [];
+  /**
+   * Sets a time in the form that is shown, if it has an input of that name.
+   * @param {string} name
+   * @param {number | undefined} t With no time, the input is emptied.
+   */
+  fillTime(name, t) {
+    const input = this.input(name);
+    if (!input) return;
+    input.value = t === undefined ? "" : String(roundDown(t, timeDecimals));
+  }
+
+  fillCursorTime() {
+    this.fillTime("t", this.player.t);
+    this.fillTime("to", this.player.t);
+  }
+
+  /** Shows the session's trim. A side on which nothing is cut off is left empty. */
+  fillTrim() {
+    const { session, duration } = this.player.drive;
+    const start = session.trim?.start ?? 0;
+    const end = session.trim?.end ?? 0;
+    this.fillTime("start", start > 0 ? start : undefined);
+    this.fillTime("end", end > 0 && end < duration ? end : undefined);
+  }
+
+  /**
+   * Does what a button with data-fill asks for.
+   * @param {string} what The name of an input that takes the cursor's time, or "loop" for the loop's range.
+   */
+  fillFromPlayer(what) {
+    const { t, loop } = this.player;
+    if (what === "loop") {
+      this.fillTime("t", loop?.from);
+      this.fillTime("end", loop?.to);
+    } else {
+      this.fillTime(what, t);
+    }
+  }
+
+  /**
+   * Fills the form's menu of targets, if it has one.
+   * @param {string} wanted The value of the target to choose, or "" for the one nearest to the cursor.
+   */
+  listTargets(wanted) {
+    const menu = this.form.querySelector("select[name=target]");
+    if (!(menu instanceof HTMLSelectElement)) return;
+    const targets = targetsOf(this.kind, this.player.drive);
+    menu.replaceChildren();
+    for (const { t, text, value } of targets) {
+      menu.add(new Option(`${formatTime(t, 1)} ${text}`, value));
+    }
+    if (targets.length === 0) menu.add(new Option("There are none", ""));
+
+    if (wanted) {
+      // If someone else has just removed the target, the menu is left blank. No other takes its place unasked.
+      menu.value = wanted;
+      return;
+    }
+    const cursor = this.player.t;
+    const nearestFirst = targets.toSorted((a, b) => Math.abs(a.t - cursor) - Math.abs(b.t - cursor));
+    menu.value = nearestFirst[0]?.value ?? "";
+  }
+
+  /** Suggests the values that the chosen state usually has, and those that it has had in this drive. */
+  suggestStateValues() {
+    const state = find("[name=channel]", HTMLSelectElement, this.root).value;
+    const usualValues = state === "turn_signal" ? turnSignalValues : [];
+    const changes = this.player.drive.changes.get(state) ?? [];
+    const seenValues = changes.map((change) => change.value).sort();
+
     const list = find("#state-values", HTMLElement);
     list.replaceChildren();
-    for (const value of new Set([...usual, ...(this.player.drives[0].changes.get(channel) ?? []).map((e) => e.value).sort()])) {
-      add(list, "option").value = value;
+    for (const value of new Set([...usualValues, ...seenValues])) {
+      const option = addElement(list, "option");
+      option.value = value;
     }
   }
 }

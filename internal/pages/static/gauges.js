@@ -1,32 +1,35 @@
-// The wheel, the pedals and the speed, in the SVG of the template "gauges".
+// The wheel, the pedals, the speed, the gear and the signals, in the SVG of the template "gauges".
 
-import { find, perMps, setText, speedUnit } from "./dom.js";
+import { find, setText } from "./dom.js";
+import { formatState, inSpeedUnit, noValue, speedUnit } from "./format.js";
+import { clamp } from "./numbers.js";
 
 /**
- * @param {ParentNode} root
- * @param {(channel: string) => number | undefined} value
- * @param {(state: string) => string | undefined} state
+ * @param {ParentNode} root What holds the gauges.
+ * @param {(channel: string) => number | undefined} valueFor
+ * @param {(state: string) => string | undefined} stateFor
  */
-export function showGauges(root, value, state) {
+export function showGauges(root, valueFor, stateFor) {
   /** @param {string} name */
-  const part = (name) => find(`.gauges .${name}`, SVGElement, root);
-  const steering = value("steering");
-  part("wheel").style.setProperty("--turn", `${-(steering ?? 0)}deg`); // left is positive
-  part("wheel").classList.toggle("unknown", steering === undefined);
-  for (const pedal of ["brake", "throttle"]) {
-    part(pedal).style.setProperty("--pressed", String(Math.min(Math.max(value(pedal) ?? 0, 0), 1)));
-  }
-  const speed = value("speed");
-  setText(part("speed"), speed === undefined ? "–" : Math.abs(speed * perMps).toFixed(0));
-  setText(part("unit"), speedUnit);
-  setText(part("gear"), gearName(state("gear") ?? "–"));
-  for (const side of ["left", "right"]) {
-    part(side).classList.toggle("on", [side, "hazard"].includes(state("turn_signal") ?? ""));
-  }
-}
+  const gauge = (name) => find(`.gauges .${name}`, SVGElement, root);
 
-/** @param {string} gear */
-export function gearName(gear) {
-  if (gear === "-1") return "R";
-  return gear === "0" ? "N" : gear;
+  // Steering is positive to the left, and CSS turns to the right.
+  const steering = valueFor("steering");
+  gauge("wheel").style.setProperty("--turn", `${-(steering ?? 0)}deg`);
+  gauge("wheel").classList.toggle("unknown", steering === undefined);
+
+  for (const pedal of ["brake", "throttle"]) {
+    const pressed = clamp(valueFor(pedal) ?? 0, 0, 1);
+    gauge(pedal).style.setProperty("--pressed", String(pressed));
+  }
+
+  const speed = valueFor("speed");
+  setText(gauge("speed"), speed === undefined ? noValue : Math.abs(inSpeedUnit(speed)).toFixed(0));
+  setText(gauge("unit"), speedUnit);
+  setText(gauge("gear"), formatState("gear", stateFor("gear") ?? noValue));
+
+  const signal = stateFor("turn_signal");
+  for (const side of ["left", "right"]) {
+    gauge(side).classList.toggle("on", signal === side || signal === "hazard");
+  }
 }

@@ -1,11 +1,16 @@
 // The replay page's forms that attach videos and line them up.
 
-import { signed } from "./author.js";
-import { api, find, json, tell } from "./dom.js";
+import { callAPI, jsonRequest, uploadRequest } from "./api.js";
+import { withAuthor } from "./author.js";
+import { find, pressedButton, readFields, showStatus } from "./dom.js";
 
-/** @param {string} text */
-function syncPoints(text) {
-  return (text.match(/[^\s;]+/g) ?? []).map((pair) => {
+/**
+ * Reads sync points as people type them: VIDEO=SESSION in seconds, with spaces or semicolons between the pairs.
+ * @param {string} text
+ */
+function parseSyncPoints(text) {
+  const pairs = text.match(/[^\s;]+/g) ?? [];
+  return pairs.map((pair) => {
     const match = /^([\d.]+)=(-?[\d.]+),?$/.exec(pair);
     if (!match) throw new Error(`"${pair}" is not two times in seconds, such as 600=601.2`);
     return { video_s: Number(match[1]), session_s: Number(match[2]) };
@@ -13,35 +18,45 @@ function syncPoints(text) {
 }
 
 /**
- * @param {string} session
- * @param {HTMLFormElement} form
- * @param {boolean} remove
+ * @param {string} sessionID
+ * @param {HTMLFormElement} form The form of a video that exists has its name in data-name.
+ * @param {string} action The value of the button that was pressed.
  */
-function submit(session, form, remove) {
-  const fields = new FormData(form);
-  const text = (/** @type {string} */ name) => String(fields.get(name) ?? "");
-  const path = `/sessions/${session}/videos/${encodeURIComponent(form.dataset.name ?? text("camera"))}`;
-  const change = { offset_s: Number(text("offset")), frame_rate: Number(text("rate")) || undefined };
-  if (remove) return api(signed(path), { method: "DELETE" });
-  if (form.dataset.name) return api(signed(path), json("PATCH", { ...change, sync: syncPoints(text("sync")) }));
-  const file = fields.get("file");
-  if (!(file instanceof File) || !file.name) return api(signed(path), json("PUT", { ...change, uri: text("uri") }));
-  const query = { offset: text("offset"), frame_rate: text("rate") };
-  return api(signed(path, query), { method: "PUT", headers: { "Content-Type": "application/octet-stream" }, body: file });
+function submitVideo(sessionID, form, action) {
+  const field = readFields(form);
+  const name = form.dataset.name ?? field("camera");
+  const path = `/sessions/${sessionID}/videos/${encodeURIComponent(name)}`;
+  if (action === "remove") return callAPI(withAuthor(path), { method: "DELETE" });
+
+  const timing = {
+    offset_s: Number(field("offset")),
+    frame_rate: Number(field("rate")) || undefined,
+  };
+  if (form.dataset.name) {
+    const sync = parseSyncPoints(field("sync"));
+    return callAPI(withAuthor(path), jsonRequest("PATCH", { ...timing, sync }));
+  }
+
+  const file = find("[name=file]", HTMLInputElement, form).files?.[0];
+  if (file) {
+    const parameters = { offset: field("offset"), frame_rate: field("rate") };
+    return callAPI(withAuthor(path, parameters), uploadRequest(file));
+  }
+  return callAPI(withAuthor(path), jsonRequest("PUT", { ...timing, uri: field("uri") }));
 }
 
-/** @param {string} session */
-export function wireLinks(session) {
+/** @param {string} sessionID */
+export function wireVideoForms(sessionID) {
   const status = find("#video-status", HTMLElement);
   find("#videos", HTMLElement).addEventListener("submit", async (event) => {
     event.preventDefault();
     if (!(event.target instanceof HTMLFormElement)) return;
-    tell(status, "Sending…");
+    showStatus(status, "Sending…");
     try {
-      await submit(session, event.target, event.submitter?.getAttribute("value") === "remove");
+      await submitVideo(sessionID, event.target, pressedButton(event));
       location.reload();
     } catch (error) {
-      tell(status, error);
+      showStatus(status, error);
     }
   });
 }

@@ -1,37 +1,59 @@
 // The wall of drives in progress.
 
-import { api, clock, find, setText } from "./dom.js";
+import { callAPI } from "./api.js";
+import { find, setText } from "./dom.js";
+import { formatTime } from "./format.js";
 import { showGauges } from "./gauges.js";
 
 /**
- * @typedef {object} Live
+ * @typedef {object} LiveDrive The latest state of a drive in progress.
  * @property {string} id
  * @property {string} name
  * @property {string} driver
  * @property {string} scenario
- * @property {number} t
- * @property {number} age_s
+ * @property {number} t The session time, in seconds.
+ * @property {number} age_s How long ago the server heard this.
  * @property {Record<string, number> | null} values
  * @property {Record<string, string> | null} states
  */
 
-// Samplers publish every 200 ms, so the wall is under half a second behind.
-const askEvery = 200;
+// Samplers publish every 200 ms too, so the wall is under half a second behind.
+const refreshMilliseconds = 200;
+
+// A drive that has not been heard for this long gets a badge that says so.
+const silentAfterSeconds = 3;
+
 const wall = find("#wall", HTMLElement);
-const notice = find("#status", HTMLElement);
-/** @type {Map<string, Element>} */
+const status = find("#status", HTMLElement);
+
+/** @type {Map<string, HTMLElement>} The card of each drive on the wall, by its id. */
 const cards = new Map();
 
-/** @param {Live} drive */
-function show(drive) {
-  const card =
-    cards.get(drive.id) ??
-    wall.appendChild(document.importNode(find("section", HTMLElement, find("#drive", HTMLTemplateElement).content), true));
-  cards.set(drive.id, card);
+/** @param {string} id */
+function addCard(id) {
+  const template = find("#drive", HTMLTemplateElement);
+  const card = document.importNode(find("section", HTMLElement, template.content), true);
+  wall.append(card);
+  cards.set(id, card);
+  return card;
+}
+
+/** @param {LiveDrive[]} drives The drives whose cards stay. */
+function removeOtherCards(drives) {
+  for (const [id, card] of cards) {
+    if (drives.some((drive) => drive.id === id)) continue;
+    card.remove();
+    cards.delete(id);
+  }
+}
+
+/** @param {LiveDrive} drive */
+function showDrive(drive) {
+  const card = cards.get(drive.id) ?? addCard(drive.id);
   setText(find(".who", HTMLElement, card), drive.driver || drive.id);
   setText(find(".what", HTMLElement, card), drive.name || drive.scenario || drive.id);
-  setText(find(".when", HTMLElement, card), clock(drive.t, 1));
-  find(".badge", HTMLElement, card).hidden = drive.age_s < 3;
+  setText(find(".when", HTMLElement, card), formatTime(drive.t, 1));
+  find(".badge", HTMLElement, card).hidden = drive.age_s < silentAfterSeconds;
   showGauges(
     card,
     (channel) => drive.values?.[channel],
@@ -41,20 +63,18 @@ function show(drive) {
 
 async function refresh() {
   try {
-    /** @type {{items: Live[], more: boolean}} */
-    const { items, more } = await api("/live");
-    for (const [id, card] of cards) {
-      if (items.some((drive) => drive.id === id)) continue;
-      card.remove();
-      cards.delete(id);
+    /** @type {{items: LiveDrive[], more: boolean}} */
+    const { items: drives, more } = await callAPI("/live");
+    removeOtherCards(drives);
+    for (const drive of drives) {
+      showDrive(drive);
     }
-    items.forEach(show);
-    find("#nobody", HTMLElement).hidden = items.length > 0;
-    setText(notice, more ? `The first ${items.length} drives in progress` : `${items.length} in progress`);
+    find("#nobody", HTMLElement).hidden = drives.length > 0;
+    setText(status, more ? `The first ${drives.length} drives in progress` : `${drives.length} in progress`);
   } catch {
-    setText(notice, "The server is out of reach, so this is not live.");
+    setText(status, "The server is out of reach, so this is not live.");
   }
-  setTimeout(refresh, askEvery);
+  setTimeout(refresh, refreshMilliseconds);
 }
 
 refresh();

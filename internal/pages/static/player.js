@@ -1,186 +1,294 @@
-// The replay page's one clock, and all that follows it.
+// The replay page's one clock, and all that follows it. Times are in seconds.
 
 import { alignByPlace } from "./align.js";
 import { Camera } from "./camera.js";
-import { clock, find, setText } from "./dom.js";
-import { upTo } from "./drive.js";
+import { find, setText } from "./dom.js";
+import { formatTime } from "./format.js";
 import { showGauges } from "./gauges.js";
+import { clamp, countUpTo, microsecond, microsPerSecond } from "./numbers.js";
+import { isCurrent } from "./pins.js";
 import { RouteMap } from "./routemap.js";
 import { Strips } from "./strips.js";
+import { beforeStart } from "./track.js";
 
-/** @typedef {import("./drive.js").Drive} Drive */
+/** @import {Drive} from "./drive.js" */
+/** @import {Pin} from "./pins.js" */
 
-const narrowest = 0.5; // seconds across the strips
+const shortestDuration = 0.001;
+const shortestLoop = 0.05;
+const narrowestView = 0.5;
 
+// When the cursor leaves the view, the view moves so that this share of it lies before the cursor.
+const viewLeadIn = 0.1;
+
+// A hidden tab gets no animation frames, and should not come back minutes further on.
+const longestAdvance = 0.5;
+
+// The pace of a drive that is aligned by place is measured over this time.
+const paceWindow = 0.25;
+
+/**
+ * The player shows one drive, or two side by side. A "side" is an index into its drives: 0 for the session, and 1 for
+ * the drive that it is compared with. The page's time is that of side 0.
+ */
 export class Player {
   /**
-   * @param {Drive[]} drives The session, and any that it is compared with.
-   * @param {HTMLElement[]} panels
-   * @param {() => void} moved Called after each change.
+   * @param {Drive[]} drives
+   * @param {HTMLElement[]} panels Where each drive's cameras and gauges are.
+   * @param {() => void} onShow Called each time that the player has shown its state.
    */
-  constructor(drives, panels, moved) {
+  constructor(drives, panels, onShow) {
     this.drives = drives;
     this.panels = panels;
-    this.moved = moved;
+    this.onShow = onShow;
+
+    /** The cursor, which is the page's time. It is rounded to a microsecond. */
     this.t = 0;
+    /** How many times faster than real time it plays. */
     this.rate = 1;
-    this.playing = false;
-    this.byPlace = false;
-    this.allChannels = false;
-    /** @type {[number, number] | undefined} */
+    this.isPlaying = false;
+    /** @type {{from: number, to: number} | undefined} The range that playing repeats, if one is set. */
     this.loop = undefined;
-    this.animation = 0;
-    this.places = drives[1] ? alignByPlace(drives[0], drives[1]) : undefined;
-    this.cameras = drives.map((d, side) =>
-      d.videos.map((link) => new Camera(find(".cameras", HTMLElement, panels[side]), d.id, link, () => this.show())),
-    );
+    /** Whether side 1 is shown at the same place as side 0, instead of at the same time. */
+    this.alignsByPlace = false;
+    /** Whether the strips include the channels that are usually hidden. */
+    this.showsAllChannels = false;
+    /** The id of the latest request for an animation frame, by which pausing cancels it. */
+    this.frameRequest = 0;
+
+    /** How the two drives match by place. One drive alone has none. */
+    this.alignment = drives[1] ? alignByPlace(drives[0], drives[1]) : undefined;
+    /** The cameras of each side. */
+    this.cameras = drives.map((drive, side) => {
+      const parent = find(".cameras", HTMLElement, panels[side]);
+      return drive.videos.map((link) => new Camera(parent, drive.id, link, () => this.show()));
+    });
     this.map = new RouteMap(find("#map", SVGSVGElement), drives);
-    const timeOf = (/** @type {number} */ side, /** @type {number} */ t) => this.timeOf(side, t);
-    this.strips = new Strips(drives, timeOf, this.places?.ahead, (t) => this.seek(t));
+    this.strips = new Strips({
+      drives,
+      timeGained: this.alignment?.timeGained,
+      timeOf: (side, t) => this.timeOf(side, t),
+      seek: (t) => this.seek(t),
+    });
   }
 
-  /** The page's time is the first drive's. By time, it runs to the end of the longer. */
+  /** The page's own session, which is the one that can be edited. */
+  get drive() {
+    return this.drives[0];
+  }
+
+  /** Two drives that are aligned by time play to the end of the longer. */
   get duration() {
-    return Math.max(this.drives[0].duration, this.byPlace ? 0 : (this.drives[1]?.duration ?? 0), 0.001);
+    const other = this.alignsByPlace ? undefined : this.drives[1];
+    return Math.max(this.drive.duration, other?.duration ?? 0, shortestDuration);
   }
 
   /**
+   * Returns a side's own time at a time of the page. Side 1 has none at a place that it did not pass.
    * @param {number} side
    * @param {number} t
    */
   timeOf(side, t) {
-    return side > 0 && this.byPlace ? this.places?.otherTime.at(t) : t;
+    if (side === 0 || !this.alignsByPlace) return t;
+    return this.alignment?.otherTime.at(t);
   }
 
-  /** @param {number} t */
+  /**
+   * Moves the cursor, and keeps it in view.
+   * @param {number} t
+   */
   seek(t) {
-    this.t = Math.round(Math.min(Math.max(t, 0), this.duration) * 1e6) / 1e6;
-    const { from, to } = this.strips;
-    if (this.t < from || this.t > to) this.view(this.t - 0.1 * (to - from), to - from);
+    this.t = Math.round(clamp(t, 0, this.duration) * microsPerSecond) / microsPerSecond;
+    const { from, to, span } = this.strips;
+    if (this.t < from || this.t > to) this.setView(this.t - viewLeadIn * span, span);
     this.show();
   }
 
-  /** @param {boolean} playing */
-  play(playing) {
-    cancelAnimationFrame(this.animation);
-    this.playing = playing;
-    let last = performance.now();
-    const tick = () => {
+  /** Plays from the cursor, or from the start if the cursor is at the end. */
+  play() {
+    cancelAnimationFrame(this.frameRequest);
+    this.isPlaying = true;
+    this.requestAdvance(performance.now());
+    this.seek(this.t >= this.duration ? 0 : this.t);
+  }
+
+  pause() {
+    cancelAnimationFrame(this.frameRequest);
+    this.isPlaying = false;
+    this.seek(this.t);
+  }
+
+  /** @param {number} since When the cursor last moved, on the clock of performance.now. */
+  requestAdvance(since) {
+    this.frameRequest = requestAnimationFrame(() => {
       const now = performance.now();
-      // A hidden tab gets no ticks, and should not come back minutes further on.
-      const t = this.t + Math.min((now - last) / 1000, 0.5) * this.rate;
-      last = now;
-      this.playing = this.loop !== undefined || t < this.duration;
-      this.seek(this.loop && (t >= this.loop[1] || t < this.loop[0]) ? this.loop[0] : t);
-      if (this.playing) this.animation = requestAnimationFrame(tick);
-    };
-    if (playing) this.animation = requestAnimationFrame(tick);
-    this.seek(playing && this.t >= this.duration ? 0 : this.t);
+      const elapsedSeconds = (now - since) / 1000;
+      this.advance(Math.min(elapsedSeconds, longestAdvance));
+      if (this.isPlaying) this.requestAdvance(now);
+    });
   }
 
-  /**
-   * Steps by a frame of the first camera that has one here, or else by a sample.
-   * @param {1 | -1} by
-   */
-  step(by) {
-    this.play(false);
-    for (const camera of this.cameras[0]) {
-      const i = camera.frameAt(this.t);
-      if (i >= 0 && camera.frames[i + by]) return this.seek(camera.frames[i + by].t);
+  /** @param {number} elapsed The real time that has passed. */
+  advance(elapsed) {
+    const t = this.t + elapsed * this.rate;
+    const { loop } = this;
+    this.isPlaying = loop !== undefined || t < this.duration;
+    if (loop && (t < loop.from || t >= loop.to)) {
+      this.seek(loop.from);
+    } else {
+      this.seek(t);
     }
-    this.seek(this.t + by * this.drives[0].tick);
   }
 
   /**
-   * Goes to the next or the previous event, mark or fault.
-   * @param {1 | -1} by
+   * Pauses, and steps by a frame of the first camera that has one here, or else by a sample.
+   * @param {1 | -1} direction
    */
-  skip(by) {
-    const { moments } = this.drives[0];
-    const t = moments[by > 0 ? upTo(moments, this.t, Number) : upTo(moments, this.t - 1e-6, Number) - 1];
-    if (t !== undefined) this.seek(t);
+  step(direction) {
+    this.pause();
+    const frameTimes = this.cameras[0].map((camera) => camera.neighbourTime(this.t, direction));
+    const frameTime = frameTimes.find((t) => t !== undefined);
+    this.seek(frameTime ?? this.t + direction * this.drive.sampleInterval);
+  }
+
+  /** Goes to the next event, mark, fault or note. */
+  seekNextMoment() {
+    const times = this.drive.momentTimes;
+    const passed = countUpTo(times, this.t, (t) => t);
+    if (passed < times.length) this.seek(times[passed]);
+  }
+
+  /** Goes to the previous event, mark, fault or note. */
+  seekPreviousMoment() {
+    const times = this.drive.momentTimes;
+    const earlier = countUpTo(times, this.t - microsecond, (t) => t);
+    if (earlier > 0) this.seek(times[earlier - 1]);
   }
 
   /**
-   * @param {number} from
-   * @param {number} to
+   * Sets the loop between two times, in either order. A range that is too short, or is not a number, clears it.
+   * @param {number} oneEnd
+   * @param {number} otherEnd
    */
-  setLoop(from, to) {
-    const [start, end] = [Math.max(Math.min(from, to), 0), Math.min(Math.max(from, to), this.duration)];
-    this.loop = end - start >= 0.05 ? [start, end] : undefined;
+  setLoop(oneEnd, otherEnd) {
+    const from = Math.max(Math.min(oneEnd, otherEnd), 0);
+    const to = Math.min(Math.max(oneEnd, otherEnd), this.duration);
+    this.loop = to - from >= shortestLoop ? { from, to } : undefined;
+    this.show();
+  }
+
+  clearLoop() {
+    this.loop = undefined;
     this.show();
   }
 
   /**
    * @param {number} factor Above 1 zooms in.
-   * @param {number} around
+   * @param {number} around The time that keeps its place on the screen.
    */
   zoom(factor, around = this.t) {
-    const { from, to } = this.strips;
-    const span = Math.max((to - from) / factor, narrowest);
-    this.view(around - ((around - from) / (to - from)) * span, span);
+    const { from, span } = this.strips;
+    const shareBefore = (around - from) / span;
+    const newSpan = Math.max(span / factor, narrowestView);
+    this.setView(around - shareBefore * newSpan, newSpan);
     this.show();
   }
 
   /**
+   * Sets the range of time that the strips show, and keeps it within the drive.
    * @param {number} from
    * @param {number} span
    */
-  view(from, span) {
-    const shown = Math.min(span, this.duration);
-    this.strips.from = Math.min(Math.max(from, 0), this.duration - shown);
-    this.strips.to = this.strips.from + shown;
-    this.strips.draw(this.allChannels);
+  setView(from, span) {
+    const shownSpan = Math.min(span, this.duration);
+    const shownFrom = clamp(from, 0, this.duration - shownSpan);
+    this.strips.draw(shownFrom, shownFrom + shownSpan, this.showsAllChannels);
   }
 
-  /** Takes up new edits, and stays where it is. */
+  /** Fetches new edits and shows them. The cursor stays where it is. */
   async refresh() {
-    await this.drives[0].refresh();
+    await this.drive.refresh();
     this.strips.showEdits();
     this.redraw();
   }
 
   /** Draws everything again, as after a change of size or of theme. */
   redraw() {
-    this.map.layout();
-    this.view(this.strips.from, this.strips.to - this.strips.from);
+    this.map.measure();
+    this.setView(this.strips.from, this.strips.span);
     this.seek(this.t);
   }
 
+  /** Makes every part of the page show the cursor's moment. */
   show() {
     const times = this.drives.map((_, side) => this.timeOf(side, this.t));
-    this.drives.forEach((drive, side) => {
-      const t = times[side] ?? -1;
-      const pace = this.playing ? (this.rate * ((this.timeOf(side, this.t + 0.25) ?? t) - t)) / 0.25 : 0;
-      for (const camera of this.cameras[side]) camera.show(times[side], pace);
-      showGauges(
-        this.panels[side],
-        (channel) => drive.value(channel, t),
-        (name) => drive.state(name, t),
-      );
-      const now = drive.pins.filter((pin) => pin.type !== "dismissed" && pin.t <= t + 1e-6 && t <= Math.max(pin.end, pin.t + 3));
-      const [faults, marks, notes] = ["fault", "mark", "note"].map((type) => now.filter((pin) => pin.type === type).map((pin) => pin.text));
-      const caption = find(".caption", HTMLElement, this.panels[side]);
-      setText(caption, (faults.length ? faults : marks).join(" "));
-      setText(find(".remarks", HTMLElement, this.panels[side]), notes.join(" · "));
-      caption.classList.toggle("failed", faults.length > 0);
-    });
-    this.map.show(times);
-    this.strips.show(this.t);
-    const range = find("#range", HTMLElement);
-    range.hidden = !this.loop;
-    if (this.loop) {
-      range.style.left = this.strips.share(this.loop[0]);
-      range.style.right = `calc(100% - ${this.strips.share(this.loop[1])})`;
+    for (const [side, time] of times.entries()) {
+      this.showSide(side, time);
     }
-    setText(find("#time", HTMLElement), `${clock(this.t, 3)} / ${clock(this.duration)}`);
-    if (this.places) setText(find("#gain", HTMLElement), gainText(this.places.ahead.at(this.t)));
-    this.moved();
+    this.map.show(times);
+    this.strips.showCursor(this.t);
+    this.strips.showLoop(this.loop);
+    setText(find("#time", HTMLElement), `${formatTime(this.t, 3)} / ${formatTime(this.duration)}`);
+    if (this.alignment) {
+      setText(find("#gain", HTMLElement), describeGain(this.alignment.timeGained.at(this.t)));
+    }
+    this.onShow();
+  }
+
+  /**
+   * @param {number} side
+   * @param {number | undefined} time The side's own time, if it has one.
+   */
+  showSide(side, time) {
+    const drive = this.drives[side];
+    const panel = this.panels[side];
+    const t = time ?? beforeStart;
+    const pace = this.paceOf(side, t);
+    for (const camera of this.cameras[side]) {
+      camera.show(time, pace);
+    }
+    showGauges(
+      panel,
+      (channel) => drive.value(channel, t),
+      (state) => drive.state(state, t),
+    );
+    const currentPins = drive.pins.filter((pin) => isCurrent(pin, t));
+    showCaptions(panel, currentPins);
+  }
+
+  /**
+   * Returns how fast a side's own time is running. By place, it differs from the player's rate.
+   * @param {number} side
+   * @param {number} t The side's own time.
+   */
+  paceOf(side, t) {
+    if (!this.isPlaying) return 0;
+    const later = this.timeOf(side, this.t + paceWindow) ?? t;
+    return (this.rate * (later - t)) / paceWindow;
   }
 }
 
-/** @param {number | undefined} ahead */
-function gainText(ahead) {
-  if (ahead === undefined) return "The other drive does not pass here.";
-  return `The first drive has ${ahead < 0 ? "lost" : "gained"} ${Math.abs(ahead).toFixed(1)} s here.`;
+/**
+ * Shows the faults at the cursor, or the marks if there are no faults, and the notes below them.
+ * @param {HTMLElement} panel
+ * @param {Pin[]} pins
+ */
+function showCaptions(panel, pins) {
+  /** @param {Pin["type"]} type */
+  const textsOf = (type) => pins.filter((pin) => pin.type === type).map((pin) => pin.text);
+  const faults = textsOf("fault");
+  const hasFaults = faults.length > 0;
+  const captionTexts = hasFaults ? faults : textsOf("mark");
+
+  const caption = find(".caption", HTMLElement, panel);
+  setText(caption, captionTexts.join(" "));
+  caption.classList.toggle("failed", hasFaults);
+  setText(find(".remarks", HTMLElement, panel), textsOf("note").join(" · "));
+}
+
+/** @param {number | undefined} seconds */
+function describeGain(seconds) {
+  if (seconds === undefined) return "The other drive does not pass here.";
+  const verb = seconds < 0 ? "lost" : "gained";
+  return `The first drive has ${verb} ${Math.abs(seconds).toFixed(1)} s here.`;
 }

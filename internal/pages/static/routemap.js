@@ -1,156 +1,185 @@
-// The scene from above: the route, each car and where its driver looks, and the other road users.
+// The scene from above: the routes, the markers that move along them, and a scale bar.
 
-import { hasPositions, trace } from "./align.js";
-import { setText } from "./dom.js";
+import { addSVGElement, setAttributes, setText } from "./dom.js";
+import { CarMarker, RoadUserMarker } from "./markers.js";
+import { routeFromPositions, routeInterval } from "./route.js";
+import { beforeStart } from "./track.js";
 
-/** @typedef {import("./drive.js").Drive} Drive */
-/** @typedef {{x: number, y: number, scale: number}} View The place in the middle, and the pixels to a metre. */
+/** @import {Drive} from "./drive.js" */
+/** @import {MapView} from "./markers.js" */
+/** @import {RoutePoint} from "./route.js" */
 
-const closeSpan = 75; // metres across the close view
+/** @typedef {{x: number, y: number, width: number, height: number}} Bounds A box's middle and size, in metres. */
 
-/** @type {Map<unknown, number[]>} The length and width in metres, by kind, where the metadata gives none. */
-const usualSizes = new Map([
-  ["lorry", [8, 2.5]],
-  ["bus", [12, 2.5]],
-  ["trailer", [8, 2.5]],
-  ["cyclist", [1.8, 0.6]],
-  ["pedestrian", [0.5, 0.5]],
-]);
+/** The class that colours each side. */
+const sideClasses = ["own", "other"];
+
+const closeUpMetres = 75;
+const smallestBoundsMetres = 20;
+const marginPixels = 22;
+const scaleBarPixels = 60; // at most
+
+// A map that has no room yet still needs a scale above 0.
+const fewestPixelsPerMetre = 1e-6;
+
+// Two points are not joined by a road if they are further apart than a car could have gone, with some slack.
+const fastestMetresPerSecond = 120;
+const slackMetres = 10;
 
 /**
- * @param {Element} element
- * @param {Record<string, string>} attributes
+ * Returns the box around some points.
+ * @param {RoutePoint[]} points
+ * @returns {Bounds}
  */
-function set(element, attributes) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+function boundsOf(points) {
+  const first = points[0] ?? { x: 0, y: 0 };
+  let left = first.x;
+  let right = first.x;
+  let bottom = first.y;
+  let top = first.y;
+  for (const { x, y } of points) {
+    left = Math.min(left, x);
+    right = Math.max(right, x);
+    bottom = Math.min(bottom, y);
+    top = Math.max(top, y);
   }
-  return element;
+  return {
+    x: (left + right) / 2,
+    y: (bottom + top) / 2,
+    width: Math.max(right - left, smallestBoundsMetres),
+    height: Math.max(top - bottom, smallestBoundsMetres),
+  };
 }
 
 /**
- * @param {Element} parent
- * @param {string} tag
- * @param {Record<string, string>} attributes
+ * Reports whether the car drove from one point to the next. A gap or a teleport is not a road.
+ * @param {RoutePoint} previous
+ * @param {RoutePoint} point
+ * @param {number} interval The usual seconds between two points.
  */
-function shape(parent, tag, attributes = {}) {
-  return set(parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag)), attributes);
+function areJoined(previous, point, interval) {
+  const isNextInTime = point.t - previous.t < 1.5 * interval;
+  const isWithinReach = point.distance - previous.distance < slackMetres + fastestMetresPerSecond * interval;
+  return isNextInTime && isWithinReach;
 }
 
 /**
- * @param {Element} parent
- * @param {Drive["roadUsers"][number]} user
+ * Returns the SVG path of a route. It is in metres from the middle of the bounds, since SVG has too few digits for a
+ * world's coordinates.
+ * @param {RoutePoint[]} route
+ * @param {number} interval The usual seconds between two points.
+ * @param {Bounds} bounds
  */
-function addRoadUser(parent, { id, name, parent: owner, metadata, track }) {
-  const exposed = ["cyclist", "pedestrian"].includes(metadata?.kind);
-  const group = shape(parent, "g", { class: exposed ? "road-user exposed" : "road-user", "data-id": id, display: "none" });
-  shape(group, "title").textContent = name || id;
-  const body = shape(group, "path");
-  const label = shape(group, "text");
-  const letters = [...(name || id)];
-  // A trailer's name would cover its lorry's.
-  if (!owner) label.textContent = letters.length > 24 ? `${letters.slice(0, 23).join("")}…` : letters.join("");
-  const usual = usualSizes.get(metadata?.kind) ?? [4.5, 1.8];
-  const [length, width] = [metadata?.length_m, metadata?.width_m].map((m, i) =>
-    typeof m === "number" && m > 0 && m < 1000 ? m : usual[i],
-  );
-  return { track, group, body, label, length, width };
+function pathOf(route, interval, bounds) {
+  const commands = route.map((point, i) => {
+    const command = i > 0 && areJoined(route[i - 1], point, interval) ? "L" : "M";
+    const right = point.x - bounds.x;
+    const down = bounds.y - point.y;
+    return `${command}${right.toFixed(2)} ${down.toFixed(2)}`;
+  });
+  return commands.join("");
 }
 
 export class RouteMap {
   /**
    * @param {SVGSVGElement} svg
-   * @param {Drive[]} drives The road users are those of the first.
+   * @param {Drive[]} drives The road users that are shown are those of the first.
    */
   constructor(svg, drives) {
     this.svg = svg;
-    this.routes = shape(svg, "g");
-    this.roadUsers = drives[0].roadUsers.map((user) => addRoadUser(svg, user));
-    this.cars = drives.map((drive, i) => {
-      const side = { class: i ? "other" : "own" };
-      const path = shape(shape(this.routes, "g", side), "path", { class: "path" });
-      const marker = shape(svg, "g", side);
-      const gaze = shape(marker, "path", { class: "gaze", d: "M0 0L30-12A32 32 0 0 1 30 12Z" });
-      shape(marker, "path", { class: "car", d: "M9 0L-6-6L-3 0L-6 6Z" });
-      return { drive, path, marker, gaze, spots: hasPositions(drive) ? trace(drive, true) : [] };
-    });
-    this.ruler = shape(svg, "path", { class: "ruler" });
-    this.legend = shape(svg, "text", { x: "2" });
-    this.usuallyClose = drives.length === 1 && this.roadUsers.length > 0 && hasPositions(drives[0]);
+    /** The drive that the close-up follows. */
+    this.drive = drives[0];
+    /** Whether the map opens as a close-up, which it does for one drive with traffic. */
+    this.opensCloseUp = drives.length === 1 && this.drive.roadUsers.length > 0 && this.drive.hasPositions;
     /** Whether the view follows the first car, near enough to show road users at their size. */
-    this.close = this.usuallyClose;
+    this.isCloseUp = this.opensCloseUp;
+    /** The map's size in CSS pixels, when it was last measured. */
     this.size = { width: 0, height: 0 };
-    const spots = this.cars.flatMap((car) => car.spots);
-    const [[left, right], [bottom, top]] = /** @type {const} */ (["x", "y"]).map((axis) =>
-      spots.reduce(([low, high], p) => [Math.min(low, p[axis]), Math.max(high, p[axis])], spots.length ? [Infinity, -Infinity] : [0, 0]),
-    );
-    this.bounds = { x: (left + right) / 2, y: (bottom + top) / 2, width: Math.max(right - left, 20), height: Math.max(top - bottom, 20) };
-    this.traceRoutes();
-  }
 
-  /** The routes are in metres from their middle, since SVG has too few digits for a world's coordinates. */
-  traceRoutes() {
-    const { x, y } = this.bounds;
-    for (const { path, spots, drive } of this.cars) {
-      const step = Math.max(drive.duration / 40000, 0.05);
-      // A gap or a teleport is not a road.
-      const joined = (/** @type {number} */ i) =>
-        i > 0 && spots[i].t - spots[i - 1].t < 1.5 * step && spots[i].s - spots[i - 1].s < 10 + 120 * step;
-      path.setAttribute("d", spots.map((p, i) => `${joined(i) ? "L" : "M"}${(p.x - x).toFixed(2)} ${(y - p.y).toFixed(2)}`).join(""));
+    const routes = drives.map((drive) => (drive.hasPositions ? routeFromPositions(drive) : []));
+    const points = routes.flat();
+    this.hasRoute = points.length > 0;
+    this.bounds = boundsOf(points);
+
+    // What is added later lies on top.
+    this.routeLayer = addSVGElement(svg, "g");
+    for (const [side, drive] of drives.entries()) {
+      const group = addSVGElement(this.routeLayer, "g", { class: sideClasses[side] });
+      const path = pathOf(routes[side], routeInterval(drive), this.bounds);
+      addSVGElement(group, "path", { class: "path", d: path });
     }
+    this.roadUsers = this.drive.roadUsers.map((roadUser) => new RoadUserMarker(svg, roadUser));
+    this.cars = drives.map((drive, side) => new CarMarker(svg, drive, sideClasses[side]));
+    this.scaleBar = addSVGElement(svg, "path", { class: "ruler" });
+    this.legend = addSVGElement(svg, "text", { x: "2" });
   }
 
-  /** Takes up the map's size. */
-  layout() {
+  /** Reads the map's size, which show then uses. */
+  measure() {
     this.size = this.svg.getBoundingClientRect();
   }
 
-  /** @param {(number | undefined)[]} times Each drive's time. */
+  /** @param {(number | undefined)[]} times Each side's own time, if it has one. */
   show(times) {
-    const { size, bounds } = this;
-    const poses = this.cars.map(({ drive }, i) => drive.pose(times[i] ?? -9));
-    const followed = this.close ? poses[0] : undefined;
-    const whole = Math.min((size.width - 44) / bounds.width, (size.height - 44) / bounds.height);
-    const scale = Math.max(followed ? Math.min(size.width, size.height) / closeSpan : whole, 1e-6);
-    const middle = followed ?? bounds;
-    const place = (/** @type {{x: number, y: number}} */ { x, y }) =>
-      `translate(${(size.width / 2 + (x - middle.x) * scale).toFixed(1)} ${(size.height / 2 - (y - middle.y) * scale).toFixed(1)})`;
-    set(this.routes, { transform: `${place(bounds)} scale(${scale})` });
-    this.cars.forEach(({ drive, marker, gaze }, i) => {
-      const [pose, yaw] = [poses[i], drive.value("head_yaw", times[i] ?? -9)];
-      set(marker, pose ? { display: "inline", transform: `${place(pose)} rotate(${-pose.heading})` } : { display: "none" });
-      set(gaze, { display: yaw === undefined ? "none" : "inline", transform: `rotate(${-(yaw ?? 0)})` });
-    });
-    for (const user of this.roadUsers) {
-      const pose = user.track.pose(times[0] ?? -9);
-      set(user.group, pose ? { display: "inline", transform: place(pose) } : { display: "none" });
-      if (pose) drawRoadUser(user, pose.heading, scale, followed !== undefined);
+    const ownTime = times[0] ?? beforeStart;
+    const view = this.viewAt(ownTime);
+    setAttributes(this.routeLayer, { transform: `${view.translateTo(this.bounds)} scale(${view.pixelsPerMetre})` });
+    for (const [side, car] of this.cars.entries()) {
+      car.show(times[side] ?? beforeStart, view);
     }
-    this.drawScale(scale);
+    for (const roadUser of this.roadUsers) {
+      roadUser.show(ownTime, view);
+    }
+    this.showScale(view.pixelsPerMetre);
   }
 
-  /** @param {number} scale */
-  drawScale(scale) {
-    const known = this.cars.some((car) => car.spots.length > 0);
-    const power = 10 ** Math.floor(Math.log10(60 / scale));
-    const metres = power * ([5, 2].find((k) => k * power * scale <= 60) ?? 1);
-    set(this.ruler, { d: known ? `M2 ${this.size.height - 6}v4h${(metres * scale).toFixed(1)}v-4` : "" });
-    set(this.legend, { y: String(this.size.height - 9) });
-    setText(this.legend, known ? `${Number(metres.toPrecision(1))} m` : "No positions were recorded.");
+  /**
+   * Returns the view at a time. A close-up shows the whole route while its car has no position.
+   * @param {number} t
+   * @returns {MapView}
+   */
+  viewAt(t) {
+    const { width, height } = this.size;
+    const followed = this.isCloseUp ? this.drive.pose(t) : undefined;
+    const middle = followed ?? this.bounds;
+    const wantedScale = followed ? Math.min(width, height) / closeUpMetres : this.wholeRouteScale();
+    const pixelsPerMetre = Math.max(wantedScale, fewestPixelsPerMetre);
+    return {
+      pixelsPerMetre,
+      isCloseUp: followed !== undefined,
+      translateTo: (place) => {
+        const x = width / 2 + (place.x - middle.x) * pixelsPerMetre;
+        const y = height / 2 - (place.y - middle.y) * pixelsPerMetre;
+        return `translate(${x.toFixed(1)} ${y.toFixed(1)})`;
+      },
+    };
   }
-}
 
-/**
- * Draws a box with a pointed front: to scale, but never too small to see.
- * @param {ReturnType<typeof addRoadUser>} user
- * @param {number} heading
- * @param {number} scale
- * @param {boolean} named
- */
-function drawRoadUser({ body, label, length, width }, heading, scale, named) {
-  const [l, w] = [length, width].map((metres) => Math.max(metres * scale, 5) / 2);
-  const shoulder = l - Math.min(w * 0.7, l);
-  set(body, { d: `M${-l} ${-w}H${shoulder}L${l} 0L${shoulder} ${w}H${-l}Z`, transform: `rotate(${(-heading).toFixed(1)})` });
-  const reach = l * Math.abs(Math.sin((heading * Math.PI) / 180)) + w;
-  set(label, { y: (-reach - 4).toFixed(1), display: named ? "inline" : "none" });
+  /** Returns the pixels to a metre at which every route fits. */
+  wholeRouteScale() {
+    const across = (this.size.width - 2 * marginPixels) / this.bounds.width;
+    const down = (this.size.height - 2 * marginPixels) / this.bounds.height;
+    return Math.min(across, down);
+  }
+
+  /**
+   * Draws a bar in the bottom left corner, whose length in metres is 1, 2 or 5 times a power of ten.
+   * @param {number} pixelsPerMetre
+   */
+  showScale(pixelsPerMetre) {
+    const barY = this.size.height - 6;
+    const legendY = this.size.height - 9;
+    setAttributes(this.legend, { y: String(legendY) });
+    if (!this.hasRoute) {
+      setAttributes(this.scaleBar, { d: "" });
+      setText(this.legend, "No positions were recorded.");
+      return;
+    }
+    const powerOfTen = 10 ** Math.floor(Math.log10(scaleBarPixels / pixelsPerMetre));
+    const multiple = [5, 2].find((candidate) => candidate * powerOfTen * pixelsPerMetre <= scaleBarPixels) ?? 1;
+    const metres = powerOfTen * multiple;
+    const pixels = metres * pixelsPerMetre;
+    setAttributes(this.scaleBar, { d: `M2 ${barY}v4h${pixels.toFixed(1)}v-4` });
+    setText(this.legend, `${Number(metres.toPrecision(1))} m`);
+  }
 }

@@ -1,49 +1,87 @@
 // The session page's forms that go through the API: undo, redo and attachments.
 
-import { signed } from "./author.js";
-import { api, fieldsOf, find, json, tell } from "./dom.js";
+import { callAPI, jsonRequest, uploadRequest } from "./api.js";
+import { withAuthor } from "./author.js";
+import { find, pressedButton, readFields, showStatus } from "./dom.js";
 
-const session = `/sessions/${find("[data-session]", HTMLElement).dataset.session}`;
+const sessionID = find("[data-session]", HTMLElement).dataset.session;
+const sessionPath = `/sessions/${sessionID}`;
 
-/**
- * @param {HTMLFormElement} form
- * @param {string} action The value of the button that was pressed.
- */
-function submit(form, action) {
-  if (form.dataset.api === "journal") return api(signed(`${session}/journal/${action}`), { method: "POST" });
-  const text = fieldsOf(form);
-  const path = `${session}/attachments/${encodeURIComponent(form.dataset.name ?? text("name"))}`;
-  const offset = text("offset");
-  if (action === "remove") return api(signed(path), { method: "DELETE" });
-  if (action === "link")
-    return api(signed(path, { uri: text("uri"), ...(text("replay") && { replay: "true", offset }) }), { method: "PUT" });
-  if (action === "save") {
-    const name = text("name") === form.dataset.name ? undefined : text("name");
-    return api(signed(path), json("PATCH", { name, offset_s: offset ? Number(offset) : undefined }));
-  }
-  const body = find("[type=file]", HTMLInputElement, form).files?.[0];
-  return api(signed(path, { file: body?.name ?? "" }), { method: "PUT", headers: { "Content-Type": "application/octet-stream" }, body });
+const maxNameLength = 64;
+
+/** @param {string} action An entry's number and what to do with it, such as "3/undo". */
+function submitJournal(action) {
+  return callAPI(withAuthor(`${sessionPath}/journal/${action}`), { method: "POST" });
 }
 
-for (const form of document.querySelectorAll("form[data-api]")) {
-  if (!(form instanceof HTMLFormElement)) continue;
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const status = find("[role=status]", HTMLElement, form.closest("section") ?? document);
-    tell(status, "Saving…");
-    try {
-      await submit(form, event.submitter?.getAttribute("value") ?? "");
-      location.reload();
-    } catch (error) {
-      tell(status, error);
+/**
+ * @param {HTMLFormElement} form The form of an attachment that exists has its name in data-name.
+ * @param {string} action The value of the button that was pressed.
+ */
+function submitAttachment(form, action) {
+  const field = readFields(form);
+  const name = form.dataset.name ?? field("name");
+  const path = `${sessionPath}/attachments/${encodeURIComponent(name)}`;
+  const offset = field("offset");
+  switch (action) {
+    case "remove":
+      return callAPI(withAuthor(path), { method: "DELETE" });
+    case "link": {
+      const replay = field("replay") ? { replay: "true", offset } : undefined;
+      return callAPI(withAuthor(path, { uri: field("uri"), ...replay }), { method: "PUT" });
     }
+    case "save": {
+      const isRenamed = field("name") !== form.dataset.name;
+      const change = {
+        name: isRenamed ? field("name") : undefined,
+        offset_s: offset ? Number(offset) : undefined,
+      };
+      return callAPI(withAuthor(path), jsonRequest("PATCH", change));
+    }
+    default: {
+      const file = find("[type=file]", HTMLInputElement, form).files?.[0];
+      return callAPI(withAuthor(path, { file: file?.name ?? "" }), uploadRequest(file));
+    }
+  }
+}
+
+/**
+ * Sends a form, and then shows the page again or says why it could not.
+ * @param {HTMLFormElement} form
+ * @param {SubmitEvent} event
+ */
+async function submit(form, event) {
+  event.preventDefault();
+  const status = find("[role=status]", HTMLElement, form.closest("section") ?? document);
+  showStatus(status, "Saving…");
+  try {
+    if (form.dataset.api === "journal") {
+      await submitJournal(pressedButton(event));
+    } else {
+      await submitAttachment(form, pressedButton(event));
+    }
+    location.reload();
+  } catch (error) {
+    showStatus(status, error);
+  }
+}
+
+/** Makes a chosen file suggest the attachment's name, unless one has been typed. */
+function wireNameSuggestion() {
+  const form = find("#upload", HTMLFormElement);
+  const picker = find("[type=file]", HTMLInputElement, form);
+  picker.addEventListener("change", () => {
+    const nameInput = find("[name=name]", HTMLInputElement, form);
+    if (nameInput.value !== "") return;
+    const fileName = picker.files?.[0]?.name ?? "";
+    const words = fileName.toLowerCase().match(/[a-z0-9]+/g) ?? [];
+    nameInput.value = words.join("-").slice(0, maxNameLength);
   });
 }
 
-// A chosen file suggests the attachment's name.
-const upload = find("#upload", HTMLFormElement);
-const picker = find("[type=file]", HTMLInputElement, upload);
-picker.addEventListener("change", () => {
-  const words = picker.files?.[0]?.name.toLowerCase().match(/[a-z0-9]+/g) ?? [];
-  find("[name=name]", HTMLInputElement, upload).value ||= words.join("-").slice(0, 64);
-});
+/** @type {NodeListOf<HTMLFormElement>} */
+const forms = document.querySelectorAll("form[data-api]");
+for (const form of forms) {
+  form.addEventListener("submit", (event) => submit(form, event));
+}
+wireNameSuggestion();

@@ -1,230 +1,272 @@
-// The rows under one cursor: a ruler, the faults, marks and notes, the states and the curves.
+// The rows under one cursor: a ruler, the faults, marks and notes, the states and the curves. Times are in seconds.
 
-import { add, clock, find, perMps, setText, speedUnit } from "./dom.js";
-import { gearName } from "./gauges.js";
+import { addElement, find, setText } from "./dom.js";
+import { formatName, formatReading, formatTime } from "./format.js";
+import { microsPerSecond } from "./numbers.js";
+import { pinClass, pinGlyphs } from "./pins.js";
+import { drawCurves, drawLane, drawRuler } from "./plots.js";
+import { beforeStart } from "./track.js";
 
-/** @typedef {import("./drive.js").Drive} Drive */
-/** @typedef {import("./drive.js").Curve} Curve */
-/** @typedef {(side: number, t: number) => number | undefined} TimeOf A side's own time at a time of the page. */
-/** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number, inks: string[], dim: string, at: (x: number) => number}} Sheet */
-
-const usual = ["speed", "steering", "throttle", "brake", "head_yaw", "lane_offset"];
-const minor = /^(position_.|direction_.|head_pitch|speed_limit)$/;
-
-export const glyphs = { fault: "●", dismissed: "○", mark: "◆", note: "■" };
-
-/**
- * Returns the class that colours a pin.
- * @param {keyof typeof glyphs} type
- * @param {string | undefined} severity
- */
-export const pinClass = (type, severity) => ({ fault: severity, dismissed: "dismissed", mark: "mark", note: "remark" })[type];
-
-/** @param {string} name */
-export const title = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+/** @import {Curve} from "./curve.js" */
+/** @import {Drive} from "./drive.js" */
+/** @import {Pin} from "./pins.js" */
+/** @import {Plot} from "./plots.js" */
 
 /**
- * @param {string} channel
- * @param {string} unit
- * @param {number | undefined} v
+ * @typedef {object} Row
+ * @property {HTMLElement} label Its part of the column of labels.
+ * @property {HTMLElement} body Its part of the column of plots.
+ * @property {HTMLCanvasElement} canvas
+ * @property {boolean} isMinor Whether it is hidden until all channels are asked for.
+ * @property {(plot: Plot) => void} [draw] Draws its canvas.
+ * @property {(t: number) => void} [showReadings] Writes its values at the cursor into its label.
  */
-function reading(channel, unit, v) {
-  if (v === undefined) return "–";
-  if (channel === "speed" || channel === "speed_limit") return `${(v * perMps).toFixed(0)} ${speedUnit}`;
-  if (unit === "0..1") return `${(v * 100).toFixed(0)}%`;
-  const digits = (Math.abs(v) < 0.005 ? 0 : v).toFixed(Math.abs(v) >= 100 ? 0 : 2);
-  return unit === "deg" ? `${Math.round(v)}°` : `${digits} ${unit === "1" ? "" : unit}`;
+
+/**
+ * @typedef {object} Overlay An element that is placed by time.
+ * @property {HTMLElement} element
+ * @property {number} t
+ * @property {number} [end] Where it ends, if it covers a stretch.
+ */
+
+/** These channels come first, in this order. */
+const leadingChannels = ["speed", "steering", "throttle", "brake", "head_yaw", "lane_offset"];
+const minorChannels = /^(position_.|direction_.|head_pitch|speed_limit)$/;
+
+const fontSize = 11; // CSS pixels
+
+/**
+ * Returns the channels that any of the drives has, in the order of their rows.
+ * @param {Drive[]} drives
+ */
+function channelsOf(drives) {
+  const names = new Set(drives.flatMap((drive) => [...drive.curves.keys()]));
+  const leading = leadingChannels.filter((name) => names.has(name));
+  const others = [...names].filter((name) => !leadingChannels.includes(name));
+  return [...leading, ...others];
 }
 
 export class Strips {
   /**
-   * @param {Drive[]} drives
-   * @param {TimeOf} timeOf
-   * @param {Curve | undefined} ahead
-   * @param {(t: number) => void} seek
+   * @param {object} options
+   * @param {Drive[]} options.drives
+   * @param {Curve | undefined} options.timeGained Where two drives are compared, the seconds that the first is ahead.
+   * @param {(side: number, t: number) => number | undefined} options.timeOf A side's own time at a time of the page.
+   * @param {(t: number) => void} options.seek Called when a pin is clicked.
    */
-  constructor(drives, timeOf, ahead, seek) {
+  constructor({ drives, timeGained, timeOf, seek }) {
+    /** The drive whose pins and trim are shown. */
+    this.drive = drives[0];
     this.timeOf = timeOf;
+    this.seek = seek;
+    this.labels = find("#labels", HTMLElement);
     /** @type {HTMLElement} */
     this.plots = find("#plots", HTMLElement);
+    /** The page's time at the left edge of the plots. */
     this.from = 0;
+    /** The page's time at their right edge. */
     this.to = 1;
-    /** @type {{label: HTMLElement, plot: HTMLElement, minor: boolean, draw: (sheet: Sheet) => void, read: (t: number) => void}[]} */
+    /** @type {Row[]} */
     this.rows = [];
-    this.addRow("", "lane", (sheet) => this.drawRuler(sheet));
-    this.drive = drives[0];
-    this.seek = seek;
-    const [fault, mark, note] = ["Faults", "Marks", "Notes"].map((name) => this.addRow(name, "lane", () => {}).plot);
-    this.lanes = { fault, dismissed: fault, mark, note };
-    /** @type {{t: number, element: HTMLElement, end?: number}[]} What is placed by time: at a moment, or over a stretch. */
+    /** @type {Overlay[]} The elements that edits can change. */
     this.overlays = [];
+
+    this.addRow("", "lane", drawRuler);
+    const faults = this.addRow("Faults", "lane").body;
+    const marks = this.addRow("Marks", "lane").body;
+    const notes = this.addRow("Notes", "lane").body;
+    /** The row that holds each type of pin. */
+    this.pinLanes = { fault: faults, dismissed: faults, mark: marks, note: notes };
     this.showEdits();
-    drives.forEach((drive, side) => {
-      for (const name of drive.changes.keys()) this.addRow(title(name), "lane", (sheet) => this.drawLane(sheet, drive, side, name));
-    });
-    if (ahead) this.addCurves("time_gained", [ahead], (_, t) => ahead.at(t));
-    const rank = (/** @type {string} */ name) => (usual.includes(name) ? usual.indexOf(name) : usual.length);
-    for (const name of [...new Set(drives.flatMap((d) => [...d.curves.keys()]))].sort((a, b) => rank(a) - rank(b))) {
-      const curves = drives.map((d) => d.curves.get(name));
-      this.addCurves(name, curves, (side, t) => drives[side].value(name, timeOf(side, t) ?? -1));
+
+    for (const [side, drive] of drives.entries()) {
+      for (const state of drive.changes.keys()) {
+        this.addRow(formatName(state), "lane", (plot) => drawLane(plot, side, drive, state));
+      }
+    }
+    if (timeGained) this.addChannelRow("time_gained", [timeGained], (_, t) => timeGained.at(t));
+    for (const channel of channelsOf(drives)) {
+      const curves = drives.map((drive) => drive.curves.get(channel));
+      this.addChannelRow(channel, curves, (side, t) => drives[side].value(channel, timeOf(side, t) ?? beforeStart));
     }
   }
 
-  /** Lays out again what edits change: the pins, and the shade over what is trimmed. */
-  showEdits() {
-    for (const { element } of this.overlays.splice(0)) element.remove();
-    for (const { type, t, end, severity, text, aside } of this.drive.pins) {
-      if (type === "note" && end > t) this.overlays.push({ t, end, element: add(this.lanes.note, "div", "stretch") });
-      const element = add(this.lanes[type], "button", `pin ${pinClass(type, severity)}`, glyphs[type]);
-      element.title = element.ariaLabel = `${clock(t)} ${text}${aside ? ` (${aside})` : ""}`;
-      element.addEventListener("click", () => this.seek(t));
-      this.overlays.push({ t, element });
-    }
-    const { trim, fork } = this.drive.session;
-    const { duration } = this.drive;
-    for (const [t, end] of trim
-      ? [
-          [0, trim.start],
-          [Math.min(trim.end, duration), duration],
-        ]
-      : []) {
-      if (end > t) this.overlays.push({ t, end, element: add(this.plots, "div", "trimmed") });
-    }
-    if (fork) this.overlays.push({ t: fork.t_us / 1e6, element: add(this.plots, "div", "forked", "Driven again") });
+  /** The time across the plots. */
+  get span() {
+    return this.to - this.from;
   }
 
   /**
    * @param {string} name
-   * @param {string} kind
-   * @param {(sheet: Sheet) => void} draw
+   * @param {"lane" | ""} kind A lane is a low row.
+   * @param {(plot: Plot) => void} [draw]
    */
   addRow(name, kind, draw) {
-    const label = add(find("#labels", HTMLElement), "div", `row ${kind}`, name);
-    const row = { label, plot: add(this.plots, "div", `row ${kind}`), minor: false, draw, read: (/** @type {number} */ _) => {} };
-    add(row.plot, "canvas");
+    const label = addElement(this.labels, "div", `row ${kind}`, name);
+    const body = addElement(this.plots, "div", `row ${kind}`);
+    const canvas = addElement(body, "canvas");
+    /** @type {Row} */
+    const row = { label, body, canvas, isMinor: false, draw };
     this.rows.push(row);
     return row;
   }
 
   /**
-   * @param {string} name
-   * @param {(Curve | undefined)[]} curves
-   * @param {(side: number, t: number) => number | undefined} value
+   * @param {string} channel
+   * @param {(Curve | undefined)[]} curves One for each side.
+   * @param {(side: number, t: number) => number | undefined} valueAt A side's value at a time of the page.
    */
-  addCurves(name, curves, value) {
-    const row = this.addRow(title(name), "", (sheet) => this.drawCurves(sheet, curves));
-    const line = add(row.label, "span");
-    const readouts = curves.map(() => add(line, "b"));
-    row.minor = minor.test(name);
-    row.label.dataset.channel = row.plot.dataset.channel = name;
-    row.read = (t) => {
-      for (const [side, readout] of readouts.entries()) setText(readout, reading(name, curves[side]?.unit ?? "", value(side, t)));
+  addChannelRow(channel, curves, valueAt) {
+    const row = this.addRow(formatName(channel), "", (plot) => drawCurves(plot, curves));
+    row.isMinor = minorChannels.test(channel);
+    row.label.dataset.channel = channel;
+    row.body.dataset.channel = channel;
+
+    const line = addElement(row.label, "span");
+    const readouts = curves.map(() => addElement(line, "b"));
+    row.showReadings = (t) => {
+      for (const [side, readout] of readouts.entries()) {
+        const unit = curves[side]?.unit ?? "";
+        setText(readout, formatReading(channel, unit, valueAt(side, t)));
+      }
     };
   }
 
-  /** @param {number} t */
-  share(t) {
-    return `${(100 * (t - this.from)) / (this.to - this.from)}%`;
-  }
-
-  /** @param {number} clientX */
-  timeAt(clientX) {
-    const { left, width } = this.plots.getBoundingClientRect();
-    return this.from + ((clientX - left) / width) * (this.to - this.from);
-  }
-
-  /** @param {boolean} all Whether to show the minor channels too. */
-  draw(all) {
-    for (const { t, end, element } of this.overlays) {
-      element.hidden = (end ?? t) < this.from || t > this.to;
-      element.style.left = this.share(Math.max(t, this.from));
-      if (end !== undefined) element.style.right = `calc(100% - ${this.share(Math.min(end, this.to))})`;
+  /** Makes the overlays anew: the pins, the shade over what is trimmed off, and where a fork begins. */
+  showEdits() {
+    for (const overlay of this.overlays) {
+      overlay.element.remove();
     }
-    for (const row of this.rows) {
-      row.plot.hidden = row.label.hidden = row.minor && !all;
-      const canvas = find("canvas", HTMLCanvasElement, row.plot);
-      const pen = canvas.getContext("2d");
-      if (row.plot.hidden || !pen) continue;
-      const [width, height] = [Math.round(canvas.clientWidth * devicePixelRatio), Math.round(canvas.clientHeight * devicePixelRatio)];
-      const style = getComputedStyle(canvas); // which carries the theme's colours
-      Object.assign(canvas, { width, height });
-      pen.font = `${11 * devicePixelRatio}px system-ui, sans-serif`;
-      pen.textBaseline = "middle";
-      row.draw({
-        pen,
-        width,
-        height,
-        inks: [style.color, style.outlineColor],
-        dim: style.borderTopColor,
-        at: (x) => this.from + (x / width) * (this.to - this.from),
-      });
+    this.overlays = [];
+
+    for (const pin of this.drive.pins) {
+      this.addPin(pin);
+    }
+    const { session, duration } = this.drive;
+    if (session.trim) {
+      this.addStretch(this.plots, "trimmed", 0, session.trim.start);
+      this.addStretch(this.plots, "trimmed", session.trim.end, duration);
+    }
+    if (session.fork) {
+      const element = addElement(this.plots, "div", "forked", "Driven again");
+      this.overlays.push({ element, t: session.fork.t_us / microsPerSecond });
     }
   }
 
-  /** @param {number} t */
-  show(t) {
-    find("#cursor", HTMLElement).style.left = this.share(t);
-    for (const row of this.rows) row.read(t);
-  }
+  /** @param {Pin} pin */
+  addPin(pin) {
+    const lane = this.pinLanes[pin.type];
+    if (pin.type === "note") this.addStretch(lane, "stretch", pin.t, pin.end);
 
-  /** @param {Sheet} sheet */
-  drawRuler({ pen, width, height, dim }) {
-    const span = this.to - this.from;
-    const step =
-      [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].find((s) => (s / span) * width > 70 * devicePixelRatio) ?? span / 8;
-    pen.fillStyle = dim;
-    for (let k = Math.ceil(this.from / step); k * step <= this.to; k++) {
-      const x = ((k * step - this.from) / span) * width;
-      pen.fillRect(x, height * 0.25, 1, height);
-      pen.fillText(clock(k * step, step < 1 ? 1 : 0), x + 4, height / 2);
-    }
+    const aside = pin.aside ? ` (${pin.aside})` : "";
+    const description = `${formatTime(pin.t)} ${pin.text}${aside}`;
+    const button = addElement(lane, "button", `pin ${pinClass(pin)}`, pinGlyphs[pin.type]);
+    button.ariaLabel = description;
+    button.title = description;
+    button.addEventListener("click", () => this.seek(pin.t));
+    this.overlays.push({ element: button, t: pin.t });
   }
 
   /**
-   * Draws every stretch of a state at least a pixel wide.
-   * @param {Sheet} sheet
-   * @param {Drive} drive
-   * @param {number} side
-   * @param {string} name
+   * Adds an overlay that covers a stretch of time, unless the stretch is empty.
+   * @param {HTMLElement} parent
+   * @param {string} className
+   * @param {number} t
+   * @param {number} end
    */
-  drawLane({ pen, width, height, inks, at }, drive, side, name) {
-    const changes = drive.changes.get(name) ?? [];
-    const times = Array.from({ length: width + 1 }, (_, x) => this.timeOf(side, at(x)));
-    pen.fillStyle = inks[side];
-    let x = 0;
-    changes.forEach(({ t, value }, i) => {
-      const end = changes[i + 1]?.t ?? drive.duration;
-      while (x < width && (times[x + 1] ?? -1) < t) x++;
-      let right = x;
-      while (right < width && (times[right + 1] ?? Infinity) < end) right++;
-      if (value === "off" || x === width || end < (times[x] ?? 0)) return;
-      const text = name === "gear" ? gearName(value) : value;
-      pen.globalAlpha = right - x < 4 ? 0.8 : 0.2;
-      pen.fillRect(x, height * 0.15, Math.max(right - x - 1, 1), height * 0.7);
-      pen.globalAlpha = 1;
-      if (pen.measureText(text).width + 5 < right - x) pen.fillText(text, x + 3, height / 2 + 1);
+  addStretch(parent, className, t, end) {
+    if (end <= t) return;
+    const element = addElement(parent, "div", className);
+    this.overlays.push({ element, t, end });
+  }
+
+  /**
+   * Returns the CSS length from the left edge of the plots to a time.
+   * @param {number} t
+   */
+  leftOf(t) {
+    return `${(100 * (t - this.from)) / this.span}%`;
+  }
+
+  /**
+   * Returns the CSS length from a time to the right edge of the plots.
+   * @param {number} t
+   */
+  rightOf(t) {
+    return `calc(100% - ${this.leftOf(t)})`;
+  }
+
+  /**
+   * Returns the page's time under a pointer.
+   * @param {number} clientX
+   */
+  timeAt(clientX) {
+    const { left, width } = this.plots.getBoundingClientRect();
+    return this.from + ((clientX - left) / width) * this.span;
+  }
+
+  /**
+   * Shows a range of time.
+   * @param {number} from
+   * @param {number} to
+   * @param {boolean} showsMinorRows
+   */
+  draw(from, to, showsMinorRows) {
+    this.from = from;
+    this.to = to;
+    for (const { element, t, end } of this.overlays) {
+      element.hidden = (end ?? t) < from || t > to;
+      element.style.left = this.leftOf(Math.max(t, from));
+      if (end !== undefined) element.style.right = this.rightOf(Math.min(end, to));
+    }
+    for (const row of this.rows) {
+      const isHidden = row.isMinor && !showsMinorRows;
+      row.label.hidden = isHidden;
+      row.body.hidden = isHidden;
+      if (!isHidden) this.drawRow(row);
+    }
+  }
+
+  /** @param {Row} row */
+  drawRow({ canvas, draw }) {
+    const context = canvas.getContext("2d");
+    if (!context) return;
+    const width = Math.round(canvas.clientWidth * devicePixelRatio);
+    const height = Math.round(canvas.clientHeight * devicePixelRatio);
+    // Setting the size also clears the canvas.
+    canvas.width = width;
+    canvas.height = height;
+    context.font = `${fontSize * devicePixelRatio}px system-ui, sans-serif`;
+    context.textBaseline = "middle";
+
+    // The style sheet passes the theme's colours in these properties of the canvas.
+    const style = getComputedStyle(canvas);
+    draw?.({
+      context,
+      width,
+      height,
+      sideColours: [style.color, style.outlineColor],
+      dimColour: style.borderTopColor,
+      from: this.from,
+      to: this.to,
+      timeAt: (side, x) => this.timeOf(side, this.from + (x / width) * this.span),
     });
   }
 
-  /**
-   * @param {Sheet} sheet
-   * @param {(Curve | undefined)[]} curves
-   */
-  drawCurves({ pen, width, height, inks, dim, at }, curves) {
-    const extents = curves.flatMap((curve) => (curve?.unit === "0..1" ? [0, 1] : []).concat(curve?.extent(0, Infinity) ?? []));
-    const [low, high, thick] = [Math.min(...extents), Math.max(...extents), 1.5 * devicePixelRatio];
-    const y = (/** @type {number} */ v) => height * (0.9 - 0.8 * (high > low ? (v - low) / (high - low) : 0.5));
-    pen.fillStyle = dim;
-    pen.globalAlpha = 0.35;
-    if (low < 0 && high > 0) pen.fillRect(0, y(0), width, 1);
-    pen.globalAlpha = 1;
-    for (const [side, curve] of [...curves.entries()].reverse()) {
-      pen.fillStyle = inks[side];
-      for (let x = 0; x < width; x++) {
-        const [from, to] = [this.timeOf(side, at(x)), this.timeOf(side, at(x + 1))];
-        const extent = from === undefined || to === undefined ? undefined : curve?.extent(from, to);
-        if (extent) pen.fillRect(x, y(extent[1]) - thick / 2, 1, y(extent[0]) - y(extent[1]) + thick);
-      }
+  /** @param {number} t */
+  showCursor(t) {
+    find("#cursor", HTMLElement).style.left = this.leftOf(t);
+    for (const row of this.rows) {
+      row.showReadings?.(t);
     }
+  }
+
+  /** @param {{from: number, to: number} | undefined} loop */
+  showLoop(loop) {
+    const shade = find("#range", HTMLElement);
+    shade.hidden = !loop;
+    if (!loop) return;
+    shade.style.left = this.leftOf(loop.from);
+    shade.style.right = this.rightOf(loop.to);
   }
 }

@@ -1,0 +1,238 @@
+// The replay page's buttons, keys and pointer, which all act on one Player. Times are in seconds.
+
+import { find, setText } from "./dom.js";
+import { clamp, microsecond } from "./numbers.js";
+
+/** @import {Player} from "./player.js" */
+
+/**
+ * @typedef {object} Command
+ * @property {string} [button] The id of its button.
+ * @property {string[]} [keys] Its keys, as keyName writes them.
+ * @property {() => void} run
+ */
+
+const rateMenu = find("#rate", HTMLSelectElement);
+const scrubber = find("#scrub", HTMLInputElement);
+
+// A loop that is switched on covers this much on each side of the cursor.
+const loopBefore = 3;
+const loopAfter = 5;
+
+// A zoom by this factor shows the whole of any drive.
+const zoomToAll = 1e-9;
+
+// Scrolling this many pixels zooms by a factor of e.
+const wheelPixelsPerZoom = 200;
+
+const mainMouseButton = 0;
+
+/**
+ * @param {Player} player
+ * @returns {Command[]}
+ */
+function playbackCommands(player) {
+  return [
+    { button: "play", keys: [" ", "k"], run: () => (player.isPlaying ? player.pause() : player.play()) },
+    { button: "back", keys: ["ArrowLeft", ","], run: () => player.step(-1) },
+    { button: "forward", keys: ["ArrowRight", "."], run: () => player.step(1) },
+    { button: "previous", keys: ["p"], run: () => player.seekPreviousMoment() },
+    { button: "next", keys: ["n"], run: () => player.seekNextMoment() },
+    { keys: ["Shift+ArrowLeft"], run: () => player.seek(player.t - 1) },
+    { keys: ["Shift+ArrowRight"], run: () => player.seek(player.t + 1) },
+    { keys: ["Home"], run: () => player.seek(0) },
+    { keys: ["End"], run: () => player.seek(player.duration) },
+    { keys: ["["], run: () => changeRate(player, -1) },
+    { keys: ["]"], run: () => changeRate(player, 1) },
+    { button: "loop-in", keys: ["i"], run: () => startLoopHere(player) },
+    { button: "loop-out", keys: ["o"], run: () => endLoopHere(player) },
+    { button: "loop", keys: ["l"], run: () => toggleLoop(player) },
+  ];
+}
+
+/**
+ * @param {Player} player
+ * @returns {Command[]}
+ */
+function viewCommands(player) {
+  const toggleAllChannels = () => {
+    player.showsAllChannels = !player.showsAllChannels;
+    player.redraw();
+  };
+  /** @param {boolean} isCloseUp */
+  const setCloseUp = (isCloseUp) => {
+    player.map.isCloseUp = isCloseUp;
+    player.redraw();
+  };
+  /** @param {boolean} alignsByPlace */
+  const setAlignsByPlace = (alignsByPlace) => {
+    player.alignsByPlace = alignsByPlace;
+    player.redraw();
+  };
+  return [
+    { button: "zoom-in", keys: ["+", "="], run: () => player.zoom(2) },
+    { button: "zoom-out", keys: ["-"], run: () => player.zoom(0.5) },
+    { button: "zoom-all", keys: ["0"], run: () => player.zoom(zoomToAll) },
+    { button: "all-channels", run: toggleAllChannels },
+    { button: "map-route", run: () => setCloseUp(false) },
+    { button: "map-close", run: () => setCloseUp(true) },
+    { keys: ["m"], run: () => setCloseUp(!player.map.isCloseUp) },
+    { button: "by-time", run: () => setAlignsByPlace(false) },
+    { button: "by-place", run: () => setAlignsByPlace(true) },
+  ];
+}
+
+/**
+ * @param {Player} player
+ * @param {number} steps How far to move in the menu of rates.
+ */
+function changeRate(player, steps) {
+  rateMenu.selectedIndex = clamp(rateMenu.selectedIndex + steps, 0, rateMenu.length - 1);
+  player.rate = Number(rateMenu.value);
+}
+
+/**
+ * Starts the loop at the cursor. It keeps its end if that is later, and otherwise runs to the end of the drive.
+ * @param {Player} player
+ */
+function startLoopHere(player) {
+  const { t, loop } = player;
+  const to = loop && loop.to > t ? loop.to : player.duration;
+  player.setLoop(t, to);
+}
+
+/**
+ * Ends the loop at the cursor. It keeps its start if that is earlier, and otherwise runs from the start of the drive.
+ * @param {Player} player
+ */
+function endLoopHere(player) {
+  const { t, loop } = player;
+  const from = loop && loop.from < t ? loop.from : 0;
+  player.setLoop(from, t);
+}
+
+/** @param {Player} player */
+function toggleLoop(player) {
+  if (player.loop) {
+    player.clearLoop();
+  } else {
+    player.setLoop(player.t - loopBefore, player.t + loopAfter);
+  }
+}
+
+/** @param {Command[]} commands */
+function wireButtons(commands) {
+  for (const command of commands) {
+    // The buttons that align two drives are absent unless two are compared.
+    const button = command.button ? document.getElementById(command.button) : null;
+    button?.addEventListener("click", (event) => {
+      command.run();
+      // After a click of the mouse the button gives up the focus, so that Space plays instead of pressing it again.
+      const isMouseClick = event.detail > 0;
+      if (isMouseClick) button.blur();
+    });
+  }
+}
+
+/**
+ * Returns a character in lower case, or the name of another key with "Shift+" before it if that is held.
+ * @param {KeyboardEvent} event
+ */
+function keyName(event) {
+  if (event.key.length === 1) return event.key.toLowerCase();
+  return event.shiftKey ? `Shift+${event.key}` : event.key;
+}
+
+/**
+ * Reports whether a key belongs to a dialog, to the element that has the focus, or to the browser.
+ * @param {KeyboardEvent} event
+ */
+function isForSomethingElse(event) {
+  if (document.querySelector("dialog[open]")) return true;
+  const target = event.target instanceof Element ? event.target : document.body;
+  if (target.matches("input:not(#scrub), select, textarea")) return true;
+  if (event.key === " " && target.matches("button, summary")) return true;
+  // Ctrl and Alt together are AltGr, which some keyboards need for "[" and "]".
+  return event.metaKey || event.ctrlKey !== event.altKey;
+}
+
+/** @param {Command[]} commands */
+function wireKeys(commands) {
+  document.addEventListener("keydown", (event) => {
+    if (isForSomethingElse(event)) return;
+    const key = keyName(event);
+    const command = commands.find((candidate) => candidate.keys?.includes(key));
+    if (!command) return;
+    event.preventDefault();
+    command.run();
+  });
+}
+
+/**
+ * Makes a drag on the strips seek, or with Shift set the loop, and makes the wheel with Ctrl zoom.
+ * @param {Player} player
+ */
+function wirePointer(player) {
+  const { strips } = player;
+  const { plots } = strips;
+  let dragStart = 0;
+
+  /** @param {PointerEvent} event */
+  const drag = (event) => {
+    const t = strips.timeAt(event.clientX);
+    if (event.shiftKey) {
+      player.setLoop(dragStart, t);
+    } else {
+      // The cursor stays just inside the view, since the view would move if it left.
+      player.seek(clamp(t, strips.from + microsecond, strips.to - microsecond));
+    }
+  };
+  plots.addEventListener("pointerdown", (event) => {
+    const isOnPin = event.target instanceof HTMLButtonElement;
+    if (isOnPin || event.button !== mainMouseButton) return;
+    dragStart = strips.timeAt(event.clientX);
+    plots.setPointerCapture(event.pointerId);
+    drag(event);
+  });
+  plots.addEventListener("pointermove", (event) => {
+    if (plots.hasPointerCapture(event.pointerId)) drag(event);
+  });
+  plots.addEventListener("wheel", (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    player.zoom(Math.exp(-event.deltaY / wheelPixelsPerZoom), strips.timeAt(event.clientX));
+  });
+}
+
+/** @param {Player} player */
+export function wireControls(player) {
+  const commands = [...playbackCommands(player), ...viewCommands(player)];
+  wireButtons(commands);
+  wireKeys(commands);
+  wirePointer(player);
+  rateMenu.addEventListener("change", () => {
+    player.rate = Number(rateMenu.value);
+  });
+  scrubber.addEventListener("input", () => player.seek(Number(scrubber.value)));
+}
+
+/**
+ * Makes the controls show the player's state.
+ * @param {Player} player
+ */
+export function showControls(player) {
+  setText(find("#play", HTMLElement), player.isPlaying ? "Pause" : "Play");
+  scrubber.max = String(player.duration);
+  scrubber.value = String(player.t);
+  const pressedByID = {
+    "map-route": !player.map.isCloseUp,
+    "map-close": player.map.isCloseUp,
+    loop: player.loop !== undefined,
+    "all-channels": player.showsAllChannels,
+    "by-time": !player.alignsByPlace,
+    "by-place": player.alignsByPlace,
+  };
+  for (const [id, isPressed] of Object.entries(pressedByID)) {
+    document.getElementById(id)?.setAttribute("aria-pressed", String(isPressed));
+  }
+}
