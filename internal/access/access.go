@@ -1,5 +1,5 @@
-// Package access says who may do what: roles, tokens, and the gate that HTTP and
-// the embedded NATS server both ask.
+// Package access says who may do what: roles, tokens and their files, and the gate
+// that HTTP and the embedded NATS server both ask.
 package access
 
 import (
@@ -63,7 +63,8 @@ type Token struct {
 // NewToken returns a secret of 130 random bits, which is why a plain hash keeps it safe.
 func NewToken(name string, role Role) (t Token, secret string) {
 	secret = "tacho_" + strings.ToLower(rand.Text())
-	return Token{Name: name, Role: role, SHA256: hash(secret), Created: time.Now().UTC().Truncate(time.Second)}, secret
+	created := time.Now().UTC().Truncate(time.Second)
+	return Token{Name: name, Role: role, SHA256: hash(secret), Created: created}, secret
 }
 
 func hash(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }

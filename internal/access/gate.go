@@ -17,12 +17,16 @@ const (
 
 // Gate knows the tokens that are in force.
 type Gate struct {
-	list   func() ([]Token, error)
-	log    *slog.Logger
-	active atomic.Pointer[map[string]Token] // by hash
+	list func() ([]Token, error)
+	log  *slog.Logger
+	// active has the tokens in force, by their hash. Each reading replaces the whole map.
+	active atomic.Pointer[map[string]Token]
 
-	mu      sync.Mutex
-	read    time.Time // when the last reading began
+	// mu lets one reading run at a time, and guards the fields below.
+	mu sync.Mutex
+	// lastRead is when the last reading began.
+	lastRead time.Time
+	// failing says that the last reading failed, which has then been logged.
 	failing bool
 }
 
@@ -35,18 +39,24 @@ func NewGate(list func() ([]Token, error), log *slog.Logger) *Gate {
 
 // Check returns the token that a secret belongs to. One that was just made works at once.
 func (g *Gate) Check(secret string) (Token, bool) {
-	t, ok := (*g.active.Load())[hash(secret)]
-	if !ok && secrets.MatchString(secret) {
-		g.reread()
-		t, ok = (*g.active.Load())[hash(secret)]
+	token, ok := g.find(hash(secret))
+	if ok || !secrets.MatchString(secret) {
+		return token, ok
 	}
-	return t, ok
+	g.reread()
+	return g.find(hash(secret))
 }
 
 // Holds reports whether a token that Check returned is still in force.
 func (g *Gate) Holds(t Token) bool {
-	_, ok := (*g.active.Load())[t.SHA256]
+	_, ok := g.find(t.SHA256)
 	return ok
+}
+
+func (g *Gate) find(hash string) (Token, bool) {
+	active := *g.active.Load()
+	token, ok := active[hash]
+	return token, ok
 }
 
 // Run notices revocations until ctx ends.
@@ -65,18 +75,22 @@ func (g *Gate) reread() {
 	asked := time.Now()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.read.After(asked) {
-		return
+	if g.lastRead.After(asked) {
+		return // Another reading began while this one waited, and that will do.
 	}
-	time.Sleep(rereadGap - time.Since(g.read))
-	g.read = time.Now()
+	time.Sleep(rereadGap - time.Since(g.lastRead))
+	g.lastRead = time.Now()
+
 	tokens, err := g.list()
-	if err != nil && !g.failing {
-		g.log.Error("cannot read the tokens, so new and revoked ones go unnoticed", "error", err)
-	}
-	if g.failing = err != nil; g.failing {
+	if err != nil {
+		if !g.failing {
+			g.log.Error("cannot read the tokens, so new and revoked ones go unnoticed", "error", err)
+		}
+		g.failing = true
 		return
 	}
+	g.failing = false
+
 	active := map[string]Token{}
 	for _, t := range tokens {
 		if !t.Revoked {

@@ -24,77 +24,112 @@ import (
 
 // Embedded is a JetStream server inside this process.
 type Embedded struct {
-	dir    string
-	host   string
-	port   int
-	log    *slog.Logger
-	lock   *flock.Flock
-	guard  Guard
+	dir  string
+	host string
+	// port is the one that the server first got, so that a restart keeps it.
+	port int
+	log  *slog.Logger
+	// lock keeps a second server out of dir.
+	lock  *flock.Flock
+	guard Guard
+	// secret lets clients in this process do anything.
 	secret string
 
-	mu      sync.Mutex
-	doorman *doorman
-	server  *server.Server
+	// mu guards the two fields below, which a restart replaces.
+	mu            sync.Mutex
+	authenticator *authenticator
+	server        *server.Server
 }
 
 // Start runs a server that keeps its files in dir and syncs every message.
 func Start(dir, listen string, guard Guard, log *slog.Logger) (*Embedded, error) {
-	host, port, err := net.SplitHostPort(listen)
+	host, port, err := parseListen(listen)
 	if err != nil {
 		return nil, err
 	}
-	e := &Embedded{dir: dir, log: log, lock: flock.New(filepath.Join(dir, "lock"))}
-	_, e.secret = access.NewToken("", access.Admin)
-	e.guard, e.host = guard, cmp.Or(host, "0.0.0.0")
-	if e.port, err = strconv.Atoi(port); err != nil {
-		return nil, fmt.Errorf("%s has no port number", listen)
-	} else if e.port == 0 {
-		e.port = server.RANDOM_PORT
-	}
-	if err := disk.MakeDirs(disk.OS{}, dir); err != nil {
+	lock, err := lockDir(dir)
+	if err != nil {
 		return nil, err
 	}
-	if locked, err := e.lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, fmt.Errorf("another Tacho runs its broker in %s: stop it, or join it with --nats", dir)
-	}
+	_, secret := access.NewToken("", access.Admin)
+	e := &Embedded{dir: dir, host: host, port: port, log: log, lock: lock, guard: guard, secret: secret}
 	if err := e.start(); err != nil {
-		return nil, errors.Join(err, e.lock.Close())
+		return nil, errors.Join(err, lock.Close())
 	}
 	e.port = e.server.Addr().(*net.TCPAddr).Port
 	return e, nil
 }
 
+// parseListen returns an address as the server's options want it.
+func parseListen(listen string) (host string, port int, err error) {
+	host, portText, err := net.SplitHostPort(listen)
+	if err != nil {
+		return "", 0, err
+	}
+	port, err = strconv.Atoi(portText)
+	if err != nil {
+		return "", 0, fmt.Errorf("%s has no port number", listen)
+	}
+	if port == 0 {
+		port = server.RANDOM_PORT
+	}
+	return cmp.Or(host, "0.0.0.0"), port, nil
+}
+
+// lockDir makes the server's folder if need be, and takes its lock.
+func lockDir(dir string) (*flock.Flock, error) {
+	if err := disk.MakeDirs(disk.OS{}, dir); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		return nil, fmt.Errorf("another Tacho runs its broker in %s: stop it, or join it with --nats", dir)
+	}
+	return lock, nil
+}
+
 func (e *Embedded) start() error {
 	options := &server.Options{
-		ServerName: "tacho", Host: e.host, Port: e.port, NoSigs: true,
-		JetStream: true, StoreDir: e.dir, SyncAlways: true,
+		ServerName: "tacho",
+		Host:       e.host,
+		Port:       e.port,
+		NoSigs:     true,
+		JetStream:  true,
+		StoreDir:   e.dir,
+		SyncAlways: true,
 		// The stream has a limit of its own. The default here is a share of the
 		// space that is free at the start, which would refuse it on a full disk.
 		JetStreamMaxStore: 1 << 50,
-		TLSConfig:         e.guard.TLS, TLSTimeout: 5, AuthTimeout: 10,
+		TLSConfig:         e.guard.TLS,
+		// These two are in seconds.
+		TLSTimeout:  5,
+		AuthTimeout: 10,
 	}
-	if e.doorman = (&doorman{gate: e.guard.Gate, own: e.secret}); e.guard.Gate != nil {
-		options.CustomClientAuthentication = e.doorman
+	e.authenticator = &authenticator{gate: e.guard.Gate, ownSecret: e.secret}
+	if e.guard.Gate != nil {
+		options.CustomClientAuthentication = e.authenticator
 	}
-	s, err := server.NewServer(options)
+	started, err := server.NewServer(options)
 	if err != nil {
 		return err
 	}
 	log := &serverLog{log: e.log, denied: e.guard.Denied, fatal: make(chan string, 1)}
-	s.SetLogger(log, false, false)
-	s.Start()
-	for !s.ReadyForConnections(50 * time.Millisecond) {
+	started.SetLogger(log, false, false)
+	started.Start()
+	for !started.ReadyForConnections(50 * time.Millisecond) {
 		select {
 		case reason := <-log.fatal:
-			s.Shutdown()
-			s.WaitForShutdown()
+			started.Shutdown()
+			started.WaitForShutdown()
 			return fmt.Errorf("the broker cannot start: %s", reason)
 		default:
 		}
 	}
-	e.server = s
+	e.server = started
 	return nil
 }
 
@@ -168,10 +203,17 @@ func (l *serverLog) Warnf(format string, v ...any) {
 
 func (l *serverLog) Errorf(format string, v ...any) {
 	message := fmt.Sprintf(format, v...)
-	if l.denied != nil && (strings.Contains(message, " Violation - ") || strings.Contains(message, server.ErrAuthentication.Error())) {
+	if l.denied != nil && isDenial(message) {
 		l.denied()
 	}
 	l.log.Error("broker", "message", message)
+}
+
+// isDenial reports whether the server is logging a client that it turned away.
+// The server tells of those only in its log, so the text is all there is to go
+// by. Only a metric depends on it.
+func isDenial(message string) bool {
+	return strings.Contains(message, " Violation - ") || strings.Contains(message, server.ErrAuthentication.Error())
 }
 
 func (l *serverLog) Fatalf(format string, v ...any) {

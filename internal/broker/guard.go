@@ -20,54 +20,69 @@ type Guard struct {
 	Denied func()
 }
 
-// permissions returns nil for no limits.
+// permissions returns what a role may do on the server, or nil for no limits.
 func permissions(role access.Role) *server.Permissions {
 	if role.May(access.Administer) {
 		return nil
 	}
-	const notices = "KV_" + wire.NoticeBucket
-	publish := []string{"$JS.API.STREAM.INFO." + notices, "$JS.API.DIRECT.GET." + notices + ".>", "$JS.API.STREAM.MSG.GET." + notices}
-	subscribe := []string{"_INBOX.>", "$KV." + wire.NoticeBucket + ".>"}
+	// Every role that may connect may read the notices.
+	publish := []string{
+		"$JS.API.STREAM.INFO." + noticeStream,
+		"$JS.API.DIRECT.GET." + noticeStream + ".>",
+		"$JS.API.STREAM.MSG.GET." + noticeStream,
+	}
+	subscribe := []string{"_INBOX.>", noticeSubjects}
 	if role.May(access.Send) {
 		publish = append(publish, wire.BatchSubjectPrefix+"*", wire.LiveSubjectPrefix+"*")
 	}
 	if role.May(access.View) {
 		subscribe = append(subscribe, wire.LiveSubjectPrefix+"*")
 	}
-	return &server.Permissions{Publish: &server.SubjectPermission{Allow: publish}, Subscribe: &server.SubjectPermission{Allow: subscribe}}
+	return &server.Permissions{
+		Publish:   &server.SubjectPermission{Allow: publish},
+		Subscribe: &server.SubjectPermission{Allow: subscribe},
+	}
 }
 
-// doorman checks the clients of one run of a server.
-type doorman struct {
-	gate    *access.Gate
-	own     string   // the secret of clients in this process
-	clients sync.Map // their tokens, by connection
+// authenticator checks the clients of one run of a server.
+type authenticator struct {
+	gate *access.Gate
+	// ownSecret is what clients in this process give.
+	ownSecret string
+	// clients has the access.Token of each connection, by the connection's id.
+	clients sync.Map
 }
 
-// Check takes a token as a token or as a password.
-func (d *doorman) Check(c server.ClientAuthentication) bool {
-	secret := cmp.Or(c.GetOpts().Token, c.GetOpts().Password)
-	if subtle.ConstantTimeCompare([]byte(secret), []byte(d.own)) == 1 {
-		c.RegisterUser(&server.User{Username: "tacho"})
+// Check lets a client in if it gives a token, as a token or as a password.
+func (a *authenticator) Check(client server.ClientAuthentication) bool {
+	options := client.GetOpts()
+	secret := cmp.Or(options.Token, options.Password)
+	if subtle.ConstantTimeCompare([]byte(secret), []byte(a.ownSecret)) == 1 {
+		client.RegisterUser(&server.User{Username: "tacho"})
 		return true
 	}
-	t, ok := d.gate.Check(secret)
-	if !ok || !t.Role.May(access.Send) && !t.Role.May(access.View) {
+	token, inForce := a.gate.Check(secret)
+	mayConnect := token.Role.May(access.Send) || token.Role.May(access.View)
+	if !inForce || !mayConnect {
 		return false
 	}
-	c.RegisterUser(&server.User{Username: t.Name, Permissions: permissions(t.Role)})
-	d.clients.Store(c.GetID(), t)
+	client.RegisterUser(&server.User{Username: token.Name, Permissions: permissions(token.Role)})
+	a.clients.Store(client.GetID(), token)
 	return true
 }
 
-// DropRevoked closes the connections whose token has been revoked.
+// DropRevoked closes the connections whose token has been revoked, and forgets
+// those that have closed.
 func (e *Embedded) DropRevoked() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.doorman.clients.Range(func(id, t any) bool {
-		if !e.guard.Gate.Holds(t.(access.Token)) || e.server.GetClient(id.(uint64)) == nil {
-			_ = e.server.DisconnectClientByID(id.(uint64)) // fails only if it has gone
-			e.doorman.clients.Delete(id)
+	clients := &e.authenticator.clients
+	clients.Range(func(key, value any) bool {
+		id := key.(uint64)
+		token := value.(access.Token)
+		if !e.guard.Gate.Holds(token) || e.server.GetClient(id) == nil {
+			_ = e.server.DisconnectClientByID(id) // This fails only if the client has gone.
+			clients.Delete(id)
 		}
 		return true
 	})

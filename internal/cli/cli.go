@@ -1,4 +1,4 @@
-// Package cli is the command line: flags, wiring, progress bars and exit codes.
+// Package cli is the command line: flags, output, progress bars and exit codes.
 //
 // Results go to standard output, and progress and warnings to standard error.
 // The exit code is 0 on success, 1 on failure and 2 on wrong usage.
@@ -35,22 +35,33 @@ type commands struct {
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
+// These are the exit codes.
+const (
+	exitSuccess = 0
+	exitFailure = 1
+	exitUsage   = 2
+)
+
 // env is what a command has of the world.
 type env struct {
-	ctx            context.Context
-	stdin          io.Reader
-	stdout, stderr io.Writer
+	ctx    context.Context
+	stdin  io.Reader
+	stdout io.Writer
+	stderr io.Writer
 }
 
 // note tells the user something that is not the result.
 func (e *env) note(format string, args ...any) {
-	fmt.Fprintln(e.stderr, printable(access.Redact(fmt.Sprintf(format, args...))))
+	text := access.Redact(fmt.Sprintf(format, args...))
+	fmt.Fprintln(e.stderr, printable(text))
 }
 
 // usageError is a mistake on the command line.
 type usageError struct{ error }
 
-func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+func usage(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
 
 // errReported fails a command that has already said why.
 var errReported = errors.New("failed")
@@ -65,38 +76,66 @@ func Main(command ...string) {
 
 // Run runs one command, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	e := &env{ctx, stdin, stdout, stderr}
-	helped := false
-	settings := new(settings)
-	parser := kong.Must(new(commands), kong.Name("tacho"), kong.Description("Tacho records, scores and replays drives from training simulators."),
-		kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }), kong.WithHyphenPrefixedParameters(true),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.Resolvers(settings))
+	e := &env{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr}
 	if len(args) == 0 {
+		// The help is printed whatever the settings say, so they are not read.
+		parser, _ := e.newParser(new(settings))
 		_, _ = parser.Parse([]string{"--help"})
-		return 2
+		return exitUsage
 	}
-	var command *kong.Context
-	err := settings.load(args, parser.Model.Node)
+	settings := new(settings)
+	parser, printedHelp := e.newParser(settings)
+	if err := settings.load(args, parser.Model.Node); err != nil {
+		return e.reportUsage(err)
+	}
+	command, err := parser.Parse(args)
+	if *printedHelp {
+		return exitSuccess
+	}
+	if err != nil {
+		return e.reportUsage(err)
+	}
+	return e.report(command.Run(e))
+}
+
+// newParser returns a parser of the command line, and a flag that it sets when
+// it has printed the help.
+func (e *env) newParser(settings *settings) (parser *kong.Kong, printedHelp *bool) {
+	printedHelp = new(false)
+	parser = kong.Must(new(commands),
+		kong.Name("tacho"),
+		kong.Description("Tacho records, scores and replays drives from training simulators."),
+		kong.Writers(e.stdout, e.stderr),
+		kong.Exit(func(int) { *printedHelp = true }), // kong exits only after the help.
+		kong.WithHyphenPrefixedParameters(true),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Resolvers(settings),
+	)
+	return parser, printedHelp
+}
+
+// reportUsage tells the user that the command line cannot be read, and returns the exit code.
+func (e *env) reportUsage(err error) int {
+	e.note("tacho: %v", err)
+	e.note("Add --help for the usage.")
+	return exitUsage
+}
+
+// report tells the user of a command's error, and returns the exit code.
+func (e *env) report(err error) int {
 	if err == nil {
-		command, err = parser.Parse(args)
+		return exitSuccess
 	}
-	if helped {
-		return 0
-	} else if err != nil {
-		e.note("tacho: %v", err)
-		e.note("Add --help for the usage.")
-		return 2
+	if errors.Is(err, errReported) {
+		return exitFailure
 	}
-	switch err := command.Run(e); {
-	case err == nil:
-		return 0
-	case errors.Is(err, errReported):
-	case errors.Is(err, context.Canceled):
+	if errors.Is(err, context.Canceled) {
 		e.note("tacho: interrupted")
-	default:
-		if e.note("tacho: %v", err); errors.As(err, new(usageError)) {
-			return 2
-		}
+		return exitFailure
 	}
-	return 1
+	e.note("tacho: %v", err)
+	if _, isUsage := errors.AsType[usageError](err); isUsage {
+		return exitUsage
+	}
+	return exitFailure
 }

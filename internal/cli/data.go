@@ -19,43 +19,50 @@ type storeFlags struct {
 	Local      string `setting:"" group:"With --data s3://bucket/prefix" placeholder:"DIR" help:"The folder for what a writer keeps on this machine, such as the catalog (tacho-local)."`
 }
 
-// bucket returns nil if data is a folder.
+// defaultLocalDir is the value of --local where that is not given.
+const defaultLocalDir = "tacho-local"
+
+// bucket returns the bucket that data names, or nil if data is a folder.
 func (f storeFlags) bucket(data string) (*blob.Bucket, error) {
 	if !strings.Contains(data, "://") {
 		return nil, nil
 	}
-	b := &blob.Bucket{URL: data, Endpoint: f.S3Endpoint, Region: f.S3Region}
-	if err := b.Validate(); err != nil {
+	bucket := &blob.Bucket{URL: data, Endpoint: f.S3Endpoint, Region: f.S3Region}
+	if err := bucket.Validate(); err != nil {
 		return nil, usage("--data or --s3-endpoint: %v", err)
 	}
-	return b, nil
+	return bucket, nil
 }
 
 // openStore opens a store for writing, and makes it if need be.
 func (f storeFlags) openStore(ctx context.Context, data string) (*store.Store, error) {
-	b, err := f.bucket(data)
+	bucket, err := f.bucket(data)
 	if err != nil {
 		return nil, err
-	} else if b != nil {
-		return store.OpenBucket(ctx, *b, cmp.Or(f.Local, "tacho-local"))
+	}
+	if bucket != nil {
+		return store.OpenBucket(ctx, *bucket, cmp.Or(f.Local, defaultLocalDir))
 	}
 	return store.Open(data, disk.OS{})
 }
 
-// openArchive opens a store that exists, and never writes to it.
+// openStoreReadOnly opens a store that exists, and never writes to it.
+func (f storeFlags) openStoreReadOnly(ctx context.Context, data string) (*store.Store, error) {
+	bucket, err := f.bucket(data)
+	if err != nil {
+		return nil, err
+	}
+	if bucket != nil {
+		return store.OpenBucketReadOnly(ctx, *bucket)
+	}
+	return store.OpenReadOnly(data)
+}
+
+// openArchive opens the sessions in a store that exists, and never writes to it.
 func (f storeFlags) openArchive(ctx context.Context, data string) (*archive.Archive, error) {
-	b, err := f.bucket(data)
+	files, err := f.openStoreReadOnly(ctx, data)
 	if err != nil {
 		return nil, err
 	}
-	var st *store.Store
-	if b != nil {
-		st, err = store.OpenBucketReadOnly(ctx, *b)
-	} else {
-		st, err = store.OpenReadOnly(data)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return archive.New(st, nil, slog.New(slog.DiscardHandler)), nil
+	return archive.New(files, nil, slog.New(slog.DiscardHandler)), nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/demo"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/server"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -23,55 +24,98 @@ type demoCommand struct {
 	serviceFlags
 }
 
-func (c *demoCommand) Run(e *env) (err error) {
-	if c.Data == "" {
-		if c.Data, err = os.MkdirTemp("", "tacho-demo-"); err != nil {
+// liveLessonStep picks one lesson of each simulated driver.
+const liveLessonStep = 6
+
+func (c *demoCommand) Run(e *env) error {
+	if c.Data != "" {
+		return c.serveFrom(e, c.Data)
+	}
+	dir, err := os.MkdirTemp("", "tacho-demo-")
+	if err != nil {
+		return err
+	}
+	serveErr := c.serveFrom(e, dir)
+	return errors.Join(serveErr, os.RemoveAll(dir))
+}
+
+func (c *demoCommand) serveFrom(e *env, data string) error {
+	command := &ingestCommand{Data: data, serviceFlags: c.serviceFlags}
+	return command.serve(e, func(ctx context.Context, service *server.Server) error {
+		lessons := demo.Lessons(time.Now())
+		if err := storeLessons(ctx, service, lessons); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, os.RemoveAll(c.Data)) }()
-	}
-	return (&ingestCommand{Data: c.Data, serviceFlags: c.serviceFlags}).serve(e, func(ctx context.Context, s *service) error {
-		lessons := demo.Lessons(time.Now())
-		for _, lesson := range lessons {
-			if had, err := s.archive.Summary(lesson.Session.ID); err == nil && had != nil && len(had.Session.Videos) > 0 {
-				continue // from an earlier run on this folder
-			}
-			if err := s.teach(ctx, lesson); err != nil && !errors.Is(err, sampler.ErrDeleted) && !errors.Is(err, sampler.ErrRefused) {
-				return err
-			}
+		fmt.Fprintf(e.stdout, "\n%d simulated drives are ready at %s\n", len(lessons), service.HTTPURL())
+		fmt.Fprintln(e.stdout, "Press Ctrl-C to stop.")
+		if c.Live {
+			driveLive(ctx, e, service, lessons)
 		}
-		fmt.Fprintf(e.stdout, "\n%d simulated drives are ready at %s\nPress Ctrl-C to stop.\n", len(lessons), s.httpURL)
-		var driving sync.WaitGroup
-		for i := 0; c.Live && i < len(lessons); i += 6 { // one of each driver's
-			lesson := lessons[i]
-			lesson.RealTime, lesson.Session.StartedAt = true, time.Now()
-			lesson.Session.ID, lesson.Session.Name = fmt.Sprintf("%s-live-%d", lesson.Session.Driver, time.Now().Unix()), "Simulated live drive"
-			driving.Go(func() {
-				if err := s.teach(ctx, lesson); err != nil && ctx.Err() == nil {
-					e.note("tacho: %v", err)
-				}
-			})
-		}
-		driving.Wait()
 		return nil
 	})
 }
 
-// teach sends a lesson through the broker, and attaches its files. The video comes
-// last, since it marks the lesson as done.
-func (s *service) teach(ctx context.Context, lesson demo.Lesson) error {
-	if err := lesson.Send(ctx, sampler.Config{URL: s.broker.url, NATS: s.broker.options, NoSpool: true}); err != nil {
+// storeLessons sends each lesson that an earlier run on this folder did not finish.
+func storeLessons(ctx context.Context, service *server.Server, lessons []demo.Lesson) error {
+	for _, lesson := range lessons {
+		stored, err := service.Archive().Summary(lesson.Session.ID)
+		if err == nil && stored != nil && len(stored.Session.Videos) > 0 {
+			continue
+		}
+		err = storeLesson(ctx, service, lesson)
+		if errors.Is(err, sampler.ErrDeleted) || errors.Is(err, sampler.ErrRefused) {
+			continue // The user has deleted or purged it since that run.
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// driveLive drives some lessons at once, in real time, until they end.
+func driveLive(ctx context.Context, e *env, service *server.Server, lessons []demo.Lesson) {
+	var driving sync.WaitGroup
+	for i := 0; i < len(lessons); i += liveLessonStep {
+		lesson := lessons[i]
+		lesson.RealTime = true
+		lesson.Session.StartedAt = time.Now()
+		lesson.Session.ID = fmt.Sprintf("%s-live-%d", lesson.Session.Driver, time.Now().Unix())
+		lesson.Session.Name = "Simulated live drive"
+		driving.Go(func() {
+			err := storeLesson(ctx, service, lesson)
+			if err != nil && ctx.Err() == nil {
+				e.note("tacho: %v", err)
+			}
+		})
+	}
+	driving.Wait()
+}
+
+// storeLesson sends a lesson through the broker, and attaches its files. The video
+// comes last, since it marks the lesson as done.
+func storeLesson(ctx context.Context, service *server.Server, lesson demo.Lesson) error {
+	url, options := service.NATS()
+	if err := lesson.Send(ctx, sampler.Config{URL: url, NATS: options, NoSpool: true}); err != nil {
 		return err
 	}
+	id := lesson.Session.ID
+	sessions := service.Archive()
+	editor := archive.Editor{MayReplace: true}
+
 	if lesson.KeepsScenario {
-		scenario := journal.Attachment{Attachment: tacho.Attachment{Name: "scenario", Metadata: []byte(`{"simulated":true}`)}, File: "town.json"}
-		if _, err := s.archive.Attach(ctx, lesson.Session.ID, archive.Editor{Name: "", MayReplace: true}, scenario, bytes.NewReader(demo.Scenario())); err != nil {
+		scenario := journal.Attachment{
+			Attachment: tacho.Attachment{Name: "scenario", Metadata: []byte(`{"simulated":true}`)},
+			File:       "town.json",
+		}
+		if _, err := sessions.Attach(ctx, id, editor, scenario, bytes.NewReader(demo.Scenario())); err != nil {
 			return err
 		}
 	}
 	video, err := lesson.Video()
-	if err == nil {
-		_, err = s.archive.AttachVideo(ctx, lesson.Session.ID, archive.Editor{Name: "", MayReplace: true}, journal.Video{Name: "main"}, bytes.NewReader(video))
+	if err != nil {
+		return err
 	}
+	_, err = sessions.AttachVideo(ctx, id, editor, journal.Video{Name: "main"}, bytes.NewReader(video))
 	return err
 }

@@ -63,7 +63,9 @@ func cellText(v any) string {
 		}
 		return cellText(*v)
 	case float64:
-		return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(v, 'f', 3, 64), "0"), ".")
+		// A number has up to three decimals, and no zeros at the end of them.
+		text := strconv.FormatFloat(v, 'f', 3, 64)
+		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
 	return fmt.Sprint(v)
 }
@@ -78,9 +80,15 @@ func (e *env) progress(label string, total int64, options ...progressbar.Option)
 	if !isTerminal(e.stderr) || total == 0 {
 		return progressbar.NewOptions(1, progressbar.OptionSetVisibility(false), progressbar.OptionSetWriter(io.Discard))
 	}
-	return progressbar.NewOptions64(total, append(options,
-		progressbar.OptionSetWriter(e.stderr), progressbar.OptionSetDescription(printable(label)), progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))...)
+	options = append(options,
+		progressbar.OptionSetWriter(e.stderr),
+		progressbar.OptionSetDescription(printable(label)),
+		progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish(),
+		progressbar.OptionSetRenderBlankState(true),
+	)
+	return progressbar.NewOptions64(total, options...)
 }
 
 // noteHandler shows log records to someone at a command line.
@@ -97,7 +105,7 @@ func (h noteHandler) Handle(_ context.Context, r slog.Record) error {
 		return true
 	})
 	if isTerminal(h.e.stderr) {
-		fmt.Fprint(h.e.stderr, "\r\x1b[K") // over any progress bar
+		fmt.Fprint(h.e.stderr, "\r\x1b[K") // This clears any progress bar from the line.
 	}
 	h.e.note("%s", strings.Join(parts, ": "))
 	return nil

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"sync"
-	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/tacho-telemetry/tacho/internal/server"
 )
 
 // tlsFlags are a server's own certificate.
@@ -18,34 +18,22 @@ type tlsFlags struct {
 	TLSKey  string `setting:"" name:"tls-key" placeholder:"FILE" help:"Its private key."`
 }
 
-// serverTLS returns nil for no TLS. A renewed certificate is taken without a restart.
+// serverTLS returns nil for no TLS.
 func (f tlsFlags) serverTLS(log *slog.Logger) (*tls.Config, error) {
-	if f.TLSCert+f.TLSKey == "" {
+	if f.TLSCert == "" && f.TLSKey == "" {
 		return nil, nil
-	} else if f.TLSCert == "" || f.TLSKey == "" {
+	}
+	if f.TLSCert == "" || f.TLSKey == "" {
 		return nil, usage("--tls-cert and --tls-key go together")
 	}
-	current, err := tls.LoadX509KeyPair(f.TLSCert, f.TLSKey)
+	config, err := server.LoadTLS(f.TLSCert, f.TLSKey, log)
 	if err != nil {
 		return nil, fmt.Errorf("--tls-cert: %w", err)
 	}
-	var mu sync.Mutex
-	read := time.Now()
-	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Since(read) > time.Second {
-			read = time.Now()
-			if renewed, err := tls.LoadX509KeyPair(f.TLSCert, f.TLSKey); err == nil {
-				current = renewed
-			} else {
-				log.Warn("keeping the certificate that was read before", "error", err)
-			}
-		}
-		return new(current), nil
-	}}, nil
+	return config, nil
 }
 
+// readAuthorities reads the certificates to trust from the file that a flag names.
 func readAuthorities(flag, path string) (*x509.CertPool, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -66,25 +54,30 @@ type natsFlags struct {
 	NATSKey   string `setting:"" name:"nats-key" group:"NATS" placeholder:"FILE" help:"Its private key."`
 }
 
-// natsOptions tries each file, since a client that keeps reconnecting would not say.
-func (f natsFlags) natsOptions() (options []nats.Option, err error) {
+// natsOptions tries each file at once, since a client that keeps reconnecting
+// would never say that one is wrong.
+func (f natsFlags) natsOptions() ([]nats.Option, error) {
 	if (f.NATSCert == "") != (f.NATSKey == "") {
 		return nil, usage("--nats-cert and --nats-key go together")
 	}
-	for _, o := range []struct {
-		flag, file string
-		option     nats.Option
+	choices := []struct {
+		flag   string
+		file   string
+		option nats.Option
 	}{
 		{"--nats-creds", f.NATSCreds, nats.UserCredentials(f.NATSCreds)},
 		{"--nats-ca", f.NATSCA, nats.RootCAs(f.NATSCA)},
 		{"--nats-cert", f.NATSCert, nats.ClientCert(f.NATSCert, f.NATSKey)},
-	} {
-		if o.file == "" {
+	}
+	var options []nats.Option
+	for _, choice := range choices {
+		if choice.file == "" {
 			continue
-		} else if err := o.option(new(nats.Options)); err != nil {
-			return nil, fmt.Errorf("%s: %w", o.flag, err)
 		}
-		options = append(options, o.option)
+		if err := choice.option(new(nats.Options)); err != nil {
+			return nil, fmt.Errorf("%s: %w", choice.flag, err)
+		}
+		options = append(options, choice.option)
 	}
 	return options, nil
 }

@@ -21,11 +21,22 @@ type tokenCommand struct {
 	Revoke tokenRevokeCommand `cmd:"" help:"End a token, with its logins and connections."`
 }
 
-func (t *tokenCommand) open(e *env) (*store.Store, error) {
+// openForWriting opens the store, and makes it if need be.
+func (t *tokenCommand) openForWriting(e *env) (*store.Store, error) {
 	if err := checkOwner(t.Data); err != nil {
 		return nil, err
 	}
 	return t.openStore(e.ctx, t.Data)
+}
+
+// list returns the tokens of a store that exists, and writes nothing to it.
+func (t *tokenCommand) list(e *env) ([]access.Token, error) {
+	files, err := t.openStoreReadOnly(e.ctx, t.Data)
+	if err != nil {
+		return nil, err
+	}
+	defer files.Close()
+	return access.NewTokenFiles(files.Blobs()).List()
 }
 
 type tokenCreateCommand struct {
@@ -37,23 +48,29 @@ func (c *tokenCreateCommand) Run(e *env, t *tokenCommand) error {
 	if err := tacho.CheckID(c.Name); err != nil {
 		return usage("the name %v", err)
 	}
-	st, err := t.open(e)
+	files, err := t.openForWriting(e)
 	if err != nil {
 		return err
 	}
-	defer st.Close()
-	all, err := access.NewTokenFiles(st.Blobs()).List()
+	defer files.Close()
+
+	tokenFiles := access.NewTokenFiles(files.Blobs())
+	existing, err := tokenFiles.List()
 	if err != nil {
 		return err
-	} else if slices.ContainsFunc(all, func(has access.Token) bool { return has.Name == c.Name && !has.Revoked }) {
-		return fmt.Errorf("there is already a token %s: revoke it, or choose another name", c.Name)
+	}
+	for _, token := range existing {
+		if token.Name == c.Name && !token.Revoked {
+			return fmt.Errorf("there is already a token %s: revoke it, or choose another name", c.Name)
+		}
 	}
 	token, secret := access.NewToken(c.Name, c.Role)
-	if err := access.NewTokenFiles(st.Blobs()).Save(token); err != nil {
+	if err := tokenFiles.Save(token); err != nil {
 		return err
 	}
-	if len(all) == 0 {
-		e.note("This is the first token in %s. From its next start, tacho ingest asks everyone for one, on loopback too.", t.Data)
+	if len(existing) == 0 {
+		e.note("This is the first token in %s. From its next start, tacho ingest asks everyone for one, "+
+			"on loopback too.", t.Data)
 	}
 	_, err = fmt.Fprintln(e.stdout, secret)
 	return err
@@ -63,26 +80,35 @@ type tokenListCommand struct {
 	JSON bool `help:"Print JSON."`
 }
 
-func (t *tokenCommand) list(e *env) ([]access.Token, error) {
-	archive, err := t.openArchive(e.ctx, t.Data)
-	if err != nil {
-		return nil, err
-	}
-	return access.NewTokenFiles(archive.Store().Blobs()).List()
+// printedToken is a token as --json prints it.
+type printedToken struct {
+	Created time.Time   `json:"created_at"`
+	Name    string      `json:"name"`
+	Revoked bool        `json:"revoked"`
+	Role    access.Role `json:"role"`
 }
 
 func (c *tokenListCommand) Run(e *env, t *tokenCommand) error {
-	all, err := t.list(e)
+	tokens, err := t.list(e)
 	if err != nil {
 		return err
 	}
-	rows, items := [][]any{{"NAME", "ROLE", "CREATED", "STATE"}}, []map[string]any{}
-	for _, has := range all {
-		rows = append(rows, []any{has.Name, string(has.Role), has.Created.Local().Format(time.DateTime), map[bool]string{true: "revoked", false: "active"}[has.Revoked]})
-		items = append(items, map[string]any{"name": has.Name, "role": has.Role, "created_at": has.Created, "revoked": has.Revoked})
-	}
 	if c.JSON {
+		items := []printedToken{}
+		for _, token := range tokens {
+			item := printedToken{Created: token.Created, Name: token.Name, Revoked: token.Revoked, Role: token.Role}
+			items = append(items, item)
+		}
 		return printJSON(e.stdout, map[string]any{"items": items})
+	}
+
+	rows := [][]any{{"NAME", "ROLE", "CREATED", "STATE"}}
+	for _, token := range tokens {
+		state := "active"
+		if token.Revoked {
+			state = "revoked"
+		}
+		rows = append(rows, []any{token.Name, string(token.Role), token.Created.Local().Format(time.DateTime), state})
 	}
 	return printTable(e.stdout, rows)
 }
@@ -92,25 +118,34 @@ type tokenRevokeCommand struct {
 }
 
 func (c *tokenRevokeCommand) Run(e *env, t *tokenCommand) error {
-	all, err := t.list(e)
+	// The first look is read-only, so that a mistyped --data makes no new store.
+	tokens, err := t.list(e)
 	if err != nil {
 		return err
 	}
 	var names []string
-	all = slices.DeleteFunc(all, func(has access.Token) bool {
-		names = append(names, has.Name)
-		return has.Name != c.Name || has.SHA256 == ""
-	})
-	if len(all) == 0 {
+	var matches []access.Token
+	for _, token := range tokens {
+		names = append(names, token.Name)
+		// A token whose file is damaged has no hash, and already counts as revoked.
+		if token.Name == c.Name && token.SHA256 != "" {
+			matches = append(matches, token)
+		}
+	}
+	if len(matches) == 0 {
 		return fmt.Errorf("there is no token %.80q%s", c.Name, hint.Nearest(c.Name, slices.Compact(names)))
 	}
-	st, err := t.open(e)
+
+	files, err := t.openForWriting(e)
 	if err != nil {
 		return err
 	}
-	defer st.Close()
-	for i := 0; err == nil && i < len(all); i++ {
-		err = access.NewTokenFiles(st.Blobs()).Revoke(all[i])
+	defer files.Close()
+	tokenFiles := access.NewTokenFiles(files.Blobs())
+	for _, token := range matches {
+		if err := tokenFiles.Revoke(token); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

@@ -13,45 +13,60 @@ type verifyCommand struct {
 	JSON bool `help:"Print JSON."`
 }
 
+// finding is one file that is wrong, as --json prints it.
+type finding struct {
+	Session string `json:"session"`
+	File    string `json:"file"`
+	Problem string `json:"problem"`
+}
+
+func newFinding(id string, problem error) finding {
+	found := finding{Session: id, Problem: problem.Error()}
+	if file, ok := errors.AsType[*blob.FileError](problem); ok {
+		found.File = file.Path
+	}
+	return found
+}
+
 func (c *verifyCommand) Run(e *env) error {
-	archive, err := c.openArchive(e.ctx, c.Data)
+	sessions, err := c.openArchive(e.ctx, c.Data)
 	if err != nil {
 		return err
 	}
-	ids, err := archive.Store().Sessions()
+	ids, err := sessions.Sessions()
 	if err != nil {
 		return err
 	}
-	type finding struct {
-		Session string `json:"session"`
-		File    string `json:"file"`
-		Problem string `json:"problem"`
-	}
-	found := []finding{}
+
+	findings := []finding{}
 	bar := e.progress("verifying", int64(len(ids)))
 	for _, id := range ids {
-		for _, err := range archive.Verify(id) {
-			f := finding{Session: id, Problem: err.Error()}
-			if file, ok := errors.AsType[*blob.FileError](err); ok {
-				f.File = file.Path
-			}
-			found = append(found, f)
+		for _, problem := range sessions.Verify(id) {
+			findings = append(findings, newFinding(id, problem))
 		}
-		if _ = bar.Add(1); e.ctx.Err() != nil {
-			return e.ctx.Err()
+		_ = bar.Add(1) // A bar that cannot be drawn changes no result.
+		if err := e.ctx.Err(); err != nil {
+			return err
 		}
 	}
-	if c.JSON {
-		err = printJSON(e.stdout, map[string]any{"sessions": len(ids), "problems": found})
-	} else {
-		for _, f := range found {
-			fmt.Fprintln(e.stdout, printable(f.Problem))
-		}
-		_, err = fmt.Fprintf(e.stdout, "sessions checked: %d; files with problems: %d\n", len(ids), len(found))
+
+	if err := c.print(e, len(ids), findings); err != nil {
+		return err
 	}
-	if err == nil && len(found) > 0 {
+	if len(findings) > 0 {
 		e.note("tacho sessions rebuild makes derived files again. Sending a drive again replaces its damaged batches.")
 		return errReported
 	}
+	return nil
+}
+
+func (c *verifyCommand) print(e *env, sessions int, findings []finding) error {
+	if c.JSON {
+		return printJSON(e.stdout, map[string]any{"sessions": sessions, "problems": findings})
+	}
+	for _, found := range findings {
+		fmt.Fprintln(e.stdout, printable(found.Problem))
+	}
+	_, err := fmt.Fprintf(e.stdout, "sessions checked: %d; files with problems: %d\n", sessions, len(findings))
 	return err
 }

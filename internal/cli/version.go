@@ -13,11 +13,13 @@ var releaseVersion, releaseCommit string
 type versionCommand struct{}
 
 func (versionCommand) Run(e *env) error {
-	version, commit := recordedBuild()
-	if commit = cmp.Or(releaseCommit, commit); commit != "" {
-		commit = "commit " + commit + ", "
+	recordedVersion, recordedCommit := recordedBuild()
+	version := cmp.Or(releaseVersion, recordedVersion, "devel")
+	details := fmt.Sprintf("%s %s/%s", runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if commit := cmp.Or(releaseCommit, recordedCommit); commit != "" {
+		details = "commit " + commit + ", " + details
 	}
-	_, err := fmt.Fprintf(e.stdout, "tacho %s (%s%s %s/%s)\n", cmp.Or(releaseVersion, version, "devel"), commit, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	_, err := fmt.Fprintf(e.stdout, "tacho %s (%s)\n", version, details)
 	return err
 }
 
