@@ -28,76 +28,101 @@ const (
 	idBlock           = 0xa1
 	idReferenceBlock  = 0xfb
 
+	// unknownSize is that of an element that was still being written.
 	unknownSize = -1
-	maxElement  = 64 << 20
+	// maxElement bounds an element that is read into memory, in bytes.
+	maxElement = 64 << 20
+	// maxVintSize is the most bytes that an id or a size can take. Every size that
+	// this package writes takes as many, so that it is known before the size is.
+	maxVintSize = 8
 )
 
 var errBroken = errors.New("an element is malformed")
 
+// element is the head of an EBML element, with offsets in the file.
 type element struct {
-	id            uint64
-	start, sizeAt int64 // of its id, and of its size
-	body, size    int64
+	id     uint64
+	start  int64 // the offset of its id
+	sizeAt int64 // the offset of its size
+	body   int64 // the offset of its content
+	size   int64 // the length of its content, or unknownSize
 }
 
-// elements reads a file once, and counts its bytes.
-type elements struct {
+// elementReader reads a file once, from its start.
+type elementReader struct {
 	r   *bufio.Reader
-	pos int64
-	buf bytes.Buffer
+	pos int64        // the bytes that have been read
+	buf bytes.Buffer // the content that read returned last
 }
 
-// vint returns a number of variable length, with its length marker.
-func (e *elements) vint() (value uint64, length int, err error) {
-	for i := 0; i == 0 || i < length; i++ {
+// vint returns a number of variable length, with its length marker. The zeros before
+// the first 1 bit count the bytes that follow the first.
+func (e *elementReader) vint() (value uint64, length int, err error) {
+	first, err := e.r.ReadByte()
+	if err != nil {
+		return 0, 0, err
+	}
+	length = bits.LeadingZeros8(first) + 1
+	if length > maxVintSize {
+		return 0, 0, errBroken
+	}
+	e.pos++
+	value = uint64(first)
+	for range length - 1 {
 		b, err := e.r.ReadByte()
-		if errors.Is(err, io.EOF) && i > 0 {
-			return 0, 0, io.ErrUnexpectedEOF
-		} else if err != nil {
-			return 0, 0, err
+		if err != nil {
+			return 0, 0, unexpectedEOF(err)
 		}
-		if i == 0 {
-			if length = bits.LeadingZeros8(b) + 1; length > 8 {
-				return 0, 0, errBroken
-			}
-		}
-		value, e.pos = value<<8|uint64(b), e.pos+1
+		e.pos++
+		value = value<<8 | uint64(b)
 	}
 	return value, length, nil
 }
 
-// next returns io.EOF only where the file ends between elements.
-func (e *elements) next() (el element, err error) {
-	el.start = e.pos
-	if el.id, _, err = e.vint(); err != nil {
-		return el, err
-	}
-	el.sizeAt = e.pos
-	size, length, err := e.vint()
+// unexpectedEOF is for a read within an element, where the file must not end.
+func unexpectedEOF(err error) error {
 	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	mask := uint64(1)<<(7*length) - 1
-	if el.body, el.size = e.pos, int64(size&mask); size&mask == mask {
-		el.size = unknownSize
-	}
-	return el, err
-}
-
-// copy passes on an element's body.
-func (e *elements) copy(to io.Writer, el element) error {
-	if el.size == unknownSize {
-		return errBroken
-	}
-	n, err := io.CopyN(to, e.r, el.size)
-	if e.pos += n; errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
 }
 
+// next reads the head of the next element. It returns io.EOF only where the file
+// ends between elements. The element's start is set even with an error.
+func (e *elementReader) next() (element, error) {
+	el := element{start: e.pos}
+	id, _, err := e.vint()
+	if err != nil {
+		return el, err
+	}
+	el.id = id
+	el.sizeAt = e.pos
+	size, length, err := e.vint()
+	if err != nil {
+		return el, unexpectedEOF(err)
+	}
+	el.body = e.pos
+
+	allOnes := uint64(1)<<(7*length) - 1 // the bits after the length marker
+	el.size = int64(size & allOnes)
+	if size&allOnes == allOnes {
+		el.size = unknownSize
+	}
+	return el, nil
+}
+
+// copy passes on an element's body.
+func (e *elementReader) copy(to io.Writer, el element) error {
+	if el.size == unknownSize {
+		return errBroken
+	}
+	n, err := io.CopyN(to, e.r, el.size)
+	e.pos += n
+	return unexpectedEOF(err)
+}
+
 // read returns an element's body, which is good until the next call.
-func (e *elements) read(el element) ([]byte, error) {
+func (e *elementReader) read(el element) ([]byte, error) {
 	if el.size > maxElement {
 		return nil, errBroken
 	}
@@ -106,12 +131,17 @@ func (e *elements) read(el element) ([]byte, error) {
 	return e.buf.Bytes(), err
 }
 
-func (e *elements) decode(el element, into any) error {
+// decode reads an element's children into a struct, and skips those that it lacks.
+func (e *elementReader) decode(el element, into any) error {
 	body, err := e.read(el)
-	if err == nil && ebml.Unmarshal(bytes.NewReader(body), into, ebml.WithIgnoreUnknown(true), ebml.WithMaxLeafElementSize(uint64(len(body))+1)) != nil {
+	if err != nil {
+		return err
+	}
+	noLargerThanBody := ebml.WithMaxLeafElementSize(uint64(len(body)) + 1)
+	if err := ebml.Unmarshal(bytes.NewReader(body), into, ebml.WithIgnoreUnknown(true), noLargerThanBody); err != nil {
 		return errBroken
 	}
-	return err
+	return nil
 }
 
 // sizeField writes a size in so many bytes.
@@ -120,20 +150,34 @@ func sizeField(size int64, length int) []byte {
 	for i := range field {
 		field[i] = byte(size >> (8 * (length - 1 - i)))
 	}
-	field[0] |= 0x80 >> (length - 1)
+	field[0] |= 0x80 >> (length - 1) // the length marker
 	return field
 }
 
-// rewrite returns a master element whose children are what change makes of
-// those in body. A child that it returns nil for is left out.
-func rewrite(id ebml.ElementType, body []byte, change func(id uint64, whole, content []byte) []byte, extra ...byte) []byte {
-	var out []byte
-	for e := (elements{r: bufio.NewReader(bytes.NewReader(body))}); ; {
+// encodeElement returns a whole element with that content.
+func encodeElement(id ebml.ElementType, content []byte) []byte {
+	return slices.Concat(id.Bytes(), sizeField(int64(len(content)), maxVintSize), content)
+}
+
+// child is an element that is in memory, within its parent's content.
+type child struct {
+	id      uint64
+	whole   []byte // with its id and size
+	content []byte
+}
+
+// childrenOf splits an element's content, up to any child that is malformed.
+func childrenOf(content []byte) []child {
+	var children []child
+	e := elementReader{r: bufio.NewReader(bytes.NewReader(content))}
+	for {
 		el, err := e.next()
-		if err != nil || e.copy(io.Discard, el) != nil {
-			break
+		if err != nil {
+			return children
 		}
-		out = append(out, change(el.id, body[el.start:e.pos], body[el.body:e.pos])...)
+		if err := e.copy(io.Discard, el); err != nil {
+			return children
+		}
+		children = append(children, child{id: el.id, whole: content[el.start:e.pos], content: content[el.body:e.pos]})
 	}
-	return slices.Concat(id.Bytes(), sizeField(int64(len(out)+len(extra)), 8), out, extra)
 }

@@ -32,7 +32,7 @@ type State struct {
 
 // At returns the drive's state at any time.
 func (d *Drive) At(t tacho.Micros) State {
-	s := State{t, map[string]float64{}, map[string]string{}}
+	s := State{T: t, Values: map[string]float64{}, States: map[string]string{}}
 	for i := range d.Curves {
 		if v, ok := d.Curves[i].At(t); ok {
 			s.Values[d.Curves[i].Channel.Name] = v
@@ -44,9 +44,9 @@ func (d *Drive) At(t tacho.Micros) State {
 	return s
 }
 
-func eventTime(e tacho.Event) tacho.Micros  { return e.T }
-func markTime(m tacho.Mark) tacho.Micros    { return m.T }
-func frameTime(t tacho.Micros) tacho.Micros { return t }
+func eventTime(e tacho.Event) tacho.Micros { return e.T }
+func markTime(m tacho.Mark) tacho.Micros   { return m.T }
+func ownTime(t tacho.Micros) tacho.Micros  { return t }
 
 // upTo counts the items at or before t.
 func upTo[T any](items []T, t tacho.Micros, at func(T) tacho.Micros) int {
@@ -65,11 +65,13 @@ type Update struct {
 // alone, so seeking to a time gives exactly what playing up to it gives. A
 // Player is for one goroutine.
 type Player struct {
-	drive     *Drive
-	moments   []tacho.Micros // of the events and marks
-	now       tacho.Micros
-	passed    tacho.Micros // what is at or before it has been played, or sought past
-	listeners []*func(Update)
+	drive   *Drive
+	moments []tacho.Micros // the times of the events and marks, in order
+	now     tacho.Micros   // the position
+	// passed is the time up to which events and marks have been played or sought past.
+	// It differs from now only before the first move, so that Play passes those at 0.
+	passed    tacho.Micros
+	listeners []*func(Update) // pointers, because functions cannot be compared
 }
 
 // NewPlayer returns a player at time 0.
@@ -89,7 +91,9 @@ func NewPlayer(d *Drive) *Player {
 func (p *Player) Listen(f func(Update)) (stop func()) {
 	p.listeners = append(p.listeners, &f)
 	return func() {
-		p.listeners = slices.DeleteFunc(slices.Clone(p.listeners), func(g *func(Update)) bool { return g == &f })
+		// A listener may stop during a move, which is ranging over the old list.
+		listeners := slices.Clone(p.listeners)
+		p.listeners = slices.DeleteFunc(listeners, func(g *func(Update)) bool { return g == &f })
 	}
 }
 
@@ -101,7 +105,8 @@ func (p *Player) Seek(t tacho.Micros) { p.move(t, Update{}) }
 
 // Play moves forward by elapsed, as a game's tick does. Going back is a seek.
 func (p *Player) Play(elapsed tacho.Micros) {
-	d, to := p.drive, p.now+elapsed
+	d := p.drive
+	to := p.now + elapsed
 	from := min(p.passed, to)
 	p.move(to, Update{
 		Events: d.Events[upTo(d.Events, from, eventTime):upTo(d.Events, to, eventTime)],
@@ -110,7 +115,9 @@ func (p *Player) Play(elapsed tacho.Micros) {
 }
 
 func (p *Player) move(to tacho.Micros, u Update) {
-	if p.now, p.passed = to, to; len(p.listeners) == 0 {
+	p.now = to
+	p.passed = to
+	if len(p.listeners) == 0 {
 		return
 	}
 	u.State = p.State()
@@ -122,17 +129,23 @@ func (p *Player) move(to tacho.Micros, u Update) {
 // StepFrame seeks to the start of the frame n after the one that is showing, or
 // before it if n is negative. It reports false, and stays, if there is none.
 func (p *Player) StepFrame(n int) bool {
-	return p.seekAmong(p.drive.Frames, upTo(p.drive.Frames, p.now, frameTime)-1+n)
+	showing := upTo(p.drive.Frames, p.now, ownTime) - 1
+	return p.seekAmong(p.drive.Frames, showing+n)
 }
 
 // NextEvent seeks to the next event or mark, if there is one.
-func (p *Player) NextEvent() bool { return p.seekAmong(p.moments, upTo(p.moments, p.now, frameTime)) }
+func (p *Player) NextEvent() bool {
+	next := upTo(p.moments, p.now, ownTime)
+	return p.seekAmong(p.moments, next)
+}
 
 // PreviousEvent seeks to the event or mark before, if there is one.
 func (p *Player) PreviousEvent() bool {
-	return p.seekAmong(p.moments, upTo(p.moments, p.now-1, frameTime)-1)
+	previous := upTo(p.moments, p.now-1, ownTime) - 1
+	return p.seekAmong(p.moments, previous)
 }
 
+// seekAmong seeks to times[i], and reports whether there is such a time.
 func (p *Player) seekAmong(times []tacho.Micros, i int) bool {
 	if i < 0 || i >= len(times) {
 		return false

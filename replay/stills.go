@@ -14,39 +14,63 @@ import (
 // StillLength is how long each frame lasts in the video that Stills returns.
 const StillLength = tacho.Second / 25
 
-// stills is where a VP8 or VP9 track's data lies in its file.
+// stills is where a VP8 or VP9 track's data lies in its file. The video that Stills
+// makes of it is Head, and then a cluster for each block. Its tick is a microsecond.
 type stills struct {
-	Head   []byte   `json:"head"`
-	Track  uint64   `json:"track"`
-	Blocks []stored `json:"blocks"`
+	Head   []byte        `json:"head"`
+	Track  uint64        `json:"track"`
+	Blocks []storedBlock `json:"blocks"`
 }
 
-type stored struct {
+// storedBlock is one frame of the video, which may be hidden.
+type storedBlock struct {
+	// Offset and Size give its data in the file.
 	Offset int64 `json:"o"`
 	Size   int64 `json:"n"`
 	// At is where its cluster starts among the clusters of the stills.
-	At     int64 `json:"a"`
-	Number int   `json:"i"` // of the frame that it shows, or else of the next
-	Key    bool  `json:"k,omitempty"`
+	At int64 `json:"a"`
+	// Number is that of the frame that it shows, or else of the next that is shown.
+	Number int  `json:"i"`
+	Key    bool `json:"k,omitempty"`
 }
 
-// stillHead is the size of all that comes before a block's data in its cluster.
-const stillHead = 42
+// These are the sizes of what comes before a block's data in its cluster.
+const (
+	clusterHeadSize = 4 + maxVintSize     // an id and a size
+	timecodeSize    = 1 + 1 + 8           // a whole element
+	blockHeadSize   = 1 + maxVintSize     // an id and a size
+	blockPrefixSize = maxVintSize + 2 + 1 // a track, a time within the cluster, and flags
+	stillHeadSize   = clusterHeadSize + timecodeSize + blockHeadSize + blockPrefixSize
+)
 
-func (b stored) end() int64 { return b.At + stillHead + b.Size }
+// end returns where the block's cluster ends among the clusters of the stills.
+func (b storedBlock) end() int64 { return b.At + stillHeadSize + b.Size }
 
-func (b stored) ticks() uint64 { return uint64(b.Number) * uint64(StillLength) }
+func (b storedBlock) ticks() uint64 { return uint64(b.Number) * uint64(StillLength) }
 
-func (b stored) head(track uint64) []byte {
-	flags := byte(0)
+// head returns all of the block's cluster but the data.
+func (b storedBlock) head(track uint64) []byte {
+	const keyframeFlag = 0x80
+	var flags byte
 	if b.Key {
-		flags = 0x80
+		flags = keyframeFlag
 	}
 	return slices.Concat(
-		ebml.ElementCluster.Bytes(), sizeField(stillHead-12+b.Size, 8),
-		binary.BigEndian.AppendUint64([]byte{idTimecode, 0x88}, b.ticks()),
-		[]byte{idSimpleBlock}, sizeField(11+b.Size, 8), sizeField(int64(track), 8), []byte{0, 0, flags},
+		ebml.ElementCluster.Bytes(),
+		sizeField(stillHeadSize-clusterHeadSize+b.Size, maxVintSize),
+		encodeUint64(ebml.ElementTimecode, b.ticks()),
+		[]byte{idSimpleBlock},
+		sizeField(blockPrefixSize+b.Size, maxVintSize),
+		sizeField(int64(track), maxVintSize),
+		[]byte{0, 0, flags},
 	)
+}
+
+// encodeUint64 returns a whole element that holds a number in 8 bytes.
+func encodeUint64(id ebml.ElementType, v uint64) []byte {
+	const eightBytes = 0x88 // as a size field
+	head := slices.Concat(id.Bytes(), []byte{eightBytes})
+	return binary.BigEndian.AppendUint64(head, v)
 }
 
 // Stills returns the indexed file's frames, one every StillLength, without
@@ -64,47 +88,74 @@ func (x *Index) Stills(file io.ReaderAt) *io.SectionReader {
 	return join(section(s.Head), io.NewSectionReader(stillReader{s, file}, 0, size))
 }
 
+// stillReader reads the clusters of the stills, and makes each as it is read.
 type stillReader struct {
 	*stills
 	file io.ReaderAt
 }
 
-func (r stillReader) ReadAt(p []byte, at int64) (n int, err error) {
-	for _, b := range r.Blocks[sort.Search(len(r.Blocks), func(i int) bool { return r.Blocks[i].end() > at }):] {
-		from := at + int64(n)
-		part := p[n : n+int(min(int64(len(p)-n), b.end()-from))]
-		got, err := join(section(b.head(r.Track)), io.NewSectionReader(r.file, b.Offset, b.Size)).ReadAt(part, from-b.At)
-		if n += got; got < len(part) || n == len(p) {
+// ReadAt implements io.ReaderAt.
+func (r stillReader) ReadAt(p []byte, offset int64) (int, error) {
+	first := sort.Search(len(r.Blocks), func(i int) bool { return r.Blocks[i].end() > offset })
+	n := 0
+	for _, b := range r.Blocks[first:] {
+		cluster := join(section(b.head(r.Track)), io.NewSectionReader(r.file, b.Offset, b.Size))
+		from := offset + int64(n)
+		want := int(min(int64(len(p)-n), b.end()-from))
+		got, err := cluster.ReadAt(p[n:n+want], from-b.At)
+		n += got
+		if got < want || n == len(p) {
 			return n, err
 		}
 	}
 	return n, io.EOF
 }
 
-// newStills takes the content of Tracks, and the video's place in it.
-func newStills(blocks []stored, tracks []byte, entry int, track uint64) (s *stills, err error) {
+// newStills takes the content of the file's Tracks element, which of its entries is
+// the video's, and that track's number.
+func newStills(blocks []storedBlock, tracks []byte, entry int, track uint64) (*stills, error) {
 	var cues []cue
 	for _, b := range blocks {
 		if b.Key {
-			cues = append(cues, cue{b.ticks(), b.At})
+			cues = append(cues, cue{ticks: b.ticks(), offset: b.At})
 		}
 	}
-	duration := binary.BigEndian.AppendUint64(append(slices.Clone(ebml.ElementDefaultDuration.Bytes()), 0x88), uint64(StillLength.Duration()))
-	only := rewrite(ebml.ElementTracks, tracks, func(id uint64, _, content []byte) []byte {
-		if id != idTrackEntry {
-			return nil
-		} else if entry--; entry != -1 {
-			return nil
-		}
-		return rewrite(ebml.ElementTrackEntry, content, func(id uint64, whole, _ []byte) []byte {
-			if id == idDefaultDuration {
-				return nil
-			}
-			return whole
-		}, duration...)
-	})
 	last := blocks[len(blocks)-1]
-	s = &stills{Track: track, Blocks: blocks}
-	s.Head, err = webmHead(1000, tacho.Micros(last.ticks())+StillLength, only, track, cues, last.end())
-	return s, err
+	head := webmHead{
+		tickNanos:    nanosPerMicro,
+		end:          tacho.Micros(last.ticks()) + StillLength,
+		tracks:       stillTracks(tracks, entry),
+		track:        track,
+		cues:         cues,
+		clustersSize: last.end(),
+	}
+	encoded, err := head.encode()
+	if err != nil {
+		return nil, err
+	}
+	return &stills{Head: encoded, Track: track, Blocks: blocks}, nil
+}
+
+// stillTracks returns a Tracks element with only one of the entries in tracks.
+func stillTracks(tracks []byte, entry int) []byte {
+	entries := slices.DeleteFunc(childrenOf(tracks), func(c child) bool { return c.id != idTrackEntry })
+	var content []byte
+	if entry < len(entries) {
+		content = withStillLength(entries[entry].content)
+	}
+	return encodeElement(ebml.ElementTracks, content)
+}
+
+// withStillLength returns a TrackEntry whose frames last StillLength, and that is
+// otherwise the one with that content.
+func withStillLength(entry []byte) []byte {
+	var content []byte
+	for _, c := range childrenOf(entry) {
+		if c.id != idDefaultDuration {
+			content = append(content, c.whole...)
+		}
+	}
+	nanos := uint64(StillLength.Duration())
+	content = append(content, encodeUint64(ebml.ElementDefaultDuration, nanos)...)
+	return encodeElement(ebml.ElementTrackEntry, content)
 }

@@ -24,29 +24,38 @@ type Sync struct {
 
 // Validate returns an error that names the first field that is wrong.
 func (s Sync) Validate() error {
-	within := func(v float64) bool { return math.Abs(v) <= tacho.MaxDuration.Seconds() }
-	if !within(s.Offset) {
+	if !inSession(s.Offset) {
 		return fmt.Errorf("offset_s: %v is not within 7 days", s.Offset)
 	}
-	before := SyncPoint{0, s.Offset}
+	const minStep = 1e-3 // seconds
+	before := SyncPoint{Video: 0, Session: s.Offset}
 	for i, p := range s.Points {
-		if !(p.Video-before.Video >= 1e-3 && p.Session-before.Session >= 1e-3) || !within(p.Video) || !within(p.Session) {
-			return fmt.Errorf("sync[%d]: must be within 7 days, and later than %g s of the video and %g s of the session", i, before.Video, before.Session)
+		isLater := p.Video-before.Video >= minStep && p.Session-before.Session >= minStep
+		if !isLater || !inSession(p.Video) || !inSession(p.Session) {
+			return fmt.Errorf("sync[%d]: must be within 7 days, and later than %g s of the video and %g s of the session",
+				i, before.Video, before.Session)
 		}
 		before = p
 	}
 	return nil
 }
 
+// inSession reports whether so many seconds, of either sign, fit in a session. NaN does not.
+func inSession(seconds float64) bool { return math.Abs(seconds) <= tacho.MaxDuration.Seconds() }
+
 // SessionTime returns the session time that a time in the video shows.
 func (s Sync) SessionTime(video tacho.Micros) tacho.Micros {
-	before, v := SyncPoint{0, s.Offset}, video.Seconds()
+	seconds := video.Seconds()
+	before := SyncPoint{Video: 0, Session: s.Offset}
 	for _, p := range s.Points {
-		if v >= 0 && v < p.Video {
-			return tacho.FromSeconds(before.Session + (v-before.Video)*(p.Session-before.Session)/(p.Video-before.Video))
-		} else if v >= p.Video {
+		if seconds >= 0 && seconds < p.Video {
+			elapsed := (seconds - before.Video) * (p.Session - before.Session) / (p.Video - before.Video)
+			return tacho.FromSeconds(before.Session + elapsed)
+		}
+		if seconds >= p.Video {
 			before = p
 		}
 	}
+	// Before zero and after the last point, the two clocks run at the same pace.
 	return video + tacho.FromSeconds(before.Session) - tacho.FromSeconds(before.Video)
 }
