@@ -56,7 +56,11 @@ func (e Event) Validate() error {
 	if IsStandard(e.Channel) {
 		return fmt.Errorf("channel: %q is a channel, not a state", e.Channel)
 	}
-	return first(in("t_us", CheckTime(e.T)), in("channel", CheckName(e.Channel)), in("value", checkStateValue(e.Channel, e.Value)))
+	return firstError(
+		inField("t_us", CheckTime(e.T)),
+		inField("channel", CheckName(e.Channel)),
+		inField("value", checkStateValue(e.Channel, e.Value)),
+	)
 }
 
 // Validate returns an error that names the first field that is wrong.
@@ -64,7 +68,11 @@ func (m Mark) Validate() error {
 	if m.Kind == "" {
 		return errors.New("kind: is missing")
 	}
-	return first(in("t_us", CheckTime(m.T)), in("kind", CheckText(m.Kind)), in("label", CheckText(m.Label)))
+	return firstError(
+		inField("t_us", CheckTime(m.T)),
+		inField("kind", CheckText(m.Kind)),
+		inField("label", CheckText(m.Label)),
+	)
 }
 
 // CheckTag reports whether tag can be a result tag.
@@ -87,9 +95,16 @@ func (b *Batch) Validate() error {
 	case b.Interrupted && !b.Last:
 		return errors.New("interrupted: only the last batch can have it")
 	}
-	return first(b.Tracks()[0].checkSamples(b.Session.Fork), checkTexts("tags", b.Tags), b.checkChildren())
+	if err := b.traineeTrack().checkSamples(b.Session.Fork); err != nil {
+		return err
+	}
+	if err := checkTexts("tags", b.Tags); err != nil {
+		return err
+	}
+	return b.checkChildren()
 }
 
+// checkSamples checks all of a track but its road user. The fork may be nil.
 func (tr Track) checkSamples(fork *Fork) error {
 	if len(tr.Times) > MaxBatchSamples {
 		return fmt.Errorf("t_us: %d samples is over the limit of %d", len(tr.Times), MaxBatchSamples)
@@ -103,18 +118,30 @@ func (tr Track) checkSamples(fork *Fork) error {
 		}
 	}
 	if fork != nil && tr.startsBefore(fork.T) {
-		return fmt.Errorf("t_us: a fork's samples and events go on from session.fork.t_us, %d, and cannot be earlier", fork.T)
+		return fmt.Errorf("t_us: a fork's samples and events go on from session.fork.t_us, %d, and cannot be earlier",
+			fork.T)
 	}
 	channels := map[string]bool{}
-	return first(tr.checkColumns(channels), tr.checkEvents(channels), each("marks", tr.Marks, MaxBatchEvents, Mark.Validate))
+	if err := tr.checkColumns(channels); err != nil {
+		return err
+	}
+	if err := tr.checkEvents(channels); err != nil {
+		return err
+	}
+	return checkEach("marks", tr.Marks, MaxBatchEvents, Mark.Validate)
 }
 
+// startsBefore reports whether the track has a sample or an event before t.
 func (tr Track) startsBefore(t Micros) bool {
-	return len(tr.Times) > 0 && tr.Times[0] < t || slices.ContainsFunc(tr.Events, func(e Event) bool { return e.T < t })
+	if len(tr.Times) > 0 && tr.Times[0] < t {
+		return true
+	}
+	return slices.ContainsFunc(tr.Events, func(e Event) bool { return e.T < t })
 }
 
+// checkColumns also adds the name of each column to channels.
 func (tr Track) checkColumns(channels map[string]bool) error {
-	return each("channels", tr.Columns, MaxChannels, func(c Column) error {
+	return checkEach("channels", tr.Columns, MaxChannels, func(c Column) error {
 		if err := c.Validate(); err != nil {
 			return err
 		}
@@ -134,9 +161,10 @@ func (tr Track) checkColumns(channels map[string]bool) error {
 	})
 }
 
+// checkEvents refuses an event whose state has the name of one of the channels.
 func (tr Track) checkEvents(channels map[string]bool) error {
-	latest := map[string]Micros{}
-	return each("events", tr.Events, MaxBatchEvents, func(e Event) error {
+	latest := map[string]Micros{} // the time of each state's last event
+	return checkEach("events", tr.Events, MaxBatchEvents, func(e Event) error {
 		if err := e.Validate(); err != nil {
 			return err
 		}
@@ -146,7 +174,8 @@ func (tr Track) checkEvents(channels map[string]bool) error {
 		if e.T < latest[e.Channel] {
 			return fmt.Errorf("t_us: time goes back from %d to %d for %s", latest[e.Channel], e.T, e.Channel)
 		}
-		if latest[e.Channel] = e.T; len(latest) > MaxChannels {
+		latest[e.Channel] = e.T
+		if len(latest) > MaxChannels {
 			return fmt.Errorf("channel: more than %d states", MaxChannels)
 		}
 		return nil

@@ -80,7 +80,8 @@ func StandardChannels() []Channel {
 
 var standardChannels = StandardChannels()
 
-var standard = func() map[string]int {
+// standardIndex gives the place of each name in standardChannels.
+var standardIndex = func() map[string]int {
 	index := map[string]int{}
 	for i, c := range standardChannels {
 		index[c.Name] = i
@@ -91,13 +92,14 @@ var standard = func() map[string]int {
 // DefaultChannel returns the declaration of a channel of which only the name
 // is known: the standard one, or else an exact one with no unit.
 func DefaultChannel(name string) Channel {
-	i, ok := standard[name]
+	i, ok := standardIndex[name]
 	if !ok {
 		return Channel{Name: name}
 	}
 	c := standardChannels[i]
+	// The bounds are copied, so that the caller cannot change the standard ones.
 	if c.Min != nil {
-		c.Min = new(*c.Min) // the caller's own
+		c.Min = new(*c.Min)
 	}
 	if c.Max != nil {
 		c.Max = new(*c.Max)
@@ -107,7 +109,7 @@ func DefaultChannel(name string) Channel {
 
 // IsStandard reports whether name is one of the standard channels.
 func IsStandard(name string) bool {
-	_, ok := standard[name]
+	_, ok := standardIndex[name]
 	return ok
 }
 
@@ -115,10 +117,10 @@ func IsStandard(name string) bool {
 // their usual order, and then the others by name.
 func CompareChannels(a, b string) int {
 	rank := func(name string) int {
-		if i, ok := standard[name]; ok {
+		if i, ok := standardIndex[name]; ok {
 			return i
 		}
-		return len(standard)
+		return len(standardIndex)
 	}
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
 }
@@ -137,19 +139,26 @@ func (c Channel) Range() (lo, hi float64) {
 
 // Equal reports whether c and d declare the same thing.
 func (c Channel) Equal(d Channel) bool {
-	clo, chi := c.Range()
-	dlo, dhi := d.Range()
-	c.Min, c.Max, d.Min, d.Max = nil, nil, nil, nil
-	return c == d && clo == dlo && chi == dhi
+	cMin, cMax := c.Range()
+	dMin, dMax := d.Range()
+	if cMin != dMin || cMax != dMax {
+		return false
+	}
+	// The bounds are pointers, which == would compare by address.
+	c.Min, c.Max = nil, nil
+	d.Min, d.Max = nil, nil
+	return c == d
 }
 
 // Validate returns an error that names the first field that is wrong.
 func (c Channel) Validate() error {
-	if err := first(in("name", CheckName(c.Name)), in("unit", CheckText(c.Unit))); err != nil {
+	if err := firstError(inField("name", CheckName(c.Name)), inField("unit", CheckText(c.Unit))); err != nil {
 		return err
 	}
 	std := DefaultChannel(c.Name)
 	lo, hi := c.Range()
+	infiniteBound := (c.Min != nil && math.IsInf(lo, 0)) || (c.Max != nil && math.IsInf(hi, 0))
+	ordered := lo < hi // false for NaN
 	switch {
 	case c.Name == Gear || c.Name == TurnSignal:
 		return fmt.Errorf("name: %q is a state: send it as events", c.Name)
@@ -157,9 +166,9 @@ func (c Channel) Validate() error {
 		return fmt.Errorf("unit: %s is always in %s, not %q: convert it, or use another name", c.Name, std.Unit, c.Unit)
 	case IsStandard(c.Name) && c.Angle && !std.Angle:
 		return fmt.Errorf("angle: %s does not wrap around", c.Name)
-	case !(c.Tolerance >= 0) || math.IsInf(c.Tolerance, 0):
+	case c.Tolerance < 0 || math.IsNaN(c.Tolerance) || math.IsInf(c.Tolerance, 0):
 		return fmt.Errorf("tolerance: %v must be a finite number, 0 or more", c.Tolerance)
-	case c.Min != nil && math.IsInf(lo, 0), c.Max != nil && math.IsInf(hi, 0), !(lo < hi):
+	case infiniteBound || !ordered:
 		return fmt.Errorf("min: %v and max %v must be finite, with min the smaller", lo, hi)
 	case c.Rest && (c.Angle || lo > 0 || hi < 0):
 		return errors.New("rest: needs a channel that is no angle and has 0 in its range")
@@ -172,12 +181,7 @@ var reserved = []string{"t", "time", "timestamp", "session_id", "road_user", "ma
 
 // CheckName reports whether name can name a channel or a state.
 func CheckName(name string) error {
-	ok := len(name) >= 1 && len(name) <= 64
-	for i := 0; ok && i < len(name); i++ {
-		c := name[i]
-		ok = c >= 'a' && c <= 'z' || i > 0 && (c >= '0' && c <= '9' || c == '_')
-	}
-	if !ok {
+	if !isWellFormedName(name) {
 		return fmt.Errorf("%.80q must be 1 to 64 of a-z, 0-9 and _, and start with a letter", name)
 	}
 	if slices.Contains(reserved, name) {
@@ -186,10 +190,37 @@ func CheckName(name string) error {
 	return nil
 }
 
+// isWellFormedName is a loop and not a pattern, because it runs for every event.
+func isWellFormedName(name string) bool {
+	const maxLength = 64
+	if name == "" || len(name) > maxLength {
+		return false
+	}
+	for i := range len(name) {
+		c := name[i]
+		isLetter := c >= 'a' && c <= 'z'
+		mayFollow := (c >= '0' && c <= '9') || c == '_'
+		if !isLetter && (i == 0 || !mayFollow) {
+			return false
+		}
+	}
+	return true
+}
+
+// isGear accepts one spelling of each gear, so that equal gears have equal text.
+func isGear(value string) bool {
+	const reverse, highest = -1, 99
+	gear, err := strconv.Atoi(value)
+	if err != nil || gear < reverse || gear > highest {
+		return false
+	}
+	return strconv.Itoa(gear) == value
+}
+
 func checkStateValue(state, value string) error {
 	switch state {
 	case Gear:
-		if n, err := strconv.Atoi(value); err != nil || n < -1 || n > 99 || strconv.Itoa(n) != value {
+		if !isGear(value) {
 			return fmt.Errorf("gear %.80q must be -1 (reverse), 0 (neutral) or 1 to 99", value)
 		}
 	case TurnSignal:

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 )
 
@@ -28,11 +27,16 @@ type RoadUser struct {
 
 // Validate returns an error that names the first field that is wrong.
 func (u RoadUser) Validate() error {
-	var parent error
+	var parentErr error
 	if u.Parent != "" {
-		parent = CheckID(u.Parent)
+		parentErr = CheckID(u.Parent)
 	}
-	return first(in("id", CheckID(u.ID)), in("parent", parent), in("name", CheckText(u.Name)), in("metadata", checkMetadata(u.Metadata)))
+	return firstError(
+		inField("id", CheckID(u.ID)),
+		inField("parent", parentErr),
+		inField("name", CheckText(u.Name)),
+		inField("metadata", checkMetadata(u.Metadata)),
+	)
 }
 
 // Track is what one batch holds of one road user, or of the trainee, whose ID
@@ -48,7 +52,11 @@ type Track struct {
 // Tracks returns the trainee's track and then the children's. They share memory
 // with the batch.
 func (b *Batch) Tracks() []Track {
-	return append([]Track{{Times: b.Times, Columns: b.Columns, Events: b.Events, Marks: b.Marks}}, b.Children...)
+	return append([]Track{b.traineeTrack()}, b.Children...)
+}
+
+func (b *Batch) traineeTrack() Track {
+	return Track{Times: b.Times, Columns: b.Columns, Events: b.Events, Marks: b.Marks}
 }
 
 // Tree is the road users of a session, as far as its batches have told of them.
@@ -56,7 +64,7 @@ func (b *Batch) Tracks() []Track {
 type Tree struct {
 	// Users are in the order of their first appearance.
 	Users []RoadUser
-	index map[string]int
+	index map[string]int // the place of each id in Users
 }
 
 // Add takes the children of the next batch. A road user's parent cannot change,
@@ -68,23 +76,9 @@ func (t *Tree) Add(children []Track, partial bool) error {
 	if t.index == nil {
 		t.index = map[string]int{}
 	}
-	for i, c := range children {
-		n, known := t.index[c.ID]
-		if !known {
-			t.index[c.ID], t.Users = len(t.Users), append(t.Users, c.RoadUser)
-			continue
-		}
-		u := &t.Users[n]
-		if c.Parent != "" && c.Parent != u.Parent && (u.Parent != "" || !partial) {
-			return fmt.Errorf("children[%d].parent: that of %s cannot change within a session", i, c.ID)
-		} else if c.Parent != "" {
-			u.Parent = c.Parent
-		}
-		if u.Name == "" {
-			u.Name = c.Name
-		}
-		if len(u.Metadata) == 0 {
-			u.Metadata = c.Metadata
+	for i, child := range children {
+		if err := t.merge(child.RoadUser, partial); err != nil {
+			return fmt.Errorf("children[%d].parent: %w", i, err)
 		}
 	}
 	if len(t.Users) > MaxRoadUsers {
@@ -98,38 +92,72 @@ func (t *Tree) Add(children []Track, partial bool) error {
 	return nil
 }
 
+// merge adds a road user, or fills in what was not known of it.
+func (t *Tree) merge(declared RoadUser, partial bool) error {
+	n, known := t.index[declared.ID]
+	if !known {
+		t.index[declared.ID] = len(t.Users)
+		t.Users = append(t.Users, declared)
+		return nil
+	}
+	user := &t.Users[n]
+	if declared.Parent != "" && declared.Parent != user.Parent {
+		// The parent may have been given only in a batch that was not seen.
+		parentUnknown := partial && user.Parent == ""
+		if !parentUnknown {
+			return fmt.Errorf("that of %s cannot change within a session", declared.ID)
+		}
+		user.Parent = declared.Parent
+	}
+	if user.Name == "" {
+		user.Name = declared.Name
+	}
+	if len(user.Metadata) == 0 {
+		user.Metadata = declared.Metadata
+	}
+	return nil
+}
+
+// checkParents follows a road user's parents up to the session.
 func (t *Tree) checkParents(id string, partial bool) error {
-	var line []string
+	var visited []string
 	for id != "" {
 		n, known := t.index[id]
 		switch {
-		case slices.Contains(line, id):
+		case slices.Contains(visited, id):
 			return fmt.Errorf("%s is its own ancestor", id)
-		case len(line) == MaxDepth:
+		case len(visited) == MaxDepth:
 			return fmt.Errorf("the tree is deeper than the limit of %d", MaxDepth)
 		case !known && partial:
 			return nil
 		case !known:
 			return fmt.Errorf("there is no road user %s in this batch or an earlier one", id)
 		}
-		line, id = append(line, id), t.Users[n].Parent
+		visited = append(visited, id)
+		id = t.Users[n].Parent
 	}
 	return nil
 }
 
 func (b *Batch) checkChildren() error {
 	seen := map[string]bool{b.Session.ID: true}
-	err := each("children", b.Children, MaxRoadUsers, func(c Track) error {
-		if seen[c.ID] {
-			return fmt.Errorf("id: %q is not unique in the tree", c.ID)
+	err := checkEach("children", b.Children, MaxRoadUsers, func(child Track) error {
+		if seen[child.ID] {
+			return fmt.Errorf("id: %q is not unique in the tree", child.ID)
 		}
-		seen[c.ID] = true
-		return first(c.Validate(), c.checkSamples(b.Session.Fork))
+		seen[child.ID] = true
+		if err := child.Validate(); err != nil {
+			return err
+		}
+		return child.checkSamples(b.Session.Fork)
 	})
 	if err != nil {
 		return err
 	}
-	return new(Tree).Add(b.Children, b.Seq > 0 || b.Session.Fork != nil)
+	// A parent may be in an earlier batch, or in the session that this one continues.
+	partial := b.Seq > 0 || b.Session.Fork != nil
+	var tree Tree
+	return tree.Add(b.Children, partial)
 }
 
 // Fork makes a session continue a sealed one: it is that session before T, and
@@ -146,7 +174,7 @@ func (s *Session) checkFork() error {
 	case s.Fork.ID == s.ID:
 		return errors.New("fork.id: a session cannot continue itself")
 	}
-	return first(in("fork.id", CheckID(s.Fork.ID)), in("fork.t_us", CheckTime(s.Fork.T)))
+	return firstError(inField("fork.id", CheckID(s.Fork.ID)), inField("fork.t_us", CheckTime(s.Fork.T)))
 }
 
 // Attachment describes a file that goes with a session, such as its scenario.
@@ -173,15 +201,19 @@ func (a Attachment) Validate() error {
 		return errors.New("size: is negative")
 	case a.SHA256 != "" && !sha256Pattern.MatchString(a.SHA256):
 		return errors.New("sha256: must be 64 of 0-9 and a-f")
-	case !(math.Abs(a.Offset) <= MaxDuration.Seconds()):
+	case !isValidOffset(a.Offset):
 		return fmt.Errorf("offset_s: %v is not within 7 days", a.Offset)
 	}
-	return first(in("name", CheckID(a.Name)), in("uri", CheckText(a.URI)), in("metadata", checkMetadata(a.Metadata)))
+	return firstError(
+		inField("name", CheckID(a.Name)),
+		inField("uri", CheckText(a.URI)),
+		inField("metadata", checkMetadata(a.Metadata)),
+	)
 }
 
 func checkAttachments(all []Attachment) error {
 	seen := map[string]bool{}
-	return each("attachments", all, MaxChannels, func(a Attachment) error {
+	return checkEach("attachments", all, MaxChannels, func(a Attachment) error {
 		switch {
 		case seen[a.Name]:
 			return fmt.Errorf("name: %q appears twice", a.Name)

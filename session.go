@@ -123,15 +123,15 @@ func (s *Session) Gap() Micros {
 
 // Validate returns an error that names the first field that is wrong.
 func (s *Session) Validate() error {
-	return first(
-		in("id", CheckID(s.ID)),
-		in("started_at", CheckStart(s.StartedAt)),
-		in("drive", CheckDrive(s.Drive)),
-		in("name", CheckText(s.Name)),
-		in("driver", CheckText(s.Driver)),
-		in("scenario", CheckText(s.Scenario)),
-		in("metadata", checkMetadata(s.Metadata)),
-		in("max_gap_us", CheckTime(s.MaxGap)),
+	return firstError(
+		inField("id", CheckID(s.ID)),
+		inField("started_at", CheckStart(s.StartedAt)),
+		inField("drive", CheckDrive(s.Drive)),
+		inField("name", CheckText(s.Name)),
+		inField("driver", CheckText(s.Driver)),
+		inField("scenario", CheckText(s.Scenario)),
+		inField("metadata", checkMetadata(s.Metadata)),
+		inField("max_gap_us", CheckTime(s.MaxGap)),
 		checkVideos(s.Videos),
 		checkTexts("warnings", s.Warnings),
 		checkAttachments(s.Attachments),
@@ -160,6 +160,7 @@ func checkMetadata(m json.RawMessage) error {
 	return nil
 }
 
+// depth returns how many levels of arrays and objects a decoded JSON value has.
 func depth(v any) int {
 	deepest := 0
 	switch v := v.(type) {
@@ -179,20 +180,25 @@ func depth(v any) int {
 
 func checkVideos(videos []VideoLink) error {
 	seen := map[string]bool{}
-	return each("videos", videos, MaxChannels, func(v VideoLink) error {
+	return checkEach("videos", videos, MaxChannels, func(v VideoLink) error {
 		switch {
 		case seen[v.Name]:
 			return fmt.Errorf("name: %q appears twice", v.Name)
 		case v.URI == "":
 			return errors.New("uri: is missing")
-		case !(math.Abs(v.Offset) <= MaxDuration.Seconds()):
+		case !isValidOffset(v.Offset):
 			return fmt.Errorf("offset_s: %v is not within 7 days", v.Offset)
 		}
 		seen[v.Name] = true
-		return first(in("name", CheckID(v.Name)), in("uri", CheckText(v.URI)))
+		return firstError(inField("name", CheckID(v.Name)), inField("uri", CheckText(v.URI)))
 	})
 }
 
+// isValidOffset reports whether so many seconds, of either sign, fit in a session.
+// NaN does not.
+func isValidOffset(seconds float64) bool { return math.Abs(seconds) <= MaxDuration.Seconds() }
+
+// checkTexts checks a list of tags or warnings.
 func checkTexts(field string, texts []string) error {
 	if len(texts) > MaxChannels {
 		return fmt.Errorf("%s: %d is over the limit of %d", field, len(texts), MaxChannels)
@@ -205,15 +211,17 @@ func checkTexts(field string, texts []string) error {
 	return nil
 }
 
-// in names the field that err is about.
-func in(field string, err error) error {
+// inField names the field that err is about, if there is an error.
+func inField(field string, err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", field, err)
 }
 
-func first(errs ...error) error {
+// firstError returns the first error that is not nil. Every check has run by then, so it
+// is for checks that have no effects and do not depend on each other.
+func firstError(errs ...error) error {
 	for _, err := range errs {
 		if err != nil {
 			return err
@@ -222,9 +230,9 @@ func first(errs ...error) error {
 	return nil
 }
 
-// each checks the length of a list and then its elements, whose errors start
+// checkEach checks the length of a list and then its elements, whose errors start
 // with the name of a field of theirs.
-func each[T any](field string, list []T, limit int, check func(T) error) error {
+func checkEach[T any](field string, list []T, limit int, check func(T) error) error {
 	if len(list) > limit {
 		return fmt.Errorf("%s: %d is over the limit of %d", field, len(list), limit)
 	}

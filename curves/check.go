@@ -7,11 +7,14 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
+// angleSlack, in degrees, allows for the rounding of adding whole turns to an angle.
+const angleSlack = 1e-9
+
 // Checker compares a curve with the samples that it claims to stand for.
 type Checker struct {
 	curve *Curve
 	clock clock
-	seen  int
+	seen  int // the samples that have been added
 }
 
 // NewChecker returns a checker for c.
@@ -34,12 +37,16 @@ func (k *Checker) Add(times []tacho.Micros, values []float64) error {
 		if !ok {
 			return fmt.Errorf("%s has no value at %.6f s, where there is a sample", ch.Name, p.T.Seconds())
 		}
-		diff, slack := got-v, 0.0
+		diff := got - v
+		allowed := ch.Tolerance
 		if ch.Angle {
-			diff, slack = wrap(got-wrap(v)), 1e-9 // adding whole turns rounds the value
+			diff = wrap(got - wrap(v))
+			allowed += angleSlack
 		}
-		if !(math.Abs(diff) <= ch.Tolerance+slack) {
-			return fmt.Errorf("%s is %g at %.6f s, more than %g from the sample %g", ch.Name, got, p.T.Seconds(), ch.Tolerance, v)
+		withinBound := math.Abs(diff) <= allowed // false for NaN
+		if !withinBound {
+			return fmt.Errorf("%s is %g at %.6f s, more than %g from the sample %g",
+				ch.Name, got, p.T.Seconds(), ch.Tolerance, v)
 		}
 	}
 	return nil

@@ -58,12 +58,15 @@ func (r Run) Slice(from, to tacho.Micros) Run {
 	from, to = max(from, r[0].T), min(to, r.end())
 	if from > to {
 		return nil
-	} else if from == r[0].T && to == r.end() {
+	}
+	if from == r[0].T && to == r.end() {
 		return r
 	}
 	part := Run{{from, r.at(from)}}
 	if from < to {
-		part = append(append(part, r[r.index(from+1):r.index(to)]...), Point{to, r.at(to)})
+		inner := r[r.index(from+1):r.index(to)]
+		part = append(part, inner...)
+		part = append(part, Point{to, r.at(to)})
 	}
 	return part
 }
@@ -84,7 +87,7 @@ func (r Run) index(t tacho.Micros) int {
 	return sort.Search(len(r), func(i int) bool { return r[i].T >= t })
 }
 
-// at needs t to lie within the run.
+// at returns the value at t, which must lie within the run.
 func (r Run) at(t tacho.Micros) float64 {
 	i := r.index(t)
 	if r[i].T == t {
@@ -99,17 +102,19 @@ func (r Run) at(t tacho.Micros) float64 {
 func between(a, b Point, t tacho.Micros) float64 {
 	f := float64(t-a.T) / float64(b.T-a.T)
 	rise := b.V - a.V
-	if math.Abs(rise) > math.MaxFloat64 {
+	if math.Abs(rise) > math.MaxFloat64 { // the difference overflowed
 		return float64(a.V*(1-f)) + float64(b.V*f)
 	}
 	return a.V + float64(rise*f)
 }
 
+// wrap brings an angle into [-180, 180).
 func wrap(deg float64) float64 {
 	if deg >= -180 && deg < 180 {
 		return deg
 	}
-	if deg = math.Remainder(deg, 360); deg == 180 {
+	deg = math.Remainder(deg, 360)
+	if deg == 180 {
 		return -180
 	}
 	return deg

@@ -16,6 +16,12 @@ import (
 const (
 	magic   = "TCRV"
 	version = 2
+
+	checksumSize = 4
+	floatSize    = 8
+
+	// maxExactInt is the first whole number after which a double skips some.
+	maxExactInt = 1 << 53
 )
 
 var (
@@ -29,27 +35,52 @@ func (c *Curve) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	points, err := c.allPoints()
+	if err != nil {
+		return nil, err
+	}
 	step := c.commonStep()
-	b := append(make([]byte, 0, 64+len(channel)+5*c.Len()), magic...)
-	b = appendSized(append(b, version), channel)
+
+	const usualHeadSize, usualPointSize = 64, 5
+	b := make([]byte, 0, usualHeadSize+len(channel)+usualPointSize*len(points))
+	b = append(b, magic...)
+	b = append(b, version)
+	b = appendSized(b, channel)
 	b = binary.AppendUvarint(b, uint64(c.Samples))
-	b = appendFloat(appendFloat(b, c.MaxError), step)
+	b = appendFloat(b, c.MaxError)
+	b = appendFloat(b, step)
 	b = binary.AppendUvarint(b, uint64(len(c.Runs)))
+	for _, run := range c.Runs {
+		b = binary.AppendUvarint(b, uint64(len(run)))
+	}
+	b = appendPoints(b, points, step)
+	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)), nil
+}
+
+// allPoints returns the points of every run in one list, if they can be stored.
+func (c *Curve) allPoints() ([]Point, error) {
 	points := make([]Point, 0, c.Len())
 	for _, run := range c.Runs {
 		if len(run) == 0 {
 			return nil, errMalformed
 		}
-		b, points = binary.AppendUvarint(b, uint64(len(run))), append(points, run...)
+		points = append(points, run...)
 	}
-	for i, p := range points {
-		if p.T < 0 || i > 0 && p.T <= points[i-1].T || math.IsNaN(p.V) || math.IsInf(p.V, 0) {
+	previous := beforeFirst
+	for _, p := range points {
+		if !p.canFollow(previous) {
 			return nil, errMalformed
 		}
+		previous = p.T
 	}
-	b = appendPoints(b, points, step)
-	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)), nil
+	return points, nil
 }
+
+// beforeFirst stands for the time of the point before a curve's first.
+const beforeFirst tacho.Micros = -1
+
+// canFollow reports whether the point is later than a time, and its value finite.
+func (p Point) canFollow(t tacho.Micros) bool { return p.T > t && math.Abs(p.V) <= math.MaxFloat64 }
 
 // commonStep returns the fit's value step if every value is a modest multiple
 // of it, and else 0.
@@ -57,7 +88,9 @@ func (c *Curve) commonStep() float64 {
 	step := valueStep(c.Channel)
 	for _, run := range c.Runs {
 		for _, p := range run {
-			if k := math.Trunc(p.V / step); !(math.Abs(k) < 1<<53) || k*step != p.V {
+			steps := math.Trunc(p.V / step)
+			isMultiple := math.Abs(steps) < maxExactInt && steps*step == p.V
+			if !isMultiple {
 				return 0
 			}
 		}
@@ -72,24 +105,32 @@ func appendFloat(b []byte, v float64) []byte {
 // UnmarshalBinary decodes what any release's MarshalBinary wrote. It refuses damaged data,
 // and a newer version by name.
 func (c *Curve) UnmarshalBinary(data []byte) error {
-	if len(data) < len(magic)+5 || string(data[:len(magic)]) != magic {
+	const headSize = len(magic) + 1
+	if len(data) < headSize+checksumSize || string(data[:len(magic)]) != magic {
 		return errors.New("not a Tacho curve")
 	}
-	if v := data[len(magic)]; v < 1 || v > version {
-		return fmt.Errorf("the curve has format version %d, and this Tacho reads version %d", v, version)
+	stored := data[len(magic)]
+	if stored < 1 || stored > version {
+		return fmt.Errorf("the curve has format version %d, and this Tacho reads version %d", stored, version)
 	}
-	body := data[:len(data)-4]
+	body := data[:len(data)-checksumSize]
 	if crc32.Checksum(body, castagnoli) != binary.LittleEndian.Uint32(data[len(body):]) {
 		return errors.New("the curve does not match its checksum")
 	}
-	r := reader{rest: body[len(magic)+1:]}
+
+	r := reader{rest: body[headSize:]}
 	var out Curve
-	if json.Unmarshal(r.take(r.count()), &out.Channel) != nil || out.Channel.Validate() != nil {
+	if err := json.Unmarshal(r.sized(), &out.Channel); err != nil {
 		return errMalformed
 	}
-	out.Samples, out.MaxError = int(r.uvarint()&math.MaxInt), r.float()
-	if step := r.float(); data[len(magic)] == 1 {
-		out.Runs = r.firstRuns(step)
+	if err := out.Channel.Validate(); err != nil {
+		return errMalformed
+	}
+	out.Samples = int(r.uvarint() & math.MaxInt)
+	out.MaxError = r.float()
+	step := r.float()
+	if stored == 1 {
+		out.Runs = r.version1Runs(step)
 	} else {
 		out.Runs = r.runs(step)
 	}
@@ -102,48 +143,65 @@ func (c *Curve) UnmarshalBinary(data []byte) error {
 
 // reader gives zeros once it has failed, so that it is checked only at the end.
 type reader struct {
-	rest   []byte
-	failed bool
+	rest   []byte // what has not been read
+	failed bool   // the data was malformed
 }
 
-func (r *reader) runs(step float64) (runs []Run) {
-	lengths, total := make([]uint64, r.count()), uint64(0)
+func (r *reader) fail() {
+	r.failed = true
+	r.rest = nil
+}
+
+// runs reads the length of each run, and then all their points.
+func (r *reader) runs(step float64) []Run {
+	lengths := make([]uint64, r.count())
+	var total uint64
 	for i := range lengths {
-		lengths[i] = r.uvarint()
-		// A point takes a bit or more.
-		if total += lengths[i]; lengths[i] == 0 || max(lengths[i], total) > 8*uint64(len(r.rest)) {
-			r.failed = true
+		length := r.uvarint()
+		lengths[i] = length
+		total += length
+		// A point takes a bit or more. The length is checked too, as the total can overflow.
+		bitsLeft := 8 * uint64(len(r.rest))
+		if length == 0 || length > bitsLeft || total > bitsLeft {
+			r.fail()
 			return nil
 		}
 	}
 	points := r.points(int(total), step)
-	for i := 0; !r.failed && i < len(lengths); i++ {
-		runs, points = append(runs, points[:lengths[i]:lengths[i]]), points[lengths[i]:]
+	if r.failed {
+		return nil
+	}
+	var runs []Run
+	for _, length := range lengths {
+		runs = append(runs, points[:length:length])
+		points = points[length:]
 	}
 	return runs
 }
 
-// firstRuns reads those of version 1.
-func (r *reader) firstRuns(step float64) []Run {
+// version1Runs reads runs whose changes of time and value are plain varints.
+func (r *reader) version1Runs(step float64) []Run {
 	var runs []Run
-	var t tacho.Micros = -1
+	previous := beforeFirst
 	var steps int64
 	for range r.count() {
 		run := make(Run, r.count())
 		for i := range run {
-			before := t
-			t += tacho.Micros(r.uvarint()) + 1
-			var v float64
+			p := Point{T: previous + tacho.Micros(r.uvarint()) + 1}
 			if step == 0 {
-				v = r.float()
+				p.V = r.float()
 			} else {
 				steps += pack.Unzigzag(r.uvarint())
-				v = float64(steps) * step
+				p.V = float64(steps) * step
 			}
-			run[i] = Point{t, v}
-			r.failed = r.failed || t <= before || math.IsNaN(v) || math.IsInf(v, 0)
+			if !p.canFollow(previous) {
+				r.fail()
+			}
+			run[i] = p
+			previous = p.T
 		}
-		if r.failed = r.failed || len(run) == 0; r.failed {
+		if r.failed || len(run) == 0 {
+			r.fail()
 			return nil
 		}
 		runs = append(runs, run)
@@ -154,7 +212,7 @@ func (r *reader) firstRuns(step float64) []Run {
 func (r *reader) uvarint() uint64 {
 	u, n := binary.Uvarint(r.rest)
 	if n <= 0 {
-		r.failed, r.rest = true, nil
+		r.fail()
 		return 0
 	}
 	r.rest = r.rest[n:]
@@ -165,22 +223,26 @@ func (r *reader) uvarint() uint64 {
 func (r *reader) count() int {
 	n := r.uvarint()
 	if n > uint64(len(r.rest)) {
-		r.failed, r.rest = true, nil
+		r.fail()
 		return 0
 	}
 	return int(n)
 }
 
-func (r *reader) take(n int) []byte {
-	b := r.rest[:n]
-	r.rest = r.rest[n:]
-	return b
+// sized reads what appendSized wrote.
+func (r *reader) sized() []byte {
+	size := r.count()
+	data := r.rest[:size]
+	r.rest = r.rest[size:]
+	return data
 }
 
 func (r *reader) float() float64 {
-	if len(r.rest) < 8 {
-		r.failed, r.rest = true, nil
+	if len(r.rest) < floatSize {
+		r.fail()
 		return 0
 	}
-	return math.Float64frombits(binary.LittleEndian.Uint64(r.take(8)))
+	bits := binary.LittleEndian.Uint64(r.rest)
+	r.rest = r.rest[floatSize:]
+	return math.Float64frombits(bits)
 }

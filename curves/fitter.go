@@ -14,6 +14,7 @@ import (
 // minutes at 60 Hz.
 const maxStretch = 1 << 13
 
+// spareStretches holds the buffers of fitters that have finished, as *[]Point.
 var spareStretches sync.Pool
 
 // restShare is the part of the tolerance within which a sample is at rest.
@@ -22,12 +23,16 @@ const restShare = 0.01
 // Fitter turns a stream of one channel's samples into a curve, in bounded
 // memory. The curve does not depend on how the stream is cut into calls.
 type Fitter struct {
-	curve Curve
-	clock clock
-	fit   stretchFit
+	curve Curve      // the runs that are finished
+	clock clock      // times the samples and finds the gaps
+	fit   stretchFit // holds the run that is being fitted
 
-	stretch []Point // samples still to fit; the first is done if fit.run has points
-	resting bool    // stretch holds only the newest sample of a rest
+	// stretch holds the samples that are still to fit. If fit.run has points, the
+	// first sample is the one that they end at.
+	stretch []Point
+	// resting says that the last two samples or more were at rest. The curve is 0
+	// there, so stretch holds only the newest of them.
+	resting bool
 }
 
 // NewFitter returns a fitter for a valid channel. Samples more than maxGap
@@ -52,57 +57,93 @@ func (f *Fitter) Add(times []tacho.Micros, values []float64) {
 			f.stretch = *spare
 		}
 	}
-	for from := 0; from < len(values); from += 64 {
-		to := min(from+64, len(values))
-		times, values := times[from:to], values[from:to]
-		left := sampled(values)
-		f.curve.Samples += bits.OnesCount64(left)
-		for left = f.addPlain(times, values, left); left != 0; left = f.addPlain(times, values, left&(left-1)) {
-			i := bits.TrailingZeros64(left)
-			p, gap := f.clock.next(times[i], values[i])
-			if gap {
-				f.Break()
-			}
-			f.add(p)
+	for from := 0; from < len(values); from += groupSize {
+		to := min(from+groupSize, len(values))
+		f.addGroup(times[from:to], values[from:to])
+	}
+}
+
+// groupSize is how many samples are handled together, with a bit of a uint64 for each.
+const groupSize = 64
+
+// addGroup takes up to groupSize samples: as many as it can by the fast path, then
+// one by the general path, and so on.
+func (f *Fitter) addGroup(times []tacho.Micros, values []float64) {
+	left := notNaN(values)
+	f.curve.Samples += bits.OnesCount64(left)
+	for {
+		left = f.addPlain(times, values, left)
+		if left == 0 {
+			return
 		}
+		i := bits.TrailingZeros64(left)
+		left &= left - 1 // clears that bit
+		p, afterGap := f.clock.next(times[i], values[i])
+		if afterGap {
+			f.Break()
+		}
+		f.add(p)
 	}
 }
 
-// sampled returns a bit for each of up to 64 values that is not NaN. It has no
-// branch, which mixed rates would make hard to foresee.
-func sampled(values []float64) (set uint64) {
-	const infinity, top = 0x7ff << 52, 1 << 63
+// notNaN returns a bit for each of up to 64 values that is not NaN. It has no
+// branch, which channels of mixed rates would make hard to predict.
+func notNaN(values []float64) uint64 {
+	const infinity, topBit = 0x7ff << 52, 1 << 63
+	var set uint64
 	for i := range values {
-		set = set>>1 | (math.Float64bits(values[i])&^top-infinity)&top
+		// The subtraction borrows from the top bit only for a finite value.
+		magnitude := math.Float64bits(values[i]) &^ topBit
+		set = set>>1 | (magnitude-infinity)&topBit
 	}
-	return set >> (64 - len(values))
+	return set >> (groupSize - len(values))
 }
 
-// addPlain takes the first samples of a set that need no more than a copy, which
-// is nearly all, and returns the rest.
+// addPlain is the fast path. It copies the samples whose bits are set in left to the
+// stretch, until one needs more than a copy, and returns the bits of those that
+// remain. Nearly all samples go this way.
 func (f *Fitter) addPlain(times []tacho.Micros, values []float64, left uint64) uint64 {
-	last, maxGap, rest, turn := f.clock.last, f.clock.maxGap, -1.0, math.Inf(1)
-	if len(f.stretch) == 0 || f.resting || last.T != f.clock.sent {
+	last := f.clock.last
+	if len(f.stretch) == 0 || f.resting || last.T != f.clock.given {
 		return left
 	}
-	if f.curve.Channel.Rest {
+	maxGap := f.clock.maxGap
+	rest := -1.0           // no value is within this of 0
+	maxStep := math.Inf(1) // no step is beyond this
+	switch {
+	case f.curve.Channel.Rest:
 		rest = f.curve.Channel.Tolerance * restShare
-	} else if f.clock.angle {
-		turn = 179
+	case f.clock.angle:
+		maxStep = 179 // a step near half a turn may need unwrapping
 	}
-	room, n := f.stretch[:min(cap(f.stretch), maxStretch)], len(f.stretch)
-	for ; left != 0 && n < len(room); left, n = left&(left-1), n+1 {
+
+	room := f.stretch[:min(cap(f.stretch), maxStretch)]
+	n := len(f.stretch)
+	for left != 0 && n < len(room) {
 		i := bits.TrailingZeros64(left)
 		p := Point{times[i], values[i]}
-		if step := p.V - last.V; uint64(p.T-last.T-1) >= uint64(maxGap) || p.V <= rest && p.V >= -rest || step > turn || step < -turn {
+		// As unsigned, one comparison finds both a gap and a time that does not rise.
+		if uint64(p.T-last.T-1) >= uint64(maxGap) {
 			break
 		}
-		room[n], last = p, p
+		if p.V <= rest && p.V >= -rest {
+			break
+		}
+		if step := p.V - last.V; step > maxStep || step < -maxStep {
+			break
+		}
+		room[n] = p
+		n++
+		last = p
+		left &= left - 1
 	}
-	f.stretch, f.clock.last, f.clock.sent = f.stretch[:n], last, last.T
+	f.stretch = f.stretch[:n]
+	f.clock.last = last
+	f.clock.given = last.T
 	return left
 }
 
+// add is the general path. It starts and ends rests, and fits a stretch that is full.
 func (f *Fitter) add(p Point) {
 	if n := len(f.stretch); n > 0 {
 		last := f.stretch[n-1]
@@ -112,7 +153,7 @@ func (f *Fitter) add(p Point) {
 				f.flush(true)
 				f.resting = true
 			}
-			f.fit.note(math.Abs(p.V))
+			f.fit.noteError(math.Abs(p.V))
 			f.stretch[0] = p
 			return
 		case f.resting:
@@ -128,6 +169,7 @@ func (f *Fitter) atRest(p Point) bool {
 	return f.curve.Channel.Rest && math.Abs(p.V) <= f.curve.Channel.Tolerance*restShare
 }
 
+// endRest gives the curve a point of 0 at the last sample of a rest.
 func (f *Fitter) endRest() {
 	f.fit.run = append(f.fit.run, Point{T: f.stretch[0].T})
 	f.resting = false
@@ -137,7 +179,11 @@ func (f *Fitter) endRest() {
 func (f *Fitter) flush(endAtZero bool) {
 	joint := len(f.fit.run) - 1
 	f.fit.extend(f.stretch, endAtZero)
-	if run := f.fit.run; joint > 0 && joint+1 < len(run) && run[joint-1].V == run[joint].V && run[joint].V == run[joint+1].V {
+
+	// The point where two stretches join is not needed in the middle of a level line.
+	run := f.fit.run
+	isInner := joint > 0 && joint+1 < len(run)
+	if isInner && run[joint-1].V == run[joint].V && run[joint].V == run[joint+1].V {
 		f.fit.run = slices.Delete(run, joint, joint+1)
 	}
 	f.stretch = append(f.stretch[:0], f.stretch[len(f.stretch)-1])
@@ -154,7 +200,8 @@ func (f *Fitter) Break() {
 		f.flush(false)
 	}
 	f.curve.Runs = append(f.curve.Runs, f.fit.run)
-	f.fit.run, f.stretch = nil, f.stretch[:0]
+	f.fit.run = nil
+	f.stretch = f.stretch[:0]
 }
 
 // Finish returns the curve of all the samples so far. Any that are added later
@@ -164,35 +211,46 @@ func (f *Fitter) Finish() Curve {
 	if cap(f.stretch) > 0 {
 		spareStretches.Put(new(f.stretch))
 	}
-	f.stretch, f.fit.samples, f.curve.MaxError = nil, nil, f.fit.worst
+	f.stretch = nil
+	f.fit.samples = nil
+	f.curve.MaxError = f.fit.worst
 	return f.curve
 }
 
 // clock gives each sample its place on the curve: a time of its own, and for
 // an angle a value that continues from the one before.
 type clock struct {
-	angle  bool
-	maxGap tacho.Micros
-	seen   bool
-	sent   tacho.Micros // the last sample's time as it was given
-	last   Point
+	angle  bool         // the channel wraps around
+	maxGap tacho.Micros // the longest time between two samples that is no gap
+
+	started bool         // there has been a sample
+	given   tacho.Micros // the last sample's time as it was given
+	last    Point        // the last sample's place on the curve
 }
 
 func newClock(ch tacho.Channel, maxGap tacho.Micros) clock {
 	return clock{angle: ch.Angle, maxGap: maxGap}
 }
 
-func (c *clock) next(t tacho.Micros, v float64) (p Point, gap bool) {
-	gap = !c.seen || t-c.sent > c.maxGap
+// maxTurns bounds the whole turns that are added to an angle. Beyond it the value is
+// absurd, and is left as it is.
+const maxTurns = 1 << 40
+
+// next returns a sample's place, and whether it starts a new run.
+func (c *clock) next(t tacho.Micros, v float64) (p Point, afterGap bool) {
+	afterGap = !c.started || t-c.given > c.maxGap
 	p = Point{t, v}
-	if c.seen {
+	if c.started {
 		p.T = max(t, c.last.T+1)
 	}
-	if c.angle && !gap {
-		if turns := math.Round((c.last.V - v) / 360); turns != 0 && math.Abs(turns) < 1<<40 {
+	if c.angle && !afterGap {
+		turns := math.Round((c.last.V - v) / 360)
+		if turns != 0 && math.Abs(turns) < maxTurns {
 			p.V += float64(turns * 360)
 		}
 	}
-	c.seen, c.sent, c.last = true, t, p
-	return p, gap
+	c.started = true
+	c.given = t
+	c.last = p
+	return p, afterGap
 }

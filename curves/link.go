@@ -3,6 +3,11 @@ package curves
 // This file is the minimum-link path of Imai and Iri (1986): the polyline with
 // the fewest vertices through a corridor, found in one pass. It works in real
 // numbers and knows nothing of rounding.
+//
+// The corridor is a row of gates. Each segment starts on a window, which is a line
+// across the corridor. The linker keeps the shallowest and the steepest line from
+// that window that pass every gate so far. When a gate lies wholly outside the two,
+// the nearer of them becomes the segment, and its last part the next window.
 
 type xy struct{ x, y float64 }
 
@@ -20,7 +25,7 @@ const ceiling, floor = 0, 1
 // line is the extreme line of one side. It rests on that side's hull at its
 // left, and touches the other side at contact.
 type line struct {
-	contact xy
+	contact xy // a point on the line
 	slope   float64
 }
 
@@ -28,11 +33,13 @@ func (l line) at(x float64) float64 { return l.contact.y + float64(l.slope*(x-l.
 
 // cross returns where the line meets the segment from a to b.
 func (l line) cross(a, b xy) xy {
-	da, db := a.y-l.at(a.x), b.y-l.at(b.x)
-	f := da / (da - db)
+	aboveA := a.y - l.at(a.x)
+	aboveB := b.y - l.at(b.x)
+	f := aboveA / (aboveA - aboveB)
 	if !(f > 0) { // NaN too: the segment lies along the line
 		return a
-	} else if f > 1 {
+	}
+	if f > 1 {
 		f = 1
 	}
 	return xy{a.x + float64(f*(b.x-a.x)), a.y + float64(f*(b.y-a.y))}
@@ -49,33 +56,46 @@ type side struct {
 	contact   int  // the gate that the limit touches
 }
 
-func (s *side) restart(p xy) { s.hull[0], s.head, s.end, s.window = p, 0, 1, p }
+// restart begins a new segment, whose window ends at p on this side.
+func (s *side) restart(p xy) {
+	s.window = p
+	s.hull[0] = p
+	s.head = 0
+	s.end = 1
+}
 
 // bulges reports whether b lies below the chord from a to c.
 func bulges(a, b, c xy) bool { return float64((b.x-a.x)*(c.y-a.y)) > float64((b.y-a.y)*(c.x-a.x)) }
 
+// push adds p to the hull, and drops the points that it hides.
 func (s *side) push(p xy) {
-	hull, n := s.hull, s.end
+	hull := s.hull
+	n := s.end
 	for n-s.head >= 2 && !bulges(hull[n-2], hull[n-1], p) {
 		n--
 	}
-	hull[n], s.end = p, n+1
+	hull[n] = p
+	s.end = n + 1
 }
 
 // tighten makes the limit the tangent to the hull from p, on the other side of gate i.
 func (s *side) tighten(p xy, i int) {
-	hull, head := s.hull[:s.end], s.head
+	hull := s.hull[:s.end]
+	head := s.head
 	for head+1 < len(hull) && !bulges(hull[head], p, hull[head+1]) {
 		head++
 	}
 	h := hull[head]
-	s.head, s.contact, s.limit = head, i, line{p, (p.y - h.y) / (p.x - h.x)}
+	s.head = head
+	s.contact = i
+	s.limit = line{contact: p, slope: (p.y - h.y) / (p.x - h.x)}
 }
 
+// linker finds the vertices of the path, one for each call of advance.
 type linker struct {
-	sides  [2]side
-	gates  []gate
-	next   int     // the gate to pass
+	sides  [2]side // indexed by ceiling and floor
+	gates  []gate  // the corridor, in order of x
+	next   int     // the first gate that has not been passed
 	margin float64 // settles ties between collinear points
 }
 
@@ -96,11 +116,12 @@ func (l *linker) start(window gate, gates []gate) {
 // open sets both limits from the first gate after a window.
 func (l *linker) open(i int) {
 	g := &l.gates[i]
-	c, f := xy{g.x, g.bound[ceiling]}, xy{g.x, g.bound[floor]}
-	l.sides[floor].tighten(c.mirrored(), i)
-	l.sides[ceiling].tighten(f.mirrored(), i)
-	l.sides[ceiling].push(c)
-	l.sides[floor].push(f)
+	top := xy{g.x, g.bound[ceiling]}
+	bottom := xy{g.x, g.bound[floor]}
+	l.sides[floor].tighten(top.mirrored(), i)
+	l.sides[ceiling].tighten(bottom.mirrored(), i)
+	l.sides[ceiling].push(top)
+	l.sides[floor].push(bottom)
 	l.next = i + 1
 }
 
@@ -108,10 +129,15 @@ func (l *linker) open(i int) {
 // it returns the vertex on that window, and moves on to the next. It returns
 // false after the last gate.
 func (l *linker) advance() (vertex xy, ok bool) {
-	upper, lower, gates := &l.sides[ceiling], &l.sides[floor], l.gates
+	upper, lower := &l.sides[ceiling], &l.sides[floor]
+	gates := l.gates
 	for i := l.next; i < len(gates); i++ {
-		x, hi, lo := gates[i].x, gates[i].bound[ceiling], -gates[i].bound[floor]
+		// These four heights are all the right way up.
+		x := gates[i].x
+		hi, lo := gates[i].bound[ceiling], -gates[i].bound[floor]
 		shallowest, steepest := upper.limit.at(x), -lower.limit.at(x)
+
+		// The segment ends if the gate is wholly below or above the lines that fit.
 		if hi < steepest {
 			if hi < shallowest-l.margin {
 				return l.bend(ceiling, i), true
@@ -119,6 +145,8 @@ func (l *linker) advance() (vertex xy, ok bool) {
 		} else if lo > steepest+l.margin {
 			return l.bend(floor, i).mirrored(), true
 		}
+
+		// Otherwise each side of the gate that is between those lines narrows them.
 		if lo > shallowest {
 			upper.tighten(xy{x, lo}, i)
 		}
@@ -149,9 +177,11 @@ func (l *linker) bend(n, i int) xy {
 	return vertex
 }
 
-// finish returns the last segment, which ends at the last gate.
+// finish returns the last segment, which runs midway between the two limits and
+// ends at the last gate.
 func (l *linker) finish() (from, to xy) {
-	upper, lower, x := &l.sides[ceiling], &l.sides[floor], l.gates[len(l.gates)-1].x
+	upper, lower := &l.sides[ceiling], &l.sides[floor]
+	x := l.gates[len(l.gates)-1].x
 	to = xy{x, (upper.limit.at(x) - lower.limit.at(x)) / 2}
 	middle := line{to, (upper.limit.slope - lower.limit.slope) / 2}
 	return middle.cross(upper.window, lower.window.mirrored()), to

@@ -17,136 +17,192 @@ import (
 // for its size and leading bits, which is Huffman-coded, and its other bits as
 // they are, since those are as good as random.
 
-// isZero is the symbol of a value that is 0, as at each end of a rest.
-const isZero = 255
+const (
+	// leadingBits is how many of a number's highest bits its symbol gives.
+	leadingBits = 3
+	// A number below directSymbols has no more bits than that, and is its own symbol.
+	directSymbols = 1 << leadingBits
+	// symbolsPerSize is the number of ways that a larger one can begin, since its
+	// highest bit is always set.
+	symbolsPerSize = directSymbols / 2
 
-type pointWriter struct {
-	times, values []byte
-	bits          pack.Writer
-}
+	// zeroSymbol stands for a value that is 0, as at each end of a rest.
+	zeroSymbol = 255
+)
 
-func (w *pointWriter) symbol(u uint64) byte {
-	if u < 8 {
+// encodeNumber returns a number's symbol, and writes its other bits to low.
+func encodeNumber(u uint64, low *pack.Writer) byte {
+	if u < directSymbols {
 		return byte(u)
 	}
-	rest := uint(bits.Len64(u) - 3)
-	w.bits.Write(u&(1<<rest-1), rest)
-	return byte(4*rest) + byte(u>>rest)
+	lowBits := uint(bits.Len64(u) - leadingBits)
+	low.Write(u&(1<<lowBits-1), lowBits)
+	return byte(symbolsPerSize*lowBits) + byte(u>>lowBits)
 }
 
-func number(symbol byte, r *pack.Reader) uint64 {
-	if symbol < 8 {
+// decodeNumber undoes encodeNumber.
+func decodeNumber(symbol byte, low *pack.Reader) uint64 {
+	if symbol < directSymbols {
 		return uint64(symbol)
 	}
-	rest := uint(symbol/4 - 1)
-	return uint64(4+symbol%4)<<rest | r.Read(rest)
+	lowBits := uint(symbol/symbolsPerSize - 1)
+	leading := uint64(symbolsPerSize + symbol%symbolsPerSize)
+	return leading<<lowBits | low.Read(lowBits)
 }
 
-// guesser foresees a point's value, in steps: that of the point before, or if
-// it is sloped, where the segment before leads.
-type guesser struct {
-	sloped bool
-	steps  int64
-	slope  float64
+// predictor predicts a point's value, so that only the difference need be stored.
+// Values are counted in steps.
+type predictor struct {
+	sloped bool    // it continues the last segment, and not just the last value
+	steps  int64   // the last value
+	slope  float64 // of the last segment, in steps a microsecond; 0 unless sloped
 }
 
-func (g *guesser) guess(elapsed tacho.Micros) int64 {
-	if rise := float64(g.slope * float64(elapsed)); math.Abs(rise) < 1<<53 {
-		return g.steps + int64(rise)
+// predict returns the value that is expected so long after the last.
+func (p *predictor) predict(elapsed tacho.Micros) int64 {
+	rise := float64(p.slope * float64(elapsed))
+	if math.Abs(rise) < maxExactInt {
+		return p.steps + int64(rise)
 	}
-	return g.steps
+	return p.steps
 }
 
-func (g *guesser) learn(elapsed tacho.Micros, steps int64) {
-	if g.sloped {
-		g.slope = float64(steps-g.steps) / float64(elapsed)
+// update takes the value that came.
+func (p *predictor) update(elapsed tacho.Micros, steps int64) {
+	if p.sloped {
+		p.slope = float64(steps-p.steps) / float64(elapsed)
 	}
-	g.steps = steps
+	p.steps = steps
 }
 
-// smooth reports whether a slope foresees the values better than a level does.
-func smooth(points []Point, step float64) bool {
-	guessers, saved, t := [2]guesser{{}, {sloped: true}}, 0, tacho.Micros(-1)
+// cost returns about how many bits the value takes with this predictor.
+func (p *predictor) cost(elapsed tacho.Micros, steps int64) int {
+	return bits.Len64(pack.Zigzag(steps - p.predict(elapsed)))
+}
+
+// slopePredictsBetter reports whether the values take fewer bits with a sloped predictor.
+func slopePredictsBetter(points []Point, step float64) bool {
+	level := predictor{}
+	sloped := predictor{sloped: true}
+	saved := 0
+	previous := beforeFirst
 	for _, p := range points {
-		k := int64(p.V / step)
-		for i := range guessers {
-			saved += (1 - 2*i) * bits.Len64(pack.Zigzag(k-guessers[i].guess(p.T-t)))
-			guessers[i].learn(p.T-t, k)
-		}
-		t = p.T
+		elapsed := p.T - previous
+		steps := int64(p.V / step)
+		saved += level.cost(elapsed, steps) - sloped.cost(elapsed, steps)
+		level.update(elapsed, steps)
+		sloped.update(elapsed, steps)
+		previous = p.T
 	}
 	return saved > 0
 }
 
+// appendPoints appends the symbols of the times, then the values, and then the low
+// bits of both. With a step of 0 the values are a packed column, and otherwise
+// symbols and a byte that says whether their predictor is sloped.
 func appendPoints(b []byte, points []Point, step float64) []byte {
-	w, g, t := pointWriter{}, guesser{sloped: step != 0 && smooth(points, step)}, tacho.Micros(-1)
-	var exact []float64
+	var timeSymbols, valueSymbols []byte
+	var exactValues []float64
+	var low pack.Writer
+	values := predictor{sloped: step != 0 && slopePredictsBetter(points, step)}
+	previous := beforeFirst
 	for _, p := range points {
-		elapsed := p.T - t
-		if w.times, t = append(w.times, w.symbol(uint64(elapsed-1))), p.T; step == 0 {
-			exact = append(exact, p.V)
+		elapsed := p.T - previous
+		previous = p.T
+		timeSymbols = append(timeSymbols, encodeNumber(uint64(elapsed-1), &low))
+		if step == 0 {
+			exactValues = append(exactValues, p.V)
 			continue
 		}
-		k := int64(p.V / step)
-		if k == 0 {
-			w.values = append(w.values, isZero)
-		} else {
-			w.values = append(w.values, w.symbol(pack.Zigzag(k-g.guess(elapsed))))
+		steps := int64(p.V / step)
+		symbol := byte(zeroSymbol)
+		if steps != 0 {
+			symbol = encodeNumber(pack.Zigzag(steps-values.predict(elapsed)), &low)
 		}
-		g.learn(elapsed, k)
+		valueSymbols = append(valueSymbols, symbol)
+		values.update(elapsed, steps)
 	}
-	if b = appendSymbols(b, w.times); step == 0 {
-		b = appendSized(b, pack.Append(nil, exact))
-	} else if b = append(appendSymbols(b, w.values), 0); g.sloped {
-		b[len(b)-1] = 1
+
+	b = appendSymbols(b, timeSymbols)
+	if step == 0 {
+		b = appendSized(b, pack.Append(nil, exactValues))
+	} else {
+		b = appendSymbols(b, valueSymbols)
+		b = appendBool(b, values.sloped)
 	}
-	return append(b, w.bits.Bytes()...)
+	return append(b, low.Bytes()...)
 }
 
-// points reads all that is left.
-func (r *reader) points(count int, step float64) []Point {
-	times := r.symbols(count)
-	var values []byte
-	var exact []float64
-	var g guesser
-	if step != 0 {
-		values, g.sloped = r.symbols(count), r.uvarint() == 1
-	} else if read, err := pack.Read(nil, r.take(r.count()), count); err == nil {
-		exact = read
+func appendBool(b []byte, v bool) []byte {
+	if v {
+		return append(b, 1)
 	}
-	if r.failed = r.failed || len(values)+len(exact) != count; r.failed {
+	return append(b, 0)
+}
+
+// points reads what appendPoints wrote, which must be all that is left.
+func (r *reader) points(count int, step float64) []Point {
+	timeSymbols := r.symbols(count)
+	var valueSymbols []byte
+	var exactValues []float64
+	var values predictor
+	if step == 0 {
+		exactValues, _ = pack.Read(nil, r.sized(), count) // a failure gives no values
+	} else {
+		valueSymbols = r.symbols(count)
+		values.sloped = r.uvarint() == 1
+	}
+	if r.failed || len(valueSymbols)+len(exactValues) != count {
+		r.fail()
 		return nil
 	}
-	points, rest, t := make([]Point, count), pack.Reader{Data: r.rest}, tacho.Micros(-1)
+
+	points := make([]Point, count)
+	low := pack.Reader{Data: r.rest}
+	previous := beforeFirst
 	for i := range points {
-		elapsed := tacho.Micros(number(times[i], &rest)) + 1
-		p := Point{T: t + elapsed}
+		elapsed := tacho.Micros(decodeNumber(timeSymbols[i], &low)) + 1
+		p := Point{T: previous + elapsed}
 		switch {
 		case step == 0:
-			p.V = exact[i]
-		case values[i] == isZero:
-			g.learn(elapsed, 0)
+			p.V = exactValues[i]
+		case valueSymbols[i] == zeroSymbol:
+			values.update(elapsed, 0)
 		default:
-			g.learn(elapsed, g.guess(elapsed)+pack.Unzigzag(number(values[i], &rest)))
-			p.V = float64(g.steps) * step
+			steps := values.predict(elapsed) + pack.Unzigzag(decodeNumber(valueSymbols[i], &low))
+			values.update(elapsed, steps)
+			p.V = float64(steps) * step
 		}
-		r.failed = r.failed || p.T <= t || !(math.Abs(p.V) <= math.MaxFloat64)
-		points[i], t = p, p.T
+		if !p.canFollow(previous) {
+			r.fail()
+			return nil
+		}
+		points[i] = p
+		previous = p.T
 	}
-	r.failed, r.rest = r.failed || rest.Used() != len(r.rest), nil
+	if low.Used() != len(r.rest) {
+		r.fail()
+	}
+	r.rest = nil
 	return points
 }
 
-// symbolBlock is how many symbols share a Huffman table.
-const symbolBlock = 1 << 16
+const (
+	// symbolBlock is how many symbols share a Huffman table.
+	symbolBlock = 1 << 16
+	// maxUncoded is the most symbols that cannot pay for a table.
+	maxUncoded = 64
+)
 
-var tables = sync.Pool{New: func() any { return new(huff0.Scratch) }}
+var huffmanScratch = sync.Pool{New: func() any { return new(huff0.Scratch) }}
 
-// appendSymbols leaves a block as it is where coding would not shorten it.
+// appendSymbols leaves a block as it is where coding would not shorten it. So a
+// reader knows a coded block by its being shorter than its count of symbols.
 func appendSymbols(b, symbols []byte) []byte {
 	for block := range slices.Chunk(symbols, symbolBlock) {
-		if len(block) > 64 { // fewer do not pay for a table
-			if coded, _, err := huff0.Compress1X(block, nil); err == nil && len(coded) < len(block) {
+		if len(block) > maxUncoded {
+			coded, _, err := huff0.Compress1X(block, nil)
+			if err == nil && len(coded) < len(block) {
 				block = coded
 			}
 		}
@@ -155,23 +211,42 @@ func appendSymbols(b, symbols []byte) []byte {
 	return b
 }
 
+// symbols reads what appendSymbols wrote of count symbols.
 func (r *reader) symbols(count int) []byte {
 	symbols := make([]byte, 0, count)
-	scratch := tables.Get().(*huff0.Scratch)
-	defer tables.Put(scratch)
 	for len(symbols) < count && !r.failed {
-		block, size := r.take(r.count()), min(count-len(symbols), symbolBlock)
+		size := min(count-len(symbols), symbolBlock)
+		block := r.sized()
 		if len(block) < size {
-			table, coded, err := huff0.ReadTable(block, scratch)
-			if block = nil; err == nil {
-				block, _ = table.Decoder().Decompress1X(make([]byte, 0, size), coded) // which is nil if it fails
-			}
+			block = decodeHuffman(block, size)
 		}
-		symbols, r.failed = append(symbols, block...), r.failed || len(block) != size
+		if len(block) != size {
+			r.fail()
+			return nil
+		}
+		symbols = append(symbols, block...)
 	}
 	return symbols
 }
 
+// decodeHuffman returns up to size symbols from a table and its codes, or nil if
+// they are malformed.
+func decodeHuffman(block []byte, size int) []byte {
+	scratch := huffmanScratch.Get().(*huff0.Scratch)
+	defer huffmanScratch.Put(scratch)
+	table, codes, err := huff0.ReadTable(block, scratch)
+	if err != nil {
+		return nil
+	}
+	symbols, err := table.Decoder().Decompress1X(make([]byte, 0, size), codes)
+	if err != nil {
+		return nil
+	}
+	return symbols
+}
+
+// appendSized appends data after its length.
 func appendSized(b, data []byte) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(data))), data...)
+	b = binary.AppendUvarint(b, uint64(len(data)))
+	return append(b, data...)
 }

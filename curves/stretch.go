@@ -9,12 +9,14 @@ import (
 )
 
 // stretchFit turns the linker's real vertices into stored points. It narrows
-// the corridor to pay for the rounding, checks every rounded segment against
-// the samples, and falls back on the samples' own times where a check fails.
+// the corridor a little, so that the bound still holds after rounding. It checks
+// every rounded segment against the samples, and falls back on the samples' own
+// times where a check fails.
 type stretchFit struct {
-	run   Run
-	worst float64
+	run   Run     // the points of the current run so far
+	worst float64 // the largest error so far, in this run or an earlier one
 
+	// These follow from the channel, and never change.
 	step     float64 // stored values are multiples of it; 0 keeps them exactly
 	limit    float64 // the largest error that passes the check
 	reach    float64 // half the corridor's height where the samples are level
@@ -22,9 +24,10 @@ type stretchFit struct {
 	min, max float64 // the channel's range
 	lo, hi   float64 // the multiples of step just inside that range
 
+	// These describe the stretch that is being fitted.
 	samples   []Point
-	next      int // the first sample later than the end of run
-	endAtZero bool
+	next      int  // the first sample later than the end of run
+	endAtZero bool // a rest follows, so the last point must be exactly 0
 }
 
 // workspace is what fitting a stretch needs for a moment. Fitters share them,
@@ -64,6 +67,7 @@ func valueStep(ch tacho.Channel) float64 {
 	return math.Ldexp(1, exp-1)
 }
 
+// snap rounds v to a multiple of the step.
 func (s *stretchFit) snap(v float64, round func(float64) float64) float64 {
 	if math.Abs(v) >= s.step*(1<<52) {
 		return v // already a multiple
@@ -71,7 +75,7 @@ func (s *stretchFit) snap(v float64, round func(float64) float64) float64 {
 	return float64(round(v/s.step)*s.step) + 0 // +0 turns -0 into 0
 }
 
-func (s *stretchFit) note(err float64) {
+func (s *stretchFit) noteError(err float64) {
 	if err > s.worst {
 		s.worst = err
 	}
@@ -80,27 +84,35 @@ func (s *stretchFit) note(err float64) {
 // extend continues the run over samples. If the run has points, its last is at
 // the time of samples[0].
 func (s *stretchFit) extend(samples []Point, endAtZero bool) {
-	s.samples, s.endAtZero, s.next = samples, endAtZero, 1
+	s.samples = samples
+	s.endAtZero = endAtZero
+	s.next = 1
 	if s.step == 0 {
 		s.keepExactly()
 		return
 	}
-	open := len(s.run) == 0
-	if open {
-		s.run = append(s.run, s.own(0))
-		defer func() { s.note(math.Abs(s.run[0].V - samples[0].V)) }()
+	// The first point of a run may still move, so its error is known only at the end.
+	startMayMove := len(s.run) == 0
+	if startMayMove {
+		s.run = append(s.run, s.pointAt(0))
+		defer func() { s.noteError(math.Abs(s.run[0].V - samples[0].V)) }()
 	}
 	// Where one segment will do, the samples' own ends are the truest.
-	if s.try(s.own(len(samples) - 1)); s.next >= len(samples) {
+	s.tryAppend(s.pointAt(len(samples) - 1))
+	if s.next >= len(samples) {
 		return
 	}
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	w.gates, w.skip, w.link.margin = s.corridor(w.gates), 0, s.margin
-	for ; s.next < len(samples); open = false {
-		if failed, ok := s.follow(w, open); !ok && s.next < len(samples) {
-			s.recover(failed)
+	w.gates = s.corridor(w.gates)
+	w.skip = 0
+	w.link.margin = s.margin
+	for s.next < len(samples) {
+		failedAt, ok := s.follow(w, startMayMove)
+		if !ok && s.next < len(samples) {
+			s.fallBack(failedAt)
 		}
+		startMayMove = false
 	}
 }
 
@@ -114,8 +126,8 @@ func (s *stretchFit) keepExactly() {
 	}
 }
 
-// own returns the storable point nearest to sample i.
-func (s *stretchFit) own(i int) Point {
+// pointAt returns the storable point nearest to sample i.
+func (s *stretchFit) pointAt(i int) Point {
 	p := s.samples[i]
 	if s.endAtZero && i == len(s.samples)-1 {
 		return Point{T: p.T}
@@ -135,33 +147,51 @@ func (s *stretchFit) clip(v, sample float64) float64 {
 }
 
 // corridor returns a gate for each sample, but for those inside a level stretch.
-// Rounding a vertex's time moves the curve by up to half a microsecond, which
-// costs that much of the samples' slope. The cost is capped: on steeper edges
-// the check decides. Gentle slopes all pay one small price, which spares working it out.
+//
+// Rounding a vertex's time moves the curve by up to half a microsecond. So each gate
+// is narrowed by what the samples rise in that time, on its steeper side. That
+// allowance is capped, and on steeper edges the check decides. All gentle slopes get
+// the same small allowance, which spares a division.
 func (s *stretchFit) corridor(gates []gate) []gate {
-	samples, origin, least, most := s.samples, s.samples[0], float64(s.reach/4096), float64(s.reach/4)
-	reach, lowest, highest := s.reach, s.lo, s.hi
+	// The loop is faster with these in variables of its own.
+	samples := s.samples
+	origin := samples[0]
+	reach := s.reach
+	lowest, highest := s.lo, s.hi
+	leastAllowance, mostAllowance := float64(reach/4096), float64(reach/4)
+
 	gates = slices.Grow(gates[:0], len(samples))[:len(samples)]
-	n, before, level := 0, least, false
+	n := 0
+	before := leastAllowance // for the slope that leads to this sample
+	level := false           // the next sample has the same value
 	for i, p := range samples {
 		next := samples[min(i+1, len(samples)-1)]
-		rise, run, after := next.V-p.V, float64(2*(next.T-p.T)), least
+		rise := next.V - p.V
+		halfMicros := float64(2 * (next.T - p.T))
 		wasLevel := level
-		if level = rise == 0 && next.T > p.T; level && wasLevel {
+		level = rise == 0 && next.T > p.T
+		if level && wasLevel {
 			continue
-		} else if gentle := least * run; rise > gentle || rise < -gentle {
-			after = min(math.Abs(rise)/run, most)
 		}
-		e := reach - before
+
+		after := leastAllowance
+		if gentle := leastAllowance * halfMicros; rise > gentle || rise < -gentle {
+			after = min(math.Abs(rise)/halfMicros, mostAllowance)
+		}
+		halfHeight := reach - before
 		if after > before {
-			e = reach - after
+			halfHeight = reach - after
 		}
-		lo, hi := p.V-e, p.V+e
-		if before = after; lo < lowest || hi > highest {
+		before = after
+
+		lo, hi := p.V-halfHeight, p.V+halfHeight
+		if lo < lowest || hi > highest {
 			lo, hi = s.clip(lo, p.V), s.clip(hi, p.V)
 		}
-		g := &gates[n] // field by field, which spares a copy that stalls
-		g.x, g.bound[ceiling], g.bound[floor] = float64(p.T-origin.T), hi-origin.V, origin.V-lo
+		g := &gates[n] // set field by field, which spares a copy that stalls
+		g.x = float64(p.T - origin.T)
+		g.bound[ceiling] = hi - origin.V
+		g.bound[floor] = origin.V - lo
 		n++
 	}
 	if s.endAtZero {
@@ -170,17 +200,19 @@ func (s *stretchFit) corridor(gates []gate) []gate {
 	return gates[:n]
 }
 
+// through returns a gate that makes the path pass through p.
 func (s *stretchFit) through(p Point) gate {
 	y := p.V - s.samples[0].V
 	return gate{float64(p.T - s.samples[0].T), [2]float64{y + s.margin, s.margin - y}}
 }
 
 // follow runs the linker from the end of the run, which is at a sample's time
-// and may move if open is set. It stops at the first vertex that fails its
-// check, and returns that vertex's time.
-func (s *stretchFit) follow(w *workspace, open bool) (failed tacho.Micros, ok bool) {
-	window, origin := w.gates[0], s.samples[0]
-	if !open {
+// and may move if startMayMove is set. It stops at the first vertex that fails
+// its check, and returns that vertex's time.
+func (s *stretchFit) follow(w *workspace, startMayMove bool) (failed tacho.Micros, ok bool) {
+	origin := s.samples[0]
+	window := w.gates[0]
+	if !startMayMove {
 		window = s.through(s.run[len(s.run)-1])
 	}
 	for w.gates[w.skip+1].x <= window.x {
@@ -188,6 +220,8 @@ func (s *stretchFit) follow(w *workspace, open bool) (failed tacho.Micros, ok bo
 	}
 	w.link.start(window, w.gates[w.skip:])
 
+	// place rounds a vertex and adds it to the run. The first vertex is on the window,
+	// where the run already has a point.
 	started := false
 	place := func(v xy) bool {
 		if math.IsNaN(v.x) || math.IsNaN(v.y) {
@@ -199,57 +233,79 @@ func (s *stretchFit) follow(w *workspace, open bool) (failed tacho.Micros, ok bo
 		}
 		failed = p.T
 		if started {
-			return s.try(p)
+			return s.tryAppend(p)
 		}
 		started = true
-		if open && math.Abs(p.V-origin.V) <= s.limit {
+		if startMayMove && math.Abs(p.V-origin.V) <= s.limit {
 			s.run[0].V = s.clip(p.V, origin.V)
 		}
 		return true
 	}
-	for v, more := w.link.advance(); more; v, more = w.link.advance() {
-		if !place(v) {
+	for {
+		vertex, more := w.link.advance()
+		if !more {
+			break
+		}
+		if !place(vertex) {
 			return failed, false
 		}
 	}
 	from, to := w.link.finish()
-	ok = place(from) && (s.try(s.own(len(s.samples)-1)) || place(to))
+	if !place(from) {
+		return failed, false
+	}
+	// The last sample's own point is a truer end than the linker's.
+	if s.tryAppend(s.pointAt(len(s.samples) - 1)) {
+		return failed, true
+	}
+	ok = place(to)
 	return failed, ok
 }
 
-// recover moves the run on to a sample's own point, as near to the failed
+// fallBack moves the run on to a sample's own point, as near to the failed
 // vertex as passes the check. The very next sample always keeps the bound,
 // because both ends of that segment do and no sample lies between them.
-func (s *stretchFit) recover(failed tacho.Micros) {
+func (s *stretchFit) fallBack(failed tacho.Micros) {
 	i := s.next
 	for i+1 < len(s.samples) && s.samples[i+1].T <= failed {
 		i++
 	}
 	for ; i > s.next; i = s.next + (i-s.next)/2 {
-		if s.try(s.own(i)) {
+		if s.tryAppend(s.pointAt(i)) {
 			return
 		}
 	}
-	p := s.own(s.next)
-	s.note(math.Abs(p.V - s.samples[s.next].V))
+	p := s.pointAt(s.next)
+	s.noteError(math.Abs(p.V - s.samples[s.next].V))
 	s.run = append(s.run, p)
 	s.next++
 }
 
-// try appends p if the segment to it keeps the bound and the range. The error
+// tryAppend appends p if the segment to it keeps the bound and the range. The error
 // is piecewise linear, so it is greatest at a sample or at p.
-func (s *stretchFit) try(p Point) bool {
-	from, last := s.run[len(s.run)-1], s.samples[len(s.samples)-1]
-	if p.T <= from.T || p.T > last.T || p.T == last.T && s.endAtZero && p.V != 0 {
+func (s *stretchFit) tryAppend(p Point) bool {
+	samples := s.samples
+	from := s.run[len(s.run)-1]
+	last := samples[len(samples)-1]
+	if p.T <= from.T || p.T > last.T {
 		return false
 	}
-	worst, i := s.worst, s.next
-	for samples := s.samples; samples[i].T < p.T; i++ {
-		if err := math.Abs(between(from, p, samples[i].T) - samples[i].V); !(err <= worst) {
-			if worst = err; !(err <= s.limit) {
-				return false
-			}
+	if p.T == last.T && s.endAtZero && p.V != 0 {
+		return false
+	}
+
+	// The comparisons are written so that an error that is NaN fails.
+	worst := s.worst
+	i := s.next
+	for ; samples[i].T < p.T; i++ {
+		err := math.Abs(between(from, p, samples[i].T) - samples[i].V)
+		if err <= worst {
+			continue
 		}
+		if !(err <= s.limit) {
+			return false
+		}
+		worst = err
 	}
 	want := s.samples[i].V
 	if s.samples[i].T == p.T {
@@ -262,7 +318,7 @@ func (s *stretchFit) try(p Point) bool {
 		return false
 	}
 	s.worst = worst
-	s.note(err)
+	s.noteError(err)
 	if n := len(s.run); n == cap(s.run) && n < maxStretch {
 		s.run = slices.Grow(s.run, max(n, 6)) // append's own steps are small
 	}
@@ -275,5 +331,8 @@ func (s *stretchFit) try(p Point) bool {
 // range while the samples around it are inside.
 func (s *stretchFit) leavesRange(p Point, next int) bool {
 	before := s.samples[next-1]
-	return s.clip(p.V, before.V) != p.V && (before.T == p.T || s.clip(p.V, s.samples[next].V) != p.V)
+	if s.clip(p.V, before.V) == p.V {
+		return false
+	}
+	return before.T == p.T || s.clip(p.V, s.samples[next].V) != p.V
 }

@@ -14,8 +14,8 @@ import (
 // Log collects the events and marks of one session. What it holds does not
 // depend on how they were cut into batches. The zero value is an empty log.
 type Log struct {
-	current map[string]string
-	events  []tacho.Event
+	current map[string]string // each state's latest value
+	events  []tacho.Event     // the changes, in the order that they were added
 	marks   []tacho.Mark
 }
 
@@ -26,9 +26,11 @@ func (l *Log) Add(events []tacho.Event, marks []tacho.Mark) {
 		l.current = map[string]string{}
 	}
 	for _, e := range events {
-		if before, ok := l.current[e.Channel]; !ok || before != e.Value {
-			l.events, l.current[e.Channel] = append(l.events, e), e.Value
+		if current, known := l.current[e.Channel]; known && current == e.Value {
+			continue
 		}
+		l.current[e.Channel] = e.Value
+		l.events = append(l.events, e)
 	}
 	l.marks = append(l.marks, marks...)
 }
@@ -63,15 +65,22 @@ func Of(events []tacho.Event, state string) []tacho.Event {
 // Between returns the events from one time to another, out of a list in order of
 // time. It starts with the value that each state has at the first.
 func Between(events []tacho.Event, from, to tacho.Micros) []tacho.Event {
+	start := sort.Search(len(events), func(i int) bool { return events[i].T > from })
+	end := sort.Search(len(events), func(i int) bool { return events[i].T > to })
+
+	// Each state's last event up to from is moved to that time.
 	var log Log
 	seen := map[string]bool{}
-	start := sort.Search(len(events), func(i int) bool { return events[i].T > from })
 	for _, e := range slices.Backward(events[:start]) {
-		if !seen[e.Channel] {
-			seen[e.Channel], e.T = true, from
-			log.Add([]tacho.Event{e}, nil)
+		if seen[e.Channel] {
+			continue
 		}
+		seen[e.Channel] = true
+		e.T = from
+		log.Add([]tacho.Event{e}, nil)
 	}
-	log.Add(events[start:max(start, sort.Search(len(events), func(i int) bool { return events[i].T > to }))], nil)
+	if start < end {
+		log.Add(events[start:end], nil)
+	}
 	return log.Events()
 }

@@ -53,9 +53,16 @@ func (OS) RemoveAll(path string) error { return os.RemoveAll(path) }
 // Rename implements FS. Windows refuses to replace a file while a reader or a
 // virus scanner has it open, so there it tries for two seconds.
 func (OS) Rename(from, to string) error {
+	const retries, pause = 40, 50 * time.Millisecond
 	err := os.Rename(from, to)
-	for try := 0; runtime.GOOS == "windows" && err != nil && !errors.Is(err, fs.ErrNotExist) && try < 40; try++ {
-		time.Sleep(50 * time.Millisecond)
+	if runtime.GOOS != "windows" {
+		return err
+	}
+	for range retries {
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		time.Sleep(pause)
 		err = os.Rename(from, to)
 	}
 	return err
@@ -70,12 +77,14 @@ func (OS) SyncDir(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	syncErr := dir.Sync()
+	closeErr := dir.Close()
+	return errors.Join(syncErr, closeErr)
 }
 
 // MakeDirs makes a folder and any that are missing above it, durably.
 func MakeDirs(fsys FS, path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if isDir(path) {
 		return nil
 	}
 	parent := filepath.Dir(path)
@@ -84,12 +93,16 @@ func MakeDirs(fsys FS, path string) error {
 			return err
 		}
 	}
-	if err := fsys.Mkdir(path); err != nil {
-		if info, statErr := os.Stat(path); statErr != nil || !info.IsDir() {
-			return err
-		}
+	// It is no failure if another process has just made the folder.
+	if err := fsys.Mkdir(path); err != nil && !isDir(path) {
+		return err
 	}
 	return fsys.SyncDir(parent)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Draft is a synced temporary file that is waiting for its name.
@@ -102,19 +115,27 @@ type Draft struct {
 // WriteDraft fills a new temporary file in dir, which must be on the same
 // volume as its final place. It leaves nothing behind if it fails.
 func WriteDraft(fsys FS, dir string, write func(io.Writer) error) (Draft, error) {
-	d := Draft{fsys, filepath.Join(dir, ".tacho-"+rand.Text()[:16]+".tmp")}
+	const randomLength = 16
+	name := ".tacho-" + rand.Text()[:randomLength] + ".tmp"
+	d := Draft{fsys: fsys, Path: filepath.Join(dir, name)}
 	f, err := fsys.Create(d.Path)
 	if err != nil {
 		return Draft{}, err
 	}
-	if err = write(f); err == nil {
-		err = f.Sync()
-	}
-	if err = errors.Join(err, f.Close()); err != nil {
+	writeErr := writeAndSync(f, write)
+	closeErr := f.Close()
+	if err := errors.Join(writeErr, closeErr); err != nil {
 		d.Discard()
 		return Draft{}, err
 	}
 	return d, nil
+}
+
+func writeAndSync(f File, write func(io.Writer) error) error {
+	if err := write(f); err != nil {
+		return err
+	}
+	return f.Sync()
 }
 
 // Bytes returns the write function for data that is already in memory.
@@ -142,19 +163,22 @@ func (d Draft) Replace(path string) error {
 // such as exFAT, this is atomic only under a lock on path.
 func (d Draft) Create(path string) error {
 	defer d.Discard()
-	linkErr := d.fsys.Link(d.Path, path)
-	if linkErr != nil {
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-			return d.Replace(path)
-		} else if err != nil {
-			return err
-		}
-		linkErr = fs.ErrExist
+	if err := d.fsys.Link(d.Path, path); err == nil {
+		return d.fsys.SyncDir(filepath.Dir(path))
+	}
+
+	// Either the name is taken, or the volume has no hard links.
+	_, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return d.Replace(path)
+	}
+	if err != nil {
+		return err
 	}
 	if err := d.fsys.SyncDir(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return linkErr
+	return fs.ErrExist
 }
 
 // Publish writes a file in place of any at path, with a draft beside it.

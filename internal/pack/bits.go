@@ -4,36 +4,45 @@ import "encoding/binary"
 
 // Writer appends numbers of any width, from the lowest bit of each byte up.
 type Writer struct {
-	data []byte
-	word uint64
-	used uint // bits of word, always under 64
+	data []byte // the words that are full
+	word uint64 // the bits that are not in data yet
+	used uint   // how many of those there are, always under 64
 }
 
 // Write appends v, which must fit in width bits, of up to 64.
 func (w *Writer) Write(v uint64, width uint) {
-	w.word |= v << (w.used & 63)
-	if w.used += width; w.used >= 64 {
-		w.data, w.used = binary.LittleEndian.AppendUint64(w.data, w.word), w.used-64
-		w.word = v >> (width - w.used)
+	w.word |= v << (w.used & 63) // the mask changes nothing, but spares the compiler a check
+	w.used += width
+	if w.used >= 64 {
+		w.data = binary.LittleEndian.AppendUint64(w.data, w.word)
+		w.used -= 64
+		w.word = v >> (width - w.used) // the bits of v that did not fit
 	}
 }
 
 // Bytes fills the last byte with zeros, and returns all that was written.
 func (w *Writer) Bytes() []byte {
-	w.data = binary.LittleEndian.AppendUint64(w.data, w.word)[:len(w.data)+int(w.used+7)/8]
-	w.word, w.used = 0, 0
+	size := len(w.data) + int(w.used+7)/8
+	w.data = binary.LittleEndian.AppendUint64(w.data, w.word)[:size]
+	w.word = 0
+	w.used = 0
 	return w.data
 }
+
+// maxLoadWidth is the widest number that one load of 8 bytes holds, whichever bit of
+// its first byte it starts at.
+const maxLoadWidth = 56
 
 // Reader reads what a Writer wrote. Past the end it gives zeros.
 type Reader struct {
 	Data []byte
-	at   uint // in bits
+	at   uint // the number of bits that have been read
 }
 
 // Read returns the next number of width bits.
 func (r *Reader) Read(width uint) uint64 {
-	if start := int(r.at / 8); width <= 56 && start+8 <= len(r.Data) {
+	start := int(r.at / 8)
+	if width <= maxLoadWidth && start+8 <= len(r.Data) {
 		v := binary.LittleEndian.Uint64(r.Data[start:]) >> (r.at % 8)
 		r.at += width
 		return v & (1<<(width&63) - 1)
@@ -41,15 +50,18 @@ func (r *Reader) Read(width uint) uint64 {
 	return r.readSlowly(width)
 }
 
-// readAll is Read for each of to, with its checks made once.
+// readAll fills a slice with numbers of one width. It makes the checks of Read only once.
 func (r *Reader) readAll(to []int64, width uint) {
-	if width > 56 || r.Used()+len(to)*int(width)/8+9 > len(r.Data) {
+	const slack = 9 // a partial byte, and the 8 bytes of the last load
+	if width > maxLoadWidth || r.Used()+len(to)*int(width)/8+slack > len(r.Data) {
 		for i := range to {
 			to[i] = int64(r.Read(width))
 		}
 		return
 	}
-	data, at, mask := r.Data, r.at, uint64(1)<<width-1
+	data := r.Data
+	at := r.at
+	mask := uint64(1)<<width - 1
 	for i := range to {
 		to[i] = int64(binary.LittleEndian.Uint64(data[at/8:]) >> (at % 8) & mask)
 		at += width
@@ -57,9 +69,12 @@ func (r *Reader) readAll(to []int64, width uint) {
 	r.at = at
 }
 
+// readSlowly reads a number that is too wide for one load, or too near the end.
 func (r *Reader) readSlowly(width uint) uint64 {
-	if width > 56 {
-		return r.Read(32) | r.Read(width-32)<<32
+	if width > maxLoadWidth {
+		low := r.Read(32)
+		high := r.Read(width - 32)
+		return high<<32 | low
 	}
 	var word [8]byte
 	copy(word[:], r.Data[min(int(r.at/8), len(r.Data)):])

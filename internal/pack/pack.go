@@ -14,27 +14,18 @@ import (
 	"slices"
 )
 
-const blockSize = 16
-
-// form is how a block's values become whole numbers. Up to maxPlaces it is a
-// count of decimal places.
-type form uint8
-
 const (
-	maxPlaces form = 22 // the last power of ten that a double holds exactly
-	single    form = 32
-	double    form = 64
+	// blockSize is how many values share a form and a width.
+	blockSize = 16
+	// blockHeadSize is a byte for the form, and one for the width.
+	blockHeadSize = 2
+	// secondOrder is set beside the width in a block of second differences.
+	secondOrder = 0x80
 
-	secondOrder = 0x80 // beside the width
-	largestUnit = 1 << 50
+	// One of these follows a column's count.
+	dense  = 0 // every value is there
+	sparse = 1 // a bitmap says which values are not NaN, and the blocks hold only those
 )
-
-var powers = func() (p [maxPlaces + 1]float64) {
-	for i := range p {
-		p[i] = math.Pow10(i)
-	}
-	return p
-}()
 
 // The errors of Read.
 var (
@@ -42,187 +33,166 @@ var (
 	ErrTooLong   = errors.New("has too many values")
 )
 
-// whole is exact only for a value that has the form. The bits of floats are put
-// in the order of their values.
-func (f form) whole(v float64) int64 {
-	switch {
-	case f == double:
-		n := int64(math.Float64bits(v))
-		return n ^ n>>63&math.MaxInt64
-	case f == single && math.Abs(v) <= math.MaxFloat32:
-		n := int32(math.Float32bits(float32(v)))
-		return int64(n ^ n>>31&math.MaxInt32)
-	case f != single && math.Abs(v*powers[f]) < largestUnit:
-		return int64(math.RoundToEven(v * powers[f]))
-	}
-	return 0
-}
-
-func (f form) values(wholes []int64, to []float64) {
-	switch to = to[:len(wholes)]; f {
-	case double:
-		for i, n := range wholes {
-			to[i] = math.Float64frombits(uint64(n ^ n>>63&math.MaxInt64))
-		}
-	case single:
-		for i, n := range wholes {
-			to[i] = float64(math.Float32frombits(uint32(n ^ n>>31&math.MaxInt32)))
-		}
-	default:
-		for i, n := range wholes {
-			to[i] = float64(n) / powers[f]
-		}
-	}
-}
-
-// convert reports whether every value has the form, which it does if it comes back.
-func (f form) convert(values []float64, to []int64) bool {
-	if to = to[:len(values)]; f == single { // the usual case, in one pass
-		for i, v := range values {
-			n := int32(math.Float32bits(float32(v)))
-			if to[i] = int64(n ^ n>>31&math.MaxInt32); float64(float32(v)) != v {
-				return false
-			}
-		}
-		return true
-	}
-	var back [blockSize]float64
-	for i, v := range values {
-		to[i] = f.whole(v)
-	}
-	f.values(to, back[:])
-	return slices.EqualFunc(values, back[:len(values)], func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) })
-}
-
-// choose converts a block to the first form that fits it.
-func choose(values []float64, to []int64) form {
-	if v := values[0]; v == math.Trunc(v) && form(0).convert(values, to) {
-		return 0
-	} else if single.convert(values, to) {
-		return single
-	}
-	places := maxPlaces
-	for _, v := range values {
-		for places > 0 && !(math.Abs(v)*powers[places] < largestUnit) {
-			places--
-		}
-	}
-	if !places.convert(values, to) {
-		double.convert(values, to)
-		return double
-	}
-	spare := min(places, 15)
-	for _, n := range to {
-		for n%int64(powers[spare]) != 0 {
-			spare--
-		}
-	}
-	for i := range to {
-		to[i] /= int64(powers[spare])
-	}
-	return places - spare
-}
-
 // Append appends a column. Every NaN reads back as the same one.
 func Append(b []byte, values []float64) []byte {
-	b = binary.AppendUvarint(slices.Grow(b, 16+3*len(values)), uint64(len(values)))
+	const usualHeadSize, usualValueSize = 16, 3
+	b = slices.Grow(b, usualHeadSize+usualValueSize*len(values))
+	b = binary.AppendUvarint(b, uint64(len(values)))
 	if !slices.ContainsFunc(values, math.IsNaN) {
-		return appendBlocks(append(b, 0), values)
+		return appendBlocks(append(b, dense), values)
 	}
-	w, present := Writer{data: append(b, 1)}, make([]float64, 0, len(values))
+
+	bitmap := Writer{data: append(b, sparse)}
+	present := make([]float64, 0, len(values))
 	for _, v := range values {
 		if math.IsNaN(v) {
-			w.Write(0, 1)
+			bitmap.Write(0, 1)
 		} else {
-			w.Write(1, 1)
+			bitmap.Write(1, 1)
 			present = append(present, v)
 		}
 	}
-	return appendBlocks(w.Bytes(), present)
+	return appendBlocks(bitmap.Bytes(), present)
+}
+
+// lastTwo returns the values that the next block's differences start from. A block
+// of one value gives it twice.
+func lastTwo(block []float64) (beforeLast, last float64) {
+	return block[max(len(block)-2, 0)], block[len(block)-1]
 }
 
 func appendBlocks(b []byte, values []float64) []byte {
 	var wholes [blockSize]int64
-	var first, second [blockSize]uint64
-	var last, beforeLast float64
+	var first, second [blockSize]uint64 // the differences of each order, zigzagged
+	var beforeLast, last float64
 	for block := range slices.Chunk(values, blockSize) {
-		f := choose(block, wholes[:len(block)])
-		before := f.whole(last)
-		rise := before - f.whole(beforeLast)
-		var anyFirst, anySecond uint64
+		f := chooseForm(block, wholes[:len(block)])
+
+		previous := f.whole(last)
+		previousRise := previous - f.whole(beforeLast)
+		var firstBits, secondBits uint64 // every bit that any difference has
 		for i, n := range wholes[:len(block)] {
-			first[i], second[i] = Zigzag(n-before), Zigzag(n-before-rise)
-			anyFirst, anySecond, before, rise = anyFirst|first[i], anySecond|second[i], n, n-before
+			rise := n - previous
+			first[i] = Zigzag(rise)
+			second[i] = Zigzag(rise - previousRise)
+			firstBits |= first[i]
+			secondBits |= second[i]
+			previous = n
+			previousRise = rise
 		}
-		changes, width, order := &first, bits.Len64(anyFirst), 0
-		if bits.Len64(anySecond) < width {
-			changes, width, order = &second, bits.Len64(anySecond), secondOrder
+
+		differences := &first
+		width := bits.Len64(firstBits)
+		order := 0
+		if secondWidth := bits.Len64(secondBits); secondWidth < width {
+			differences = &second
+			width = secondWidth
+			order = secondOrder
 		}
 		w := Writer{data: append(b, byte(f), byte(width|order))}
-		for i := 0; width > 0 && i < len(block); i++ {
-			w.Write(changes[i], uint(width))
+		if width > 0 {
+			for _, difference := range differences[:len(block)] {
+				w.Write(difference, uint(width))
+			}
 		}
-		b, last, beforeLast = w.Bytes(), block[len(block)-1], block[max(len(block)-2, 0)]
+		b = w.Bytes()
+		beforeLast, last = lastTwo(block)
 	}
 	return b
 }
 
-// Read appends to values the column that is all of data, if that leaves at most limit.
+// Read appends to values the column that is all of data. It returns ErrTooLong,
+// before it allocates, if values would then be longer than limit.
 func Read(values []float64, data []byte, limit int) ([]float64, error) {
-	count, n := binary.Uvarint(data)
-	if n <= 0 || n == len(data) || data[n] > 1 {
+	count, countSize := binary.Uvarint(data)
+	if countSize <= 0 || countSize == len(data) {
 		return nil, ErrMalformed
-	} else if count > uint64(max(limit-len(values), 0)) {
+	}
+	layout := data[countSize]
+	if layout != dense && layout != sparse {
+		return nil, ErrMalformed
+	}
+	if count > uint64(max(limit-len(values), 0)) {
 		return nil, ErrTooLong
 	}
-	values = slices.Grow(values, int(count))[:len(values)+int(count)]
-	column, sparse, data := values[len(values)-int(count):], data[n] == 1, data[n+1:]
-	if !sparse {
-		return values, readBlocks(column, data)
+	data = data[countSize+1:]
+
+	start := len(values)
+	values = slices.Grow(values, int(count))[:start+int(count)]
+	var err error
+	if layout == dense {
+		err = readBlocks(values[start:], data)
+	} else {
+		err = readSparse(values[start:], data)
 	}
-	size, present := (len(column)+7)/8, 0
-	if size > len(data) {
-		return nil, ErrMalformed
+	if err != nil {
+		return nil, err
 	}
-	has := func(i int) int { return int(data[i/8] >> (i % 8) & 1) }
+	return values, nil
+}
+
+// readSparse fills a column from a bitmap and the blocks that follow it.
+func readSparse(column []float64, data []byte) error {
+	bitmapSize := (len(column) + 7) / 8
+	if bitmapSize > len(data) {
+		return ErrMalformed
+	}
+	bit := func(i int) int { return int(data[i/8] >> (i % 8) & 1) }
+	present := 0
 	for i := range column {
-		present += has(i)
+		present += bit(i)
 	}
-	err := readBlocks(column[:present], data[size:])
+	if err := readBlocks(column[:present], data[bitmapSize:]); err != nil {
+		return err
+	}
+	// Spreading the values from the end overwrites none that is still to be moved.
 	for i := len(column) - 1; i >= 0; i-- {
-		if present -= has(i); has(i) == 1 {
+		if bit(i) == 1 {
+			present--
 			column[i] = column[present]
 		} else {
 			column[i] = math.NaN()
 		}
 	}
-	return values, err
+	return nil
 }
 
+// readBlocks fills values from the blocks that are all of data.
 func readBlocks(values []float64, data []byte) error {
-	var wholes [blockSize]int64
-	var last, beforeLast float64
-	for ; len(values) > 0; values = values[min(len(values), blockSize):] {
+	var buffer [blockSize]int64
+	var beforeLast, last float64
+	for len(values) > 0 {
 		block := values[:min(len(values), blockSize)]
-		if len(data) < 2 {
+		values = values[len(block):]
+		if len(data) < blockHeadSize {
 			return ErrMalformed
 		}
-		f, width, r := form(data[0]), uint(data[1]&^secondOrder), Reader{Data: data[2:]}
-		if f > maxPlaces && f != single && f != double || width > 64 {
+		f := form(data[0])
+		width := uint(data[1] &^ secondOrder)
+		if !f.valid() || width > 64 {
 			return ErrMalformed
 		}
-		n, keep := f.whole(last), -int64(data[1]>>7)
+		// A second difference adds to the last rise, and a first replaces it. This mask
+		// is all ones for the former and 0 for the latter, which spares the loop a branch.
+		keepRise := -int64(data[1] / secondOrder)
+
+		wholes := buffer[:len(block)]
+		r := Reader{Data: data[blockHeadSize:]}
+		r.readAll(wholes, width)
+		if r.Used() > len(r.Data) {
+			return ErrMalformed
+		}
+		data = r.Data[r.Used():]
+
+		n := f.whole(last)
 		rise := n - f.whole(beforeLast)
-		r.readAll(wholes[:len(block)], width)
-		for i, change := range wholes[:len(block)] {
-			rise = rise&keep + Unzigzag(uint64(change))
+		for i, difference := range wholes {
+			rise = rise&keepRise + Unzigzag(uint64(difference))
 			n += rise
 			wholes[i] = n
 		}
-		if f.values(wholes[:len(block)], block); r.Used() > len(r.Data) {
-			return ErrMalformed
-		}
-		data, last, beforeLast = r.Data[r.Used():], block[len(block)-1], block[max(len(block)-2, 0)]
+		f.toValues(wholes, block)
+		beforeLast, last = lastTwo(block)
 	}
 	if len(data) > 0 {
 		return ErrMalformed
