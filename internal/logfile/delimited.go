@@ -1,224 +1,243 @@
 package logfile
 
+// This file reads CSV and its relatives: a title block, a header, a row of units
+// and the records, of which only the header and the records need be there.
+
 import (
-	"bufio"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// lineError is a fault at one place in a file.
-type lineError struct {
-	line   int
-	column string
+const (
+	// maxHeaderLine is the last line on which the header is looked for.
+	maxHeaderLine = 100
+	// maxTitleSize bounds the bytes of the title block that become metadata.
+	maxTitleSize = 8 << 10
+)
+
+// delimitedReader reads the records of a delimited file.
+type delimitedReader struct {
+	lines   *lineReader
+	dialect *dialect
+	header  []string
+	// width is the number of cells in the first record, or 0 before it. Records
+	// may end in empty cells, but all in as many, because one more can be a
+	// decimal comma that has shifted the rest.
+	width int
+	// unread is a result of next that was read too early, and is given again.
+	unread *readResult
+}
+
+type readResult struct {
+	record record
 	err    error
 }
 
-func (e *lineError) Error() string {
-	if e.column == "" {
-		return fmt.Sprintf("line %d: %v", e.line, e.err)
-	}
-	return fmt.Sprintf("line %d, column %s: %v", e.line, e.column, e.err)
-}
-
-func (e *lineError) Unwrap() error { return e.err }
-
-// errCutShort marks a last line that a crash may have cut off.
-var errCutShort = errors.New("the last line is cut short")
-
-// separators are tried in this order. A space stands for any run of blanks.
-const separators = ",;\t|# "
-
-// maxTitle is how many lines may come before the header.
-const maxTitle = 100
-
-// delimited is a table in CSV or one of its relatives.
-type delimited struct {
-	lines
-	separator byte
-	header    []string
-	// width is that of the first row. Rows may end in empty cells, but all in as
-	// many: one more can be a decimal comma that has shifted the rest.
-	width int
-	held  *heldRow   // read ahead
-	title [][]string // the lines before the header
-}
-
-// openDelimited finds the header: the line, and the way to split it, that
-// rate gives the most for. 0 is for what cannot be the header.
-func openDelimited(r *bufio.Reader, rate func(names []string) int) (*delimited, error) {
-	start, _ := r.Peek(maxLine) // an error comes again when it is read
-	if len(strings.TrimSpace(string(start))) == 0 {
+func openDelimited(t text, p *Profile) (*table, error) {
+	lines := t.lines()
+	start := string(lines.peek(maxLine))
+	if strings.TrimSpace(start) == "" {
 		return nil, errors.New("the file is empty")
-	} else if strings.HasPrefix(string(start), "PK\x03\x04") {
-		return nil, errors.New("this is a workbook or an archive: save it as CSV")
 	}
-	d := &delimited{lines: lines{r: r}}
-	best, headerLine := 0, 0
-	top := strings.SplitN(string(start), "\n", maxTitle+1)
-	for i, line := range top[:min(len(top), maxTitle)] {
-		for _, separator := range []byte(separators) {
-			names, _ := split(strings.TrimLeft(toUTF8(line), "#% "), separator)
-			if score := rate(names); score > best {
-				best, headerLine, d.separator, d.header = score, i+1, separator, names
+	h, found := findHeader(start, p)
+	if !found {
+		return nil, fmt.Errorf("no line is a header with the column %q: a profile can name another, as time: {column: NAME}",
+			p.Time.Names[0].text)
+	}
+
+	r := &delimitedReader{lines: lines, dialect: h.dialect, header: h.titles}
+	title, err := r.readTitle(h.line)
+	if err != nil {
+		return nil, err
+	}
+	units := r.readUnits()
+	return &table{header: r.header, units: units, title: title, records: r}, nil
+}
+
+// header is a line, and a way to split it, that gives the titles of the columns.
+type header struct {
+	line    int
+	dialect *dialect
+	titles  []string
+}
+
+// findHeader tries each separator on each of the first lines, and returns the
+// pair that gives the most of the profile's columns.
+func findHeader(start string, p *Profile) (header, bool) {
+	var dialects []*dialect
+	for _, separator := range separators {
+		dialects = append(dialects, newDialect(separator))
+	}
+	lines := strings.SplitN(start, "\n", maxHeaderLine+1)
+	lines = lines[:min(len(lines), maxHeaderLine)]
+
+	var best header
+	bestScore := 0
+	for i, line := range lines {
+		line = strings.TrimLeft(toUTF8(line), "#% ") // Some programs write the header as a comment.
+		for _, d := range dialects {
+			if d.endsInQuotes(line) {
+				continue
+			}
+			titles := d.split(line)
+			if score := p.headerScore(titles); score > bestScore {
+				best = header{line: i + 1, dialect: d, titles: titles}
+				bestScore = score
 			}
 		}
 	}
-	if best == 0 {
-		return nil, errNoHeader
+	if bestScore == 0 {
+		return header{}, false
 	}
-	for d.number < headerLine {
-		line, err := d.lines.next()
+	// The time's title is not empty, so this leaves at least one.
+	for best.titles[len(best.titles)-1] == "" {
+		best.titles = best.titles[:len(best.titles)-1]
+	}
+	return best, true
+}
+
+// titlePairCells are where a line of the title block has a name, with its value
+// in the next cell. MoTeC has a second pair in the fifth cell.
+var titlePairCells = []int{0, 4}
+
+// readTitle reads up to and including the header, and returns the pairs above it.
+func (r *delimitedReader) readTitle(headerLine int) (map[string]string, error) {
+	pairs := map[string]string{}
+	size := 0
+	for {
+		line, err := r.lines.next()
 		if err != nil {
 			return nil, err
 		}
-		if cells, _ := split(line, d.separator); d.number < headerLine && !blank(cells) {
-			d.title = append(d.title, cells)
+		if r.lines.number == headerLine {
+			return pairs, nil
 		}
-	}
-	for d.header[len(d.header)-1] == "" {
-		d.header = d.header[:len(d.header)-1]
-	}
-	return d, nil
-}
-
-var (
-	errNoHeader  = errors.New("no header")
-	errOpenQuote = errors.New("a quote is not closed")
-)
-
-// split returns the cells of a record without the spaces around them.
-func split(record string, separator byte) (cells []string, err error) {
-	switch quoted := strings.Contains(record, `"`); {
-	case !quoted && separator == ' ':
-		return strings.Fields(record), nil
-	case !quoted:
-		cells = strings.Split(record, string(separator))
-	default:
-		r := csv.NewReader(strings.NewReader(strings.TrimRight(record, " ")))
-		r.Comma, r.TrimLeadingSpace = rune(separator), separator != '\t'
-		if cells, err = r.Read(); errors.Is(err, csv.ErrQuote) && strings.Count(record, `"`)%2 == 1 {
-			return nil, errOpenQuote
-		} else if err != nil { // a quote within a cell, or spaces after one
-			r = csv.NewReader(strings.NewReader(spaceAfterQuote.ReplaceAllString(record, `"$1`)))
-			r.Comma, r.TrimLeadingSpace, r.LazyQuotes = rune(separator), separator != '\t', true
-			cells, err = r.Read()
+		if r.dialect.endsInQuotes(line) {
+			continue
 		}
-	}
-	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(cell)
-	}
-	return cells, err
-}
-
-var spaceAfterQuote = regexp.MustCompile(`" +([,;|#\t])`)
-
-func blank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
-}
-
-type heldRow struct {
-	cells []string
-	line  int
-	err   error
-}
-
-// readUnits takes the row of units that may follow the header, and the row of
-// channel numbers that AiM puts after that.
-func (d *delimited) readUnits() (units []string) {
-	cells, line, err := d.next()
-	if err == nil && (cells[0] == "-" || slices.ContainsFunc(cells, isUnit)) && !slices.ContainsFunc(cells, func(cell string) bool { return startsAsNumber.MatchString(cell) }) {
-		for _, cell := range cells {
-			units = append(units, strings.Trim(cell, "()[]"))
-		}
-		d.width = 0
-		if cells, line, err = d.next(); err == nil && channelNumbers(cells) {
-			d.width = 0
-			return units
-		}
-	}
-	d.held = &heldRow{cells, line, err}
-	return units
-}
-
-var startsAsNumber = regexp.MustCompile(`^[-+]?(\d+$|\d*[.,:]\d|\d{4}-)`)
-
-func channelNumbers(cells []string) bool {
-	numbered := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
-	for i, cell := range numbered {
-		if cell != strconv.Itoa(i+1) {
-			return false
-		}
-	}
-	return cells[0] == "" || len(numbered) > 2
-}
-
-// titlePairs reads the title block. MoTeC has a second pair in the fifth cell.
-func (d *delimited) titlePairs() map[string]string {
-	pairs, size := map[string]string{}, 0
-	for _, cells := range d.title {
-		for _, i := range []int{0, 4} {
-			if i+1 < len(cells) && cells[i] != "" && cells[i+1] != "" && size+len(cells[i])+len(cells[i+1]) < 8<<10 {
-				pairs[cells[i]], size = cells[i+1], size+len(cells[i])+len(cells[i+1])
+		cells := r.dialect.split(line)
+		for _, i := range titlePairCells {
+			if i+1 >= len(cells) {
+				break
+			}
+			name, value := cells[i], cells[i+1]
+			if name != "" && value != "" && size+len(name)+len(value) < maxTitleSize {
+				pairs[name] = value
+				size += len(name) + len(value)
 			}
 		}
 	}
-	return pairs
 }
 
-// next returns the next row, with a cell for each column, and its first line.
-func (d *delimited) next() (cells []string, line int, err error) {
-	if held := d.held; held != nil {
-		d.held = nil
-		return held.cells, held.line, held.err
+// readUnits takes the row of units that may follow the header, and the row of
+// channel numbers that AiM puts after that. Neither sets the records' width.
+func (r *delimitedReader) readUnits() []string {
+	first, err := r.next()
+	if err != nil || !isUnitRow(first.cells) {
+		r.unread = &readResult{first, err}
+		return nil
+	}
+	var units []string
+	for _, cell := range first.cells {
+		units = append(units, strings.Trim(cell, unitBrackets))
+	}
+	r.width = 0
+
+	second, err := r.next()
+	if err != nil || !isChannelNumberRow(second.cells) {
+		r.unread = &readResult{second, err}
+		return units
+	}
+	r.width = 0
+	return units
+}
+
+// startsAsNumber matches a whole number, and the start of a fraction, a time or a date.
+var startsAsNumber = regexp.MustCompile(`^[-+]?(\d+$|\d*[.,:]\d|\d{4}-)`)
+
+func isUnitRow(cells []string) bool {
+	if slices.ContainsFunc(cells, startsAsNumber.MatchString) {
+		return false
+	}
+	return cells[0] == noUnit || slices.ContainsFunc(cells, isUnit)
+}
+
+// isChannelNumberRow reports whether the cells that are not empty count from 1.
+// A row of only "1" or "1,2" that starts in the first column is taken for data.
+func isChannelNumberRow(cells []string) bool {
+	count := 0
+	for _, cell := range cells {
+		if cell == "" {
+			continue
+		}
+		count++
+		if cell != strconv.Itoa(count) {
+			return false
+		}
+	}
+	return cells[0] == "" || count > 2
+}
+
+// next passes over empty rows and repeats of the header.
+func (r *delimitedReader) next() (record, error) {
+	if unread := r.unread; unread != nil {
+		r.unread = nil
+		return unread.record, unread.err
 	}
 	for {
-		record, err := d.lines.next()
-		if line = d.number; err != nil {
-			return nil, line, err
+		text, line, err := r.dialect.readRecord(r.lines)
+		if err != nil {
+			return record{}, err
 		}
-		if d.separator != '#' && strings.HasPrefix(record, "#") && (strings.HasPrefix(record, "# ") || !strings.Contains(record, string(d.separator))) {
-			continue // a comment, where #DIV/0! would be a row that is wrong
+		cells := r.dialect.split(text)
+		if allEmpty(cells) || r.repeatsHeader(cells) {
+			continue
 		}
-		if cells, err = d.wholeRecord(record); err != nil {
-			return nil, line, err
+		if err := r.checkWidth(cells, line); err != nil {
+			return record{}, err
 		}
-		n := len(d.header)
-		switch {
-		case blank(cells), len(cells) >= n && slices.Equal(cells[:n], d.header):
-		case len(cells) >= n && blank(cells[n:]) && (d.width == 0 || d.width == len(cells)):
-			d.width = len(cells)
-			return cells[:n], line, nil
-		case len(cells) < max(n, d.width) && d.open:
-			return nil, line, errCutShort
-		default:
-			return nil, line, &lineError{line: line, err: fmt.Errorf("has %d cells, and the lines before have %d", len(cells), max(n, d.width))}
-		}
+		r.width = len(cells)
+		cells = cells[:len(r.header)]
+		mayBeCut := r.lines.unterminated && isStartOfNumber(cells[len(cells)-1])
+		return record{cells: cells, line: line, mayBeCut: mayBeCut}, nil
 	}
 }
 
-// wholeRecord reads on while a quoted cell spans lines.
-func (d *delimited) wholeRecord(record string) ([]string, error) {
-	first := d.number
-	cells, err := split(record, d.separator)
-	for text := []byte(record); errors.Is(err, errOpenQuote); {
-		more, readErr := d.lines.next()
-		if errors.Is(readErr, io.EOF) && d.open && d.number == first {
-			return nil, errCutShort
-		} else if readErr != nil || len(text) > maxLine {
-			break
-		}
-		if text = append(append(text, '\n'), more...); strings.Count(more, `"`)%2 == 1 {
-			cells, err = split(string(text), d.separator)
-		}
+func (r *delimitedReader) repeatsHeader(cells []string) bool {
+	return len(cells) >= len(r.header) && slices.Equal(cells[:len(r.header)], r.header)
+}
+
+// checkWidth requires a cell for each column, and then only empty ones, as many
+// as in the records before.
+func (r *delimitedReader) checkWidth(cells []string, line int) error {
+	columns := len(r.header)
+	fillsHeader := len(cells) >= columns && allEmpty(cells[columns:])
+	likeTheOthers := r.width == 0 || r.width == len(cells)
+	if fillsHeader && likeTheOthers {
+		return nil
 	}
-	if err != nil {
-		return nil, &lineError{line: first, err: err}
+	want := max(columns, r.width)
+	if len(cells) < want && r.lines.unterminated {
+		return &cutShortError{line: line}
 	}
-	return cells, nil
+	return &lineError{line: line, err: fmt.Errorf("has %d cells, and the lines before have %d", len(cells), want)}
+}
+
+func allEmpty(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+}
+
+// isStartOfNumber reports whether a cell is no number but would be with one more
+// digit, as "-" and "1e" would.
+func isStartOfNumber(cell string) bool {
+	return cell != "" && !isFloat(cell) && isFloat(cell+"0")
+}
+
+func isFloat(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil
 }

@@ -6,191 +6,279 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/frame"
 )
 
-// deriver turns a row's values as they were read into Tacho's channels: into
-// its frame, and with those that are worked out from inputs.
-type deriver struct {
-	frame    string
-	channels []tacho.Channel
-	read     map[string]int // a place in the values as they are read
-	out      map[string]int // and in the result
-	steps    []func(in, out []float64, t tacho.Micros)
-
-	origin   [3]float64 // latitude, longitude and altitude of the first fix
-	lastT    tacho.Micros
-	last     [3]float64
-	position bool // there is a last
-}
-
-var (
-	positions  = [3]string{tacho.PositionX, tacho.PositionY, tacho.PositionZ}
-	directions = [3]string{tacho.DirectionX, tacho.DirectionY, tacho.DirectionZ}
+// The inputs of a profile, which channels are worked out from.
+const (
+	yaw         = "yaw"
+	pitch       = "pitch"
+	quaternionW = "quaternion_w"
+	quaternionX = "quaternion_x"
+	quaternionY = "quaternion_y"
+	quaternionZ = "quaternion_z"
+	latitude    = "latitude"
+	longitude   = "longitude"
+	altitude    = "altitude"
+	velocityX   = "velocity_x"
+	velocityY   = "velocity_y"
+	velocityZ   = "velocity_z"
 )
 
-// toTacho returns the axis and the sign that a frame's axis has in Tacho's.
-func toTacho(frame string, axis int) (int, float64) {
-	switch {
-	case frame == "unity":
-		return [3]int{0, 2, 1}[axis], 1
-	case frame == "unreal" && axis == 1, frame == "ned" && axis > 0:
-		return axis, -1
-	}
-	return axis, 1
+// inputUnits gives the unit that each input is converted into.
+var inputUnits = map[string]string{
+	yaw: "deg", pitch: "deg",
+	quaternionW: "1", quaternionX: "1", quaternionY: "1", quaternionZ: "1",
+	latitude: "deg", longitude: "deg", altitude: "m",
+	velocityX: "m/s", velocityY: "m/s", velocityZ: "m/s",
 }
 
-func newDeriver(l *layout) (*deriver, error) {
-	nan := math.NaN()
-	d := &deriver{frame: l.profile.Frame, read: map[string]int{}, out: map[string]int{}, origin: [3]float64{nan, nan, nan}}
-	for i, f := range l.channels {
-		ch, sign := tacho.DefaultChannel(f.name), 1.0
-		for _, vector := range [][3]string{positions, directions} {
-			if axis := slices.Index(vector[:], f.name); axis >= 0 {
-				axis, sign = toTacho(d.frame, axis)
-				ch = tacho.DefaultChannel(vector[axis])
-			}
+const radiansPerDegree = math.Pi / 180
+
+// places gives the index of each name in a row's values.
+type places map[string]int
+
+// has reports whether all the names have a place.
+func (p places) has(names ...string) bool {
+	for _, name := range names {
+		if _, ok := p[name]; !ok {
+			return false
 		}
-		if !tacho.IsStandard(f.name) {
-			ch.Unit = f.unit
-		}
-		if f.Tolerance != nil {
-			ch.Tolerance = *f.Tolerance
-		}
-		d.out[ch.Name], d.channels = i, append(d.channels, ch)
-		d.steps = append(d.steps, func(in, out []float64, _ tacho.Micros) { out[i] = sign*in[i] + 0 })
 	}
-	for i, f := range l.inputs {
-		d.read[f.name] = len(l.channels) + i
-	}
-	d.add(d.fromFix, []string{"latitude", "longitude"}, positions[:len(d.having("altitude"))+2]...)
-	d.add(d.fromQuaternion, []string{"quaternion_w", "quaternion_x", "quaternion_y", "quaternion_z"}, directions[:]...)
-	d.add(d.fromYaw, []string{"yaw"}, directions[:len(d.having("pitch"))+2]...)
-	d.add(d.fromVelocity, []string{"velocity_x", "velocity_y"}, tacho.Speed)
-	if l.profile.SpeedFrom != "" {
-		if _, ok := d.out[tacho.PositionX]; !ok {
-			return nil, errors.New("speed_from: there is no position")
-		}
-		d.add(d.fromPosition, nil, tacho.Speed)
-	}
-	return d, nil
+	return true
 }
 
-func (d *deriver) having(inputs ...string) []string {
-	return slices.DeleteFunc(slices.Clone(inputs), func(name string) bool { _, ok := d.read[name]; return !ok })
+// namedValues is a row's values, with their places.
+type namedValues struct {
+	places places
+	values []float64
 }
 
-// add works out channels if the file has the inputs, and not those channels.
-func (d *deriver) add(step func(in, out []float64, t tacho.Micros), inputs []string, channels ...string) {
-	if _, has := d.out[channels[0]]; has || len(d.having(inputs...)) < len(inputs) {
-		return
-	}
-	for _, name := range channels {
-		if _, has := d.out[name]; !has {
-			d.out[name], d.channels = len(d.channels), append(d.channels, tacho.DefaultChannel(name))
-		}
-	}
-	d.steps = append(d.steps, step)
-}
-
-// apply needs the rows in order of time.
-func (d *deriver) apply(r *Row) {
-	out := slices.Repeat([]float64{math.NaN()}, len(d.channels))
-	for _, step := range d.steps {
-		step(r.Values, out, r.T)
-	}
-	r.Values = out
-}
-
-// at returns a value, or 0 where the file has no such column.
-func at(places map[string]int, values []float64, name string) float64 {
-	if i, ok := places[name]; ok {
-		return values[i]
+// get returns a value, or 0 if the file has no such column.
+func (n namedValues) get(name string) float64 {
+	if i, ok := n.places[name]; ok {
+		return n.values[i]
 	}
 	return 0
 }
 
-func (d *deriver) set(out []float64, name string, v float64) {
-	if i, ok := d.out[name]; ok && !math.IsInf(v, 0) {
-		out[i] = v + 0
+// set stores a value, unless it is infinite or the drive has no such channel.
+func (n namedValues) set(name string, v float64) {
+	if i, ok := n.places[name]; ok && !math.IsInf(v, 0) {
+		n.values[i] = withoutNegativeZero(v)
 	}
 }
 
-func (d *deriver) setDirection(out []float64, forward [3]float64) {
-	for axis, v := range forward {
-		axis, sign := toTacho(d.frame, axis)
-		d.set(out, directions[axis], sign*v)
+func (n namedValues) setDirection(direction frame.Vector) {
+	for i, name := range frame.Directions {
+		n.set(name, direction[i])
 	}
 }
 
-const radian = math.Pi / 180
+// deriver turns the values of a row, as they were read, into those of the drive's
+// channels: into Tacho's frame, and with the channels that are worked out from inputs.
+type deriver struct {
+	frame frame.Frame
+	// channels are the drive's: first those that the file has, and then those that are worked out.
+	channels []tacho.Channel
+	signs    []float64 // 1 or -1 for each channel that the file has, to turn it into Tacho's frame
+	inputs   places    // of the inputs, in a row as it was read
+	outputs  places    // of the channels, in a finished row
+	steps    []step    // run in order
 
-// fromYaw follows each frame's own habit: Unity's yaw is from Z, and its pitch is down.
-func (d *deriver) fromYaw(in, out []float64, _ tacho.Micros) {
-	sinYaw, cosYaw := math.Sincos(at(d.read, in, "yaw") * radian)
-	up, level := math.Sincos(at(d.read, in, "pitch") * radian)
-	forward := map[string][3]float64{"unity": {sinYaw * level, -up, cosYaw * level}, "ned": {cosYaw * level, sinYaw * level, -up}}
-	if v, ok := forward[d.frame]; ok {
-		d.setDirection(out, v)
-	} else {
-		d.setDirection(out, [3]float64{cosYaw * level, sinYaw * level, up})
-	}
+	origin   geoPoint // the first fix; each part is NaN until a row has had it
+	odometer odometer // follows the positions, if the speed comes from them
 }
 
-// fromQuaternion turns the forward axis, which is Z in Unity and else X.
-func (d *deriver) fromQuaternion(in, out []float64, _ tacho.Micros) {
-	w, x, y, z := in[d.read["quaternion_w"]], in[d.read["quaternion_x"]], in[d.read["quaternion_y"]], in[d.read["quaternion_z"]]
-	k := 2 / (w*w + x*x + y*y + z*z)
-	if d.frame == "unity" {
-		d.setDirection(out, [3]float64{k * (x*z + w*y), k * (y*z - w*x), 1 - k*(x*x+y*y)})
-	} else {
-		d.setDirection(out, [3]float64{1 - k*(y*y+z*z), k * (x*y + w*z), k * (x*z - w*y)})
+// step works out some of a row's channels.
+type step func(inputs, channels namedValues, t tacho.Micros)
+
+func newDeriver(l *layout) (*deriver, error) {
+	d := &deriver{
+		frame:   l.frame,
+		inputs:  places{},
+		outputs: places{},
+		origin:  geoPoint{math.NaN(), math.NaN(), math.NaN()},
 	}
+	for _, f := range l.channels {
+		d.addFileChannel(f)
+	}
+	for i, f := range l.inputs {
+		d.inputs[f.name] = len(l.channels) + i
+	}
+
+	if d.inputs.has(latitude, longitude) {
+		d.addStep(d.positionFromFix, components(frame.Positions, d.inputs.has(altitude))...)
+	}
+	if d.inputs.has(quaternionW, quaternionX, quaternionY, quaternionZ) {
+		d.addStep(d.directionFromQuaternion, frame.Directions[:]...)
+	}
+	if d.inputs.has(yaw) {
+		d.addStep(d.directionFromAngles, components(frame.Directions, d.inputs.has(pitch))...)
+	}
+	if d.inputs.has(velocityX, velocityY) {
+		d.addStep(speedFromVelocity, tacho.Speed)
+	}
+	if l.profile.SpeedFrom != "" {
+		if !d.outputs.has(tacho.PositionX) {
+			return nil, errors.New("speed_from: there is no position")
+		}
+		d.addStep(d.speedFromPosition, tacho.Speed)
+	}
+	return d, nil
 }
 
-func (d *deriver) fromVelocity(in, out []float64, _ tacho.Micros) {
-	d.set(out, tacho.Speed, math.Hypot(math.Hypot(at(d.read, in, "velocity_x"), at(d.read, in, "velocity_y")), at(d.read, in, "velocity_z")))
+// components returns the channels of a vector, with or without its Z.
+func components(vector [3]string, withZ bool) []string {
+	if withZ {
+		return vector[:]
+	}
+	return vector[:frame.Z]
 }
 
-// fromFix gives metres east, north and up of the first fix, by the radii of the
-// WGS 84 ellipsoid there. Receivers give 0, 0 until they have a fix.
-func (d *deriver) fromFix(in, out []float64, _ tacho.Micros) {
-	fix := [3]float64{in[d.read["latitude"]], in[d.read["longitude"]], at(d.read, in, "altitude")}
-	if fix[0] == 0 && fix[1] == 0 {
-		return
-	}
-	for i, v := range fix {
-		if math.IsNaN(d.origin[i]) {
-			d.origin[i] = v
+// addFileChannel declares a channel that is read from a column. A component of a
+// position or a direction becomes the one that it is in Tacho's frame.
+func (d *deriver) addFileChannel(f *field) {
+	name := f.name
+	sign := 1.0
+	for _, vector := range [][3]string{frame.Positions, frame.Directions} {
+		if own := slices.Index(vector[:], f.name); own >= 0 {
+			axis := d.frame.Axes[own]
+			name = vector[axis.Index]
+			sign = axis.Sign
 		}
 	}
-	const equator, eccentricity2 = 6378137, 6.69437999014e-3
-	sin, cos := math.Sincos(d.origin[0] * radian)
-	across := equator / math.Sqrt(1-eccentricity2*sin*sin)
-	d.set(out, tacho.PositionX, math.Remainder(fix[1]-d.origin[1], 360)*radian*across*cos)
-	d.set(out, tacho.PositionY, (fix[0]-d.origin[0])*radian*across*(1-eccentricity2)/(1-eccentricity2*sin*sin))
-	if _, ok := d.read["altitude"]; ok {
-		d.set(out, tacho.PositionZ, fix[2]-d.origin[2])
+	channel := tacho.DefaultChannel(name)
+	if !tacho.IsStandard(name) {
+		channel.Unit = f.unit
+	}
+	if f.Tolerance != nil {
+		channel.Tolerance = *f.Tolerance
+	}
+	d.declare(channel)
+	d.signs = append(d.signs, sign)
+}
+
+// addStep adds a step that works out some channels, unless the drive already has the first of them.
+func (d *deriver) addStep(s step, channels ...string) {
+	if d.outputs.has(channels[0]) {
+		return
+	}
+	for _, name := range channels {
+		if !d.outputs.has(name) {
+			d.declare(tacho.DefaultChannel(name))
+		}
+	}
+	d.steps = append(d.steps, s)
+}
+
+func (d *deriver) declare(channel tacho.Channel) {
+	d.outputs[channel.Name] = len(d.channels)
+	d.channels = append(d.channels, channel)
+}
+
+// apply replaces a row's values with those of d.channels. It needs the rows in order of time.
+func (d *deriver) apply(r *Row) {
+	values := slices.Repeat([]float64{math.NaN()}, len(d.channels))
+	for i, sign := range d.signs {
+		values[i] = withoutNegativeZero(sign * r.Values[i])
+	}
+	inputs := namedValues{d.inputs, r.Values}
+	channels := namedValues{d.outputs, values}
+	for _, step := range d.steps {
+		step(inputs, channels, r.T)
+	}
+	r.Values = values
+}
+
+func (d *deriver) directionFromAngles(inputs, channels namedValues, _ tacho.Micros) {
+	yawRadians := inputs.get(yaw) * radiansPerDegree
+	pitchRadians := inputs.get(pitch) * radiansPerDegree
+	channels.setDirection(d.frame.FromAngles(yawRadians, pitchRadians))
+}
+
+func (d *deriver) directionFromQuaternion(inputs, channels namedValues, _ tacho.Micros) {
+	w, x, y, z := inputs.get(quaternionW), inputs.get(quaternionX), inputs.get(quaternionY), inputs.get(quaternionZ)
+	channels.setDirection(d.frame.FromQuaternion(w, x, y, z))
+}
+
+func speedFromVelocity(inputs, channels namedValues, _ tacho.Micros) {
+	velocity := frame.Vector{inputs.get(velocityX), inputs.get(velocityY), inputs.get(velocityZ)}
+	channels.set(tacho.Speed, velocity.Length())
+}
+
+// geoPoint is a satellite fix, in degrees and metres.
+type geoPoint struct{ latitude, longitude, altitude float64 }
+
+// The WGS 84 ellipsoid.
+const (
+	equatorRadius       = 6378137 // m
+	eccentricitySquared = 6.69437999014e-3
+)
+
+// positionFromFix gives metres east, north and up of the first fix, by the radii
+// of the ellipsoid there.
+func (d *deriver) positionFromFix(inputs, channels namedValues, _ tacho.Micros) {
+	fix := geoPoint{inputs.get(latitude), inputs.get(longitude), inputs.get(altitude)}
+	if fix.latitude == 0 && fix.longitude == 0 {
+		return // Receivers give 0, 0 until they have a fix.
+	}
+	origin := &d.origin
+	setIfNaN(&origin.latitude, fix.latitude)
+	setIfNaN(&origin.longitude, fix.longitude)
+	setIfNaN(&origin.altitude, fix.altitude)
+
+	radiansEast := math.Remainder(fix.longitude-origin.longitude, 360) * radiansPerDegree
+	radiansNorth := (fix.latitude - origin.latitude) * radiansPerDegree
+	sin, cos := math.Sincos(origin.latitude * radiansPerDegree)
+	wSquared := 1 - eccentricitySquared*sin*sin // Geodesy calls the root of this W.
+	normalRadius := equatorRadius / math.Sqrt(wSquared)
+	channels.set(tacho.PositionX, radiansEast*normalRadius*cos)
+	channels.set(tacho.PositionY, radiansNorth*normalRadius*(1-eccentricitySquared)/wSquared)
+	if d.inputs.has(altitude) {
+		channels.set(tacho.PositionZ, fix.altitude-origin.altitude)
 	}
 }
 
-// fastest is the speed, in m/s, beyond which a step is taken for a teleport.
-const fastest = 150
-
-func (d *deriver) fromPosition(_, out []float64, t tacho.Micros) {
-	if metres, seconds, ok := d.step(out, t); ok && metres < fastest*seconds {
-		d.set(out, tacho.Speed, metres/seconds)
+func setIfNaN(target *float64, v float64) {
+	if math.IsNaN(*target) {
+		*target = v
 	}
 }
 
-// step returns the way from the last position to this row's, unless that spans
-// a gap or no time.
-func (d *deriver) step(out []float64, t tacho.Micros) (metres, seconds float64, ok bool) {
-	here := [3]float64{at(d.out, out, tacho.PositionX), at(d.out, out, tacho.PositionY), at(d.out, out, tacho.PositionZ)}
-	if math.IsNaN(here[0]+here[1]+here[2]) || d.position && t == d.lastT {
-		return 0, 0, false
+// teleportSpeed is the speed, in m/s, from which a move is taken for a teleport.
+const teleportSpeed = 150
+
+func (d *deriver) speedFromPosition(_, channels namedValues, t tacho.Micros) {
+	m, ok := d.odometer.advance(channels, t)
+	if ok && m.metres < teleportSpeed*m.seconds {
+		channels.set(tacho.Speed, m.metres/m.seconds)
 	}
-	metres, seconds = math.Hypot(math.Hypot(here[0]-d.last[0], here[1]-d.last[1]), here[2]-d.last[2]), (t - d.lastT).Seconds()
-	ok = d.position && t-d.lastT <= tacho.DefaultMaxGap
-	d.last, d.lastT, d.position = here, t, true
-	return metres, seconds, ok
+}
+
+// odometer measures the way from each position to the next.
+type odometer struct {
+	started  bool         // a row has had a position
+	position frame.Vector // the latest position
+	t        tacho.Micros // its time
+}
+
+// move is the straight way between two positions.
+type move struct{ metres, seconds float64 }
+
+// advance returns the move to a row's position. It reports false if the row has
+// no position or the first one, or if the move spans a gap or no time.
+func (o *odometer) advance(channels namedValues, t tacho.Micros) (move, bool) {
+	var here, delta frame.Vector
+	for i, name := range frame.Positions {
+		here[i] = channels.get(name)
+		delta[i] = here[i] - o.position[i]
+	}
+	if slices.ContainsFunc(here[:], math.IsNaN) || (o.started && t == o.t) {
+		return move{}, false
+	}
+	elapsed := t - o.t
+	continuous := o.started && elapsed <= tacho.DefaultMaxGap
+	*o = odometer{started: true, position: here, t: t}
+	return move{metres: delta.Length(), seconds: elapsed.Seconds()}, continuous
 }

@@ -1,7 +1,9 @@
 package logfile
 
+// This file reads JSON Lines. A file has an object for each sample or, in
+// OpenXC's form, one for each value, where those of one moment make one record.
+
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -11,132 +13,206 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxColumns bounds what a header is searched through, and the keys of JSON Lines.
-const maxColumns = 4096
+// jsonLinesStart looks past comments, so that they are refused by their line and
+// the objects are not taken for delimited text.
+var jsonLinesStart = regexp.MustCompile("^\\s*((#|//|```).*\\n\\s*)*\\{")
 
-// jsonLines is a table with an object for each sample, or in OpenXC's form with
-// one for each value, where those of one moment make one row.
-type jsonLines struct {
-	lines
-	header []string
-	place  map[string]int
-	held   map[string]string // read ahead
-	heldAt int
-	signal bool // held is in OpenXC's form
-	cut    bool // the line after the last row was cut short
+func isJSONLines(start []byte) bool { return jsonLinesStart.Match(start) }
+
+// jsonLinesReader reads the records of a JSON Lines file.
+type jsonLinesReader struct {
+	lines   *lineReader
+	columns map[string]int // the place of each key in the header
+	// unread is a result of nextObject that was read too early, and is given again.
+	unread *objectResult
 }
 
-// openJSONLines reads the whole file once, since any line may bring a new key.
-func openJSONLines(open func() *bufio.Reader) (*jsonLines, error) {
-	first := &jsonLines{lines: lines{r: open()}}
-	j := &jsonLines{lines: lines{r: open()}, place: map[string]int{}}
+type objectResult struct {
+	object jsonLine
+	err    error
+}
+
+// jsonLine is the object on one line.
+type jsonLine struct {
+	cells    map[string]string // by key
+	line     int
+	isSignal bool // it was in OpenXC's form, {"name": ..., "value": ...}
+}
+
+// openJSONLines reads the whole file once for its header, since any line may bring a new key.
+func openJSONLines(t text, _ *Profile) (*table, error) {
+	var header []string
+	columns := map[string]int{}
+	lines := t.lines()
 	for {
-		cells, err := first.object()
-		if errors.Is(err, io.EOF) || errors.Is(err, errCutShort) {
-			return j, nil
-		} else if err != nil {
+		object, err := readJSONLine(lines)
+		_, cutShort := errors.AsType[*cutShortError](err)
+		if cutShort || errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
 			return nil, err
 		}
-		for _, name := range slices.Sorted(maps.Keys(cells)) {
-			if _, known := j.place[name]; !known {
-				j.place[name], j.header = len(j.header), append(j.header, name)
+		for _, key := range slices.Sorted(maps.Keys(object.cells)) {
+			if _, known := columns[key]; !known {
+				columns[key] = len(header)
+				header = append(header, key)
 			}
 		}
-		if len(j.header) > maxColumns {
-			return nil, &lineError{line: first.number, err: fmt.Errorf("the file has more than %d keys", maxColumns)}
+		if len(header) > maxColumns {
+			return nil, &lineError{line: object.line, err: fmt.Errorf("the file has more than %d keys", maxColumns)}
 		}
+	}
+	return &table{header: header, records: &jsonLinesReader{lines: t.lines(), columns: columns}}, nil
+}
+
+func (r *jsonLinesReader) next() (record, error) {
+	object, err := r.nextObject()
+	if err != nil {
+		return record{}, err
+	}
+	if object.isSignal {
+		r.addSignalsOfSameMoment(object)
+	}
+	cells := make([]string, len(r.columns))
+	for key, cell := range object.cells {
+		cells[r.columns[key]] = cell
+	}
+	return record{cells: cells, line: object.line}, nil
+}
+
+func (r *jsonLinesReader) nextObject() (jsonLine, error) {
+	if unread := r.unread; unread != nil {
+		r.unread = nil
+		return unread.object, unread.err
+	}
+	return readJSONLine(r.lines)
+}
+
+// addSignalsOfSameMoment adds the lines that follow to a signal's cells, for as
+// long as they bring other signals with the same timestamp.
+func (r *jsonLinesReader) addSignalsOfSameMoment(signal jsonLine) {
+	for {
+		following, err := r.nextObject()
+		if err != nil || !following.isSignal || !shareOnlyTimestamp(signal.cells, following.cells) {
+			r.unread = &objectResult{following, err}
+			return
+		}
+		maps.Copy(signal.cells, following.cells)
 	}
 }
 
-// flatten gives a JSON object's values as cells. One within another is outer_inner.
-func flatten(cells map[string]string, prefix string, object map[string]any) {
-	for name, v := range object {
-		switch v := v.(type) {
+func shareOnlyTimestamp(a, b map[string]string) bool {
+	shared := 0
+	for key := range b {
+		if _, ok := a[key]; ok {
+			shared++
+		}
+	}
+	return shared == 1 && a["timestamp"] == b["timestamp"]
+}
+
+// readJSONLine returns the next object that holds data.
+func readJSONLine(lines *lineReader) (jsonLine, error) {
+	for {
+		line, err := lines.next()
+		if err != nil {
+			return jsonLine{}, err
+		}
+		line = strings.TrimSpace(line)
+		if line == "" {
+			continue
+		}
+		object, err := ParseObject(nullForNaN([]byte(line)))
+		if err != nil && lines.unterminated {
+			return jsonLine{}, &cutShortError{line: lines.number}
+		}
+		if err != nil {
+			err = fmt.Errorf("is not a JSON object on a line of its own: %w", err)
+			return jsonLine{}, &lineError{line: lines.number, err: err}
+		}
+		if len(object) == 1 && object["metadata"] != nil {
+			continue // This is the first line of an OpenXC trace.
+		}
+		isSignal := unwrapSignal(object)
+		return jsonLine{cells: flatten(object), line: lines.number, isSignal: isSignal}, nil
+	}
+}
+
+// unwrapSignal turns {"name": "a", "value": 1} into {"a": 1}, and reports whether it did.
+func unwrapSignal(object map[string]any) bool {
+	name, hasName := object["name"].(string)
+	value, hasValue := object["value"]
+	if !hasName || !hasValue {
+		return false
+	}
+	object[name] = value
+	delete(object, "name")
+	delete(object, "value")
+	return true
+}
+
+// nullForNaN puts null for each bare NaN, which is how Python writes a missing
+// number. Strings stay as they are.
+func nullForNaN(line []byte) []byte {
+	nan, null := []byte("NaN"), []byte("null")
+	if !bytes.Contains(line, nan) {
+		return line
+	}
+	var out []byte
+	var dec jsontext.Decoder
+	for {
+		quote := bytes.IndexByte(line, '"')
+		if quote < 0 {
+			return append(out, bytes.ReplaceAll(line, nan, null)...)
+		}
+		out = append(out, bytes.ReplaceAll(line[:quote], nan, null)...)
+		line = line[quote:]
+
+		dec.Reset(bytes.NewBuffer(line), jsontext.AllowInvalidUTF8(true))
+		quoted, err := dec.ReadValue()
+		if err != nil {
+			return append(out, line...) // ParseObject says what is wrong with the string.
+		}
+		out = append(out, quoted...)
+		line = line[len(quoted):]
+	}
+}
+
+// ParseObject decodes a text that is one JSON object. It keeps numbers as they are spelled.
+func ParseObject(text []byte) (map[string]any, error) {
+	dec := json.NewDecoder(bytes.NewReader(text))
+	dec.UseNumber()
+	var object map[string]any
+	if err := dec.Decode(&object); err != nil {
+		return nil, err
+	}
+	if object == nil || int(dec.InputOffset()) != len(bytes.TrimSpace(text)) {
+		return nil, errors.New("it is not one object")
+	}
+	return object, nil
+}
+
+// flatten returns an object's values as cells. The member b of the member a has the key a_b.
+func flatten(object map[string]any) map[string]string {
+	cells := map[string]string{}
+	addMembers(cells, "", object)
+	return cells
+}
+
+func addMembers(cells map[string]string, prefix string, object map[string]any) {
+	for name, value := range object {
+		switch value := value.(type) {
 		case map[string]any:
-			flatten(cells, prefix+name+"_", v)
+			addMembers(cells, prefix+name+"_", value)
 		case nil:
 			cells[prefix+name] = ""
 		default:
-			cells[prefix+name] = strings.TrimSpace(fmt.Sprint(v))
+			cells[prefix+name] = strings.TrimSpace(fmt.Sprint(value))
 		}
 	}
-}
-
-// ParseObject decodes one JSON object, and keeps its numbers as they are spelled.
-func ParseObject(text []byte) (object map[string]any, err error) {
-	dec := json.NewDecoder(bytes.NewReader(text))
-	dec.UseNumber()
-	if err = dec.Decode(&object); err == nil && (object == nil || int(dec.InputOffset()) != len(bytes.TrimSpace(text))) {
-		err = errors.New("it is not one object")
-	}
-	return object, err
-}
-
-// Python writes a missing number as a bare NaN.
-var bareNaN = regexp.MustCompile(`(":\s*)NaN(\s*[,}])`)
-
-func (j *jsonLines) object() (map[string]string, error) {
-	for {
-		line, err := j.lines.next()
-		if line = strings.TrimSpace(line); err != nil {
-			return nil, err
-		} else if line == "" {
-			continue
-		}
-		object, err := ParseObject([]byte(line))
-		if err != nil {
-			object, err = ParseObject(bareNaN.ReplaceAll([]byte(line), []byte("${1}null$2")))
-		}
-		if err != nil && j.open {
-			return nil, errCutShort
-		} else if err != nil {
-			return nil, &lineError{line: j.number, err: fmt.Errorf("is not a JSON object on a line of its own: %w", err)}
-		}
-		name, named := object["name"].(string)
-		if _, valued := object["value"]; len(object) == 1 && object["metadata"] != nil {
-			continue // the first line of an OpenXC trace
-		} else if j.signal = named && valued; j.signal {
-			object[name] = object["value"]
-			delete(object, "name")
-			delete(object, "value")
-		}
-		cells := map[string]string{}
-		flatten(cells, "", object)
-		return cells, nil
-	}
-}
-
-func (j *jsonLines) next() (cells []string, line int, err error) {
-	if j.cut {
-		return nil, j.number, errCutShort
-	}
-	row := j.held
-	if line, j.held = j.heldAt, nil; row == nil {
-		if row, err = j.object(); err != nil {
-			return nil, j.number, err
-		}
-		line = j.number
-	}
-	for j.signal && j.held == nil {
-		more, err := j.object()
-		if errors.Is(err, io.EOF) || errors.Is(err, errCutShort) {
-			j.cut = errors.Is(err, errCutShort)
-			break
-		} else if err != nil {
-			return nil, j.number, err
-		}
-		merged := maps.Clone(row)
-		if maps.Copy(merged, more); j.signal && more["timestamp"] == row["timestamp"] && len(merged) == len(row)+len(more)-1 {
-			row = merged
-		} else {
-			j.held, j.heldAt = more, j.number
-		}
-	}
-	cells = make([]string, len(j.header))
-	for name, cell := range row {
-		cells[j.place[name]] = cell
-	}
-	return cells, line, nil
 }

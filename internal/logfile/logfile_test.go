@@ -172,3 +172,17 @@ func FuzzFile(f *testing.F) {
 		}
 	})
 }
+
+func TestTheTextOfACellIsKept(t *testing.T) {
+	for name, c := range map[string]struct{ text, want string }{
+		"spaces after the last of padded cells": {"time,speed,mark\n\"0\" , \"1\" , \"note:a, b\"  \n", "note:a, b"},
+		"what looks like padding":               {"time,speed,mark\n0,1,\"note:\"\"a\"\" , b\"\n\"1\" ,2,\n", `note:"a" , b`},
+		"a stray quote":                         {"time,speed,mark\n0,1,note:5\" pipe\n", `note:5" pipe`},
+		"NaN in a string":                       {`{"time":0,"speed":NaN,"mark":"note:{\"a\": NaN}"}` + "\n", `note:{"a": NaN}`},
+	} {
+		_, rows, err := read(t, c.text)
+		if first, _, _ := strings.Cut(rows, "\n"); err != nil || !strings.HasSuffix(first, " "+c.want) {
+			t.Errorf("%s: %v\n%s", name, err, rows)
+		}
+	}
+}

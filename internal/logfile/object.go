@@ -34,53 +34,44 @@ type Sample struct {
 // objects are in Tacho's own units and frame.
 func NewObjectReader(profile *Profile) (*ObjectReader, error) {
 	if profile == nil {
-		profile = guess(nil)
+		profile = guessProfile(nil)
 	}
-	header := []string{"time", "mark", tacho.Gear, tacho.TurnSignal}
+	header := []string{timeName, markName, tacho.Gear, tacho.TurnSignal}
 	for _, channel := range tacho.StandardChannels() {
 		header = append(header, channel.Name)
 	}
-	l, err := newLayout(profile, header, []string{"s"}, new(Drive))
+	l, err := newLayout(profile, header, nil)
 	if err != nil {
 		return nil, err
 	}
 	// The clock is fixed now, or one wrong object could make it expect times in text.
-	l.time.factor = 1
+	if err := l.clock.setUnit("s"); err != nil {
+		return nil, err
+	}
 	return &ObjectReader{layout: l}, nil
 }
 
 // Read converts an object that ParseObject returned. An error names the member.
 func (r *ObjectReader) Read(object map[string]any) (Sample, error) {
 	l := r.layout
-	sample := Sample{Values: map[string]float64{}, States: map[string]string{}}
-	members := map[string]string{}
-	flatten(members, "", object)
-	cells := make([]string, len(l.header))
-	for name, cell := range members {
-		if i := slices.Index(l.header, name); i >= 0 {
-			cells[i] = cell
-		} else {
-			sample.Ignored = append(sample.Ignored, name)
-		}
+	cells, ignored := r.cellsOf(object)
+	timed := cells[l.time.index] != ""
+	if !timed {
+		cells[l.time.index] = "0"
 	}
-	slices.Sort(sample.Ignored)
-	sample.Timed = cells[0] != ""
-	if !sample.Timed {
-		cells[0] = "0"
+	row, err := r.convert(cells)
+	if err != nil {
+		return Sample{}, err
 	}
 
-	l.numbers = numbers{}
-	row, err := l.read(cells, 1)
-	if where, ok := errors.AsType[*lineError](err); ok {
-		return Sample{}, fmt.Errorf("%s: %w", where.column, where.err)
+	sample := Sample{
+		T:       row.T,
+		Timed:   timed,
+		Values:  map[string]float64{},
+		States:  map[string]string{},
+		Mark:    row.Mark,
+		Ignored: ignored,
 	}
-	if l.numbers.commaLine != 0 {
-		return Sample{}, errors.New("numbers must be JSON numbers")
-	}
-	l.deriver.apply(row)
-
-	sample.T = row.T
-	sample.Mark = row.Mark
 	for i, v := range row.Values {
 		if !math.IsNaN(v) {
 			sample.Values[l.deriver.channels[i].Name] = v
@@ -92,4 +83,35 @@ func (r *ObjectReader) Read(object map[string]any) (Sample, error) {
 		}
 	}
 	return sample, nil
+}
+
+// cellsOf returns a cell for each column, and the sorted keys that are no column.
+func (r *ObjectReader) cellsOf(object map[string]any) (cells, ignored []string) {
+	cells = make([]string, len(r.layout.header))
+	for key, cell := range flatten(object) {
+		if i := slices.Index(r.layout.header, key); i >= 0 {
+			cells[i] = cell
+		} else {
+			ignored = append(ignored, key)
+		}
+	}
+	slices.Sort(ignored)
+	return cells, ignored
+}
+
+func (r *ObjectReader) convert(cells []string) (*Row, error) {
+	l := r.layout
+	l.numbers = numberReader{} // One object's decimal mark says nothing of the next.
+	row, err := l.convert(record{cells: cells, line: 1})
+	if place, ok := errors.AsType[*lineError](err); ok {
+		return nil, fmt.Errorf("%s: %w", place.column, place.err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if l.numbers.firstComma != 0 {
+		return nil, errors.New("numbers must be JSON numbers")
+	}
+	l.deriver.apply(row)
+	return row, nil
 }

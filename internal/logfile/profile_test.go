@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
@@ -201,4 +203,17 @@ func FuzzProfile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAProfileMayHaveAByteOrderMark(t *testing.T) {
+	const profile = "time: {column: Uhr}\nchannels: {speed: {column: Größe, unit: km/h}}\n"
+	for name, text := range map[string]string{
+		"UTF-8":  "\ufeff" + profile,
+		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(profile)),
+	} {
+		_, got, err := columns(t, "Uhr,Größe\n0,36\n", text)
+		if err != nil || fmt.Sprintf("%.4g", got["speed"]) != "[10]" {
+			t.Errorf("%s: %v, %v", name, got, err)
+		}
+	}
 }

@@ -12,48 +12,69 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxLine is the longest line of input, and the most that a header may be
-// looked for in.
+// maxLine is the size in bytes of the longest line, and of the part of a file
+// that its header is looked for in.
 const maxLine = 1 << 20
 
 var errLongLine = errors.New("is over the limit of 1 MiB (is a quote left open?)")
 
-// decodeText returns the file with no byte order mark, out of UTF-16 if it is
-// in that, and with \n for every kind of line end.
-func decodeText(r io.Reader) *bufio.Reader {
-	raw := bufio.NewReader(r)
-	start, _ := raw.Peek(4) // an error comes again when it is read
-	var text io.Reader = raw
-	utf16 := func(order unicode.Endianness) {
-		text = transform.NewReader(raw, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
-	}
+// text is a file that can be read from its start any number of times.
+type text struct {
+	file *io.SectionReader
+}
+
+// lines starts a reading of the text, with no byte order mark, out of UTF-16 if
+// it is in that, and with \n for every kind of line end.
+func (t text) lines() *lineReader {
+	raw := io.NewSectionReader(t.file, 0, t.file.Size())
+	decoded := transform.NewReader(raw, unicode.BOMOverride(t.decoderWithoutMark()))
+	return &lineReader{r: bufio.NewReaderSize(&newlineReader{r: decoded}, maxLine)}
+}
+
+// decoderWithoutMark returns the decoder for a file that has no byte order mark.
+// UTF-16 shows itself by a zero byte in each of its first two characters.
+func (t text) decoderWithoutMark() transform.Transformer {
+	var start [4]byte
+	n, _ := t.file.ReadAt(start[:], 0) // An error comes again when the text is read.
 	switch {
-	case bytes.HasPrefix(start, []byte("\xef\xbb\xbf")):
-		_, _ = raw.Discard(3)
-	case bytes.HasPrefix(start, []byte("\xff\xfe")), len(start) == 4 && start[0] != 0 && start[1] == 0 && start[3] == 0:
-		utf16(unicode.LittleEndian)
-	case bytes.HasPrefix(start, []byte("\xfe\xff")), len(start) == 4 && start[0] == 0 && start[1] != 0 && start[2] == 0:
-		utf16(unicode.BigEndian)
+	case n < len(start):
+		return transform.Nop
+	case start[0] != 0 && start[1] == 0 && start[3] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case start[0] == 0 && start[1] != 0 && start[2] == 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	return bufio.NewReaderSize(&newlines{r: text}, maxLine)
+	return transform.Nop
 }
 
-// newlines turns \r\n and a lone \r into \n.
-type newlines struct {
+// toUTF8 takes a line that is not UTF-8 for Windows-1252.
+func toUTF8(line string) string {
+	if utf8.ValidString(line) {
+		return line
+	}
+	decoded, _ := charmap.Windows1252.NewDecoder().String(line) // Every byte has a meaning there.
+	return decoded
+}
+
+// newlineReader turns \r\n and a lone \r into \n.
+type newlineReader struct {
 	r       io.Reader
-	afterCR bool
+	afterCR bool // the last byte read was \r, so a \n that follows is dropped
 }
 
-func (n *newlines) Read(p []byte) (int, error) {
+func (n *newlineReader) Read(p []byte) (int, error) {
 	size, err := n.r.Read(p)
 	if !n.afterCR && bytes.IndexByte(p[:size], '\r') < 0 {
 		return size, err
 	}
 	out := p[:0]
 	for _, c := range p[:size] {
-		if c == '\r' {
+		switch {
+		case c == '\r':
 			out = append(out, '\n')
-		} else if c != '\n' || !n.afterCR {
+		case c == '\n' && n.afterCR:
+			// The \r has ended this line already.
+		default:
 			out = append(out, c)
 		}
 		n.afterCR = c == '\r'
@@ -61,22 +82,21 @@ func (n *newlines) Read(p []byte) (int, error) {
 	return len(out), err
 }
 
-// toUTF8 takes text that is not UTF-8 for Windows-1252.
-func toUTF8(s string) string {
-	if !utf8.ValidString(s) {
-		s, _ = charmap.Windows1252.NewDecoder().String(s) // every byte has a meaning there
-	}
-	return s
+// lineReader reads a text line by line.
+type lineReader struct {
+	r            *bufio.Reader
+	number       int  // the number of the last line read, counted from 1
+	unterminated bool // that line had no line end, so it is the last and may be cut short
 }
 
-// lines reads a text line by line.
-type lines struct {
-	r      *bufio.Reader
-	number int  // of the last line read
-	open   bool // that line had no line end
+// peek returns up to size bytes of what is unread. They are valid until the next read.
+func (l *lineReader) peek(size int) []byte {
+	start, _ := l.r.Peek(size) // An error comes again when the lines are read.
+	return start
 }
 
-func (l *lines) next() (string, error) {
+// next returns a line in UTF-8 without its line end, or io.EOF.
+func (l *lineReader) next() (string, error) {
 	line, err := l.r.ReadSlice('\n')
 	if len(line) == 0 {
 		return "", err
@@ -84,9 +104,12 @@ func (l *lines) next() (string, error) {
 	l.number++
 	if errors.Is(err, bufio.ErrBufferFull) {
 		return "", &lineError{line: l.number, err: errLongLine}
-	} else if l.open = errors.Is(err, io.EOF); err != nil && !l.open {
+	}
+	l.unterminated = errors.Is(err, io.EOF)
+	if err != nil && !l.unterminated {
 		return "", err
 	}
 	// A crash can leave zeros at the end of a file, and DOS ends one with ^Z.
-	return toUTF8(string(bytes.TrimRight(line, "\n\x00\x1a"))), nil
+	line = bytes.TrimRight(line, "\n\x00\x1a")
+	return toUTF8(string(line)), nil
 }
