@@ -2,34 +2,67 @@ package wire
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
+	"io"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
-type jsonCodec struct{ scene bool }
+const jsonSpace = " \t\r\n"
 
-// document drops what may stand around the value. .NET writes a byte order
-// mark.
-func document(body []byte) value {
-	return bytes.Trim(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")), " \t\r\n")
+// jsonText returns a body in UTF-8, without the space around it and the byte
+// order mark that .NET writes. The result is at most MaxDecoded bytes long.
+func jsonText(body []byte) ([]byte, error) {
+	// No mark starts with an ASCII byte, so the usual batch is not copied.
+	if len(body) == 0 || body[0] < utf8.RuneSelf {
+		return bytes.Trim(body, jsonSpace), nil
+	}
+	// Two bytes of UTF-16 become at most three of UTF-8.
+	text := make([]byte, min(len(body)/2*3+utf8.UTFMax, MaxDecoded))
+	size, _, err := unicode.BOMOverride(transform.Nop).Transform(text, body, true)
+	if errors.Is(err, transform.ErrShortDst) {
+		return nil, errTooLarge
+	}
+	if err != nil {
+		return nil, fmt.Errorf("decode the batch's text: %w", err)
+	}
+	return bytes.Trim(text[:size], jsonSpace), nil
 }
 
-func (jsonCodec) format(body []byte) (format int64, err error) {
-	doc := document(body)
-	if !json.Valid(doc) {
-		err := json.Unmarshal(doc, new(struct{}))
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			err = fmt.Errorf("at byte %d: %w", syntax.Offset, err)
-		}
-		return 0, fmt.Errorf("the batch is not JSON (Protocol Buffers need a Content-Type): %w", err)
+// checkSyntax says where a text stops being JSON. It asks encoding/json, which
+// allocates nothing for that. An error of jsontext holds several copies of the
+// names around the fault, and those may be as long as the text.
+func checkSyntax(text []byte) error {
+	if json.Valid(text) {
+		return nil
 	}
-	err = doc.members(func(key string, v value) error {
-		if key == "format" {
+	err := json.Unmarshal(text, new(struct{}))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("at byte %d: %w", syntax.Offset, err)
+	}
+	return fmt.Errorf("the batch is not JSON (Protocol Buffers need a Content-Type): %w", err)
+}
+
+// jsonDecoder reads a batch from what jsonText returned.
+type jsonDecoder struct {
+	decodeOptions
+	syntaxErr error // is what checkSyntax said of the body
+}
+
+func (d jsonDecoder) format(body []byte) (int64, error) {
+	if d.syntaxErr != nil {
+		return 0, d.syntaxErr
+	}
+	var format int64
+	err := jsonValue(body).eachMember(func(name string, v jsonValue) error {
+		if name == "format" {
 			return v.int(&format)
 		}
 		return nil
@@ -37,29 +70,87 @@ func (jsonCodec) format(body []byte) (format int64, err error) {
 	return format, err
 }
 
-// session also finds a whole session object in a text that is otherwise not
-// JSON, as when a sender writes a bare NaN.
-func (c jsonCodec) session(body []byte, s *tacho.Session) error {
-	doc := document(body)
-	if len(doc) == 0 {
-		return nil
+// quotedSession is compared as it is written: with an escape in it, it is an unknown member.
+const quotedSession = `"session"`
+
+func (d jsonDecoder) session(body []byte, s *tacho.Session) error {
+	if d.syntaxErr != nil {
+		d.salvageSession(body, s)
+		return d.syntaxErr
 	}
-	var failed error
-	for key, rest := next(doc[1:]); key != nil; key, rest = next(rest) {
-		var v value
-		if v, rest = next(rest); string(key) == `"session"` && json.Valid(v) {
-			err := v.members(func(key string, v value) error {
-				failed = cmp.Or(failed, in(key, c.sessionField(key, v, s)))
-				return nil
-			})
-			failed = cmp.Or(failed, err)
-		}
-	}
-	return in("session", failed)
+	return d.findSessions(body, s)
 }
 
-func (c jsonCodec) sessionField(key string, v value, s *tacho.Session) error {
-	switch key {
+// findSessions reads each of a batch's members that is named session.
+func (d jsonDecoder) findSessions(batch jsonValue, s *tacho.Session) error {
+	var first firstError
+	err := batch.eachRawMember(func(name, v jsonValue) error {
+		if string(name) == quotedSession {
+			first.keep(inField("session", d.sessionObject(v, s)))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return first.err
+}
+
+// These bound the time and memory that salvageSession spends.
+const (
+	salvageWindow = 256 << 10 // the bytes that are parsed in one try
+	salvageTries  = 8
+)
+
+// salvageSession looks for the session in a body that is not JSON, as when a
+// sender writes a bare NaN. The batch is refused, and this only lets its sender be told.
+func (d jsonDecoder) salvageSession(body []byte, s *tacho.Session) {
+	err := d.findSessions(firstWindow(body), s)
+	fault, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok || identifiesDrive(s) {
+		return
+	}
+	// Past the fault the structure is unknown, so the session is found by its name.
+	rest := body[fault.ByteOffset:]
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		rest = body // The end of the window may have cut the session itself.
+	}
+	for range salvageTries {
+		var found bool
+		_, rest, found = bytes.Cut(rest, []byte(quotedSession))
+		if !found {
+			return
+		}
+		var candidate tacho.Session
+		r := newJSONReader(firstWindow(bytes.TrimLeft(rest, jsonSpace+":")))
+		if object, err := r.ReadValue(); err == nil {
+			_ = d.sessionObject(jsonValue(object), &candidate) // The fault in the JSON is the error to report.
+		}
+		r.release()
+		if identifiesDrive(&candidate) {
+			*s = candidate
+			return
+		}
+	}
+}
+
+func firstWindow(text []byte) jsonValue { return text[:min(len(text), salvageWindow)] }
+
+func identifiesDrive(s *tacho.Session) bool { return s.Drive != "" || !s.StartedAt.IsZero() }
+
+// sessionObject reads every member that it can, and returns the first error.
+func (d jsonDecoder) sessionObject(object jsonValue, s *tacho.Session) error {
+	var first firstError
+	err := object.eachMember(func(name string, v jsonValue) error {
+		first.keep(inField(name, d.sessionMember(name, v, s)))
+		return nil
+	})
+	first.keep(err)
+	return first.err
+}
+
+func (d jsonDecoder) sessionMember(name string, v jsonValue, s *tacho.Session) error {
+	switch name {
 	case "id":
 		return v.text(&s.ID)
 	case "drive":
@@ -75,27 +166,40 @@ func (c jsonCodec) sessionField(key string, v value, s *tacho.Session) error {
 	case "metadata":
 		return v.metadata(&s.Metadata)
 	case "max_gap_us":
-		return v.time(&s.MaxGap)
+		return v.micros(&s.MaxGap)
 	case "videos":
-		return list(v, &s.Videos, tacho.MaxChannels, value.video)
+		return decodeList(v, &s.Videos, maxListed, jsonValue.video)
 	case "warnings":
-		return list(v, &s.Warnings, tacho.MaxChannels, value.text)
+		return decodeList(v, &s.Warnings, maxListed, jsonValue.text)
 	case "attachments":
-		if c.scene {
-			return list(v, &s.Attachments, tacho.MaxChannels, value.attachment)
+		if d.withScene {
+			return decodeList(v, &s.Attachments, maxListed, jsonValue.attachment)
 		}
 	case "fork":
-		if c.scene {
-			fork := present(&s.Fork)
-			return v.moment(&fork.T, "id", &fork.ID, "", new(string))
+		if d.withScene {
+			return v.fork(allocate(&s.Fork))
 		}
 	}
 	return nil
 }
 
-func (v value) attachment(to *tacho.Attachment) error {
-	return v.members(func(key string, v value) error {
-		switch key {
+func (v jsonValue) video(to *tacho.VideoLink) error {
+	return v.eachMember(func(name string, v jsonValue) error {
+		switch name {
+		case "name":
+			return v.text(&to.Name)
+		case "uri":
+			return v.text(&to.URI)
+		case "offset_s":
+			return v.number(&to.Offset)
+		}
+		return nil
+	})
+}
+
+func (v jsonValue) attachment(to *tacho.Attachment) error {
+	return v.eachMember(func(name string, v jsonValue) error {
+		switch name {
 		case "name":
 			return v.text(&to.Name)
 		case "uri":
@@ -115,140 +219,158 @@ func (v value) attachment(to *tacho.Attachment) error {
 	})
 }
 
-func (v value) timestamp(to *time.Time) error {
-	var text string
-	if v.text(&text) == nil {
-		if t, err := time.Parse(time.RFC3339, text); err == nil {
-			*to = t.UTC().Truncate(time.Microsecond)
-			return nil
-		}
-	}
-	return v.isNot("a time with its zone, such as 2026-01-05T09:00:00Z")
-}
-
-func (v value) metadata(to *json.RawMessage) (err error) {
-	*to, err = Metadata(v)
-	return err
-}
-
-func (v value) video(to *tacho.VideoLink) error {
-	return v.members(func(key string, v value) error {
-		switch key {
-		case "name":
-			return v.text(&to.Name)
-		case "uri":
-			return v.text(&to.URI)
-		case "offset_s":
-			return v.number(&to.Offset)
+func (v jsonValue) fork(to *tacho.Fork) error {
+	return v.timedObject(&to.T, func(name string, v jsonValue) error {
+		if name == "id" {
+			return v.text(&to.ID)
 		}
 		return nil
 	})
 }
 
-func (c jsonCodec) content(body []byte, b *tacho.Batch, own *tacho.Track) error {
-	return document(body).members(func(key string, v value) error {
-		switch key {
+func (d jsonDecoder) content(body []byte, b *tacho.Batch, trainee *tacho.Track) error {
+	return jsonValue(body).eachMember(func(name string, v jsonValue) error {
+		switch name {
 		case "seq":
-			var seq int64
-			err := v.int(&seq)
-			b.Seq = int(min(max(seq, -1), tacho.MaxSeq+1))
-			return err
+			return v.seq(&b.Seq)
 		case "last":
 			return v.bool(&b.Last)
 		case "interrupted":
 			return v.bool(&b.Interrupted)
 		case "tags":
-			return list(v, &b.Tags, tacho.MaxChannels, value.text)
+			return decodeList(v, &b.Tags, maxListed, jsonValue.text)
 		case "children":
-			if c.scene {
-				var total tally
-				return list(v, &b.Children, tacho.MaxRoadUsers, func(v value, c *tacho.Track) error { return total.add(c, v.child(c)) })
+			if d.withScene {
+				return v.children(&b.Children)
 			}
 		}
-		return v.trackField(key, own)
+		return v.trackMember(name, trainee)
 	})
 }
 
-func (v value) child(c *tacho.Track) error {
-	return v.members(func(key string, v value) error {
-		switch key {
-		case "id":
-			return v.scalar(&c.ID)
-		case "parent":
-			return v.scalar(&c.Parent)
-		case "name":
-			return v.scalar(&c.Name)
-		case "metadata":
-			return v.metadata(&c.Metadata)
-		case "children":
-			return errors.New("cannot be nested: list them beside their parent, and name it in \"parent\"")
+// seq keeps a number that is out of range just outside it, where it fits any int
+// and the batch's validation refuses it.
+func (v jsonValue) seq(to *int) error {
+	var seq int64
+	if err := v.int(&seq); err != nil {
+		return err
+	}
+	*to = int(min(max(seq, -1), tacho.MaxSeq+1))
+	return nil
+}
+
+func (v jsonValue) children(to *[]tacho.Track) error {
+	var totals childTotals
+	return decodeList(v, to, tacho.MaxRoadUsers, func(v jsonValue, child *tacho.Track) error {
+		if err := v.child(child); err != nil {
+			return err
 		}
-		return v.trackField(key, c)
+		return totals.add(child)
 	})
 }
 
-func (v value) trackField(key string, t *tacho.Track) error {
-	switch key {
+func (v jsonValue) child(to *tacho.Track) error {
+	return v.eachMember(func(name string, v jsonValue) error {
+		switch name {
+		case "id":
+			return v.scalar(&to.ID)
+		case "parent":
+			return v.scalar(&to.Parent)
+		case "name":
+			return v.scalar(&to.Name)
+		case "metadata":
+			return v.metadata(&to.Metadata)
+		case "children":
+			return errors.New(`cannot be nested: list them beside their parent, and name it in "parent"`)
+		}
+		return v.trackMember(name, to)
+	})
+}
+
+// trackMember reads the members that a batch and a child have in common.
+func (v jsonValue) trackMember(name string, to *tacho.Track) error {
+	switch name {
 	case "t_us":
-		return list(v, &t.Times, tacho.MaxBatchSamples, value.time)
+		return decodeList(v, &to.Times, tacho.MaxBatchSamples, jsonValue.micros)
 	case "channels":
-		return list(v, &t.Columns, tacho.MaxChannels, value.column)
+		return decodeList(v, &to.Columns, tacho.MaxChannels, jsonValue.column)
 	case "events":
-		return list(v, &t.Events, tacho.MaxBatchEvents, func(v value, e *tacho.Event) error {
-			return v.moment(&e.T, "channel", &e.Channel, "value", &e.Value)
-		})
+		return decodeList(v, &to.Events, tacho.MaxBatchEvents, jsonValue.event)
 	case "marks":
-		return list(v, &t.Marks, tacho.MaxBatchEvents, func(v value, m *tacho.Mark) error {
-			return v.moment(&m.T, "kind", &m.Kind, "label", &m.Label)
-		})
+		return decodeList(v, &to.Marks, tacho.MaxBatchEvents, jsonValue.mark)
 	}
 	return nil
 }
 
-func (v value) column(c *tacho.Column) error {
+func (v jsonValue) column(to *tacho.Column) error {
 	var d declaration
-	err := v.members(func(key string, v value) error {
-		switch key {
+	err := v.eachMember(func(name string, v jsonValue) error {
+		switch name {
 		case "name":
 			return v.text(&d.name)
 		case "unit":
-			return v.text(present(&d.unit))
+			return v.text(allocate(&d.unit))
 		case "tolerance":
-			return v.number(present(&d.tolerance))
+			return v.number(allocate(&d.tolerance))
 		case "angle":
-			return v.bool(present(&d.angle))
+			return v.bool(allocate(&d.angle))
 		case "rest":
-			return v.bool(present(&d.rest))
+			return v.bool(allocate(&d.rest))
 		case "min":
-			return v.number(present(&d.min))
+			return v.number(allocate(&d.min))
 		case "max":
-			return v.number(present(&d.max))
+			return v.number(allocate(&d.max))
 		case "values":
-			return list(v, &c.Values, tacho.MaxBatchSamples, value.sample)
+			return decodeList(v, &to.Values, tacho.MaxBatchSamples, jsonValue.sample)
 		}
 		return nil
 	})
-	c.Channel = d.resolve()
-	return err
+	if err != nil {
+		return err
+	}
+	to.Channel = d.channel()
+	return nil
 }
 
-// moment reads an event, a mark or a fork: each is a time and up to two texts.
-func (v value) moment(t *tacho.Micros, firstName string, first *string, secondName string, second *string) error {
-	timed := false
-	err := v.members(func(key string, v value) error {
-		switch key {
-		case "t_us":
-			timed = true
-			return v.time(t)
-		case firstName:
-			return v.text(first)
-		case secondName:
-			return v.scalar(second)
+func (v jsonValue) event(to *tacho.Event) error {
+	return v.timedObject(&to.T, func(name string, v jsonValue) error {
+		switch name {
+		case "channel":
+			return v.text(&to.Channel)
+		case "value":
+			return v.scalar(&to.Value)
 		}
 		return nil
 	})
-	if err == nil && !timed {
-		return in("t_us", errors.New("is missing"))
+}
+
+func (v jsonValue) mark(to *tacho.Mark) error {
+	return v.timedObject(&to.T, func(name string, v jsonValue) error {
+		switch name {
+		case "kind":
+			return v.text(&to.Kind)
+		case "label":
+			return v.scalar(&to.Label)
+		}
+		return nil
+	})
+}
+
+// timedObject reads an object that must have t_us, and visits its other members.
+func (v jsonValue) timedObject(t *tacho.Micros, visit func(name string, v jsonValue) error) error {
+	hasTime := false
+	err := v.eachMember(func(name string, v jsonValue) error {
+		if name != "t_us" {
+			return visit(name, v)
+		}
+		hasTime = true
+		return v.micros(t)
+	})
+	if err != nil {
+		return err
 	}
-	return err
+	if !hasTime {
+		return inField("t_us", errors.New("is missing"))
+	}
+	return nil
 }

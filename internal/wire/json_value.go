@@ -1,144 +1,235 @@
 package wire
 
+// This file reads JSON values, and knows nothing of the batch's schema.
+
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
-// value is one JSON value with no space around it, from a text that
-// encoding/json has found valid. Walking it allocates nothing.
-type value []byte
+// jsonOptions accept what encoding/json does. Batches are stored as they came and
+// are decoded again, so these can never become stricter.
+var jsonOptions = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
-func (v value) null() bool { return string(v) == "null" }
-
-func (v value) isNot(what string) error { return fmt.Errorf("%.40s is not %s", []byte(v), what) }
-
-// next splits off the first value in text, after any spaces and separator. It
-// returns nil at the end of an array or object.
-func next(text []byte) (v value, rest []byte) {
-	text = bytes.TrimLeft(text, " \t\r\n,:")
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quoted:
-			if c == '\\' {
-				i++
-			}
-			quoted = c != '"'
-		case c == '"':
-			quoted = true
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			if depth--; depth < 0 {
-				return nonEmpty(text[:i]), text[i:]
-			}
-		case depth == 0 && (c == ',' || c == ':' || c <= ' '):
-			return text[:i], text[i:]
-		}
-	}
-	return nonEmpty(text), nil
+// jsonReader reads a text in place. jsontext does not copy from a bytes.Buffer,
+// so each value that it returns is a part of the text, and stays valid.
+type jsonReader struct {
+	jsontext.Decoder
+	text bytes.Buffer
 }
 
-func nonEmpty(v value) value {
-	if len(v) == 0 {
-		return nil
-	}
-	return v
+// jsonReaders saves making a reader for each object, of which a batch may have 200,000.
+var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
+
+func newJSONReader(text []byte) *jsonReader {
+	r := jsonReaders.Get().(*jsonReader)
+	r.text = *bytes.NewBuffer(text)
+	r.Reset(&r.text, jsonOptions...)
+	return r
 }
 
-// members visits an object. A member that is null counts as absent.
-func (v value) members(visit func(key string, v value) error) error {
-	if v[0] != '{' {
+// release returns the reader to the pool, where it must not keep the text alive.
+func (r *jsonReader) release() {
+	r.text = bytes.Buffer{}
+	r.Reset(&r.text)
+	jsonReaders.Put(r)
+}
+
+// jsonValue is the text of one JSON value, with no space around it. Each method
+// that takes a pointer decodes the value into it.
+type jsonValue []byte
+
+func (v jsonValue) kind() jsontext.Kind { return jsontext.Value(v).Kind() }
+
+func (v jsonValue) isNull() bool { return string(v) == "null" }
+
+// isNot returns the error for a value of the wrong kind.
+func (v jsonValue) isNot(wanted string) error {
+	return fmt.Errorf("%.40s is not %s", []byte(v), wanted)
+}
+
+// eachRawMember visits every member of an object, with its name still in quotes.
+// If the text is not valid JSON, it visits the members before the fault.
+func (v jsonValue) eachRawMember(visit func(name, member jsonValue) error) error {
+	if v.kind() != '{' {
 		return v.isNot("an object")
 	}
-	for key, rest := next(v[1:]); key != nil; key, rest = next(rest) {
-		var member value
-		var name string
-		if member, rest = next(rest); member.null() || key.text(&name) != nil {
-			continue // no known key is too long to read
-		}
-		if err := visit(name, member); err != nil {
-			return in(name, err)
-		}
+	r := newJSONReader(v)
+	defer r.release()
+	if _, err := r.ReadToken(); err != nil {
+		return err
 	}
-	return nil
-}
-
-// list reads an array of at most limit elements.
-func list[T any](v value, to *[]T, limit int, decode func(value, *T) error) error {
-	if v[0] != '[' {
-		return v.isNot("a list")
-	}
-	*to = nil
-	for element, rest := next(v[1:]); element != nil; element, rest = next(rest) {
-		if err := add(to, limit, func(e *T) error { return decode(element, e) }); err != nil {
+	for r.PeekKind() != '}' {
+		name, err := r.ReadValue()
+		if err != nil {
+			return err
+		}
+		member, err := r.ReadValue()
+		if err != nil {
+			return err
+		}
+		if err := visit(jsonValue(name), jsonValue(member)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v value) text(to *string) error {
-	switch {
-	case v[0] != '"':
-		return v.isNot("text")
-	case len(v) > 6*tacho.MaxText+2: // an escape takes up to 6 bytes
-		return overLimit(tacho.MaxText)
-	case bytes.IndexByte(v, '\\') < 0:
-		*to = string(v[1 : len(v)-1])
-		return nil
+// eachMember visits the members of an object, and puts a member's name into the
+// error that visit returns for it. A member that is null counts as absent.
+func (v jsonValue) eachMember(visit func(name string, member jsonValue) error) error {
+	return v.eachRawMember(func(quotedName, member jsonValue) error {
+		if member.isNull() || len(quotedName) > maxQuotedText { // No known name is that long.
+			return nil
+		}
+		name := quotedName.unquoted()
+		return inField(name, visit(name, member))
+	})
+}
+
+// decodeList replaces a list with the elements of an array, of which there may be at most limit.
+func decodeList[T any](v jsonValue, list *[]T, limit int, decode func(jsonValue, *T) error) error {
+	if v.kind() != '[' {
+		return v.isNot("a list")
 	}
-	return json.Unmarshal(v, to)
+	*list = nil
+	r := newJSONReader(v)
+	defer r.release()
+	if _, err := r.ReadToken(); err != nil {
+		return err
+	}
+	for r.PeekKind() != ']' {
+		element, err := r.ReadValue()
+		if err != nil {
+			return err
+		}
+		err = appendDecoded(list, limit, func(to *T) error { return decode(jsonValue(element), to) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxQuotedText is the longest that a text within its limit can be in JSON, with
+// every byte escaped. The exact limit is checked when the batch is validated.
+const maxQuotedText = tacho.MaxText*len(`\u0000`) + len(`""`)
+
+func (v jsonValue) text(to *string) error {
+	if v.kind() != '"' {
+		return v.isNot("text")
+	}
+	if len(v) > maxQuotedText {
+		return overLimit(tacho.MaxText)
+	}
+	*to = v.unquoted()
+	return nil
+}
+
+// unquoted returns the text of a string. Invalid UTF-8 stays as it is, for the
+// batch's validation to refuse, but in a string with escapes it becomes U+FFFD.
+func (v jsonValue) unquoted() string {
+	if bytes.IndexByte(v, '\\') < 0 {
+		return string(v[1 : len(v)-1])
+	}
+	text, _ := jsontext.AppendUnquote(nil, v) // The string is well-formed, so an error only reports a U+FFFD.
+	return string(text)
 }
 
 // scalar reads text, and takes a number or a boolean as it is spelled.
-func (v value) scalar(to *string) error {
-	if v[0] == '"' || v[0] == '[' || v[0] == '{' || len(v) > tacho.MaxText {
+func (v jsonValue) scalar(to *string) error {
+	if v.kind() == '"' {
 		return v.text(to)
+	}
+	if v.kind() == '[' || v.kind() == '{' || len(v) > tacho.MaxText {
+		return v.isNot("text")
 	}
 	*to = string(v)
 	return nil
 }
 
-func (v value) bool(to *bool) error {
-	if *to = string(v) == "true"; !*to && string(v) != "false" {
+func (v jsonValue) bool(to *bool) error {
+	switch string(v) {
+	case "true":
+		*to = true
+	case "false":
+		*to = false
+	default:
 		return v.isNot("true or false")
 	}
 	return nil
 }
 
-func (v value) number(to *float64) (err error) {
-	if len(v) <= tacho.MaxText {
-		if *to, err = strconv.ParseFloat(string(v), 64); err == nil {
-			return nil
-		}
+func (v jsonValue) number(to *float64) error {
+	number, ok := parseFloat(v)
+	if !ok {
+		return v.isNot("a finite number")
 	}
-	return v.isNot("a finite number")
+	*to = number
+	return nil
+}
+
+// parseFloat refuses a long text unread, since parsing it would copy it.
+func parseFloat(text []byte) (float64, bool) {
+	if len(text) > tacho.MaxText {
+		return 0, false
+	}
+	number, err := strconv.ParseFloat(string(text), 64)
+	return number, err == nil
 }
 
 // sample reads a channel's value, which may be missing.
-func (v value) sample(to *float64) error {
-	if v.null() || string(v) == `"NaN"` {
+func (v jsonValue) sample(to *float64) error {
+	if v.isNull() || string(v) == `"NaN"` {
 		*to = math.NaN()
 		return nil
 	}
 	return v.number(to)
 }
 
-// int also takes the quotes that Protocol Buffers' JSON puts around an int64.
-func (v value) int(to *int64) error {
-	var f float64
-	if digits := value(bytes.Trim(v, `"`)); digits.number(&f) != nil || f != math.Trunc(f) || math.Abs(f) > 1<<53 {
+// maxExactInt is the size up to which a double holds every whole number.
+const maxExactInt = 1 << 53
+
+// int also takes 1e3 and 1.0, and the quotes that Protocol Buffers' JSON puts around an int64.
+func (v jsonValue) int(to *int64) error {
+	number, ok := parseFloat(bytes.Trim(v, `"`))
+	if !ok || number != math.Trunc(number) || math.Abs(number) > maxExactInt {
 		return v.isNot("a whole number")
 	}
-	*to = int64(f)
+	*to = int64(number)
 	return nil
 }
 
-func (v value) time(to *tacho.Micros) error { return v.int((*int64)(to)) }
+func (v jsonValue) micros(to *tacho.Micros) error { return v.int((*int64)(to)) }
+
+func (v jsonValue) timestamp(to *time.Time) error {
+	const wanted = "a time with its zone, such as 2026-01-05T09:00:00Z"
+	var text string
+	if err := v.text(&text); err != nil {
+		return v.isNot(wanted)
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return v.isNot(wanted)
+	}
+	*to = t.UTC().Truncate(time.Microsecond)
+	return nil
+}
+
+func (v jsonValue) metadata(to *json.RawMessage) error {
+	canonical, err := Metadata(v)
+	if err != nil {
+		return err
+	}
+	*to = canonical
+	return nil
+}

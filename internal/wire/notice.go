@@ -2,11 +2,11 @@ package wire
 
 import "github.com/tacho-telemetry/tacho"
 
-// Names on the NATS server.
-const (
-	BatchSubjectPrefix = "tacho.batch." // then the session's id
-	NoticeBucket       = "TACHO_SESSIONS"
-)
+// BatchSubjectPrefix followed by a session's id is the JetStream subject of its batches.
+const BatchSubjectPrefix = "tacho.batch."
+
+// NoticeBucket is the key-value bucket that holds the notices.
+const NoticeBucket = "TACHO_SESSIONS"
 
 // UnknownDrive stands in a notice's key when a batch is too malformed to give
 // its drive token.
@@ -16,14 +16,16 @@ const UnknownDrive = "unknown"
 type Notice struct {
 	ID     string       `json:"id"`
 	Status tacho.Status `json:"status"`
-	// Batches counts those stored with no hole, and Samples what they hold.
+	// Batches counts the batches that are stored with no hole before them.
 	Batches int `json:"batches"`
+	// Samples counts the trainee's samples in those batches.
 	Samples int `json:"samples"`
 	// Revision rises with each batch and each edit.
-	Revision int    `json:"revision"`
-	Error    string `json:"error"`
-	// Awaits is set with the Error of a refused batch that left a hole. Both go
-	// when Batches reaches it.
+	Revision int `json:"revision"`
+	// Error says why a batch was refused, or why some are set aside.
+	Error string `json:"error"`
+	// Awaits is set with the Error of a refused batch that left a hole. Both are
+	// cleared when Batches reaches it.
 	Awaits int `json:"awaits,omitempty"`
 }
 

@@ -1,374 +1,247 @@
 package wire
 
 import (
-	"cmp"
-	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"math"
-	"slices"
-	"time"
-
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
-var (
-	errBrokenProto = errors.New("the message is cut short or is not Protocol Buffers")
-	errWireType    = errors.New("has the wrong wire type")
-)
+// protoDecoder reads a batch from Protocol Buffers.
+type protoDecoder decodeOptions
 
-// field is one field of a message: a number in word, or bytes in data.
-type field struct {
-	n    protowire.Number
-	typ  protowire.Type
-	word uint64
-	data []byte
-}
-
-func fields(msg []byte, visit func(field) error) error {
-	for len(msg) > 0 {
-		var f field
-		var size int
-		if f.n, f.typ, size = protowire.ConsumeTag(msg); size < 0 {
-			return errBrokenProto
-		}
-		switch msg = msg[size:]; f.typ {
-		case protowire.VarintType:
-			f.word, size = protowire.ConsumeVarint(msg)
-		case protowire.Fixed64Type:
-			f.word, size = protowire.ConsumeFixed64(msg)
-		case protowire.BytesType:
-			f.data, size = protowire.ConsumeBytes(msg)
-		default:
-			size = protowire.ConsumeFieldValue(f.n, f.typ, msg)
-		}
-		if size < 0 {
-			return errBrokenProto
-		}
-		if err := visit(f); err != nil {
-			return err
-		}
-		msg = msg[size:]
-	}
-	return nil
-}
-
-func (f field) is(typ protowire.Type) error {
-	if f.typ != typ {
-		return errWireType
-	}
-	return nil
-}
-
-func (f field) message(visit func(field) error) error {
-	if err := f.is(protowire.BytesType); err != nil {
-		return err
-	}
-	return fields(f.data, visit)
-}
-
-func (f field) text(to *string) error {
-	if len(f.data) > tacho.MaxText {
-		return overLimit(tacho.MaxText)
-	}
-	*to = string(f.data)
-	return f.is(protowire.BytesType)
-}
-
-func (f field) int(to *int64) error {
-	*to = int64(f.word)
-	return f.is(protowire.VarintType)
-}
-
-func (f field) time(to *tacho.Micros) error { return f.int((*int64)(to)) }
-
-func (f field) bool(to *bool) error {
-	*to = f.word != 0
-	return f.is(protowire.VarintType)
-}
-
-func (f field) double(to *float64) error {
-	*to = math.Float64frombits(f.word)
-	return f.is(protowire.Fixed64Type)
-}
-
-// present makes room for an optional field.
-func present[T any](p **T) *T {
-	*p = new(T)
-	return *p
-}
-
-type protoCodec struct{ scene bool }
-
-func (protoCodec) format(body []byte) (format int64, err error) {
-	err = fields(body, func(f field) error {
-		if f.n == 1 {
-			return in("format", f.int(&format))
+func (protoDecoder) format(body []byte) (int64, error) {
+	var format int64
+	err := eachField(body, func(f protoField) error {
+		if f.number == batchFormat {
+			return inField("format", f.int(&format))
 		}
 		return nil
 	})
 	return format, err
 }
 
-func (c protoCodec) session(body []byte, s *tacho.Session) error {
-	var failed error
-	err := fields(body, func(f field) error {
-		if f.n != 2 {
+func (d protoDecoder) session(body []byte, s *tacho.Session) error {
+	var first firstError
+	err := eachField(body, func(f protoField) error {
+		if f.number != batchSession {
 			return nil
 		}
-		return f.message(func(f field) error {
-			failed = cmp.Or(failed, c.sessionField(f, s))
+		return f.eachField(func(f protoField) error {
+			first.keep(d.sessionField(f, s))
 			return nil
 		})
 	})
-	return in("session", cmp.Or(failed, err))
+	first.keep(err)
+	return inField("session", first.err)
 }
 
-func (c protoCodec) sessionField(f field, s *tacho.Session) error {
-	switch f.n {
-	case 1:
-		return in("id", f.text(&s.ID))
-	case 2:
-		return in("drive", f.text(&s.Drive))
-	case 3:
-		return in("name", f.text(&s.Name))
-	case 4:
-		return in("driver", f.text(&s.Driver))
-	case 5:
-		return in("scenario", f.text(&s.Scenario))
-	case 6:
-		return in("started_at", f.timestamp(&s.StartedAt))
-	case 7:
-		return in("metadata", f.metadata(&s.Metadata))
-	case 8:
-		return in("max_gap_us", f.time(&s.MaxGap))
-	case 9:
-		return in("videos", add(&s.Videos, tacho.MaxChannels, f.video))
-	case 10:
-		return in("warnings", add(&s.Warnings, tacho.MaxChannels, f.text))
-	case 11:
-		if c.scene {
-			return in("attachments", add(&s.Attachments, tacho.MaxChannels, f.attachment))
+func (d protoDecoder) sessionField(f protoField, s *tacho.Session) error {
+	switch f.number {
+	case sessionID:
+		return inField("id", f.text(&s.ID))
+	case sessionDrive:
+		return inField("drive", f.text(&s.Drive))
+	case sessionName:
+		return inField("name", f.text(&s.Name))
+	case sessionDriver:
+		return inField("driver", f.text(&s.Driver))
+	case sessionScenario:
+		return inField("scenario", f.text(&s.Scenario))
+	case sessionStartedAt:
+		return inField("started_at", f.timestamp(&s.StartedAt))
+	case sessionMetadata:
+		return inField("metadata", f.metadata(&s.Metadata))
+	case sessionMaxGap:
+		return inField("max_gap_us", f.micros(&s.MaxGap))
+	case sessionVideos:
+		return inField("videos", appendDecoded(&s.Videos, maxListed, f.video))
+	case sessionWarnings:
+		return inField("warnings", appendDecoded(&s.Warnings, maxListed, f.text))
+	case sessionAttachments:
+		if d.withScene {
+			return inField("attachments", appendDecoded(&s.Attachments, maxListed, f.attachment))
 		}
-	case 12:
-		if c.scene {
-			return in("fork", f.fork(present(&s.Fork)))
+	case sessionFork:
+		if d.withScene {
+			return inField("fork", f.fork(allocate(&s.Fork)))
 		}
 	}
 	return nil
 }
 
-func (f field) attachment(a *tacho.Attachment) error {
-	return f.message(func(f field) error {
-		switch f.n {
-		case 1:
-			return in("name", f.text(&a.Name))
-		case 2:
-			return in("uri", f.text(&a.URI))
-		case 3:
-			return in("size", f.int(&a.Size))
-		case 4:
-			return in("sha256", f.text(&a.SHA256))
-		case 5:
-			return in("metadata", f.metadata(&a.Metadata))
-		case 6:
-			return in("replay", f.bool(&a.Replay))
-		case 7:
-			return in("offset_s", f.double(&a.Offset))
+func (f protoField) video(to *tacho.VideoLink) error {
+	return f.eachField(func(f protoField) error {
+		switch f.number {
+		case videoName:
+			return inField("name", f.text(&to.Name))
+		case videoURI:
+			return inField("uri", f.text(&to.URI))
+		case videoOffset:
+			return inField("offset_s", f.double(&to.Offset))
 		}
 		return nil
 	})
 }
 
-func (f field) fork(to *tacho.Fork) error {
-	return f.message(func(f field) error {
-		switch f.n {
-		case 1:
-			return in("id", f.text(&to.ID))
-		case 2:
-			return in("t_us", f.time(&to.T))
+func (f protoField) attachment(to *tacho.Attachment) error {
+	return f.eachField(func(f protoField) error {
+		switch f.number {
+		case attachmentName:
+			return inField("name", f.text(&to.Name))
+		case attachmentURI:
+			return inField("uri", f.text(&to.URI))
+		case attachmentSize:
+			return inField("size", f.int(&to.Size))
+		case attachmentSHA256:
+			return inField("sha256", f.text(&to.SHA256))
+		case attachmentMetadata:
+			return inField("metadata", f.metadata(&to.Metadata))
+		case attachmentReplay:
+			return inField("replay", f.bool(&to.Replay))
+		case attachmentOffset:
+			return inField("offset_s", f.double(&to.Offset))
 		}
 		return nil
 	})
 }
 
-func (f field) timestamp(to *time.Time) error {
-	var seconds, nanos int64
-	err := f.message(func(f field) error {
-		switch f.n {
-		case 1:
-			return in("seconds", f.int(&seconds))
-		case 2:
-			return in("nanos", f.int(&nanos))
-		}
-		return nil
-	})
-	*to = time.Unix(seconds, nanos).UTC().Truncate(time.Microsecond)
-	return err
-}
-
-func (f field) metadata(to *json.RawMessage) (err error) {
-	// A small number takes up to six times the room here that it does in JSON.
-	if len(f.data) > 6*tacho.MaxMetadata {
-		return errMetadataSize
-	}
-	var v structpb.Value
-	if err := cmp.Or(f.is(protowire.BytesType), proto.Unmarshal(f.data, &v)); err != nil {
-		return err
-	}
-	*to, err = canonical(v.AsInterface())
-	return err
-}
-
-func (f field) video(v *tacho.VideoLink) error {
-	return f.message(func(f field) error {
-		switch f.n {
-		case 1:
-			return in("name", f.text(&v.Name))
-		case 2:
-			return in("uri", f.text(&v.URI))
-		case 3:
-			return in("offset_s", f.double(&v.Offset))
+func (f protoField) fork(to *tacho.Fork) error {
+	return f.eachField(func(f protoField) error {
+		switch f.number {
+		case forkID:
+			return inField("id", f.text(&to.ID))
+		case forkTime:
+			return inField("t_us", f.micros(&to.T))
 		}
 		return nil
 	})
 }
 
-func (c protoCodec) content(body []byte, b *tacho.Batch, own *tacho.Track) error {
-	var total tally
-	return fields(body, func(f field) error {
-		switch f.n {
-		case 3:
-			b.Seq = int(min(f.word, tacho.MaxSeq+1))
-			return in("seq", f.is(protowire.VarintType))
-		case 4:
-			return in("last", f.bool(&b.Last))
-		case 5:
-			return in("interrupted", f.bool(&b.Interrupted))
-		case 10:
-			return in("tags", add(&b.Tags, tacho.MaxChannels, f.text))
-		case 11:
-			if c.scene {
-				return in("children", add(&b.Children, tacho.MaxRoadUsers, func(c *tacho.Track) error { return total.add(c, f.child(c)) }))
+func (d protoDecoder) content(body []byte, b *tacho.Batch, trainee *tacho.Track) error {
+	var totals childTotals
+	return eachField(body, func(f protoField) error {
+		switch f.number {
+		case batchSeq:
+			return inField("seq", f.seq(&b.Seq))
+		case batchLast:
+			return inField("last", f.bool(&b.Last))
+		case batchInterrupted:
+			return inField("interrupted", f.bool(&b.Interrupted))
+		case batchTags:
+			return inField("tags", appendDecoded(&b.Tags, maxListed, f.text))
+		case batchChildren:
+			if d.withScene {
+				return inField("children", f.appendChild(&b.Children, &totals))
 			}
 		}
-		return f.trackField(own)
+		return f.trackField(trainee)
 	})
 }
 
-func (f field) child(c *tacho.Track) error {
-	return f.message(func(f field) error {
-		switch f.n {
-		case 1:
-			return in("id", f.text(&c.ID))
-		case 2:
-			return in("parent", f.text(&c.Parent))
-		case 3:
-			return in("name", f.text(&c.Name))
-		case 4:
-			return in("metadata", f.metadata(&c.Metadata))
+// seq keeps a number that is out of range just outside it, where it fits any int
+// and the batch's validation refuses it.
+func (f protoField) seq(to *int) error {
+	*to = int(min(f.bits, tacho.MaxSeq+1))
+	return f.checkType(protowire.VarintType)
+}
+
+func (f protoField) appendChild(children *[]tacho.Track, totals *childTotals) error {
+	return appendDecoded(children, tacho.MaxRoadUsers, func(child *tacho.Track) error {
+		if err := f.child(child); err != nil {
+			return err
 		}
-		return f.trackField(c)
+		return totals.add(child)
 	})
 }
 
-func (f field) trackField(t *tacho.Track) error {
-	switch f.n {
-	case 6:
-		return in("t_us", f.times(&t.Times))
-	case 12:
-		return in("packed_t_us", f.packedTimes(&t.Times))
-	case 7:
-		return in("channels", add(&t.Columns, tacho.MaxChannels, f.column))
-	case 8:
-		return in("events", add(&t.Events, tacho.MaxBatchEvents, func(e *tacho.Event) error {
-			return f.moment(&e.T, "channel", &e.Channel, "value", &e.Value)
-		}))
-	case 9:
-		return in("marks", add(&t.Marks, tacho.MaxBatchEvents, func(m *tacho.Mark) error {
-			return f.moment(&m.T, "kind", &m.Kind, "label", &m.Label)
-		}))
-	}
-	return nil
-}
-
-// times and values read a repeated field, which may come packed or not.
-func (f field) times(to *[]tacho.Micros) error {
-	if f.typ != protowire.BytesType {
-		return add(to, tacho.MaxBatchSamples, f.time)
-	}
-	for data := f.data; len(data) > 0; {
-		word, size := protowire.ConsumeVarint(data)
-		if size < 0 {
-			return errBrokenProto
-		} else if len(*to) == tacho.MaxBatchSamples {
-			return overLimit(tacho.MaxBatchSamples)
+func (f protoField) child(to *tacho.Track) error {
+	return f.eachField(func(f protoField) error {
+		switch f.number {
+		case childID:
+			return inField("id", f.text(&to.ID))
+		case childParent:
+			return inField("parent", f.text(&to.Parent))
+		case childName:
+			return inField("name", f.text(&to.Name))
+		case childMetadata:
+			return inField("metadata", f.metadata(&to.Metadata))
 		}
-		*to, data = append(*to, tacho.Micros(word)), data[size:]
+		return f.trackField(to)
+	})
+}
+
+// trackField reads the fields that a batch and a child have in common.
+func (f protoField) trackField(to *tacho.Track) error {
+	switch f.number {
+	case trackTimes:
+		return inField("t_us", f.times(&to.Times))
+	case trackPackedTimes:
+		return inField("packed_t_us", f.packedTimes(&to.Times))
+	case trackChannels:
+		return inField("channels", appendDecoded(&to.Columns, tacho.MaxChannels, f.column))
+	case trackEvents:
+		return inField("events", appendDecoded(&to.Events, tacho.MaxBatchEvents, f.event))
+	case trackMarks:
+		return inField("marks", appendDecoded(&to.Marks, tacho.MaxBatchEvents, f.mark))
 	}
 	return nil
 }
 
-func (f field) values(to *[]float64) error {
-	switch {
-	case f.typ != protowire.BytesType:
-		return add(to, tacho.MaxBatchSamples, f.double)
-	case len(f.data)%8 != 0:
-		return errBrokenProto
-	case len(*to)+len(f.data)/8 > tacho.MaxBatchSamples:
-		return overLimit(tacho.MaxBatchSamples)
-	}
-	values := slices.Grow(*to, len(f.data)/8)
-	for data := f.data; len(data) >= 8; data = data[8:] {
-		values = append(values, math.Float64frombits(binary.LittleEndian.Uint64(data)))
-	}
-	*to = values
-	return nil
-}
-
-func (f field) column(c *tacho.Column) error {
+func (f protoField) column(to *tacho.Column) error {
 	var d declaration
-	err := f.message(func(f field) error {
-		switch f.n {
-		case 1:
-			return in("name", f.text(&d.name))
-		case 2:
-			return in("unit", f.text(present(&d.unit)))
-		case 3:
-			return in("tolerance", f.double(present(&d.tolerance)))
-		case 4:
-			return in("angle", f.bool(present(&d.angle)))
-		case 5:
-			return in("rest", f.bool(present(&d.rest)))
-		case 6:
-			return in("min", f.double(present(&d.min)))
-		case 7:
-			return in("max", f.double(present(&d.max)))
-		case 8:
-			return in("values", f.values(&c.Values))
-		case 9:
-			return in("packed_values", f.packedValues(&c.Values))
+	err := f.eachField(func(f protoField) error {
+		switch f.number {
+		case channelName:
+			return inField("name", f.text(&d.name))
+		case channelUnit:
+			return inField("unit", f.text(allocate(&d.unit)))
+		case channelTolerance:
+			return inField("tolerance", f.double(allocate(&d.tolerance)))
+		case channelAngle:
+			return inField("angle", f.bool(allocate(&d.angle)))
+		case channelRest:
+			return inField("rest", f.bool(allocate(&d.rest)))
+		case channelMin:
+			return inField("min", f.double(allocate(&d.min)))
+		case channelMax:
+			return inField("max", f.double(allocate(&d.max)))
+		case channelValues:
+			return inField("values", f.values(&to.Values))
+		case channelPackedValues:
+			return inField("packed_values", f.packedValues(&to.Values))
 		}
 		return nil
 	})
-	c.Channel = d.resolve()
-	return err
+	if err != nil {
+		return err
+	}
+	to.Channel = d.channel()
+	return nil
 }
 
-// moment reads an event or a mark: each is a time and two texts.
-func (f field) moment(t *tacho.Micros, firstName string, first *string, secondName string, second *string) error {
-	return f.message(func(f field) error {
-		switch f.n {
-		case 1:
-			return in("t_us", f.time(t))
-		case 2:
-			return in(firstName, f.text(first))
-		case 3:
-			return in(secondName, f.text(second))
+func (f protoField) event(to *tacho.Event) error {
+	return f.eachField(func(f protoField) error {
+		switch f.number {
+		case eventTime:
+			return inField("t_us", f.micros(&to.T))
+		case eventChannel:
+			return inField("channel", f.text(&to.Channel))
+		case eventValue:
+			return inField("value", f.text(&to.Value))
+		}
+		return nil
+	})
+}
+
+func (f protoField) mark(to *tacho.Mark) error {
+	return f.eachField(func(f protoField) error {
+		switch f.number {
+		case markTime:
+			return inField("t_us", f.micros(&to.T))
+		case markKind:
+			return inField("kind", f.text(&to.Kind))
+		case markLabel:
+			return inField("label", f.text(&to.Label))
 		}
 		return nil
 	})

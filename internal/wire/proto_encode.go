@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -13,123 +14,214 @@ import (
 	"github.com/tacho-telemetry/tacho"
 )
 
-// Encode returns a batch as uncompressed Protocol Buffers. The field numbers
-// are those of batch.proto.
+// These are guesses, in bytes, that let most batches be encoded without growing the buffer.
+const (
+	roomForBatch  = 256 // for all but the session and the columns
+	roomForColumn = 64  // for a column's declaration
+)
+
+// Encode returns a batch as uncompressed Protocol Buffers. The same batch always
+// gives the same bytes.
 func Encode(b *tacho.Batch) (Message, error) {
 	session, err := encodeSession(&b.Session)
 	if err != nil {
 		return Message{}, err
 	}
-	out := make(builder, 0, 256+len(session)+(len(b.Columns)+1)*(64+8*len(b.Times)))
-	out = out.int(1, Format).bytes(2, session).int(3, int64(b.Seq)).bool(4, b.Last).bool(5, b.Interrupted)
+	columns := len(b.Columns) + 1 // The times are one more.
+	columnSize := roomForColumn + doubleSize*len(b.Times)
+	out := make(builder, 0, roomForBatch+len(session)+columns*columnSize)
+
+	out = out.int(batchFormat, Format)
+	out = out.bytes(batchSession, session)
+	out = out.int(batchSeq, int64(b.Seq))
+	out = out.bool(batchLast, b.Last)
+	out = out.bool(batchInterrupted, b.Interrupted)
 	out = out.track(b.Tracks()[0])
 	for _, tag := range b.Tags {
-		out = out.text(10, tag)
+		out = out.text(batchTags, tag)
 	}
-	var child builder
+	var child builder // is reused for each
 	for i, c := range b.Children {
-		if child, err = child[:0].text(1, c.ID).text(2, c.Parent).text(3, c.Name).metadata(4, c.Metadata); err != nil {
+		child = child[:0]
+		child = child.text(childID, c.ID)
+		child = child.text(childParent, c.Parent)
+		child = child.text(childName, c.Name)
+		child, err = child.metadata(childMetadata, c.Metadata)
+		if err != nil {
 			return Message{}, fmt.Errorf("children[%d].metadata: %w", i, err)
 		}
 		child = child.track(c)
-		out = out.bytes(11, child)
+		out = out.bytes(batchChildren, child)
 	}
 	return Message{Body: out, Protobuf: true}, nil
 }
 
-func (b builder) track(t tacho.Track) builder {
-	var part builder
-	for _, t := range t.Times {
+// track appends the fields that a batch and a child have in common.
+func (b builder) track(track tacho.Track) builder {
+	var part builder // is reused for the content of each field
+	for _, t := range track.Times {
 		part = protowire.AppendVarint(part, uint64(t))
 	}
-	b = b.bytes(6, part)
-	for _, c := range t.Columns {
-		part = part[:0].text(1, c.Name).text(2, c.Unit).double(3, &c.Tolerance).
-			bool(4, c.Angle).bool(5, c.Rest).double(6, c.Min).double(7, c.Max).length(8, 8*len(c.Values))
-		b = append(b.length(7, len(part)+8*len(c.Values)), part...)
+	b = b.bytes(trackTimes, part)
+
+	for _, c := range track.Columns {
+		// The values go straight into b, and not through part, to save a copy.
+		valuesSize := doubleSize * len(c.Values)
+		part = part[:0].declaration(&c.Channel)
+		part = part.length(channelValues, valuesSize)
+		b = b.length(trackChannels, len(part)+valuesSize)
+		b = append(b, part...)
 		for _, v := range c.Values {
 			b = binary.LittleEndian.AppendUint64(b, math.Float64bits(v))
 		}
 	}
-	for _, e := range t.Events {
-		part = part[:0].int(1, int64(e.T)).text(2, e.Channel).text(3, e.Value)
-		b = b.bytes(8, part)
+	for _, e := range track.Events {
+		part = part[:0]
+		part = part.int(eventTime, int64(e.T))
+		part = part.text(eventChannel, e.Channel)
+		part = part.text(eventValue, e.Value)
+		b = b.bytes(trackEvents, part)
 	}
-	for _, m := range t.Marks {
-		part = part[:0].int(1, int64(m.T)).text(2, m.Kind).text(3, m.Label)
-		b = b.bytes(9, part)
+	for _, m := range track.Marks {
+		part = part[:0]
+		part = part.int(markTime, int64(m.T))
+		part = part.text(markKind, m.Kind)
+		part = part.text(markLabel, m.Label)
+		b = b.bytes(trackMarks, part)
+	}
+	return b
+}
+
+// declaration appends a channel's fields, other than its values.
+func (b builder) declaration(c *tacho.Channel) builder {
+	b = b.text(channelName, c.Name)
+	b = b.text(channelUnit, c.Unit)
+	b = b.double(channelTolerance, c.Tolerance)
+	b = b.bool(channelAngle, c.Angle)
+	b = b.bool(channelRest, c.Rest)
+	if c.Min != nil {
+		b = b.double(channelMin, *c.Min)
+	}
+	if c.Max != nil {
+		b = b.double(channelMax, *c.Max)
 	}
 	return b
 }
 
 func encodeSession(s *tacho.Session) (builder, error) {
-	out := builder{}.text(1, s.ID).text(2, s.Drive).text(3, s.Name).text(4, s.Driver).text(5, s.Scenario).
-		bytes(6, builder{}.int(1, s.StartedAt.Unix()).int(2, int64(s.StartedAt.Nanosecond())))
-	out, err := out.metadata(7, s.Metadata)
+	var out builder
+	out = out.text(sessionID, s.ID)
+	out = out.text(sessionDrive, s.Drive)
+	out = out.text(sessionName, s.Name)
+	out = out.text(sessionDriver, s.Driver)
+	out = out.text(sessionScenario, s.Scenario)
+	out = out.bytes(sessionStartedAt, encodeTimestamp(s.StartedAt))
+	out, err := out.metadata(sessionMetadata, s.Metadata)
 	if err != nil {
 		return nil, fmt.Errorf("session.metadata: %w", err)
 	}
-	out = out.int(8, int64(s.MaxGap))
-	for _, v := range s.Videos {
-		out = out.bytes(9, builder{}.text(1, v.Name).text(2, v.URI).double(3, &v.Offset))
+	out = out.int(sessionMaxGap, int64(s.MaxGap))
+	for _, video := range s.Videos {
+		out = out.bytes(sessionVideos, encodeVideo(video))
 	}
 	for _, warning := range s.Warnings {
-		out = out.text(10, warning)
+		out = out.text(sessionWarnings, warning)
 	}
 	for i, a := range s.Attachments {
-		part, err := builder{}.text(1, a.Name).text(2, a.URI).int(3, a.Size).text(4, a.SHA256).metadata(5, a.Metadata)
+		attachment, err := encodeAttachment(a)
 		if err != nil {
-			return nil, fmt.Errorf("session.attachments[%d].metadata: %w", i, err)
+			return nil, fmt.Errorf("session.attachments[%d].%w", i, err)
 		}
-		out = out.bytes(11, part.bool(6, a.Replay).double(7, &a.Offset))
+		out = out.bytes(sessionAttachments, attachment)
 	}
 	if s.Fork != nil {
-		out = out.bytes(12, builder{}.text(1, s.Fork.ID).int(2, int64(s.Fork.T)))
+		out = out.bytes(sessionFork, encodeFork(s.Fork))
 	}
 	return out, nil
 }
 
+func encodeTimestamp(t time.Time) builder {
+	var out builder
+	out = out.int(timestampSeconds, t.Unix())
+	return out.int(timestampNanos, int64(t.Nanosecond()))
+}
+
+func encodeVideo(v tacho.VideoLink) builder {
+	var out builder
+	out = out.text(videoName, v.Name)
+	out = out.text(videoURI, v.URI)
+	return out.double(videoOffset, v.Offset)
+}
+
+func encodeAttachment(a tacho.Attachment) (builder, error) {
+	var out builder
+	out = out.text(attachmentName, a.Name)
+	out = out.text(attachmentURI, a.URI)
+	out = out.int(attachmentSize, a.Size)
+	out = out.text(attachmentSHA256, a.SHA256)
+	out, err := out.metadata(attachmentMetadata, a.Metadata)
+	if err != nil {
+		return nil, fmt.Errorf("metadata: %w", err)
+	}
+	out = out.bool(attachmentReplay, a.Replay)
+	out = out.double(attachmentOffset, a.Offset)
+	return out, nil
+}
+
+func encodeFork(f *tacho.Fork) builder {
+	var out builder
+	out = out.text(forkID, f.ID)
+	return out.int(forkTime, int64(f.T))
+}
+
+// builder is a message that is being written. As with append, each method returns
+// the message with one more field. A field is written even if its value is zero.
 type builder []byte
 
-func (b builder) metadata(n protowire.Number, text json.RawMessage) (builder, error) {
+func (b builder) int(number protowire.Number, v int64) builder {
+	b = protowire.AppendTag(b, number, protowire.VarintType)
+	return protowire.AppendVarint(b, uint64(v))
+}
+
+func (b builder) bool(number protowire.Number, v bool) builder {
+	return b.int(number, int64(protowire.EncodeBool(v)))
+}
+
+func (b builder) double(number protowire.Number, v float64) builder {
+	b = protowire.AppendTag(b, number, protowire.Fixed64Type)
+	return protowire.AppendFixed64(b, math.Float64bits(v))
+}
+
+// length starts a field whose size bytes the caller then appends.
+func (b builder) length(number protowire.Number, size int) builder {
+	b = protowire.AppendTag(b, number, protowire.BytesType)
+	return protowire.AppendVarint(b, uint64(size))
+}
+
+func (b builder) bytes(number protowire.Number, v []byte) builder {
+	return append(b.length(number, len(v)), v...)
+}
+
+func (b builder) text(number protowire.Number, v string) builder {
+	return append(b.length(number, len(v)), v...)
+}
+
+// metadata appends JSON as a google.protobuf.Value, or nothing if there is none.
+func (b builder) metadata(number protowire.Number, text json.RawMessage) (builder, error) {
 	if len(text) == 0 {
 		return b, nil
 	}
-	var v any
-	if err := json.Unmarshal(text, &v); err != nil {
+	var parsed any
+	if err := json.Unmarshal(text, &parsed); err != nil {
 		return nil, err
 	}
-	value, err := structpb.NewValue(v)
+	value, err := structpb.NewValue(parsed)
 	if err != nil {
 		return nil, err
 	}
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(value)
-	return b.bytes(n, data), err
-}
-
-func (b builder) int(n protowire.Number, v int64) builder {
-	return protowire.AppendVarint(protowire.AppendTag(b, n, protowire.VarintType), uint64(v))
-}
-
-func (b builder) bool(n protowire.Number, v bool) builder {
-	return b.int(n, int64(protowire.EncodeBool(v)))
-}
-
-func (b builder) double(n protowire.Number, v *float64) builder {
-	if v == nil {
-		return b
+	if err != nil {
+		return nil, err
 	}
-	return protowire.AppendFixed64(protowire.AppendTag(b, n, protowire.Fixed64Type), math.Float64bits(*v))
-}
-
-func (b builder) length(n protowire.Number, size int) builder {
-	return protowire.AppendVarint(protowire.AppendTag(b, n, protowire.BytesType), uint64(size))
-}
-
-func (b builder) bytes(n protowire.Number, v []byte) builder {
-	return append(b.length(n, len(v)), v...)
-}
-
-func (b builder) text(n protowire.Number, v string) builder {
-	return append(b.length(n, len(v)), v...)
+	return b.bytes(number, data), nil
 }
