@@ -83,3 +83,17 @@ func TestBrokenJSONStillNamesItsSender(t *testing.T) {
 		}
 	}
 }
+
+func TestBinaryIsRefusedAsJSON(t *testing.T) {
+	protobuf := encode(t, decode(t, jsonMessage(everyField)))
+	for name, text := range map[string]string{
+		"Protocol Buffers with no Content-Type": string(protobuf.Body),
+		"zstd with no Content-Encoding":         string(jsonMessage(everyField).Compressed().Body),
+		"a terminator from C":                   "{\"format\":1,\x00",
+		"UTF-16 with no mark":                   utf16(t, unicode.LittleEndian, everyField)[2:],
+	} {
+		if _, err := jsonMessage(text).Decode(); err == nil || !strings.HasPrefix(err.Error(), "the batch is not JSON") {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+}
