@@ -103,7 +103,7 @@ func Start(t testing.TB, dir, program string, args ...string) *Process {
 	p.cmd.Stderr = &p.output
 	testkit.Check(t, p.cmd.Start())
 	go func() {
-		_ = p.cmd.Wait() // Stop looks at the exit code
+		_ = p.cmd.Wait() // Process.Wait looks at the exit code
 		close(p.ended)
 	}()
 	t.Cleanup(p.Kill)
@@ -130,7 +130,13 @@ func (p *Process) WaitFor(t testing.TB, text string) {
 func (p *Process) Stop(t testing.TB) {
 	t.Helper()
 	testkit.Check(t, p.cmd.Process.Signal(os.Interrupt))
-	testkit.Eventually(t, p.cmd.Path+" to stop", p.hasEnded)
+	p.Wait(t)
+}
+
+// Wait waits for the program to end, and fails the test unless it ends well.
+func (p *Process) Wait(t testing.TB) {
+	t.Helper()
+	testkit.Eventually(t, p.cmd.Path+" to end", p.hasEnded)
 	if !p.cmd.ProcessState.Success() {
 		t.Fatalf("%s: %s\n%s", p.cmd, p.cmd.ProcessState, p.Output())
 	}

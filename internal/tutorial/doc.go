@@ -1,0 +1,2 @@
+// Package tutorial holds only tests. They follow docs/tutorial.md as a reader would, and check what it says.
+package tutorial
