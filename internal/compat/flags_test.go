@@ -77,3 +77,28 @@ func findEnums(c command, run func(args ...string) process.Result) {
 		c.flags[name] = f
 	}
 }
+
+// --profile also takes a path, so it is no enum, and findEnums does not see the names that are built in.
+func TestTheBuiltInProfilesKeepTheirNames(t *testing.T) {
+	// Neither source can be opened, so a command that knows the profile fails with a complaint about the source.
+	profilesBySource := map[string][]string{
+		"absent.csv":         {"airsim", "carla", "forza", "motec", "openxc", "unity", "unreal"},
+		"udp://127.0.0.1:-1": {"outgauge", "outsim", "beamng", "forza", "json"},
+	}
+	forEachRelease(t, func(t *testing.T, released, today *version) {
+		refuses := func(v *version, source, profile string) bool {
+			args := []string{"send", source, "--profile", profile, "--nats", testkit.DeadURL(t)}
+			return strings.Contains(process.Run(t, t.TempDir(), v.program("tacho"), args...).Stderr, "--profile")
+		}
+		for source, profiles := range profilesBySource {
+			if !refuses(today, source, "nothing") {
+				t.Errorf("cannot tell that an unknown profile is refused for %s", source)
+			}
+			for _, profile := range profiles {
+				if refuses(released, source, profile) || refuses(today, source, profile) {
+					t.Errorf("the profile %s is refused for %s", profile, source)
+				}
+			}
+		}
+	})
+}
