@@ -2,96 +2,151 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"path"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 )
 
-func (s *Server) attachment(r *http.Request) (journal.Attachment, error) {
-	return s.Archive.Attachment(r.PathValue("id"), r.PathValue("name"))
+// FileRef names a video or an attachment of a session.
+type FileRef struct {
+	ID   string `path:"id"`
+	Name string `path:"name"`
 }
 
-// getAttachment gives bytes that no browser will run, whatever they hold.
-func (s *Server) getAttachment(w http.ResponseWriter, r *http.Request) error {
-	a, err := s.attachment(r)
+// FileEdit names a video or an attachment to change, and who changes it.
+type FileEdit struct {
+	SessionEdit
+	Name string `path:"name"`
+}
+
+// editor returns who adds a file. A caller who may upload but not edit, as a
+// simulator may, cannot replace what is there.
+func (in FileEdit) editor(ctx context.Context) archive.Editor {
+	return archive.Editor{Name: signature(ctx, in.Author), MayReplace: UserOf(ctx).Role.May(access.Edit)}
+}
+
+// Attachment is a stored file, or a reference if it has a URI.
+type Attachment struct {
+	tacho.Attachment
+	File string `json:"file,omitempty" doc:"The name that a stored one is downloaded under"`
+}
+
+func attachmentOf(a journal.Attachment) Attachment { return Attachment(a) }
+
+func (s *Server) getAttachment(_ context.Context, in FileRef) (StoredFile, error) {
+	attachment, err := s.Archive.Attachment(in.ID, in.Name)
 	if err != nil {
-		return err
-	} else if !a.Stored() {
-		return Problemf(http.StatusNotFound, "the attachment %s is not stored here: it refers to %s", a.Name, a.URI)
+		return StoredFile{}, err
 	}
-	f, err := s.Archive.OpenAttachment(r.PathValue("id"), a)
+	if !attachment.Stored() {
+		return StoredFile{}, Problemf(http.StatusNotFound,
+			"the attachment %s is not stored here: it refers to %s", attachment.Name, attachment.URI)
+	}
+	file, err := s.Archive.OpenAttachment(in.ID, attachment)
 	if err != nil {
-		return err
+		return StoredFile{}, err
 	}
-	defer f.Close()
-	download(w, "application/octet-stream", path.Base(strings.ReplaceAll(cmp.Or(a.File, a.Name), `\`, "/")))
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
-	w.Header().Set("ETag", strconv.Quote(a.SHA256))
-	http.ServeContent(w, r, "", time.Time{}, f)
-	return nil
+	// The name is a user's text, and may be a path of either kind.
+	name := strings.ReplaceAll(cmp.Or(attachment.File, attachment.Name), `\`, "/")
+	return StoredFile{
+		content:   file,
+		file:      file,
+		mediaType: bytesType,
+		sha256:    attachment.SHA256,
+		fileName:  path.Base(name),
+	}, nil
 }
 
-func newAttachment(r *http.Request) (a journal.Attachment, err error) {
-	q := r.URL.Query()
-	a = journal.Attachment{File: q.Get("file"), Attachment: tacho.Attachment{
-		Name: r.PathValue("name"), URI: q.Get("uri"), SHA256: strings.ToLower(q.Get("sha256")), Metadata: json.RawMessage(q.Get("metadata")),
-	}}
-	if a.Offset, err = numberParam(r, "offset", 0); err != nil {
-		return a, err
-	}
-	if a.Replay, err = strconv.ParseBool(cmp.Or(q.Get("replay"), "false")); err != nil {
-		return a, badRequest("replay: is not true or false")
-	}
-	if a.Size, err = strconv.ParseInt(cmp.Or(q.Get("size"), "0"), 10, 64); err != nil {
-		return a, badRequest("size: is not a whole number")
-	}
-	if q.Has("uri") && (a.URI == "" || r.ContentLength != 0) {
-		return a, badRequest("uri: a reference needs one, and takes no body")
-	}
-	return a, nil
+// PutAttachmentRequest asks to store Content, or to refer to a URI.
+type PutAttachmentRequest struct {
+	FileEdit
+	File     string    `query:"file" doc:"The name to download it under"`
+	URI      *string   `query:"uri,bare" doc:"Where it is kept. The server never fetches it"`
+	Metadata string    `query:"metadata" doc:"Any JSON"`
+	SHA256   string    `query:"sha256" doc:"An upload must match it"`
+	Size     int64     `query:"size" doc:"That of a reference"`
+	Replay   bool      `query:"replay" doc:"It is the engine's own replay"`
+	Offset   *float64  `query:"offset" doc:"The session time of a replay's time zero, in seconds"`
+	Content  io.Reader `body:"application/octet-stream"`
 }
 
-func (s *Server) putAttachment(w http.ResponseWriter, r *http.Request) error {
-	a, err := newAttachment(r)
-	if err == nil {
-		a, err = s.Archive.Attach(r.Context(), r.PathValue("id"), editor(r), a, r.Body)
+func (s *Server) putAttachment(ctx context.Context, in PutAttachmentRequest) (Attachment, error) {
+	described := tacho.Attachment{
+		Name:     in.Name,
+		Size:     in.Size,
+		SHA256:   strings.ToLower(in.SHA256),
+		Metadata: json.RawMessage(in.Metadata),
+		Replay:   in.Replay,
 	}
+	setIfGiven(&described.Offset, in.Offset)
+	setIfGiven(&described.URI, in.URI)
+	if in.URI != nil && (*in.URI == "" || in.Content != http.NoBody) {
+		return Attachment{}, badRequest("uri: a reference needs one, and takes no body")
+	}
+	attachment := journal.Attachment{Attachment: described, File: in.File}
+	stored, err := s.Archive.Attach(ctx, in.ID, in.editor(ctx), attachment, in.Content)
 	if err != nil {
-		return err
+		return Attachment{}, err
 	}
-	return writeJSON(w, a)
+	return attachmentOf(stored), nil
 }
 
-func (s *Server) patchAttachment(w http.ResponseWriter, r *http.Request) error {
-	var change journal.AttachmentChange
-	a, err := s.attachment(r)
-	if err = cmp.Or(err, readJSON(w, r, &change)); err != nil {
-		return err
-	} else if change.Of = a.Name; change.Name == nil && change.Offset == nil {
-		return badRequest("the body: needs name or offset_s")
+func setIfGiven[T any](field, given *T) {
+	if given != nil {
+		*field = *given
 	}
-	if err = s.Archive.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), ChangeAttachment: &change}); err == nil {
-		a, err = s.Archive.Attachment(r.PathValue("id"), *cmp.Or(change.Name, &a.Name))
-	}
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, a)
 }
 
-func (s *Server) deleteAttachment(w http.ResponseWriter, r *http.Request) error {
-	a, err := s.attachment(r)
-	if err == nil {
-		err = s.Archive.Edit(r.Context(), r.PathValue("id"), journal.Edit{Author: author(r), RemoveAttachment: a.Name})
+// ChangeAttachmentRequest asks to change an attachment.
+type ChangeAttachmentRequest struct {
+	FileEdit
+	Change AttachmentChange `body:"application/json"`
+}
+
+// AttachmentChange renames an attachment or moves its clock. What it leaves out stays.
+type AttachmentChange struct {
+	Of     string   `json:"of,omitempty" doc:"Its name before. A request has that in its path"`
+	Name   *string  `json:"name,omitempty"`
+	Offset *float64 `json:"offset_s,omitempty" doc:"The session time of a replay's time zero"`
+}
+
+func (s *Server) findAttachment(r *http.Request) error {
+	if err := s.findSession(r); err != nil {
+		return err
 	}
-	if err == nil {
-		w.WriteHeader(http.StatusNoContent)
-	}
+	_, err := s.Archive.Attachment(r.PathValue("id"), r.PathValue("name"))
 	return err
+}
+
+func (s *Server) changeAttachment(ctx context.Context, in ChangeAttachmentRequest) (Attachment, error) {
+	if in.Change.Name == nil && in.Change.Offset == nil {
+		return Attachment{}, badRequest("the body: needs name or offset_s")
+	}
+	change := journal.AttachmentChange{Of: in.Name, Name: in.Change.Name, Offset: in.Change.Offset}
+	if _, err := s.appendEdit(ctx, in.SessionEdit, journal.Edit{ChangeAttachment: &change}); err != nil {
+		return Attachment{}, err
+	}
+	name := in.Name
+	setIfGiven(&name, change.Name)
+	changed, err := s.Archive.Attachment(in.ID, name)
+	if err != nil {
+		return Attachment{}, err
+	}
+	return attachmentOf(changed), nil
+}
+
+func (s *Server) removeAttachment(ctx context.Context, in FileEdit) (NoContent, error) {
+	if _, err := s.Archive.Attachment(in.ID, in.Name); err != nil {
+		return NoContent{}, err
+	}
+	_, err := s.appendEdit(ctx, in.SessionEdit, journal.Edit{RemoveAttachment: in.Name})
+	return NoContent{}, err
 }

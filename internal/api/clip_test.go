@@ -12,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/replay"
@@ -39,9 +37,13 @@ func clipFrames(count, keyEvery int) string {
 }
 
 func postClip(t *testing.T, query string, body io.Reader) (*httptest.ResponseRecorder, error) {
-	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/?"+query, body)
+	w := httptest.NewRecorder()
+	r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/?"+query, body)
 	r.SetPathValue("id", "a")
-	return w, new(Server).saveClip(w, r)
+	limited, r := newExchange(w, r, SaveClip.limits, defaultStall)
+	defer limited.finish()
+	err := SaveClip.run(new(Server), limited, r)
+	return w, err
 }
 
 func framesOf(t *testing.T, w *httptest.ResponseRecorder) []replay.Frame {
@@ -97,7 +99,7 @@ func TestBadClipsAreRefused(t *testing.T) {
 		{size, clipFrame(1<<61, keyframe), "frame 0: "}, // as nanoseconds, this wraps round to 0
 	} {
 		w, err := postClip(t, c.query, strings.NewReader(c.body))
-		if p, ok := errors.AsType[*huma.ErrorModel](err); !ok || p.Status != 400 || !strings.Contains(p.Detail, c.detail) || w.Body.Len() > 0 {
+		if statusOf(err) != 400 || !strings.Contains(err.Error(), c.detail) || w.Body.Len() > 0 {
 			t.Errorf("got %v and %d bytes, want %q", err, w.Body.Len(), c.detail)
 		}
 	}
@@ -113,7 +115,7 @@ func FuzzClip(f *testing.F) {
 	f.Add([]byte(clipFrame(0, keyframe) + clipFrame(0, deltaFrame) + clipFrame(uint64(tacho.MaxDuration), keyframe)))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		w, err := postClip(t, "width=16&height=16", bytes.NewReader(body))
-		if p, ok := errors.AsType[*huma.ErrorModel](err); ok && p.Status == 400 && w.Body.Len() == 0 {
+		if statusOf(err) == 400 && w.Body.Len() == 0 {
 			return
 		}
 		testkit.Check(t, err)

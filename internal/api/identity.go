@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
-	"github.com/tacho-telemetry/tacho/internal/archive"
 )
 
 // TokenCookie is the cookie in which a browser that has logged in holds its token.
@@ -92,9 +91,4 @@ func signature(ctx context.Context, author string) string {
 		return author
 	}
 	return fmt.Sprintf("%s (%s)", author, token)
-}
-
-// editor returns who adds a video or an attachment in a request.
-func editor(r *http.Request) archive.Editor {
-	return archive.Editor{Name: author(r), MayReplace: UserOf(r.Context()).Role.May(access.Edit)}
 }

@@ -1,21 +1,25 @@
 package api
 
 import (
-	"bytes"
-	"encoding/json"
-	"io"
-	"net/http"
+	"context"
 	"slices"
-	"strconv"
+	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/perf"
 )
 
-// JournalEntry is an entry of a session's journal as the API gives it.
-type JournalEntry struct {
-	journal.Entry
-	Summary string `json:"summary" doc:"What it did, in a line"`
+// CorrectRequest asks to add a correction to a session's journal.
+type CorrectRequest struct {
+	SessionEdit
+	Correction Correction `body:"application/json"`
+}
+
+// EntryEdit names an entry of a session's journal to undo or to redo.
+type EntryEdit struct {
+	SessionEdit
+	N int `path:"n" minimum:"1" doc:"The number of the edit"`
 }
 
 // Journal is a session's entries, oldest first.
@@ -23,62 +27,121 @@ type Journal struct {
 	Items []JournalEntry `json:"items"`
 }
 
-func (s *Server) getJournal(w http.ResponseWriter, r *http.Request) error {
-	entries, err := s.Archive.Journal(r.PathValue("id"))
+// JournalEntry is one edit of a session. It has only the fields that the edit set.
+type JournalEntry struct {
+	N      int       `json:"n" doc:"Its number, from 1"`
+	At     time.Time `json:"at"`
+	Author string    `json:"author,omitempty"`
+
+	Undo int `json:"undo,omitempty" doc:"The number of the edit that this one undoes"`
+	Redo int `json:"redo,omitempty" doc:"The number of the edit that this one redoes"`
+
+	Correction
+
+	Name       *string    `json:"name,omitempty"`
+	Driver     *string    `json:"driver,omitempty"`
+	Scenario   *string    `json:"scenario,omitempty"`
+	StartedAt  *time.Time `json:"started_at,omitempty"`
+	AddTags    []string   `json:"add_tags,omitempty"`
+	RemoveTags []string   `json:"remove_tags,omitempty"`
+	Deleted    *bool      `json:"deleted,omitempty"`
+
+	Video            *Video            `json:"video,omitempty"`
+	RemoveVideo      string            `json:"remove_video,omitempty"`
+	Attachment       *Attachment       `json:"attachment,omitempty"`
+	ChangeAttachment *AttachmentChange `json:"change_attachment,omitempty"`
+	RemoveAttachment string            `json:"remove_attachment,omitempty"`
+
+	Tolerances map[string]float64 `json:"tolerances,omitempty"`
+	Rules      *perf.Rules        `json:"rules,omitempty"`
+	Before     *journal.Verdict   `json:"before,omitempty" doc:"The result that the edit changed, if it did"`
+
+	Undone  bool   `json:"undone,omitempty"`
+	Skipped string `json:"skipped,omitempty" doc:"Why it does not apply to the session as it is now"`
+	Summary string `json:"summary" doc:"What it did, in a line"`
+}
+
+// entryOf converts what is stored to what is served. The summary gives times in zone.
+func entryOf(e journal.Entry, zone *time.Location) JournalEntry {
+	return JournalEntry{
+		N:                e.N,
+		At:               e.At,
+		Author:           e.Author,
+		Undo:             e.Undo,
+		Redo:             e.Redo,
+		Correction:       correctionOf(e.Correction),
+		Name:             e.Name,
+		Driver:           e.Driver,
+		Scenario:         e.Scenario,
+		StartedAt:        e.StartedAt,
+		AddTags:          e.AddTags,
+		RemoveTags:       e.RemoveTags,
+		Deleted:          e.Deleted,
+		Video:            (*Video)(e.Video),
+		RemoveVideo:      e.RemoveVideo,
+		Attachment:       (*Attachment)(e.Attachment),
+		ChangeAttachment: (*AttachmentChange)(e.ChangeAttachment),
+		RemoveAttachment: e.RemoveAttachment,
+		Tolerances:       e.Tolerances,
+		Rules:            e.Rules,
+		Before:           e.Before,
+		Undone:           e.Undone,
+		Skipped:          e.Skipped,
+		Summary:          e.Summary(zone),
+	}
+}
+
+func (s *Server) getJournal(_ context.Context, in SessionRef) (Journal, error) {
+	entries, err := s.Archive.Journal(in.ID)
+	if err != nil {
+		return Journal{}, err
+	}
+	list := Journal{Items: []JournalEntry{}}
+	for _, entry := range entries {
+		list.Items = append(list.Items, entryOf(entry, s.Catalog.Zone()))
+	}
+	return list, nil
+}
+
+func (s *Server) correct(ctx context.Context, in CorrectRequest) (JournalEntry, error) {
+	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Correction: in.Correction.stored()})
+}
+
+func (s *Server) undo(ctx context.Context, in EntryEdit) (JournalEntry, error) {
+	if err := s.requireRightToReverse(ctx, in); err != nil {
+		return JournalEntry{}, err
+	}
+	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Undo: in.N})
+}
+
+func (s *Server) redo(ctx context.Context, in EntryEdit) (JournalEntry, error) {
+	if err := s.requireRightToReverse(ctx, in); err != nil {
+		return JournalEntry{}, err
+	}
+	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Redo: in.N})
+}
+
+// requireRightToReverse lets only an admin undo or redo a rebuild, since that is a rebuild too.
+func (s *Server) requireRightToReverse(ctx context.Context, in EntryEdit) error {
+	entries, err := s.Archive.Journal(in.ID)
 	if err != nil {
 		return err
 	}
-	list := Journal{[]JournalEntry{}}
-	for _, e := range entries {
-		list.Items = append(list.Items, JournalEntry{e, e.Summary(s.Catalog.Zone())})
+	isRebuild := slices.ContainsFunc(entries, func(e journal.Entry) bool {
+		return e.N == in.N && (e.Rules != nil || len(e.Tolerances) > 0)
+	})
+	if !isRebuild {
+		return nil
 	}
-	return writeJSON(w, list)
+	return s.require(ctx, access.Administer)
 }
 
-func (s *Server) enter(w http.ResponseWriter, r *http.Request, e journal.Edit) error {
-	e.Author = author(r)
-	entry, err := s.Archive.AppendEdit(r.Context(), r.PathValue("id"), e)
+// appendEdit signs an edit, adds it to the journal, and returns its entry.
+func (s *Server) appendEdit(ctx context.Context, target SessionEdit, edit journal.Edit) (JournalEntry, error) {
+	edit.Author = signature(ctx, target.Author)
+	entry, err := s.Archive.AppendEdit(ctx, target.ID, edit)
 	if err != nil {
-		return err
+		return JournalEntry{}, err
 	}
-	return writeJSON(w, JournalEntry{entry, entry.Summary(s.Catalog.Zone())})
-}
-
-func (s *Server) correct(w http.ResponseWriter, r *http.Request) error {
-	var c journal.Correction
-	var body bytes.Buffer
-	r.Body = io.NopCloser(io.TeeReader(r.Body, &body))
-	if err := readJSON(w, r, &c); err != nil {
-		return err
-	} else if c.Empty() {
-		return badRequest("the body: needs one of note, add_mark, move_mark, remove_mark, add_fault, dismiss_fault, trim and correct_event")
-	}
-	// A time that is left out would be taken for 0.
-	var times map[string]*struct{ T, To *float64 }
-	_ = json.Unmarshal(body.Bytes(), &times) // readJSON has checked it
-	for kind, has := range times {
-		if has != nil && has.T == nil && c.Trim == nil {
-			return badRequest("%s.t: is missing", kind)
-		} else if has != nil && has.To == nil && c.MoveMark != nil {
-			return badRequest("%s.to: is missing", kind)
-		}
-	}
-	return s.enter(w, r, journal.Edit{Correction: c})
-}
-
-func (s *Server) undoOrRedo(edit func(n int) journal.Edit) Handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		n, err := strconv.Atoi(r.PathValue("n"))
-		if err != nil || n < 1 {
-			return badRequest("%.40q is not the number of an edit", r.PathValue("n"))
-		}
-		entries, err := s.Archive.Journal(r.PathValue("id"))
-		if slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.N == n && (e.Rules != nil || len(e.Tolerances) > 0) }) {
-			err = s.require(r.Context(), access.Administer) // that would be a rebuild
-		}
-		if err != nil {
-			return err
-		}
-		return s.enter(w, r, edit(n))
-	}
+	return entryOf(entry, s.Catalog.Zone()), nil
 }

@@ -1,151 +1,128 @@
 package api
 
 import (
-	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
+	"context"
 	"reflect"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/tacho-telemetry/tacho/internal/access"
-	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/hint"
-	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/internal/params"
 )
 
-// Prefix begins the path of every operation.
-const Prefix = "/api/v1"
+// description is the OpenAPI document as an answer.
+type description struct{ *huma.OpenAPI }
 
-// route is one operation of the API. The same entry serves it, checks its
-// parameters and describes it, so the document cannot drift from the code.
-type route struct {
-	id, method, path, summary string
-	params                    []catalog.Param
-	// body and result are a value of the JSON type, a *huma.Schema, a media type
-	// for what is not JSON, or nil.
-	body, result any
-	right        access.Right
-	limits       Limits
-	handler      Handler
+// Schema keeps the document from describing the whole of OpenAPI.
+func (description) Schema(huma.Registry) *huma.Schema { return &huma.Schema{Type: huma.TypeObject} }
+
+func (s *Server) getDescription(context.Context, struct{}) (description, error) {
+	return s.description, nil
 }
 
-type mediaTypes []string
-
-func (s *Server) addOperations() {
-	doc := &huma.OpenAPI{
-		OpenAPI:    "3.1.0",
-		Info:       &huma.Info{Title: "Tacho", Version: "1", Description: "Sessions, results and exports of a driver-training simulator."},
-		Servers:    []*huma.Server{{URL: Prefix}},
-		Components: &huma.Components{Schemas: huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer), SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}},
-		Security:   []map[string][]string{{"token": {}}, {}},
+// describeOperations returns the OpenAPI document of all that is declared.
+func describeOperations() description {
+	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	document := &huma.OpenAPI{
+		OpenAPI: "3.1.0",
+		Info: &huma.Info{
+			Title:       "Tacho",
+			Version:     "1",
+			Description: "Sessions, results and exports of a driver-training simulator.",
+		},
+		Servers: []*huma.Server{{URL: Prefix}},
+		Components: &huma.Components{
+			Schemas:         schemas,
+			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+		},
+		// The empty choice is for a server that has no tokens.
+		Security: []map[string][]string{{"token": {}}, {}},
 	}
-	routes := append(s.operations(), route{
-		id: "openapi", right: access.View, method: "GET", path: "/openapi.json", summary: "This document", result: &huma.Schema{Type: "object"},
-		handler: func(w http.ResponseWriter, _ *http.Request) error { return writeJSON(w, doc) },
-	})
-	for _, rt := range routes {
-		doc.AddOperation(rt.operation(doc.Components.Schemas))
-		s.Handle(Route{Pattern: rt.method + " " + Prefix + rt.path, Right: rt.right, Limits: rt.limits, Handler: func(w http.ResponseWriter, r *http.Request) error {
-			if err := s.CheckRequest(r, rt.params); err != nil {
-				return err
-			}
-			return rt.handler(w, r)
-		}})
+	for _, op := range operations {
+		document.AddOperation(op.describe(schemas))
+	}
+	return description{document}
+}
+
+func (op *Operation[In, Out]) describe(schemas huma.Registry) *huma.Operation {
+	method, path := op.methodAndPath()
+	return &huma.Operation{
+		OperationID: op.id,
+		Method:      method,
+		Path:        path,
+		Summary:     op.summary,
+		Parameters:  describeParameters(schemas, reflect.TypeFor[In]()),
+		RequestBody: describeBody(schemas, reflect.TypeFor[In]()),
+		Responses:   describeAnswers(schemas, reflect.TypeFor[Out](), op.mediaTypes),
 	}
 }
 
-// CheckRequest refuses an unknown parameter, since a mistyped filter that was
-// ignored would give a wrong answer that looks right.
-func (s *Server) CheckRequest(r *http.Request, params []catalog.Param) error {
-	query, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return badRequest("the query: %v", err)
+func describeParameters(schemas huma.Registry, in reflect.Type) []*huma.Param {
+	var described []*huma.Param
+	for _, p := range params.Of(in) {
+		if p.In == params.Header {
+			continue // The only one is Accept, which OpenAPI tells by the media types of the answer.
+		}
+		schema := huma.SchemaFromField(schemas, p.Field, "")
+		param := &huma.Param{
+			Name:        p.Name,
+			In:          string(p.In),
+			Required:    p.In == params.Path,
+			Description: schema.Description,
+			Schema:      schema,
+		}
+		schema.Description = ""
+		schema.Nullable = false // A parameter may be absent, but a URL has no null.
+		schema.Format = ""      // That would only say how many bits Go gives a number.
+		if p.Integer {
+			schema.Type = huma.TypeInteger
+		}
+		described = append(described, param)
 	}
-	var known []string
-	for _, p := range params {
-		known = append(known, p.Name)
+	return described
+}
+
+func describeBody(schemas huma.Registry, in reflect.Type) *huma.RequestBody {
+	asJSON, asBytes := bodyFields(in)
+	if asJSON == nil && asBytes == nil {
+		return nil
 	}
-	for name := range query {
-		if !slices.Contains(known, name) {
-			return badRequest("%.40s: there is no such parameter%s", name, hint.Nearest(name, known))
+	content := map[string]*huma.MediaType{}
+	if asJSON != nil {
+		content[jsonType] = describeJSON(schemas, asJSON.Type)
+	}
+	if asBytes != nil {
+		for mediaType := range strings.SplitSeq(asBytes.Tag.Get("body"), ",") {
+			content[mediaType] = &huma.MediaType{}
 		}
 	}
-	if id := r.PathValue("id"); id != "" && query.Get("purge") != "true" {
-		err := s.Archive.Exists(id)
-		if errors.Is(err, session.ErrNotFound) && !UserOf(r.Context()).Role.May(access.View) {
-			return fmt.Errorf("%w %.80q", session.ErrNotFound, id) // with no other ids offered
-		}
-		return err
-	}
-	return nil
+	return &huma.RequestBody{Required: true, Content: content}
 }
 
-var pathParam = regexp.MustCompile(`\{(\w+)\}`)
+// describeAnswers follows what Server.answer does with each type.
+func describeAnswers(schemas huma.Registry, out reflect.Type, mediaTypes []string) map[string]*huma.Response {
+	problem := map[string]*huma.MediaType{problemType: describeJSON(schemas, reflect.TypeFor[Problem]())}
+	answers := map[string]*huma.Response{"default": {Description: "An RFC 9457 problem", Content: problem}}
 
-func (rt route) operation(schemas huma.Registry) *huma.Operation {
-	content := func(v any, jsonType string) map[string]*huma.MediaType {
-		out := map[string]*huma.MediaType{}
-		switch v := v.(type) {
-		case nil:
-			return nil
-		case mediaTypes:
-			for _, name := range v {
-				out[name] = &huma.MediaType{}
-			}
-		case *huma.Schema:
-			out[jsonType] = &huma.MediaType{Schema: v}
-		default:
-			out[jsonType] = &huma.MediaType{Schema: schemas.Schema(reflect.TypeOf(v), true, "")}
-		}
-		return out
+	neverHasContent := out == reflect.TypeFor[NoContent]()
+	if neverHasContent || out.Kind() == reflect.Pointer {
+		answers["204"] = &huma.Response{Description: "Done"}
 	}
-	op := &huma.Operation{OperationID: rt.id, Method: rt.method, Path: rt.path, Summary: rt.summary, Responses: map[string]*huma.Response{
-		map[bool]string{true: "204", false: "200"}[rt.result == nil]: {Description: "Done", Content: content(rt.result, "application/json")},
-		"default": {Description: "An RFC 9457 problem", Content: content(huma.ErrorModel{}, "application/problem+json")},
-	}}
-	if rt.method == http.MethodDelete {
-		op.Responses["204"] = &huma.Response{Description: "Done"}
+	if neverHasContent {
+		return answers
 	}
-	if rt.body != nil {
-		op.RequestBody = &huma.RequestBody{Required: true, Content: content(rt.body, "application/json")}
+	content := map[string]*huma.MediaType{}
+	for _, mediaType := range mediaTypes {
+		content[mediaType] = &huma.MediaType{}
 	}
-	for _, match := range pathParam.FindAllStringSubmatch(rt.path, -1) {
-		op.Parameters = append(op.Parameters, &huma.Param{Name: match[1], In: "path", Required: true, Schema: schemaOf("string")})
+	if out != reflect.TypeFor[Download]() && out != reflect.TypeFor[StoredFile]() {
+		content[jsonType] = describeJSON(schemas, out)
 	}
-	for _, p := range rt.params {
-		op.Parameters = append(op.Parameters, &huma.Param{Name: p.Name, In: "query", Description: p.Doc, Schema: schemaOf(p.Type)})
-		if strings.Contains(p.Doc, "csv") && p.Name == "format" {
-			op.Responses["200"].Content["text/csv"] = &huma.MediaType{}
-		}
-	}
-	return op
+	answers["200"] = &huma.Response{Description: "Done", Content: content}
+	return answers
 }
 
-func schemaOf(typ string) *huma.Schema {
-	switch typ {
-	case "array":
-		return &huma.Schema{Type: typ, Items: schemaOf("string")}
-	case "time":
-		return &huma.Schema{Type: "string", Format: "date-time"}
-	}
-	return &huma.Schema{Type: typ}
-}
-
-// itemsSchema describes {"items": [...]} with rows of these columns.
-func itemsSchema(columns []catalog.Column, paged bool) *huma.Schema {
-	row := &huma.Schema{Type: "object", Properties: map[string]*huma.Schema{}}
-	for _, c := range columns {
-		row.Properties[c.Name] = schemaOf(c.Type)
-		row.Properties[c.Name].Nullable = c.Type == "number" || c.Type == "integer"
-	}
-	list := &huma.Schema{Type: "object", Required: []string{"items"}, Properties: map[string]*huma.Schema{"items": {Type: "array", Items: row}}}
-	if paged {
-		list.Properties["next_cursor"] = &huma.Schema{Type: "string", Nullable: true, Description: "Null on the last page"}
-	}
-	return list
+func describeJSON(schemas huma.Registry, t reflect.Type) *huma.MediaType {
+	const allowReference = true
+	return &huma.MediaType{Schema: schemas.Schema(t, allowReference, "")}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
+	"github.com/tacho-telemetry/tacho/internal/params"
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
@@ -87,6 +88,7 @@ var statuses = []struct {
 	{archive.ErrReplaces, http.StatusForbidden},
 	{session.ErrPurged, http.StatusGone},
 	{archive.ErrInvalid, http.StatusBadRequest},
+	{params.ErrInvalid, http.StatusBadRequest},
 	{catalog.ErrQuery, http.StatusBadRequest},
 	{export.ErrRequest, http.StatusBadRequest},
 	{archive.ErrInputsLost, http.StatusConflict},

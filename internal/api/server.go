@@ -1,5 +1,10 @@
-// Package api is the HTTP API. Its Server also carries the routes of the pages,
-// so that every request passes the same guard, rights and limits.
+// Package api is the HTTP API: its operations, the server that answers them and
+// the client that calls them. operations.go declares each one, and is where to
+// add another. The requests and the answers are types of this package, so that
+// what is stored can change apart from what is served.
+//
+// The Server also carries the routes of the pages, so that every request passes
+// the same guard, rights and limits.
 package api
 
 import (
@@ -49,6 +54,7 @@ type Server struct {
 	routes      map[string]Route // by pattern
 	problemPage ProblemPage      // nil when there are no pages
 	requests    *prometheus.CounterVec
+	description description // the OpenAPI document
 }
 
 // Route declares an address, who may use it, and how far.
@@ -82,11 +88,19 @@ func New(c Config) *Server {
 	)
 	c.Metrics.MustRegister(requests)
 
-	s := &Server{Config: c, mux: http.NewServeMux(), routes: map[string]Route{}, requests: requests}
+	s := &Server{
+		Config:      c,
+		mux:         http.NewServeMux(),
+		routes:      map[string]Route{},
+		requests:    requests,
+		description: describeOperations(),
+	}
 	s.Handle(Route{Pattern: "GET /healthz", Right: access.Public, Handler: serveHealth})
 	s.Handle(Route{Pattern: "GET /readyz", Right: access.Public, Handler: s.serveReadiness})
 	s.Handle(Route{Pattern: "GET /metrics", Right: access.View, Handler: metricsHandler(c.Metrics)})
-	s.addOperations()
+	for _, op := range operations {
+		s.Handle(op.routeOn(s))
+	}
 	return s
 }
 

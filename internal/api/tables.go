@@ -2,178 +2,221 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"mime"
-	"net/http"
-	"net/url"
+	"io"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
 )
 
-// WarningHeader carries an export's warnings, URL-encoded.
-const WarningHeader = "Tacho-Warning"
+const csvType = "text/csv; charset=utf-8"
 
-func wantsCSV(r *http.Request) (bool, error) {
-	switch format := r.URL.Query().Get("format"); format {
-	case "csv", "json":
-		return format == "csv", nil
+// TableFormat chooses between JSON and CSV.
+type TableFormat struct {
+	Format string `query:"format" doc:"json (the default) or csv"`
+	// Accept counts only if there is no Format.
+	Accept string `header:"Accept"`
+}
+
+func (f TableFormat) wantsCSV() (bool, error) {
+	switch f.Format {
+	case "csv":
+		return true, nil
+	case "json":
+		return false, nil
 	case "":
-		return strings.HasPrefix(r.Header.Get("Accept"), "text/csv"), nil
-	default:
-		return false, badRequest("format: %.40q is not json or csv", format)
+		return strings.HasPrefix(f.Accept, "text/csv"), nil
 	}
+	return false, badRequest("format: %.40q is not json or csv", f.Format)
 }
 
-func download(w http.ResponseWriter, mediaType, name string) {
-	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+// ListRequest asks for a page of sessions.
+type ListRequest struct {
+	catalog.Query
+	TableFormat
 }
 
-// abort breaks the connection, so that a client cannot take the part of a
-// table that it has for the whole.
-func (s *Server) abort(r *http.Request, err error) {
-	s.logFailure(r.Context(), err)
-	panic(http.ErrAbortHandler)
+// SessionList is a page of sessions. Its rows are maps, since each measure of a report is a column.
+type SessionList struct {
+	Items []catalog.Row `json:"items"`
+	// NextCursor is nil on the last page.
+	NextCursor *string `json:"next_cursor"`
+
+	csv *Download
 }
 
-func writeCSV(w http.ResponseWriter, columns []catalog.Column, rows []catalog.Row, header bool) error {
-	out, record := csv.NewWriter(w), make([]string, len(columns))
-	for i, c := range columns {
-		record[i] = c.Name
+func (l SessionList) asCSV() *Download { return l.csv }
+
+// Schema describes the rows by the catalog's columns.
+func (SessionList) Schema(huma.Registry) *huma.Schema {
+	schema := itemsSchema(catalog.SessionColumns)
+	schema.Properties["next_cursor"] = &huma.Schema{
+		Type:        huma.TypeString,
+		Nullable:    true,
+		Description: "Null on the last page",
 	}
-	if header {
-		_ = out.Write(record) // Error reports it
+	return schema
+}
+
+func (s *Server) listSessions(ctx context.Context, in ListRequest) (SessionList, error) {
+	asCSV, err := in.wantsCSV()
+	if err != nil {
+		return SessionList{}, err
 	}
-	for _, row := range rows {
-		for i, c := range columns {
-			record[i] = csvCell(row[c.Name])
+	query := in.Query
+	everyPage := asCSV && query.Limit == 0
+	if everyPage {
+		query.Limit = catalog.MaxLimit
+	}
+	page, err := s.Catalog.List(ctx, query)
+	if err != nil {
+		return SessionList{}, err
+	}
+	if !asCSV {
+		return SessionList{Items: page.Items, NextCursor: page.NextCursor}, nil
+	}
+	write := func(w io.Writer) error {
+		out := newCSVTable(w, catalog.SessionColumns)
+		for {
+			if err := out.write(page.Items); err != nil {
+				return err
+			}
+			if !everyPage || page.NextCursor == nil {
+				return nil
+			}
+			query.Cursor = *page.NextCursor
+			page, err = s.Catalog.List(ctx, query)
+			if err != nil {
+				return err
+			}
 		}
-		_ = out.Write(record)
 	}
-	out.Flush()
-	return out.Error()
+	return SessionList{csv: &Download{mediaType: csvType, fileName: "results.csv", write: write}}, nil
 }
 
-func csvCell(v any) string {
-	switch v := v.(type) {
+// AggregateRequest asks for some sessions summed up.
+type AggregateRequest struct {
+	By catalog.Grouping `query:"by" doc:"driver, scenario, day, fault or all (the default)"`
+	catalog.Filter
+	TableFormat
+}
+
+// Aggregates has a row for each group of sessions.
+type Aggregates struct {
+	Items []catalog.Row `json:"items"`
+
+	csv *Download
+}
+
+func (a Aggregates) asCSV() *Download { return a.csv }
+
+// Schema describes the rows by the columns of every grouping.
+func (Aggregates) Schema(huma.Registry) *huma.Schema {
+	var columns []catalog.Column
+	for _, by := range catalog.Groupings {
+		columns = append(columns, by.Columns()...)
+	}
+	return itemsSchema(columns)
+}
+
+func (s *Server) aggregate(ctx context.Context, in AggregateRequest) (Aggregates, error) {
+	asCSV, err := in.wantsCSV()
+	if err != nil {
+		return Aggregates{}, err
+	}
+	by := cmp.Or(in.By, catalog.All)
+	sums, err := s.Catalog.Aggregate(ctx, by, in.Filter)
+	if err != nil {
+		return Aggregates{}, err
+	}
+	if !asCSV {
+		return Aggregates{Items: sums.Items}, nil
+	}
+	return Aggregates{csv: &Download{
+		mediaType: csvType,
+		fileName:  fmt.Sprintf("results-by-%s.csv", by),
+		write:     func(w io.Writer) error { return newCSVTable(w, sums.Columns).write(sums.Items) },
+	}}, nil
+}
+
+// itemsSchema describes {"items": [...]} with rows of some columns.
+func itemsSchema(columns []catalog.Column) *huma.Schema {
+	row := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{}}
+	for _, column := range columns {
+		row.Properties[column.Name] = columnSchema(column.Type)
+	}
+	return &huma.Schema{
+		Type:       huma.TypeObject,
+		Required:   []string{"items"},
+		Properties: map[string]*huma.Schema{"items": {Type: huma.TypeArray, Items: row}},
+	}
+}
+
+func columnSchema(t catalog.ColumnType) *huma.Schema {
+	switch t {
+	case catalog.Integer:
+		return &huma.Schema{Type: huma.TypeInteger, Nullable: true}
+	case catalog.Number:
+		return &huma.Schema{Type: huma.TypeNumber, Nullable: true}
+	case catalog.Boolean:
+		return &huma.Schema{Type: huma.TypeBoolean}
+	case catalog.Time:
+		return &huma.Schema{Type: huma.TypeString, Format: "date-time"}
+	case catalog.TextList:
+		return &huma.Schema{Type: huma.TypeArray, Items: columnSchema(catalog.Text)}
+	}
+	return &huma.Schema{Type: huma.TypeString}
+}
+
+// csvTable writes rows under one header. Its writer keeps the first error, and write returns that.
+type csvTable struct {
+	out     *csv.Writer
+	columns []catalog.Column
+}
+
+func newCSVTable(w io.Writer, columns []catalog.Column) csvTable {
+	header := make([]string, len(columns))
+	for i, column := range columns {
+		header[i] = column.Name
+	}
+	out := csv.NewWriter(w)
+	_ = out.Write(header)
+	return csvTable{out: out, columns: columns}
+}
+
+func (t csvTable) write(rows []catalog.Row) error {
+	record := make([]string, len(t.columns))
+	for _, row := range rows {
+		for i, column := range t.columns {
+			record[i] = csvCell(row[column.Name])
+		}
+		_ = t.out.Write(record)
+	}
+	t.out.Flush()
+	return t.out.Error()
+}
+
+func csvCell(value any) string {
+	switch value := value.(type) {
 	case nil:
 		return ""
 	case string:
-		return export.CellText(v)
+		return export.CellText(value)
 	case float64:
-		return strconv.FormatFloat(v, 'f', -1, 64)
+		return strconv.FormatFloat(value, 'f', -1, 64)
 	case time.Time:
-		return v.Format(export.TimeLayout)
+		return value.Format(export.TimeLayout)
 	case []string:
-		list, _ := json.Marshal(v) // text cannot fail
+		list, _ := json.Marshal(value) // Text cannot fail to encode.
 		return string(list)
 	}
-	return fmt.Sprint(v)
-}
-
-func (s *Server) listSessions(w http.ResponseWriter, r *http.Request) error {
-	asCSV, err := wantsCSV(r)
-	if err != nil {
-		return err
-	}
-	query := r.URL.Query()
-	all := asCSV && query.Get("limit") == ""
-	if all {
-		query.Set("limit", strconv.Itoa(catalog.MaxLimit))
-	}
-	page, err := s.Catalog.List(r.Context(), query)
-	if err != nil {
-		return err
-	} else if !asCSV {
-		return writeJSON(w, page)
-	}
-	download(w, "text/csv; charset=utf-8", "results.csv")
-	for err = writeCSV(w, catalog.SessionColumns, page.Items, true); err == nil && all && page.NextCursor != nil; {
-		query.Set("cursor", *page.NextCursor)
-		if page, err = s.Catalog.List(r.Context(), query); err == nil {
-			err = writeCSV(w, catalog.SessionColumns, page.Items, false)
-		}
-	}
-	if err != nil {
-		s.abort(r, err)
-	}
-	return nil
-}
-
-func (s *Server) sum(r *http.Request, by string, query url.Values) (catalog.Table, error) {
-	filter, err := s.Catalog.ParseFilter(query)
-	if err != nil {
-		return catalog.Table{}, err
-	}
-	return s.Catalog.Aggregate(r.Context(), by, filter)
-}
-
-func (s *Server) aggregate(w http.ResponseWriter, r *http.Request) error {
-	asCSV, err := wantsCSV(r)
-	if err != nil {
-		return err
-	}
-	by := cmp.Or(r.URL.Query().Get("by"), "all")
-	table, err := s.sum(r, by, r.URL.Query())
-	if err != nil {
-		return err
-	} else if !asCSV {
-		return writeJSON(w, table)
-	}
-	download(w, "text/csv; charset=utf-8", "results-by-"+by+".csv")
-	_ = writeCSV(w, table.Columns, table.Items, true) // fails only if the client has gone
-	return nil
-}
-
-func (s *Server) job(r *http.Request) (*export.Job, error) {
-	index := func() (*catalog.Catalog, error) { return s.Catalog, nil }
-	return export.Choose(r.Context(), s.Archive, index, r.PathValue("table"), r.URL.Query())
-}
-
-func (s *Server) planExport(w http.ResponseWriter, r *http.Request) error {
-	job, err := s.job(r)
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, job.Plan)
-}
-
-// lazyWriter notes whether the response has begun.
-type lazyWriter struct {
-	http.ResponseWriter
-	begun bool
-}
-
-func (w *lazyWriter) Write(p []byte) (int, error) {
-	w.begun = true
-	return w.ResponseWriter.Write(p)
-}
-
-func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
-	job, err := s.job(r)
-	if err != nil {
-		return err
-	}
-	for _, warning := range job.Warnings[:min(len(job.Warnings), 50)] {
-		w.Header().Add(WarningHeader, url.QueryEscape(warning))
-	}
-	name := job.Request().Table
-	if len(job.Sessions) == 1 {
-		name = job.Sessions[0].ID + "-" + name
-	}
-	mediaType, extension := job.Request().MediaType()
-	download(w, mediaType, name+extension)
-	out := &lazyWriter{ResponseWriter: w}
-	if err = job.Write(r.Context(), out, func() {}); err != nil && out.begun {
-		s.abort(r, err)
-	} else if err != nil {
-		w.Header().Del("Content-Disposition")
-	}
-	return err
+	return fmt.Sprint(value)
 }

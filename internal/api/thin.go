@@ -5,54 +5,80 @@ import (
 	"github.com/tacho-telemetry/tacho/curves"
 )
 
-// fewestThinned is the two ends, and one minimum and maximum.
-const fewestThinned = 4
-
 // Thin returns a curve between two times in at most limit points. It keeps the
 // lowest and highest point of each stretch of time, so no spike is hidden, and
 // the ends of every run unless there are too many runs for that.
+//
+// The limit is at least 4: the curve's two ends, one minimum and one maximum.
 func Thin(c curves.Curve, from, to tacho.Micros, limit int) curves.Curve {
-	all := c.Runs
-	c.Runs = nil
-	for _, run := range all {
-		if run = run.Slice(from, to); len(run) > 0 {
-			c.Runs = append(c.Runs, run)
-		}
-	}
+	c.Runs = sliceRuns(c.Runs, from, to)
 	if c.Len() <= limit {
 		return c
 	}
-	ends, lastRun := 2*len(c.Runs), c.Runs[len(c.Runs)-1]
-	if ends > limit/2 {
-		ends = 2
-	}
-	from, to = c.Runs[0][0].T, lastRun[len(lastRun)-1].T
-	type extremes struct{ low, high *curves.Point }
-	stretches := make([]extremes, (limit-ends)/2)
-	width := (to-from)/tacho.Micros(len(stretches)) + 1
+	keep := pointsToKeep(c.Runs, limit)
+	var thinned []curves.Run
 	for _, run := range c.Runs {
-		for i := range run {
-			p, s := &run[i], &stretches[(run[i].T-from)/width]
-			if s.low == nil || p.V < s.low.V {
-				s.low = p
-			}
-			if s.high == nil || p.V > s.high.V {
-				s.high = p
-			}
-		}
-	}
-	all, c.Runs = c.Runs, nil
-	for _, run := range all {
 		var kept curves.Run
-		for i, p := range run {
-			s := stretches[(p.T-from)/width]
-			if s.low == &run[i] || s.high == &run[i] || p.T == from || p.T == to || ends > 2 && (i == 0 || i == len(run)-1) {
-				kept = append(kept, p)
+		for i := range run {
+			if keep[&run[i]] {
+				kept = append(kept, run[i])
 			}
 		}
-		if kept != nil {
-			c.Runs = append(c.Runs, kept)
+		if len(kept) > 0 {
+			thinned = append(thinned, kept)
 		}
 	}
+	c.Runs = thinned
 	return c
+}
+
+// sliceRuns returns the parts of runs between two times. None is empty.
+func sliceRuns(runs []curves.Run, from, to tacho.Micros) []curves.Run {
+	var sliced []curves.Run
+	for _, run := range runs {
+		if part := run.Slice(from, to); len(part) > 0 {
+			sliced = append(sliced, part)
+		}
+	}
+	return sliced
+}
+
+// pointsToKeep chooses at most limit of the points of some runs.
+func pointsToKeep(runs []curves.Run, limit int) map[*curves.Point]bool {
+	lastRun := runs[len(runs)-1]
+	first := &runs[0][0]
+	last := &lastRun[len(lastRun)-1]
+	keep := map[*curves.Point]bool{first: true, last: true}
+
+	// The ends of the runs may take up to half of the points.
+	ends := 2
+	if 2*len(runs) <= limit/2 {
+		ends = 2 * len(runs)
+		for _, run := range runs {
+			keep[&run[0]] = true
+			keep[&run[len(run)-1]] = true
+		}
+	}
+
+	// The rest go to stretches of equal length, two to each.
+	type extremes struct{ lowest, highest *curves.Point }
+	stretches := make([]extremes, (limit-ends)/2)
+	length := (last.T-first.T)/tacho.Micros(len(stretches)) + 1
+	for _, run := range runs {
+		for i := range run {
+			point := &run[i]
+			stretch := &stretches[(point.T-first.T)/length]
+			if stretch.lowest == nil || point.V < stretch.lowest.V {
+				stretch.lowest = point
+			}
+			if stretch.highest == nil || point.V > stretch.highest.V {
+				stretch.highest = point
+			}
+		}
+	}
+	for _, stretch := range stretches {
+		keep[stretch.lowest] = true
+		keep[stretch.highest] = true
+	}
+	return keep
 }

@@ -3,99 +3,175 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 )
 
-// Groupings are what sessions can be aggregated by. "all" gives one row.
-var Groupings = []string{"all", "driver", "scenario", "day", "fault"}
+// Grouping is what sessions are summed up by.
+type Grouping string
+
+// The groupings. All gives one row.
+const (
+	All        Grouping = "all"
+	ByDriver   Grouping = "driver"
+	ByScenario Grouping = "scenario"
+	ByDay      Grouping = "day"
+	ByFault    Grouping = "fault"
+)
+
+// Groupings lists every Grouping.
+var Groupings = []Grouping{All, ByDriver, ByScenario, ByDay, ByFault}
 
 // Table is an aggregate.
 type Table struct {
-	Columns []Column `json:"-"`
-	Items   []Row    `json:"items"`
+	Columns []Column
+	Items   []Row
 }
 
-// TotalColumns follow the key in every aggregate but that by fault. A pass
-// rate is over the sessions with a verdict.
-var TotalColumns = []Column{
-	{"sessions", "integer"}, {"passed", "integer"}, {"failed", "integer"}, {"pass_rate", "number"}, {"mean_score", "number"},
-	{"mean_reaction_time_s", "number"}, {"distance_m", "number"}, {"faults", "integer"}, {"mixed_rules", "boolean"},
+// totals are the columns that follow the key in every aggregate but that by
+// fault, each with its SQL.
+var totals = []struct {
+	Column
+	sql string
+}{
+	{Column{"sessions", Integer}, "count(*)"},
+	{Column{"passed", Integer}, "count(*) FILTER (WHERE verdict = 'passed')"},
+	{Column{"failed", Integer}, "count(*) FILTER (WHERE verdict = 'failed')"},
+	{Column{"pass_rate", Number}, "NULL"}, // sumTotals works it out, over the sessions with a verdict.
+	{Column{"mean_score", Number}, "round(avg(score), 6)"},
+	{Column{"mean_reaction_time_s", Number}, "round(avg(reaction_time_s), 6)"},
+	{Column{"distance_m", Number}, "round(sum(distance_m), 3)"},
+	{Column{"faults", Integer}, "sum(faults)"},
+	{Column{"mixed_rules", Boolean}, "coalesce(min(nullif(rules_id, '')) != max(rules_id), 0)"},
 }
 
-const totals = `count(*), count(*) FILTER (WHERE verdict = 'passed'), count(*) FILTER (WHERE verdict = 'failed'), NULL,
-	round(avg(score), 6), round(avg(reaction_time_s), 6), round(sum(distance_m), 3), sum(faults),
-	coalesce(min(nullif(rules_id, '')) != max(rules_id), 0)`
+// faultColumns are those of the aggregate by fault.
+var faultColumns = []Column{
+	{"fault", Text},       // the kind
+	{"faults", Integer},   // how many there were
+	{"sessions", Integer}, // how many sessions had any
+	{"checked", Integer},  // how many sessions were checked for the kind
+	{"share", Number},     // sessions, as a share of checked
+}
 
-// FaultColumns are those of the aggregate by fault: how many there were, in
-// how many sessions, and that as a share of the sessions checked for the kind.
-var FaultColumns = []Column{{"fault", "string"}, {"faults", "integer"}, {"sessions", "integer"}, {"checked", "integer"}, {"share", "number"}}
+// Columns returns the columns of an aggregate by the grouping.
+func (g Grouping) Columns() []Column {
+	if g == ByFault {
+		return faultColumns
+	}
+	var columns []Column
+	if g != All {
+		columns = append(columns, Column{string(g), Text})
+	}
+	for _, total := range totals {
+		columns = append(columns, total.Column)
+	}
+	return columns
+}
 
 // Aggregate sums up the sessions that a filter chooses.
-func (c *Catalog) Aggregate(ctx context.Context, by string, f Filter) (t Table, err error) {
-	if !slices.Contains(Groupings, by) {
-		return t, badParam("by", "%.40q is not driver, scenario, day, fault or all", by)
-	} else if by == "fault" {
-		return c.faults(ctx, f)
+func (c *Catalog) Aggregate(ctx context.Context, by Grouping, f Filter) (Table, error) {
+	chosen, err := f.selection(c.zone)
+	if err != nil {
+		return Table{}, err
 	}
-	t.Columns = TotalColumns
-	columns, index, rest := totals, f.sumIndex("scenario"), ""
-	if by != "all" {
-		t.Columns = append([]Column{{by, "string"}}, TotalColumns...)
-		columns, index, rest = by+", "+totals, f.sumIndex(by), "GROUP BY 1 ORDER BY 1"
+	switch by {
+	case All, ByDriver, ByScenario, ByDay:
+		return c.sumTotals(ctx, by, chosen)
+	case ByFault:
+		return c.sumFaults(ctx, chosen)
 	}
-	err = c.query(ctx, func(db *sql.DB) error {
-		t.Items = []Row{}
-		return f.scan(ctx, db, columns, index, rest, func(cells []any) {
-			row := rowOf(t.Columns, cells)
-			if passed, failed := row.Int("passed"), row.Int("failed"); passed+failed > 0 {
-				row["pass_rate"] = float64(passed) / float64(passed+failed)
-			}
-			t.Items = append(t.Items, row)
-		})
-	})
-	return t, err
+	return Table{}, badParam("by", "%.40q is not driver, scenario, day, fault or all", by)
 }
 
-// Int returns a whole number, or 0 for null.
-func (r Row) Int(name string) int64 {
-	n, _ := r[name].(int64)
-	return n
-}
-
-// faults lists the kinds that were checked, those in the most sessions first.
-func (c *Catalog) faults(ctx context.Context, f Filter) (Table, error) {
-	var faults, sessions, checked map[string]int64
-	err := c.query(ctx, func(db *sql.DB) error {
-		faults, sessions, checked = map[string]int64{}, map[string]int64{}, map[string]int64{}
-		groups := func(column string, visit func(set []byte, n int64)) error {
-			return f.scan(ctx, db, column+", count(*)", f.sumIndex(column), "GROUP BY 1", func(cells []any) {
-				set, _ := cells[0].(string)
-				n, _ := cells[1].(int64)
-				visit([]byte(set), n)
-			})
+func (c *Catalog) sumTotals(ctx context.Context, by Grouping, chosen selection) (Table, error) {
+	var expressions []string
+	for _, total := range totals {
+		expressions = append(expressions, total.sql)
+	}
+	// With no groups, any index that carries the totals will do.
+	p := projection{columns: strings.Join(expressions, ", "), index: chosen.sumIndex("scenario")}
+	if by != All {
+		key := string(by)
+		p = projection{columns: key + ", " + p.columns, index: chosen.sumIndex(key), suffix: "GROUP BY 1 ORDER BY 1"}
+	}
+	rows, err := c.selectRows(ctx, chosen, p)
+	if err != nil {
+		return Table{}, err
+	}
+	table := Table{Columns: by.Columns(), Items: []Row{}}
+	for _, cells := range rows {
+		row := rowOf(table.Columns, cells)
+		if judged := row.Int("passed") + row.Int("failed"); judged > 0 {
+			row["pass_rate"] = float64(row.Int("passed")) / float64(judged)
 		}
-		return cmp.Or(groups("found", func(set []byte, n int64) {
-			var found map[string]int64
-			_ = json.Unmarshal(set, &found) // put wrote it
-			for kind, count := range found {
-				faults[kind], sessions[kind] = faults[kind]+n*count, sessions[kind]+n
-			}
-		}), groups("checked", func(set []byte, n int64) {
-			var kinds []string
-			_ = json.Unmarshal(set, &kinds)
-			for _, kind := range kinds {
-				checked[kind] += n
-			}
-		}))
-	})
-	t := Table{FaultColumns, []Row{}}
-	for _, kind := range slices.SortedFunc(maps.Keys(checked), func(a, b string) int {
-		return cmp.Or(cmp.Compare(sessions[b], sessions[a]), cmp.Compare(a, b))
-	}) {
-		t.Items = append(t.Items, rowOf(FaultColumns, []any{kind, faults[kind], sessions[kind], checked[kind], float64(sessions[kind]) / float64(checked[kind])}))
+		table.Items = append(table.Items, row)
 	}
-	return t, err
+	return table, nil
+}
+
+// sumFaults lists the kinds that were checked, those in the most sessions first.
+func (c *Catalog) sumFaults(ctx context.Context, chosen selection) (Table, error) {
+	foundGroups, err := groupByJSON[map[string]int64](ctx, c, chosen, "found")
+	if err != nil {
+		return Table{}, err
+	}
+	checkedGroups, err := groupByJSON[[]string](ctx, c, chosen, "checked")
+	if err != nil {
+		return Table{}, err
+	}
+
+	// Each of these counts is by kind.
+	faults := map[string]int64{}
+	sessions := map[string]int64{}
+	checked := map[string]int64{}
+	for _, group := range foundGroups {
+		for kind, count := range group.value {
+			faults[kind] += group.sessions * count
+			sessions[kind] += group.sessions
+		}
+	}
+	for _, group := range checkedGroups {
+		for _, kind := range group.value {
+			checked[kind] += group.sessions
+		}
+	}
+
+	kinds := slices.SortedFunc(maps.Keys(checked), func(a, b string) int {
+		return cmp.Or(cmp.Compare(sessions[b], sessions[a]), cmp.Compare(a, b))
+	})
+	table := Table{Columns: faultColumns, Items: []Row{}}
+	for _, kind := range kinds {
+		table.Items = append(table.Items, Row{
+			"fault":    kind,
+			"faults":   faults[kind],
+			"sessions": sessions[kind],
+			"checked":  checked[kind],
+			"share":    float64(sessions[kind]) / float64(checked[kind]),
+		})
+	}
+	return table, nil
+}
+
+// jsonGroup counts the sessions that have one value in a column of JSON.
+type jsonGroup[T any] struct {
+	value    T
+	sessions int64
+}
+
+func groupByJSON[T any](ctx context.Context, c *Catalog, chosen selection, column string) ([]jsonGroup[T], error) {
+	counted := projection{columns: column + ", count(*)", index: chosen.sumIndex(column), suffix: "GROUP BY 1"}
+	rows, err := c.selectRows(ctx, chosen, counted)
+	if err != nil {
+		return nil, err
+	}
+	groups := make([]jsonGroup[T], len(rows))
+	for i, cells := range rows {
+		text, _ := cells[0].(string)
+		_ = json.Unmarshal([]byte(text), &groups[i].value) // cellsOf wrote it.
+		groups[i].sessions, _ = cells[1].(int64)
+	}
+	return groups, nil
 }

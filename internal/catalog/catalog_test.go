@@ -19,6 +19,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/params"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -85,10 +86,23 @@ func values(t testing.TB, query string) url.Values {
 	return v
 }
 
+// list reads a query as a URL has it, and returns its page.
+func list(t testing.TB, c *catalog.Catalog, v url.Values) (catalog.Page, error) {
+	q, err := params.FromQuery[catalog.Query](v)
+	if err != nil {
+		return catalog.Page{}, err
+	}
+	return c.List(t.Context(), q)
+}
+
+func blamesTheQuery(err error) bool {
+	return errors.Is(err, catalog.ErrQuery) || errors.Is(err, params.ErrInvalid)
+}
+
 func listAll(t *testing.T, c *catalog.Catalog, query string) (ids []string) {
 	t.Helper()
 	for v := values(t, query+"&limit=173"); ; {
-		page, err := c.List(t.Context(), v)
+		page, err := list(t, c, v)
 		testkit.Check(t, err)
 		for _, row := range page.Items {
 			ids = append(ids, row["id"].(string))
@@ -100,8 +114,8 @@ func listAll(t *testing.T, c *catalog.Catalog, query string) (ids []string) {
 	}
 }
 
-func aggregate(t testing.TB, c *catalog.Catalog, by, query string) []catalog.Row {
-	f, err := c.ParseFilter(values(t, query))
+func aggregate(t testing.TB, c *catalog.Catalog, by catalog.Grouping, query string) []catalog.Row {
+	f, err := params.FromQuery[catalog.Filter](values(t, query))
 	testkit.Check(t, err)
 	table, err := c.Aggregate(t.Context(), by, f)
 	testkit.Check(t, err)
@@ -174,7 +188,7 @@ func TestABadParameterIsNamed(t *testing.T) {
 	c := sessions{}.open(t, filepath.Join(t.TempDir(), "c.db"), zone)
 	for _, query := range []string{"status=done", "from=5/1/2026", "to=2026-01-01&from=2026-01-02", "sort=scor", "sort=id--", "limit=0", "limit=x", "cursor=x", "cursor=e30", "no_driver=2", "q=a&q=b"} {
 		name, _, _ := strings.Cut(query, "=")
-		if _, err := c.List(t.Context(), values(t, query)); !errors.Is(err, catalog.ErrQuery) || !strings.HasPrefix(err.Error(), name+": ") {
+		if _, err := list(t, c, values(t, query)); !blamesTheQuery(err) || !strings.HasPrefix(err.Error(), name+": ") {
 			t.Errorf("%s: %v", query, err)
 		}
 	}
@@ -183,13 +197,13 @@ func TestABadParameterIsNamed(t *testing.T) {
 func TestAggregates(t *testing.T) {
 	all := simulate(600)
 	c := all.open(t, filepath.Join(t.TempDir(), "c.db"), zone)
-	for by, key := range map[string]func(result) any{
+	for by, key := range map[catalog.Grouping]func(result) any{
 		"all": func(result) any { return nil }, "day": func(r result) any { return day(r) },
 		"driver": func(r result) any { return r.Session.Driver }, "scenario": func(r result) any { return r.Session.Scenario },
 	} {
 		total := 0
 		for _, row := range aggregate(t, c, by, "") {
-			group, rules := all.where(func(r result) bool { return shown(r) && key(r) == row[by] }), map[string]bool{}
+			group, rules := all.where(func(r result) bool { return shown(r) && key(r) == row[string(by)] }), map[string]bool{}
 			var passed, scored, points, faults float64
 			for _, r := range group {
 				if rules[r.Performance.RulesID], faults = true, faults+float64(len(r.Performance.Faults)); r.Performance.Score != nil {
@@ -285,14 +299,14 @@ func BenchmarkQueries(b *testing.B) {
 	} {
 		b.Run("page/"+query, func(b *testing.B) {
 			for b.Loop() {
-				_, err := c.List(b.Context(), values(b, query))
+				_, err := list(b, c, values(b, query))
 				testkit.Check(b, err)
 			}
 		})
 	}
 	for _, by := range catalog.Groupings {
 		for _, query := range []string{"", "scenario=route-3", "tag=night", "from=2025-06-01"} {
-			b.Run("by "+by+"/"+query, func(b *testing.B) {
+			b.Run("by "+string(by)+"/"+query, func(b *testing.B) {
 				for b.Loop() {
 					aggregate(b, c, by, query)
 				}
@@ -309,7 +323,7 @@ func FuzzList(f *testing.F) {
 	c := simulate(20).open(f, filepath.Join(f.TempDir(), "catalog.db"), zone)
 	f.Fuzz(func(t *testing.T, query string) {
 		v, _ := url.ParseQuery(query)
-		if _, err := c.List(t.Context(), v); err != nil && !errors.Is(err, catalog.ErrQuery) {
+		if _, err := list(t, c, v); err != nil && !blamesTheQuery(err) {
 			t.Errorf("an error that is not the query's: %v", err)
 		}
 	})

@@ -7,11 +7,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/hint"
 )
@@ -22,25 +19,136 @@ const (
 	MaxLimit     = 1000
 )
 
-// PageParams lists what List reads beside the FilterParams.
-var PageParams = []Param{
-	{"sort", "string", "A field to sort by, with - before it for descending; the default is -started_at. Nulls come last"},
-	{"limit", "integer", "Items on a page, from 1 to 1000; the default is 50"},
-	{"cursor", "string", "The next_cursor of the page before"},
+// Query asks for one page of a list of sessions.
+type Query struct {
+	Filter
+	Sort   string `query:"sort" doc:"A field to sort by, with - before it for descending; the default is -started_at. Nulls come last"`
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"Items on a page, from 1 to 1000; the default is 50"`
+	Cursor string `query:"cursor" doc:"The next_cursor of the page before"`
 }
 
 // Page is part of a list.
 type Page struct {
-	Items []Row `json:"items"`
+	// Items have the SessionColumns.
+	Items []Row
 	// NextCursor is nil on the last page.
-	NextCursor *string `json:"next_cursor"`
+	NextCursor *string
 }
 
-// cursor is the last item of a page, so that the next is right whatever was
-// added or deleted meanwhile.
+// List returns a page of the sessions that a query chooses.
+func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
+	chosen, err := q.selection(c.zone)
+	if err != nil {
+		return Page{}, err
+	}
+	p, err := q.paging()
+	if err != nil {
+		return Page{}, err
+	}
+	var rows [][]any
+	err = c.query(ctx, func(db *sql.DB) (err error) {
+		rows, err = p.read(ctx, db, chosen)
+		return err
+	})
+	if err != nil {
+		return Page{}, err
+	}
+	page := Page{Items: []Row{}}
+	if len(rows) > p.limit {
+		rows = rows[:p.limit]
+		page.NextCursor = new(p.cursorAt(rows[p.limit-1]))
+	}
+	for _, cells := range rows {
+		page.Items = append(page.Items, rowOf(SessionColumns, cells))
+	}
+	return page, nil
+}
+
+// paging is the order and the place of a page, once they are checked.
+type paging struct {
+	// sort is the order as it was asked for, such as "-score".
+	sort string
+	// column is what to sort by. Equal values go by id.
+	column     string
+	descending bool
+	limit      int
+	// after is nil for the first page.
+	after *cursor
+}
+
+func (q Query) paging() (paging, error) {
+	p := paging{sort: cmp.Or(q.Sort, "-started_at"), limit: cmp.Or(q.Limit, DefaultLimit)}
+	p.column, p.descending = strings.CutPrefix(p.sort, "-")
+	if p.column == "date" {
+		p.column = "started_at"
+	}
+	if !slices.Contains(SortKeys(), p.column) {
+		return p, badParam("sort", "there is no field %.40q%s", p.column, hint.Nearest(p.column, SortKeys()))
+	}
+	if p.limit < 1 || p.limit > MaxLimit {
+		return p, badParam("limit", "%d is not from 1 to %d", p.limit, MaxLimit)
+	}
+	if q.Cursor == "" {
+		return p, nil
+	}
+	after, err := parseCursor(q.Cursor)
+	if err != nil || after.Sort != p.sort {
+		return p, badParam("cursor", "is not the next_cursor of a page with this sort")
+	}
+	p.after = &after
+	return p, nil
+}
+
+// read returns the rows of the page, and one more if there is a next page.
+func (p paging) read(ctx context.Context, db *sql.DB, chosen selection) ([][]any, error) {
+	direction := "ASC"
+	if p.descending {
+		direction = "DESC"
+	}
+	var rows [][]any
+	for _, part := range p.remaining(chosen) {
+		wanted := p.limit + 1 - len(rows)
+		if wanted == 0 {
+			break
+		}
+		found, err := part.rows(ctx, db, projection{
+			columns: strings.Join(columnNames(SessionColumns), ", "),
+			index:   "by_" + p.column,
+			suffix:  fmt.Sprintf("ORDER BY %s %s, id %[2]s LIMIT %d", p.column, direction, wanted),
+		})
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, found...)
+	}
+	return rows, nil
+}
+
+// remaining returns the sessions after the cursor: those that have a value to
+// sort by, and then those that have null. The two are read apart, so that each is
+// a range of one index.
+func (p paging) remaining(chosen selection) []selection {
+	nulls := chosen.where(p.column + " IS NULL")
+	if p.after == nil {
+		return []selection{chosen.where(p.column + " IS NOT NULL"), nulls}
+	}
+	later := ">"
+	if p.descending {
+		later = "<"
+	}
+	if p.after.value() == nil {
+		return []selection{nulls.where("id "+later+" ?", p.after.ID)}
+	}
+	values := chosen.where(fmt.Sprintf("(%s, id) %s (?, ?)", p.column, later), p.after.value(), p.after.ID)
+	return []selection{values, nulls}
+}
+
+// cursor is the last item of a page, so that the next page is right whatever was
+// added or deleted meanwhile. Clients hold it as JSON in base64.
 type cursor struct {
-	Sort   string
-	ID     string
+	Sort string
+	ID   string
+	// One of these holds the value that the item was sorted by, unless that is null.
 	Text   *string  `json:",omitempty"`
 	Int    *int64   `json:",omitempty"`
 	Number *float64 `json:",omitempty"`
@@ -58,141 +166,28 @@ func (c cursor) value() any {
 	return nil
 }
 
-type paging struct {
-	sort, key        string
-	direction, later string
-	limit            int
-	after            *cursor
-}
-
-func parsePaging(v url.Values) (p paging, err error) {
-	p = paging{sort: cmp.Or(v.Get("sort"), "-started_at"), direction: "ASC", later: ">", limit: DefaultLimit}
-	var descending bool
-	if p.key, descending = strings.CutPrefix(p.sort, "-"); descending {
-		p.direction, p.later = "DESC", "<"
-	}
-	if p.key == "date" {
-		p.key = "started_at"
-	}
-	if !slices.Contains(SortKeys(), p.key) {
-		return p, badParam("sort", "there is no field %.40q%s", p.key, hint.Nearest(p.key, SortKeys()))
-	}
-	if text := v.Get("limit"); text != "" {
-		if p.limit, err = strconv.Atoi(text); err != nil || p.limit < 1 || p.limit > MaxLimit {
-			return p, badParam("limit", "%.40q is not a whole number from 1 to %d", text, MaxLimit)
-		}
-	}
-	if text := v.Get("cursor"); text != "" {
-		data, err := base64.RawURLEncoding.DecodeString(text)
-		if err != nil || json.Unmarshal(data, &p.after) != nil || p.after == nil || p.after.Sort != p.sort {
-			return p, badParam("cursor", "is not the next_cursor of a page with this sort")
-		}
-	}
-	return p, nil
-}
-
-// List returns a page of the sessions that the URL parameters choose.
-func (c *Catalog) List(ctx context.Context, v url.Values) (Page, error) {
-	f, err := c.ParseFilter(v)
+func parseCursor(text string) (cursor, error) {
+	data, err := base64.RawURLEncoding.DecodeString(text)
 	if err != nil {
-		return Page{}, err
+		return cursor{}, err
 	}
-	p, err := parsePaging(v)
-	if err != nil {
-		return Page{}, err
-	}
-	// Values and nulls are read apart, so that each is a range of one index.
-	parts := []Filter{f.and(p.key + " IS NOT NULL"), f.and(p.key + " IS NULL")}
-	if p.after != nil && p.after.value() != nil {
-		parts[0] = f.and(fmt.Sprintf("(%s, id) %s (?, ?)", p.key, p.later), p.after.value(), p.after.ID)
-	} else if p.after != nil {
-		parts = []Filter{parts[1].and("id "+p.later+" ?", p.after.ID)}
-	}
-	var found [][]any
-	err = c.query(ctx, func(db *sql.DB) (err error) {
-		found = nil
-		for i := 0; err == nil && i < len(parts) && len(found) <= p.limit; i++ {
-			order := fmt.Sprintf("ORDER BY %s %s, id %[2]s LIMIT %d", p.key, p.direction, p.limit+1-len(found))
-			err = parts[i].scan(ctx, db, strings.Join(names(SessionColumns), ", "), "by_"+p.key, order, func(cells []any) { found = append(found, cells) })
-		}
-		return err
-	})
-	page := Page{Items: []Row{}}
-	for _, cells := range found[:min(len(found), p.limit)] {
-		page.Items = append(page.Items, rowOf(SessionColumns, cells))
-	}
-	if len(found) > p.limit {
-		page.NextCursor = new(p.cursorAt(found[p.limit-1]))
-	}
-	return page, err
+	var c cursor
+	err = json.Unmarshal(data, &c)
+	return c, err
 }
 
+// cursorAt returns the cursor of a page that ends with a row.
 func (p paging) cursorAt(cells []any) string {
+	names := columnNames(SessionColumns)
 	next := cursor{Sort: p.sort}
-	next.ID, _ = cells[0].(string)
-	switch v := cells[slices.Index(names(SessionColumns), p.key)].(type) {
+	next.ID, _ = cells[slices.Index(names, "id")].(string)
+	switch value := cells[slices.Index(names, p.column)].(type) {
 	case string:
-		next.Text = &v
+		next.Text = &value
 	case int64:
-		next.Int = &v
+		next.Int = &value
 	case float64:
-		next.Number = &v
+		next.Number = &value
 	}
 	return base64.RawURLEncoding.EncodeToString([]byte(asJSON(next)))
-}
-
-func rowOf(columns []Column, cells []any) Row {
-	row := make(Row, len(columns))
-	for i, c := range columns {
-		row[c.Name] = cells[i]
-		switch v := cells[i].(type) {
-		case int64:
-			switch c.Type {
-			case "time":
-				row[c.Name] = time.UnixMicro(v).UTC()
-			case "boolean":
-				row[c.Name] = v != 0
-			}
-		case string:
-			if list := []string{}; c.Type == "array" && json.Unmarshal([]byte(v), &list) == nil {
-				row[c.Name] = list
-			}
-		}
-	}
-	return row
-}
-
-// IDs returns every session that a filter chooses, oldest first.
-func (c *Catalog) IDs(ctx context.Context, f Filter) ([]string, error) {
-	return c.texts(ctx, func(db *sql.DB, visit func([]any)) error {
-		return f.scan(ctx, db, "id", "by_started_at", "ORDER BY started_at, id", visit)
-	})
-}
-
-// Copies returns the forks that hold a copy of some of a session's samples.
-func (c *Catalog) Copies(ctx context.Context, id string) ([]string, error) {
-	return c.texts(ctx, func(db *sql.DB, visit func([]any)) error {
-		return scan(ctx, db, "SELECT id FROM sessions INDEXED BY forks WHERE origins IS NOT NULL AND instr(origins, ?) ORDER BY id", []any{labels(id)}, visit)
-	})
-}
-
-// Choices returns the drivers, scenarios or tags that there are, for a menu.
-func (c *Catalog) Choices(ctx context.Context, field string) ([]string, error) {
-	table, ok := map[string]string{"driver": "sessions", "scenario": "sessions", "tag": "tags"}[field]
-	if !ok {
-		return nil, badParam(field, "has no choices")
-	}
-	// It hops from one value to the next in the index, and reads no duplicates.
-	query := fmt.Sprintf(`WITH RECURSIVE hop(v) AS (SELECT '' UNION ALL
-		SELECT (SELECT min(%s) FROM %s WHERE %[1]s > v) FROM hop WHERE v IS NOT NULL)
-		SELECT v FROM hop WHERE v != '' LIMIT 2000`, field, table)
-	return c.texts(ctx, func(db *sql.DB, visit func([]any)) error { return scan(ctx, db, query, nil, visit) })
-}
-
-func (c *Catalog) texts(ctx context.Context, run func(*sql.DB, func([]any)) error) (out []string, err error) {
-	err = c.query(ctx, func(db *sql.DB) error {
-		out = nil
-		return run(db, func(cells []any) { out = append(out, fmt.Sprint(cells[0])) })
-	})
-	return out, err
 }

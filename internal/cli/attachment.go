@@ -3,17 +3,14 @@ package cli
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/internal/api"
 )
 
 type attachmentCommand struct {
@@ -27,23 +24,31 @@ type attachmentCommand struct {
 	Remove attachmentRemoveCommand `cmd:"" help:"Remove an attachment. A stored file stays until the session is purged."`
 }
 
-func attachmentPath(id, name string) string { return sessionPath(id) + "/attachments" + segment(name) }
-
-// attachmentName makes a name of the last part of a path or a URI.
+// attachmentName makes a name of the last part of a path or a URI. If that has
+// too little that a name may hold, the name comes from its hash.
 func attachmentName(file string) string {
-	name := fmt.Sprintf("%.64s", strings.Trim(notInID.ReplaceAllString(strings.ToLower(filepath.Base(file)), "-"), "-_"))
+	base := filepath.Base(file)
+	name := notInID.ReplaceAllString(strings.ToLower(base), "-")
+	name = fmt.Sprintf("%.64s", strings.Trim(name, "-_")) // That is the longest that a name may be.
 	if tacho.CheckID(name) != nil {
-		return fmt.Sprintf("file-%.4x", sha256.Sum256([]byte(filepath.Base(file))))
+		return fmt.Sprintf("file-%.4x", sha256.Sum256([]byte(base)))
 	}
 	return name
 }
 
-// attach stores a file or makes a reference.
-func (f serverFlag) attach(e *env, id, name, file string, query url.Values) error {
-	if strings.Contains(file, "://") {
-		return f.do(e, http.MethodPut, attachmentPath(id, name), with(query, "uri", file), nil, nil)
+// attach makes a request with a file as its content, or with a URI to refer to.
+func attach(e *env, to remote, fileOrURI string, request api.PutAttachmentRequest) error {
+	if isURI(fileOrURI) {
+		request.URI = &fileOrURI
+		_, err := call(e, to, api.PutAttachment, request)
+		return err
 	}
-	return f.upload(e, attachmentPath(id, name), file, with(query, "file", strings.ToValidUTF8(filepath.Base(file), "?")), nil)
+	request.File = strings.ToValidUTF8(filepath.Base(fileOrURI), "?")
+	return upload(e, fileOrURI, func(content io.Reader) error {
+		request.Content = content
+		_, err := call(e, to, api.PutAttachment, request)
+		return err
+	})
 }
 
 type attachmentAddCommand struct {
@@ -59,11 +64,22 @@ func (c *attachmentAddCommand) Run(e *env, a *attachmentCommand) error {
 	metadata, err := parseMetadata(c.Meta)
 	if err != nil {
 		return err
-	} else if c.Offset != "" && !c.Replay {
+	}
+	if c.Offset != "" && !c.Replay {
 		return usage("--offset goes with --replay")
 	}
+	offset, err := optionalNumber("offset", c.Offset)
+	if err != nil {
+		return err
+	}
 	name := cmp.Or(c.Name, attachmentName(c.File))
-	if err := a.attach(e, c.ID, name, c.File, with(signed(a.Author), "metadata", string(metadata), "replay", strconv.FormatBool(c.Replay), "offset", c.Offset)); err != nil {
+	request := api.PutAttachmentRequest{
+		FileEdit: a.fileEditOf(c.ID, name),
+		Metadata: string(metadata),
+		Replay:   c.Replay,
+		Offset:   offset,
+	}
+	if err := attach(e, a, c.File, request); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(e.stdout, name)
@@ -76,22 +92,23 @@ type attachmentListCommand struct {
 }
 
 func (c *attachmentListCommand) Run(e *env, a *attachmentCommand) error {
-	var info session.Info
-	if err := a.do(e, http.MethodGet, sessionPath(c.ID), nil, nil, &info); err != nil {
+	info, err := call(e, a, api.GetSession, api.SessionRef{ID: c.ID})
+	if err != nil {
 		return err
-	} else if c.JSON {
+	}
+	if c.JSON {
 		return printJSON(e.stdout, map[string]any{"items": info.Attachments})
 	}
 	rows := [][]any{{"NAME", "FILE OR URI", "BYTES", "REPLAY OFFSET", "SHA-256"}}
-	for _, has := range info.Attachments {
-		row := []any{has.Name, cmp.Or(has.URI, has.File), nil, nil, has.SHA256}
-		if has.Stored() || has.Size > 0 {
-			row[2] = has.Size
+	for _, item := range info.Attachments {
+		var size, offset any // A table shows nil as a dash.
+		if stored := item.URI == ""; stored || item.Size > 0 {
+			size = item.Size
 		}
-		if has.Replay {
-			row[3] = has.Offset
+		if item.Replay {
+			offset = item.Offset
 		}
-		rows = append(rows, row)
+		rows = append(rows, []any{item.Name, cmp.Or(item.URI, item.File), size, offset, item.SHA256})
 	}
 	return printTable(e.stdout, rows)
 }
@@ -107,23 +124,25 @@ type attachmentGetCommand struct {
 }
 
 func (c *attachmentGetCommand) Run(e *env, a *attachmentCommand) error {
-	response, err := a.call(e, http.MethodGet, attachmentPath(c.ID, c.Name), nil, nil)
+	stream, err := download(e, a, api.GetAttachment, api.FileRef{ID: c.ID, Name: c.Name})
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
+	defer stream.Close()
 	write := func(w io.Writer) error {
 		hash := sha256.New()
-		if _, err := io.Copy(io.MultiWriter(w, hash), response.Body); err != nil {
+		if _, err := io.Copy(io.MultiWriter(w, hash), stream); err != nil {
 			return fmt.Errorf("the download broke off: %w", err)
-		} else if !strings.Contains(response.Header.Get("ETag"), fmt.Sprintf("%x", hash.Sum(nil))) {
+		}
+		if !strings.Contains(stream.ETag, hex.EncodeToString(hash.Sum(nil))) {
 			return fmt.Errorf("the attachment %s does not match its checksum", c.Name)
 		}
 		return nil
 	}
-	if c.Output != "" && c.Output != "-" {
+	if namesFile(c.Output) {
 		return writeOutput(c.Output, write)
-	} else if isTerminal(e.stdout) {
+	}
+	if isTerminal(e.stdout) {
 		return usage("an attachment is not for a terminal: add -o FILE")
 	}
 	return write(e.stdout)
@@ -135,11 +154,16 @@ type attachmentRenameCommand struct {
 }
 
 func (c *attachmentRenameCommand) Run(e *env, a *attachmentCommand) error {
-	return a.do(e, http.MethodPatch, attachmentPath(c.ID, c.Name), signed(a.Author), journal.AttachmentChange{Name: &c.NewName}, nil)
+	_, err := call(e, a, api.ChangeAttachment, api.ChangeAttachmentRequest{
+		FileEdit: a.fileEditOf(c.ID, c.Name),
+		Change:   api.AttachmentChange{Name: &c.NewName},
+	})
+	return err
 }
 
 type attachmentRemoveCommand struct{ attachmentArgs }
 
 func (c *attachmentRemoveCommand) Run(e *env, a *attachmentCommand) error {
-	return a.do(e, http.MethodDelete, attachmentPath(c.ID, c.Name), signed(a.Author), nil, nil)
+	_, err := call(e, a, api.RemoveAttachment, a.fileEditOf(c.ID, c.Name))
+	return err
 }

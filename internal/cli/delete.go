@@ -2,8 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"net/http"
-	"net/url"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/params"
 )
 
 // deleteCommand has no settings: only the command line may choose what goes.
@@ -26,66 +26,90 @@ type deleteCommand struct {
 }
 
 func (c *deleteCommand) Run(e *env, s *sessionsCommand, line *kong.Context) error {
-	query, err := c.filter(line)
-	byFilter := catalog.HasFilter(query)
-	switch {
-	case err != nil:
+	ids, err := c.chosen(e, s, line)
+	if err != nil {
 		return err
-	case byFilter && len(c.IDs) > 0:
-		return usage("give ids or filters, not both")
-	case !byFilter && len(c.IDs) == 0:
-		return usage("give ids, --older-than or another filter")
-	case byFilter:
-		if c.IDs, err = c.matching(e, s, query); err != nil {
-			return err
-		}
 	}
-	done, copies := map[string]bool{}, []string{}
-	err = forEach(e, c.IDs, func(id string) error {
+	byFilter := len(c.IDs) == 0
+	listsSessions := byFilter || c.DryRun
+
+	removed := map[string]bool{}
+	var copies []string
+	failure := forEach(e, ids, func(id string) error {
 		forks, err := c.remove(e, s, id)
 		if err != nil {
 			return err
 		}
-		if done[id], copies = true, append(copies, forks...); byFilter || c.DryRun {
+		removed[id] = true
+		copies = append(copies, forks...)
+		if listsSessions {
 			_, err = fmt.Fprintln(e.stdout, id)
 		}
 		return err
 	})
-	if byFilter || c.DryRun {
-		e.note("Sessions %s: %d", c.outcome(), len(done))
+	if listsSessions {
+		e.note("Sessions %s: %d", c.outcome(), len(removed))
 	}
+
 	slices.Sort(copies)
-	if copies = slices.DeleteFunc(slices.Compact(copies), func(id string) bool { return done[id] }); len(copies) > 0 {
+	copies = slices.DeleteFunc(slices.Compact(copies), func(id string) bool { return removed[id] })
+	if len(copies) > 0 {
 		out := e.stdout
-		if byFilter { // standard output is then the list of what is gone
-			out = e.stderr
+		if byFilter {
+			out = e.stderr // Standard output is then the list of what is gone.
 		}
 		e.note("These forks keep a copy of some of the purged samples:")
 		fmt.Fprintln(out, strings.Join(copies, "\n"))
 	}
-	return err
+	return failure
 }
 
-// filter refuses an empty value, such as a script's unset variable. The API
-// takes one for no choice, which here would delete more than was meant.
-func (c *deleteCommand) filter(line *kong.Context) (url.Values, error) {
-	query := c.values()
-	for _, p := range catalog.FilterParams {
-		flag, values := strings.ReplaceAll(p.Name, "_", "-"), query[p.Name]
-		if typed(line, flag) && (len(values) == 0 || slices.ContainsFunc(values, func(v string) bool { return strings.TrimSpace(v) == "" })) {
-			return nil, usage("--%s is empty", flag)
+// chosen returns the ids that were given, or else those that the filters choose, oldest first.
+func (c *deleteCommand) chosen(e *env, s *sessionsCommand, line *kong.Context) ([]string, error) {
+	filter := c.filter()
+	if err := refuseEmptyFilters(line, filter); err != nil {
+		return nil, err
+	}
+	if c.OlderThan != nil {
+		if c.To != "" {
+			return nil, usage("give --older-than or --to, not both")
+		}
+		cutoff, err := before(time.Now().UTC(), *c.OlderThan)
+		if err != nil {
+			return nil, err
+		}
+		filter.To = cutoff.Format(time.RFC3339)
+	}
+	switch {
+	case len(c.IDs) > 0 && !filter.IsEmpty():
+		return nil, usage("give ids or filters, not both")
+	case len(c.IDs) > 0:
+		return c.IDs, nil
+	case filter.IsEmpty():
+		return nil, usage("give ids, --older-than or another filter")
+	}
+	if c.Purge && len(filter.Statuses) == 0 {
+		filter.Statuses = catalog.AllStatuses()
+	}
+	return s.listIDs(e, filter, "started_at")
+}
+
+// refuseEmptyFilters catches a value such as a script's unset variable. The API
+// takes an empty one for no choice, which here would delete more than was meant.
+func refuseEmptyFilters(line *kong.Context, filter catalog.Filter) error {
+	isBlank := func(value string) bool { return strings.TrimSpace(value) == "" }
+	sent := params.Encode(filter, params.Query)
+	for _, p := range params.Of(reflect.TypeOf(filter)) {
+		flag := strings.ReplaceAll(p.Name, "_", "-")
+		values := sent[p.Name]
+		if typed(line, flag) && (len(values) == 0 || slices.ContainsFunc(values, isBlank)) {
+			return usage("--%s is empty", flag)
 		}
 	}
-	if c.OlderThan == nil {
-		return query, nil
-	} else if c.To != "" {
-		return nil, usage("give --older-than or --to, not both")
-	}
-	cutoff, err := before(time.Now().UTC(), *c.OlderThan)
-	return with(query, "to", cutoff.Format(time.RFC3339)), err
+	return nil
 }
 
-// There is no "m": whoever meant months would lose all but the last minutes.
+// ageSyntax has no unit "m": whoever meant months would lose all but the last minutes.
 var ageSyntax = regexp.MustCompile(`^([1-9]\d{0,4}[hdw]|[1-9]\d{0,2}y)$`)
 
 // before returns the moment that is an age before now.
@@ -93,44 +117,43 @@ func before(now time.Time, age string) (time.Time, error) {
 	if !ageSyntax.MatchString(age) {
 		return now, usage("--older-than: %q is not an age such as 36h, 90d, 12w or 2y", age)
 	}
-	n, err := strconv.Atoi(age[:len(age)-1])
-	switch age[len(age)-1] {
+	digits, unit := age[:len(age)-1], age[len(age)-1]
+	n, err := strconv.Atoi(digits)
+	if err != nil {
+		return now, err
+	}
+	const daysInWeek = 7
+	switch unit {
 	case 'h':
-		return now.Add(-time.Duration(n) * time.Hour), err
+		return now.Add(-time.Duration(n) * time.Hour), nil
 	case 'd':
-		return now.AddDate(0, 0, -n), err
+		return now.AddDate(0, 0, -n), nil
 	case 'w':
-		return now.AddDate(0, 0, -7*n), err
+		return now.AddDate(0, 0, -n*daysInWeek), nil
 	}
-	return now.AddDate(-n, 0, 0), err
+	return now.AddDate(-n, 0, 0), nil
 }
 
-// matching returns every session that the filter chooses, oldest first.
-func (c *deleteCommand) matching(e *env, s *sessionsCommand, query url.Values) (ids []string, err error) {
-	if c.Purge && len(c.Status) == 0 {
-		query["status"] = []string{"recording", "complete", "interrupted", "deleted"}
-	}
-	page, err := s.list(e, with(query, "sort", "started_at"), 0)
-	for _, item := range page.Items {
-		ids = append(ids, fmt.Sprint(item["id"]))
-	}
-	return ids, err
-}
-
-// remove returns the forks that keep a copy of a session that it purged.
+// remove deletes or purges one session. It returns the forks that keep a copy of one that it purged.
 func (c *deleteCommand) remove(e *env, s *sessionsCommand, id string) (forks []string, err error) {
-	var purged api.Purged
-	switch {
-	case c.DryRun:
-		err = s.do(e, http.MethodGet, sessionPath(id)+"/journal", nil, nil, nil)
-	case c.Purge:
-		err = s.do(e, http.MethodDelete, sessionPath(id), url.Values{"purge": {"true"}}, nil, &purged)
-	default:
-		err = s.do(e, http.MethodDelete, sessionPath(id), signed(s.Author), nil, nil)
+	if c.DryRun {
+		// The journal shows that the session exists, and needs none of its samples read.
+		_, err := call(e, s, api.GetJournal, api.SessionRef{ID: id})
+		return nil, err
 	}
-	return purged.Copies, err
+	request := api.DeleteRequest{SessionEdit: s.editOf(id)}
+	if c.Purge {
+		// No journal is left to name an author in. The server's log names the token.
+		request = api.DeleteRequest{SessionEdit: api.SessionEdit{ID: id}, Purge: true}
+	}
+	purged, err := call(e, s, api.DeleteSession, request)
+	if err != nil || purged == nil {
+		return nil, err
+	}
+	return purged.Copies, nil
 }
 
+// outcome completes "Sessions ...".
 func (c *deleteCommand) outcome() string {
 	verb := "deleted"
 	if c.Purge {

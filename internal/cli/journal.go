@@ -2,11 +2,8 @@ package cli
 
 import (
 	"fmt"
-	"net/http"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
-	"github.com/tacho-telemetry/tacho/internal/journal"
-	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
@@ -25,15 +22,19 @@ type journalCommand struct {
 	Redo    redoCommand        `cmd:"" help:"Redo an edit that was undone."`
 }
 
-// post prints the number of the entry that it adds.
-func (c *journalCommand) post(e *env, id, path string, body any) error {
-	var entry api.JournalEntry
-	if err := c.do(e, http.MethodPost, sessionPath(id)+"/journal"+path, signed(c.Author), body, &entry); err != nil {
+// correct adds a correction to a session's journal.
+func (c *journalCommand) correct(e *env, id string, correction api.Correction) error {
+	entry, err := call(e, c, api.Correct, api.CorrectRequest{SessionEdit: c.editOf(id), Correction: correction})
+	if err != nil {
 		return err
 	}
+	return c.reportEntry(e, id, entry)
+}
+
+// reportEntry says what a new entry did, warns of the edits that no longer apply, and prints the entry's number.
+func (c *journalCommand) reportEntry(e *env, id string, entry api.JournalEntry) error {
 	e.note("%s", entry.Summary)
-	var info session.Info
-	_ = c.do(e, http.MethodGet, sessionPath(id), nil, nil, &info) // the edit is made in any case
+	info, _ := call(e, c, api.GetSession, api.SessionRef{ID: id}) // The edit is made even if this fails.
 	for _, skip := range info.Skipped {
 		e.note("warning: edit %d is skipped: %s", skip.N, skip.Reason)
 	}
@@ -47,23 +48,30 @@ type journalListCommand struct {
 }
 
 func (c *journalListCommand) Run(e *env, j *journalCommand) error {
-	var list api.Journal
-	if err := j.do(e, http.MethodGet, sessionPath(c.ID)+"/journal", nil, nil, &list); err != nil {
+	list, err := call(e, j, api.GetJournal, api.SessionRef{ID: c.ID})
+	if err != nil {
 		return err
-	} else if c.JSON {
+	}
+	if c.JSON {
 		return printJSON(e.stdout, list)
 	}
 	rows := [][]any{{"N", "AT", "AUTHOR", "STATE", "EDIT"}}
 	for _, entry := range list.Items {
-		var state string
-		if entry.Undone {
-			state = "undone"
-		} else if entry.Skipped != "" {
-			state = "skipped: " + entry.Skipped
-		}
-		rows = append(rows, []any{entry.N, entry.At.Local().Format("2006-01-02 15:04"), entry.Author, state, entry.Summary})
+		at := entry.At.Local().Format(tableTimeLayout)
+		rows = append(rows, []any{entry.N, at, entry.Author, entryState(entry), entry.Summary})
 	}
 	return printTable(e.stdout, rows)
+}
+
+// entryState is empty for an edit that applies.
+func entryState(entry api.JournalEntry) string {
+	switch {
+	case entry.Undone:
+		return "undone"
+	case entry.Skipped != "":
+		return "skipped: " + entry.Skipped
+	}
+	return ""
 }
 
 // momentArgs start most corrections.
@@ -79,7 +87,7 @@ type noteCommand struct {
 }
 
 func (c *noteCommand) Run(e *env, j *journalCommand) error {
-	return j.post(e, c.ID, "", journal.Correction{Note: &journal.Note{T: c.T, End: c.End, Text: c.Text}})
+	return j.correct(e, c.ID, api.Correction{Note: &api.Note{T: c.T, End: c.End, Text: c.Text}})
 }
 
 type markCommand struct {
@@ -91,13 +99,14 @@ type markCommand struct {
 }
 
 func (c *markCommand) Run(e *env, j *journalCommand) error {
-	mark := journal.AddMark{T: c.T, Kind: c.Kind, Label: c.Label}
-	if c.Remove {
-		return j.post(e, c.ID, "", journal.Correction{RemoveMark: &mark})
-	} else if c.To != nil {
-		return j.post(e, c.ID, "", journal.Correction{MoveMark: &journal.MoveMark{AddMark: mark, To: *c.To}})
+	mark := api.AddMark{T: c.T, Kind: c.Kind, Label: c.Label}
+	switch {
+	case c.Remove:
+		return j.correct(e, c.ID, api.Correction{RemoveMark: &mark})
+	case c.To != nil:
+		return j.correct(e, c.ID, api.Correction{MoveMark: &api.MoveMark{AddMark: mark, To: *c.To}})
 	}
-	return j.post(e, c.ID, "", journal.Correction{AddMark: &mark})
+	return j.correct(e, c.ID, api.Correction{AddMark: &mark})
 }
 
 type faultCommand struct {
@@ -109,7 +118,8 @@ type faultCommand struct {
 }
 
 func (c *faultCommand) Run(e *env, j *journalCommand) error {
-	return j.post(e, c.ID, "", journal.Correction{AddFault: &journal.AddFault{Kind: c.Kind, T: c.T, End: c.End, Severity: c.Severity, Detail: c.Detail}})
+	fault := api.AddFault{Kind: c.Kind, T: c.T, End: c.End, Severity: c.Severity, Detail: c.Detail}
+	return j.correct(e, c.ID, api.Correction{AddFault: &fault})
 }
 
 type dismissCommand struct {
@@ -119,7 +129,8 @@ type dismissCommand struct {
 }
 
 func (c *dismissCommand) Run(e *env, j *journalCommand) error {
-	return j.post(e, c.ID, "", journal.Correction{DismissFault: &journal.DismissFault{Kind: c.Kind, T: c.T, Reason: c.Reason}})
+	dismissal := api.DismissFault{Kind: c.Kind, T: c.T, Reason: c.Reason}
+	return j.correct(e, c.ID, api.Correction{DismissFault: &dismissal})
 }
 
 type trimCommand struct {
@@ -129,7 +140,7 @@ type trimCommand struct {
 }
 
 func (c *trimCommand) Run(e *env, j *journalCommand) error {
-	return j.post(e, c.ID, "", journal.Correction{Trim: &journal.Trim{Start: c.Start, End: c.End}})
+	return j.correct(e, c.ID, api.Correction{Trim: &api.Trim{Start: c.Start, End: c.End}})
 }
 
 type eventCommand struct {
@@ -141,10 +152,12 @@ type eventCommand struct {
 }
 
 func (c *eventCommand) Run(e *env, j *journalCommand) error {
-	if c.Remove == (c.Value != nil || c.To != nil) {
+	changes := c.Value != nil || c.To != nil
+	if changes == c.Remove {
 		return usage("give --value or --to, or else --remove")
 	}
-	return j.post(e, c.ID, "", journal.Correction{CorrectEvent: &journal.CorrectEvent{Channel: c.State, T: c.T, Value: c.Value, To: c.To, Remove: c.Remove}})
+	event := api.CorrectEvent{Channel: c.State, T: c.T, Value: c.Value, To: c.To, Remove: c.Remove}
+	return j.correct(e, c.ID, api.Correction{CorrectEvent: &event})
 }
 
 type entryArgs struct {
@@ -155,11 +168,19 @@ type entryArgs struct {
 type undoCommand struct{ entryArgs }
 
 func (c *undoCommand) Run(e *env, j *journalCommand) error {
-	return j.post(e, c.ID, fmt.Sprintf("/%d/undo", c.N), nil)
+	entry, err := call(e, j, api.Undo, api.EntryEdit{SessionEdit: j.editOf(c.ID), N: int(c.N)})
+	if err != nil {
+		return err
+	}
+	return j.reportEntry(e, c.ID, entry)
 }
 
 type redoCommand struct{ entryArgs }
 
 func (c *redoCommand) Run(e *env, j *journalCommand) error {
-	return j.post(e, c.ID, fmt.Sprintf("/%d/redo", c.N), nil)
+	entry, err := call(e, j, api.Redo, api.EntryEdit{SessionEdit: j.editOf(c.ID), N: int(c.N)})
+	if err != nil {
+		return err
+	}
+	return j.reportEntry(e, c.ID, entry)
 }

@@ -230,14 +230,16 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options l
 
 func (c *sendCommand) addFiles(e *env, id string) error {
 	for _, file := range c.Attach {
-		if err := c.attach(e, id, attachmentName(file), file, signed("")); err != nil {
+		request := api.PutAttachmentRequest{FileEdit: authorFlag{}.fileEditOf(id, attachmentName(file))}
+		if err := attach(e, c, file, request); err != nil {
 			return fmt.Errorf("the drive is saved, but an attachment is not (run this again to add it): %w", err)
 		}
 	}
 	if c.Video == "" {
 		return nil
 	}
-	if err := c.uploadVideo(e, id, "main", c.Video, with(signed(""), "offset", fmt.Sprint(c.VideoOffset))); err != nil {
+	request := api.PutVideoRequest{FileEdit: authorFlag{}.fileEditOf(id, "main"), Offset: &c.VideoOffset}
+	if err := uploadVideo(e, c, c.Video, request); err != nil {
 		return fmt.Errorf("the drive is saved, but its video is not (run this again to add it): %w", err)
 	}
 	return nil

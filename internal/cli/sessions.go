@@ -1,22 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"net/http"
-	"net/url"
-	"os/user"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/perf"
 )
+
+// tableTimeLayout is how a table gives a time, in the user's zone.
+const tableTimeLayout = "2006-01-02 15:04"
 
 type sessionsCommand struct {
 	serverFlag
@@ -32,33 +28,68 @@ type sessionsCommand struct {
 	Rebuild rebuildCommand `cmd:"" help:"Make curves and performance again from the samples."`
 }
 
-type authorFlag struct {
-	Author string `setting:"" help:"Who is editing, for the journal. The default is the user's login."`
+// filterFlags choose sessions, as the API's parameters of the same names do.
+type filterFlags struct {
+	Driver   []string       `sep:"none" group:"Filters" help:"Only this driver's; may be repeated."`
+	NoDriver bool           `group:"Filters" help:"Only those with no driver."`
+	Scenario []string       `sep:"none" group:"Filters" help:"Only this scenario's; may be repeated."`
+	Tag      []string       `sep:"none" group:"Filters" help:"Only those with this tag, such as passed; may be repeated."`
+	Status   []tacho.Status `group:"Filters" help:"recording, complete, interrupted or deleted. The default is all but deleted."`
+	Fault    string         `group:"Filters" placeholder:"KIND" help:"Only those with a fault of this kind."`
+	From     string         `group:"Filters" placeholder:"DAY" help:"Started on or after this day or RFC 3339 time."`
+	To       string         `group:"Filters" placeholder:"DAY" help:"Started on or before this day or RFC 3339 time."`
+	Q        string         `group:"Filters" placeholder:"TEXT" help:"With this text in the id, name, driver or scenario."`
 }
 
-func signed(author string) url.Values {
-	if u, err := user.Current(); author == "" && err == nil {
-		author = u.Username
+func (f filterFlags) filter() catalog.Filter {
+	filter := catalog.Filter{
+		Drivers:   f.Driver,
+		Scenarios: f.Scenario,
+		Tags:      f.Tag,
+		Statuses:  f.Status,
+		Fault:     f.Fault,
+		From:      f.From,
+		To:        f.To,
+		Search:    f.Q,
 	}
-	return with(url.Values{}, "author", author)
+	if f.NoDriver {
+		filter.NoDriver = new(true)
+	}
+	return filter
 }
 
-// list returns up to limit sessions, or all for 0.
-func (c *sessionsCommand) list(e *env, query url.Values, limit int) (all catalog.Page, err error) {
-	for all.Items = []catalog.Row{}; ; query.Set("cursor", *all.NextCursor) {
-		size := catalog.MaxLimit
+// list returns up to limit sessions, or all for 0, from as many pages as that takes.
+func (c *sessionsCommand) list(e *env, filter catalog.Filter, sort string, limit int) (api.SessionList, error) {
+	all := api.SessionList{Items: []catalog.Row{}}
+	query := catalog.Query{Filter: filter, Sort: sort, Limit: catalog.MaxLimit}
+	for {
 		if limit > 0 {
-			size = min(size, limit-len(all.Items))
+			query.Limit = min(catalog.MaxLimit, limit-len(all.Items))
 		}
-		var page catalog.Page
-		if err := c.do(e, http.MethodGet, "/sessions", with(query, "limit", strconv.Itoa(size)), nil, &page); err != nil {
-			return all, err
+		page, err := call(e, c, api.ListSessions, api.ListRequest{Query: query})
+		if err != nil {
+			return api.SessionList{}, err
 		}
-		all.Items, all.NextCursor = append(all.Items, page.Items...), page.NextCursor
-		if all.NextCursor == nil || len(all.Items) == limit {
+		all.Items = append(all.Items, page.Items...)
+		all.NextCursor = page.NextCursor
+		if page.NextCursor == nil || len(all.Items) == limit {
 			return all, nil
 		}
+		query.Cursor = *page.NextCursor
 	}
+}
+
+// listIDs returns the id of every session that a filter chooses.
+func (c *sessionsCommand) listIDs(e *env, filter catalog.Filter, sort string) ([]string, error) {
+	sessions, err := c.list(e, filter, sort, 0)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, item := range sessions.Items {
+		ids = append(ids, fmt.Sprint(item["id"]))
+	}
+	return ids, nil
 }
 
 type listCommand struct {
@@ -69,113 +100,49 @@ type listCommand struct {
 }
 
 func (c *listCommand) Run(e *env, s *sessionsCommand) error {
-	page, err := s.list(e, with(c.values(), "sort", c.Sort), int(c.Limit))
-	switch {
-	case err != nil:
+	sessions, err := s.list(e, c.filter(), c.Sort, int(c.Limit))
+	if err != nil {
 		return err
-	case c.JSON:
-		return printJSON(e.stdout, page)
-	case len(page.Items) == 0:
+	}
+	if c.JSON {
+		return printJSON(e.stdout, sessions)
+	}
+	if len(sessions.Items) == 0 {
 		e.note("No session matches.")
 		return nil
 	}
-	fields := []string{"id", "started_at", "driver", "scenario", "status", "samples", "score", "verdict", "name"}
-	if key := strings.TrimPrefix(c.Sort, "-"); !slices.Contains(fields, key) && key != "date" {
-		fields = append(fields, key)
+	columns := c.columns()
+	var header []any
+	for _, column := range columns {
+		header = append(header, strings.ToUpper(column))
 	}
-	rows := [][]any{nil}
-	for _, field := range fields {
-		rows[0] = append(rows[0], strings.ToUpper(field))
-	}
-	for _, item := range page.Items {
-		if t, err := time.Parse(time.RFC3339, fmt.Sprint(item["started_at"])); err == nil {
-			item["started_at"] = t.Local().Format("2006-01-02 15:04")
+	rows := [][]any{header}
+	for _, item := range sessions.Items {
+		if start, err := time.Parse(time.RFC3339, fmt.Sprint(item["started_at"])); err == nil {
+			item["started_at"] = start.Local().Format(tableTimeLayout)
 		}
 		var row []any
-		for _, field := range fields {
-			row = append(row, item[field])
+		for _, column := range columns {
+			row = append(row, item[column])
 		}
 		rows = append(rows, row)
 	}
 	return printTable(e.stdout, rows)
 }
 
-type showCommand struct {
-	ID   string `arg:""`
-	JSON bool   `help:"Print session.json."`
+// columns returns the usual columns, and the one that the list is sorted by.
+func (c *listCommand) columns() []string {
+	columns := []string{"id", "started_at", "driver", "scenario", "status", "samples", "score", "verdict", "name"}
+	sortedBy := strings.TrimPrefix(c.Sort, "-")
+	if slices.Contains(columns, sortedBy) || sortedBy == "date" { // That is another name for started_at.
+		return columns
+	}
+	return append(columns, sortedBy)
 }
 
-func (c *showCommand) Run(e *env, s *sessionsCommand) error {
-	var info session.Info
-	var report perf.Report
-	if err := s.do(e, http.MethodGet, sessionPath(c.ID), nil, nil, &info); err != nil {
-		return err
-	} else if c.JSON {
-		return printJSON(e.stdout, info)
-	}
-	if err := s.do(e, http.MethodGet, sessionPath(c.ID)+"/performance", nil, nil, &report); err != nil {
-		return err
-	}
-	rows := [][]any{
-		{"id", info.ID}, {"name", info.Name}, {"driver", info.Driver}, {"scenario", info.Scenario},
-		{"started", info.StartedAt.Local().Format(time.RFC3339)}, {"status", info.Status}, {"samples", info.Samples},
-		{"tags", strings.Join(info.Tags, ", ")}, {"metadata", string(info.Metadata)}, {"rules", report.RulesID},
-	}
-	for _, scalar := range report.Scalars() {
-		if scalar.Value == nil {
-			rows = append(rows, []any{scalar.Name, "- (" + report.Unavailable[scalar.Name] + ")"})
-		} else {
-			rows = append(rows, []any{scalar.Name, scalar.Value})
-		}
-	}
-	rows = append(rows, reviewRows(&info, &report)...)
-	for _, v := range info.Videos {
-		rows = append(rows, []any{"video", fmt.Sprintf("%s, offset %g s, %s", v.Name, v.Offset, cmp.Or(v.URI, fmt.Sprintf("%d bytes, SHA-256 %s", v.Size, v.SHA256)))})
-	}
-	for _, warning := range info.Warnings {
-		rows = append(rows, []any{"warning", warning})
-	}
-	rows = append(rows, nil, []any{"CHANNEL", "UNIT", "SAMPLES", "POINTS", "TOLERANCE", "WORST ERROR"})
-	for _, ch := range info.Channels {
-		rows = append(rows, []any{ch.Name, ch.Unit, ch.Samples, ch.Points, fmt.Sprint(ch.Tolerance), fmt.Sprintf("%.4g", ch.MaxError)})
-	}
-	return printTable(e.stdout, rows)
-}
-
-// reviewRows are the faults, what instructors changed, and the rest of the scene.
-func reviewRows(info *session.Info, report *perf.Report) (rows [][]any) {
-	add := func(label, format string, args ...any) {
-		rows = append(rows, []any{label, fmt.Sprintf(format, args...)})
-	}
-	for _, f := range report.Faults {
-		add("fault", "%.1f s, %s, %s: %s", f.T, f.Kind, f.Severity, f.Detail)
-	}
-	for _, d := range report.Dismissed {
-		add("dismissed", "%.1f s, %s: %s", d.T, d.Kind, d.Reason)
-	}
-	if report.AsDriven != nil {
-		add("score as driven", "%s", cellText(report.AsDriven.Score))
-	}
-	if info.Trim != nil {
-		add("trim", "%g s to %g s", info.Trim.Start, info.Trim.End)
-	}
-	for _, skip := range info.Skipped {
-		add("skipped edit", "%d: %s", skip.N, skip.Reason)
-	}
-	if info.Fork != nil {
-		add("fork of", "%s at %g s", info.Fork.ID, info.Fork.T.Seconds())
-	}
-	for _, c := range info.Children {
-		add("road user", "%s, %.1f s to %.1f s %s", path.Join(c.Parent, c.ID), c.Start, c.End, c.Name)
-	}
-	for _, a := range info.Attachments {
-		add("attachment", "%s, %s", a.Name, cmp.Or(a.URI, fmt.Sprintf("%d bytes", a.Size)))
-	}
-	return rows
-}
-
-func (c *sessionsCommand) patch(e *env, id string, p api.Patch) error {
-	return c.do(e, http.MethodPatch, sessionPath(id), signed(c.Author), p, nil)
+func (c *sessionsCommand) patch(e *env, id string, patch api.Patch) error {
+	_, err := call(e, c, api.EditSession, api.PatchRequest{SessionEdit: c.editOf(id), Patch: patch})
+	return err
 }
 
 type renameCommand struct {
@@ -196,7 +163,7 @@ type editCommand struct {
 }
 
 func (c *editCommand) Run(e *env, s *sessionsCommand) error {
-	if cmp.Or(c.Name, c.Driver, c.Scenario, c.StartedAt) == nil {
+	if c.Name == nil && c.Driver == nil && c.Scenario == nil && c.StartedAt == nil {
 		return usage("give --name, --driver, --scenario or --started-at")
 	}
 	return s.patch(e, c.ID, api.Patch{Name: c.Name, Driver: c.Driver, Scenario: c.Scenario, StartedAt: c.StartedAt})
@@ -215,25 +182,29 @@ func (c *tagCommand) Run(e *env, s *sessionsCommand) error {
 	return s.patch(e, c.ID, api.Patch{AddTags: c.Tags})
 }
 
-// forEach goes on after a session that fails, and then fails itself.
-func forEach(e *env, ids []string, do func(id string) error) (result error) {
-	for _, id := range ids {
-		if err := do(id); e.ctx.Err() != nil {
-			return e.ctx.Err()
-		} else if err != nil {
-			e.note("tacho: %s: %v", id, err)
-			result = errReported
-		}
-	}
-	return result
-}
-
 type restoreCommand struct {
 	IDs []string `arg:"" name:"id"`
 }
 
 func (c *restoreCommand) Run(e *env, s *sessionsCommand) error {
 	return forEach(e, c.IDs, func(id string) error {
-		return s.do(e, http.MethodPost, sessionPath(id)+"/restore", signed(s.Author), nil, nil)
+		_, err := call(e, s, api.RestoreSession, s.editOf(id))
+		return err
 	})
+}
+
+// forEach reports a session that fails and goes on to the next. It then fails itself.
+func forEach(e *env, ids []string, do func(id string) error) error {
+	var outcome error
+	for _, id := range ids {
+		err := do(id)
+		if e.ctx.Err() != nil {
+			return e.ctx.Err()
+		}
+		if err != nil {
+			e.note("tacho: %s: %v", id, err)
+			outcome = errReported
+		}
+	}
+	return outcome
 }

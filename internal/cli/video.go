@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"net/http"
-	"net/url"
+	"io"
 	"strconv"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
-	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
@@ -21,8 +19,6 @@ type videoCommand struct {
 	Remove removeCommand `cmd:"" help:"Remove a link. A stored file stays until the session is purged."`
 }
 
-func videoPath(id, name string) string { return sessionPath(id) + "/videos" + segment(name) }
-
 type attachCommand struct {
 	ID        string `arg:""`
 	File      string `arg:"" help:"A file to store, or a URI to refer to."`
@@ -32,18 +28,38 @@ type attachCommand struct {
 }
 
 func (c *attachCommand) Run(e *env, v *videoCommand) error {
-	query := with(signed(v.Author), "offset", c.Offset, "started_at", c.StartedAt, "frame_rate", c.FrameRate)
-	if strings.Contains(c.File, "://") {
-		return v.do(e, http.MethodPut, videoPath(c.ID, v.Name), query, api.VideoPatch{URI: &c.File}, nil)
+	offset, err := optionalNumber("offset", c.Offset)
+	if err != nil {
+		return err
 	}
-	return v.uploadVideo(e, c.ID, v.Name, c.File, query)
+	frameRate, err := optionalNumber("frame_rate", c.FrameRate)
+	if err != nil {
+		return err
+	}
+	request := api.PutVideoRequest{
+		FileEdit:  v.fileEditOf(c.ID, v.Name),
+		Offset:    offset,
+		StartedAt: c.StartedAt,
+		FrameRate: frameRate,
+	}
+	if !isURI(c.File) {
+		return uploadVideo(e, v, c.File, request)
+	}
+	request.Reference = api.VideoPatch{URI: &c.File}
+	_, err = call(e, v, api.PutVideo, request)
+	return err
 }
 
-func (f serverFlag) uploadVideo(e *env, id, name, file string, query url.Values) error {
-	var link journal.Video
-	err := f.upload(e, videoPath(id, name), file, query, &link)
-	if link.Warning != "" {
-		warn(e, []string{link.Warning})
+// uploadVideo makes a request with a file as its content, and passes on the server's warning about it.
+func uploadVideo(e *env, to remote, path string, request api.PutVideoRequest) error {
+	var video api.Video
+	err := upload(e, path, func(content io.Reader) (err error) {
+		request.Content = content
+		video, err = call(e, to, api.PutVideo, request)
+		return err
+	})
+	if video.Warning != "" {
+		warn(e, []string{video.Warning})
 	}
 	return err
 }
@@ -57,23 +73,34 @@ type syncCommand struct {
 }
 
 func (c *syncCommand) Run(e *env, v *videoCommand) error {
-	patch, points := api.VideoPatch{Offset: c.Offset, FrameRate: c.FrameRate}, []replay.SyncPoint{}
-	for _, pair := range c.Point {
-		left, right, _ := strings.Cut(pair, "=")
-		video, err1 := strconv.ParseFloat(left, 64)
-		session, err2 := strconv.ParseFloat(right, 64)
-		if err1 != nil || err2 != nil {
-			return usage("--point: %q is not two times in seconds, such as 600=601.2", pair)
-		}
-		points = append(points, replay.SyncPoint{Video: video, Session: session})
+	points, err := parseSyncPoints(c.Point)
+	if err != nil {
+		return err
 	}
+	patch := api.VideoPatch{Offset: c.Offset, FrameRate: c.FrameRate}
 	if len(points) > 0 || c.NoPoints {
 		patch.Sync = &points
 	}
 	if patch == (api.VideoPatch{}) {
 		return usage("give --offset, --point, --no-points or --frame-rate")
 	}
-	return v.do(e, http.MethodPatch, videoPath(c.ID, v.Name), signed(v.Author), patch, nil)
+	_, err = call(e, v, api.SyncVideo, api.SyncVideoRequest{FileEdit: v.fileEditOf(c.ID, v.Name), Patch: patch})
+	return err
+}
+
+// parseSyncPoints never returns a nil list, which in a patch would leave the points as they are.
+func parseSyncPoints(pairs []string) ([]replay.SyncPoint, error) {
+	points := []replay.SyncPoint{}
+	for _, pair := range pairs {
+		videoText, sessionText, _ := strings.Cut(pair, "=")
+		videoTime, videoErr := strconv.ParseFloat(videoText, 64)
+		sessionTime, sessionErr := strconv.ParseFloat(sessionText, 64)
+		if videoErr != nil || sessionErr != nil {
+			return nil, usage("--point: %q is not two times in seconds, such as 600=601.2", pair)
+		}
+		points = append(points, replay.SyncPoint{Video: videoTime, Session: sessionTime})
+	}
+	return points, nil
 }
 
 type removeCommand struct {
@@ -81,5 +108,6 @@ type removeCommand struct {
 }
 
 func (c *removeCommand) Run(e *env, v *videoCommand) error {
-	return v.do(e, http.MethodDelete, videoPath(c.ID, v.Name), signed(v.Author), nil, nil)
+	_, err := call(e, v, api.RemoveVideo, v.fileEditOf(c.ID, v.Name))
+	return err
 }

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"net/url"
 	"testing"
+
+	"github.com/tacho-telemetry/tacho/internal/params"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
 func FuzzParseRequest(f *testing.F) {
@@ -14,7 +17,13 @@ func FuzzParseRequest(f *testing.F) {
 	f.Add("curve", "")
 	f.Fuzz(func(t *testing.T, table, query string) {
 		v, _ := url.ParseQuery(query)
-		r, err := ParseRequest(table, v)
+		q, err := params.FromQuery[Query](v)
+		if errors.Is(err, params.ErrInvalid) {
+			return
+		}
+		testkit.Check(t, err)
+		q.Table = table
+		r, err := q.Request()
 		if err != nil {
 			if !errors.Is(err, ErrRequest) {
 				t.Errorf("an error of another kind: %v", err)

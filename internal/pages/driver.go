@@ -3,10 +3,8 @@ package pages
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -50,7 +48,7 @@ func (s *server) driversPage(w http.ResponseWriter, r *http.Request) error {
 	if name := r.URL.Query().Get("name"); name != "" {
 		return s.driverPage(w, r, name)
 	}
-	table, err := s.sum(r, "driver", nil)
+	table, err := s.Catalog.Aggregate(r.Context(), catalog.ByDriver, catalog.Filter{})
 	if err != nil {
 		return err
 	}
@@ -58,11 +56,7 @@ func (s *server) driversPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) driverPage(w http.ResponseWriter, r *http.Request, name string) error {
-	filter, err := s.Catalog.ParseFilter(url.Values{"driver": {name}})
-	if err != nil {
-		return err
-	}
-	scenarios, err := s.Catalog.Aggregate(r.Context(), "scenario", filter)
+	scenarios, err := s.Catalog.Aggregate(r.Context(), catalog.ByScenario, catalog.Filter{Drivers: []string{name}})
 	if err != nil {
 		return err
 	}
@@ -75,14 +69,14 @@ func (s *server) driverPage(w http.ResponseWriter, r *http.Request, name string)
 	if d.Totals == nil {
 		return api.Problemf(http.StatusNotFound, "there is no such drive by the driver %.80q", name)
 	}
-	everyone := url.Values{"scenario": {d.Scenario}, "no_scenario": {fmt.Sprint(d.Scenario == "")}}
-	own := url.Values{"driver": {name}, "limit": {fmt.Sprint(chartedDrives)}}
-	maps.Copy(own, everyone)
-	page, err1 := s.Catalog.List(r.Context(), own)
-	ownFaults, err2 := s.sum(r, "fault", own)
-	allFaults, err3 := s.sum(r, "fault", everyone)
-	drivers, err4 := s.sum(r, "driver", everyone)
-	totals, err5 := s.sum(r, "all", everyone)
+	everyone := catalog.Filter{Scenarios: []string{d.Scenario}, NoScenario: new(d.Scenario == "")}
+	own := everyone
+	own.Drivers = []string{name}
+	page, err1 := s.Catalog.List(r.Context(), catalog.Query{Filter: own, Limit: chartedDrives})
+	ownFaults, err2 := s.Catalog.Aggregate(r.Context(), catalog.ByFault, own)
+	allFaults, err3 := s.Catalog.Aggregate(r.Context(), catalog.ByFault, everyone)
+	drivers, err4 := s.Catalog.Aggregate(r.Context(), catalog.ByDriver, everyone)
+	totals, err5 := s.Catalog.Aggregate(r.Context(), catalog.All, everyone)
 	if err := cmp.Or(err1, err2, err3, err4, err5); err != nil {
 		return err
 	}

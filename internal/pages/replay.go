@@ -3,7 +3,6 @@ package pages
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/catalog"
@@ -33,7 +32,8 @@ func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
 		}
 		v.With = other.Session
 	}
-	page, err := s.Catalog.List(r.Context(), url.Values{"scenario": {v.Session.Scenario}, "limit": {"200"}})
+	sameScenario := catalog.Filter{Scenarios: []string{v.Session.Scenario}}
+	page, err := s.Catalog.List(r.Context(), catalog.Query{Filter: sameScenario, Limit: 200})
 	if err != nil {
 		return err
 	}

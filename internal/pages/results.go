@@ -11,6 +11,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
+	"github.com/tacho-telemetry/tacho/internal/params"
 )
 
 type results struct {
@@ -27,7 +28,7 @@ type results struct {
 }
 
 func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) (err error) {
-	if err := s.CheckRequest(r, slices.Concat(catalog.FilterParams, catalog.PageParams)); err != nil {
+	if err := params.CheckNames[catalog.Query](r.URL.RawQuery); err != nil {
 		return err
 	}
 	p := results{Query: r.URL.Query(), Unreadable: slices.Sorted(maps.Keys(s.Catalog.Unreadable()))}
@@ -35,11 +36,15 @@ func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) (err error)
 		http.Redirect(w, r, tidy, http.StatusSeeOther) // a form sends its empty fields too
 		return nil
 	}
-	if p.Page, err = s.Catalog.List(r.Context(), p.Query); err != nil {
+	query, err := params.FromQuery[catalog.Query](p.Query)
+	if err != nil {
 		return err
 	}
-	sum := func(by string, query url.Values) []catalog.Row {
-		table, sumErr := s.sum(r, by, query)
+	if p.Page, err = s.Catalog.List(r.Context(), query); err != nil {
+		return err
+	}
+	sum := func(by catalog.Grouping, filter catalog.Filter) []catalog.Row {
+		table, sumErr := s.Catalog.Aggregate(r.Context(), by, filter)
 		err = cmp.Or(err, sumErr)
 		return table.Items
 	}
@@ -48,13 +53,13 @@ func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) (err error)
 		err = cmp.Or(err, choicesErr)
 		return slices.Compact(slices.Sorted(slices.Values(append(values, p.Query[field]...))))
 	}
-	totals, noDriver := sum("all", p.Query), sum("all", url.Values{"no_driver": {"true"}})
-	p.Faults = slices.DeleteFunc(sum("fault", p.Query), func(row catalog.Row) bool { return row.Int("faults") == 0 })
+	totals, noDriver := sum(catalog.All, query.Filter), sum(catalog.All, catalog.Filter{NoDriver: new(true)})
+	p.Faults = slices.DeleteFunc(sum(catalog.ByFault, query.Filter), func(row catalog.Row) bool { return row.Int("faults") == 0 })
 	if p.Drivers, p.Scenarios, p.Tags = choices("driver"), choices("scenario"), choices("tag"); err != nil {
 		return err
 	}
 	p.Totals, p.NoDriver, p.Faults = totals[0], noDriver[0].Int("sessions"), p.Faults[:min(len(p.Faults), 5)]
-	p.Filtered = catalog.HasFilter(p.Query)
+	p.Filtered = !query.IsEmpty()
 	p.Empty = !p.Filtered && p.Totals.Int("sessions") == 0
 	return s.render(w, r, "results", "Results", p)
 }
@@ -145,12 +150,4 @@ func (results) Statuses() []string {
 // Carried returns the parameters that the form has no field for, and keeps.
 func (results) Carried() []string {
 	return []string{"fault", "no_driver", "no_scenario", "sort", "limit"}
-}
-
-func (s *server) sum(r *http.Request, by string, query url.Values) (catalog.Table, error) {
-	filter, err := s.Catalog.ParseFilter(query)
-	if err != nil {
-		return catalog.Table{}, err
-	}
-	return s.Catalog.Aggregate(r.Context(), by, filter)
 }

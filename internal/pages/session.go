@@ -202,9 +202,16 @@ func (s *server) form(do func(*http.Request) error) api.Handler {
 	}
 }
 
-func (s *server) deleteForm(r *http.Request) error { return s.SetDeleted(r, true) }
+// editOf returns the session and the author of a form that has been parsed.
+func editOf(r *http.Request) api.SessionEdit {
+	return api.SessionEdit{ID: r.PathValue("id"), Author: cmp.Or(r.URL.Query().Get("author"), r.PostForm.Get("author"))}
+}
 
-func (s *server) restoreForm(r *http.Request) error { return s.SetDeleted(r, false) }
+func (s *server) deleteForm(r *http.Request) error { return s.SetDeleted(r.Context(), editOf(r), true) }
+
+func (s *server) restoreForm(r *http.Request) error {
+	return s.SetDeleted(r.Context(), editOf(r), false)
+}
 
 // editForm applies only the fields that the user changed, so that it neither
 // undoes another's edit nor rounds a start that the form cannot show exactly.
@@ -231,7 +238,7 @@ func (s *server) editForm(r *http.Request) error {
 	if p.StartedAt != nil && *p.StartedAt+":00" == r.PostForm.Get("was_started_at") {
 		p.StartedAt = nil // a browser leaves out seconds that are zero
 	}
-	return s.ApplyPatch(r, p)
+	return s.ApplyPatch(r.Context(), editOf(r), p)
 }
 
 func (s *server) purgeForm(w http.ResponseWriter, r *http.Request) error {
@@ -239,7 +246,7 @@ func (s *server) purgeForm(w http.ResponseWriter, r *http.Request) error {
 		return err
 	} else if r.PostForm.Get("confirm") != r.PathValue("id") {
 		return api.Problemf(http.StatusBadRequest, "nothing was erased: type the session's id to confirm")
-	} else if err := s.Purge(r); err != nil {
+	} else if err := s.Purge(r.Context(), editOf(r)); err != nil {
 		return err
 	}
 	copies, err := s.Catalog.Copies(r.Context(), r.PathValue("id"))

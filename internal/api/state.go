@@ -1,0 +1,69 @@
+package api
+
+import (
+	"context"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/replay"
+)
+
+// StateRequest asks for the scene at a moment.
+type StateRequest struct {
+	SessionView
+	T *float64 `query:"t" doc:"In seconds"`
+}
+
+// Moment is the state of the trainee and of every road user at one time.
+type Moment struct {
+	T float64 `json:"t"`
+	Readings
+	Children []ChildMoment `json:"children"`
+}
+
+// Readings is the state of the trainee or of a road user.
+type Readings struct {
+	Values map[string]*float64 `json:"values" doc:"Null in a gap, and outside a channel's samples"`
+	States map[string]string   `json:"states"`
+}
+
+// ChildMoment is the state of another road user.
+type ChildMoment struct {
+	tacho.RoadUser
+	Present bool `json:"present" doc:"It has a value at this moment"`
+	Readings
+}
+
+func (s *Server) getState(_ context.Context, in StateRequest) (Moment, error) {
+	if in.T == nil {
+		return Moment{}, badRequest("t: must be a time in seconds")
+	}
+	everybody := SceneView{SessionView: in.SessionView, RoadUsers: []string{session.AllRoadUsers}}
+	result, err := s.loadScene(everybody, session.Parts{Curves: true, Events: true})
+	if err != nil {
+		return Moment{}, err
+	}
+	t := tacho.FromSeconds(*in.T)
+	moment := Moment{T: t.Seconds(), Children: []ChildMoment{}}
+	moment.Readings, _ = readingsAt(result.Trainee, t)
+	for _, track := range result.Children {
+		child := ChildMoment{RoadUser: result.Session.Child(track.ID).RoadUser}
+		child.Readings, child.Present = readingsAt(track, t)
+		moment.Children = append(moment.Children, child)
+	}
+	return moment, nil
+}
+
+// readingsAt names every channel of a track, and reports whether any has a value at t.
+func readingsAt(track session.Track, t tacho.Micros) (readings Readings, present bool) {
+	drive := replay.Drive{Curves: track.Curves, Events: track.Events}
+	state := drive.At(t)
+	readings = Readings{Values: map[string]*float64{}, States: state.States}
+	for _, curve := range track.Curves {
+		readings.Values[curve.Channel.Name] = nil
+	}
+	for name, value := range state.Values {
+		readings.Values[name] = &value
+	}
+	return readings, len(state.Values) > 0
+}
