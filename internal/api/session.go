@@ -42,7 +42,7 @@ type Session struct {
 
 	Attachments   []Attachment `json:"attachments"`
 	Children      []Child      `json:"children" doc:"The other road users, in order of id"`
-	ChildChannels []Channel    `json:"child_channels,omitempty" doc:"The road users' channels, summed by name and unit"`
+	ChildChannels []Channel    `json:"child_channels,omitempty" doc:"The road users' channels, summed by name and unit, with the widest tolerance"`
 	ChildStates   []string     `json:"child_states,omitempty"`
 
 	Trim      *Trim       `json:"trim,omitempty"`

@@ -28,7 +28,7 @@ func Choose(ctx context.Context, library Library, openCatalog func() (*catalog.C
 	if err != nil {
 		return nil, err
 	}
-	if !q.Filter.IsEmpty() {
+	if filter := q.Filter; !filter.IsEmpty() {
 		index, err := openCatalog()
 		if err != nil {
 			return nil, err
