@@ -1,4 +1,4 @@
-// Package hint suggests what a mistyped name was meant to be.
+// Package hint words parts of messages: what a mistyped name was meant to be, and counts of things.
 package hint
 
 import (
@@ -10,19 +10,27 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+const (
+	maxSuggestions = 3
+	// maxCompared is how many bytes of a name are compared, which bounds the cost of a very long one.
+	maxCompared = 100
+)
+
 // Nearest returns the end of an error message that offers up to three of the
 // valid names, nearest first, or "" if there are none.
 func Nearest(name string, valid []string) string {
 	if len(valid) == 0 {
 		return ""
 	}
-	name = strings.ToLower(name[:min(len(name), 100)])
+	name = strings.ToLower(name[:min(len(name), maxCompared)])
 	distance := make(map[string]int, len(valid))
 	for _, v := range valid {
 		distance[v] = levenshtein.ComputeDistance(name, v)
 	}
-	ranked := slices.SortedStableFunc(slices.Values(valid), func(a, b string) int { return cmp.Compare(distance[a], distance[b]) })
-	return "; nearest: " + strings.Join(ranked[:min(len(ranked), 3)], ", ")
+	ranked := slices.Clone(valid)
+	slices.SortStableFunc(ranked, func(a, b string) int { return cmp.Compare(distance[a], distance[b]) })
+	suggestions := ranked[:min(len(ranked), maxSuggestions)]
+	return "; nearest: " + strings.Join(suggestions, ", ")
 }
 
 // Count returns a number with the right form of its noun, such as "1 gap" or "3 gaps".

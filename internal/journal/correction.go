@@ -2,13 +2,7 @@ package journal
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"math"
-	"strings"
-	"unicode/utf8"
 
-	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
@@ -82,7 +76,8 @@ type CorrectEvent struct {
 	Was     string   `json:"was,omitempty" doc:"Filled in from the event"`
 }
 
-const maxNote = 16 << 10
+// Empty reports whether no field is set.
+func (c Correction) Empty() bool { return c == Correction{} }
 
 // times returns every time that the correction names.
 func (c Correction) times() []float64 {
@@ -102,97 +97,18 @@ func (c Correction) times() []float64 {
 	case c.Trim != nil:
 		return []float64{c.Trim.Start, c.Trim.End}
 	case c.CorrectEvent != nil:
-		return []float64{c.CorrectEvent.T, *cmp.Or(c.CorrectEvent.To, &c.CorrectEvent.T)}
+		return []float64{c.CorrectEvent.T, c.CorrectEvent.destination()}
 	}
 	return nil
 }
 
-// Empty reports whether no field is set.
-func (c Correction) Empty() bool { return c == Correction{} }
-
-func (c Correction) validate() error {
-	var checks []error
-	if n := c.Note; n != nil {
-		checks = append(checks, within("note", first(checkRange(n.T, n.End), in("text", checkProse(n.Text)))))
+// destination returns the time of the event once it is corrected.
+func (e *CorrectEvent) destination() float64 {
+	if e.To != nil {
+		return *e.To
 	}
-	if c.AddMark != nil {
-		checks = append(checks, within("add_mark", c.AddMark.validate()))
-	}
-	if c.MoveMark != nil {
-		checks = append(checks, within("move_mark", c.MoveMark.validate()))
-	}
-	if c.RemoveMark != nil {
-		checks = append(checks, within("remove_mark", c.RemoveMark.validate()))
-	}
-	if c.AddFault != nil {
-		checks = append(checks, within("add_fault", c.AddFault.validate()))
-	}
-	if d := c.DismissFault; d != nil {
-		checks = append(checks, within("dismiss_fault", first(in("kind", tacho.CheckTag(d.Kind)), in("reason", checkProse(d.Reason)))))
-	}
-	if t := c.Trim; t != nil && t.End != 0 && tacho.FromSeconds(t.End) <= tacho.FromSeconds(t.Start) {
-		checks = append(checks, errors.New("trim.end: must be after start"))
-	} else if t != nil {
-		checks = append(checks, nil)
-	}
-	if c.CorrectEvent != nil {
-		checks = append(checks, within("correct_event", c.CorrectEvent.validate()))
-	}
-	if len(checks) > 1 {
-		return errors.New("an edit makes one correction, so that each can be undone by itself")
-	}
-	for _, t := range c.times() {
-		if !(math.Abs(t) <= tacho.MaxDuration.Seconds()) {
-			return fmt.Errorf("%g s is outside the drive", t)
-		}
-	}
-	return first(checks...)
+	return e.T
 }
 
-func (m *AddMark) validate() error { return tacho.Mark{Kind: m.Kind, Label: m.Label}.Validate() }
-
-func (f *AddFault) validate() error {
-	if f.Severity != perf.Minor && f.Severity != perf.Serious && f.Severity != perf.Critical {
-		return fmt.Errorf("severity: %.40q is not minor, serious or critical", f.Severity)
-	}
-	return first(in("kind", tacho.CheckTag(f.Kind)), checkRange(f.T, f.End), in("detail", tacho.CheckText(f.Detail)))
-}
-
-func (e *CorrectEvent) validate() error {
-	if e.Remove == (e.Value != nil || e.To != nil) {
-		return errors.New("value: give a value, a time to move to, or else remove")
-	} else if e.Value != nil {
-		return tacho.Event{Channel: e.Channel, Value: *e.Value}.Validate()
-	}
-	return in("channel", tacho.CheckName(e.Channel))
-}
-
-func checkRange(t, end float64) error {
-	if end != 0 && end < t {
-		return errors.New("end: is before t")
-	}
-	return nil
-}
-
-func checkProse(text string) error {
-	switch {
-	case strings.TrimSpace(text) == "":
-		return errors.New("is missing")
-	case len(text) > maxNote || !utf8.ValidString(text):
-		return errors.New("must be at most 16 KiB of UTF-8")
-	}
-	return nil
-}
-
-// in names the field that err is about, and within the object that has that field.
-func in(field string, err error) error      { return prefixed(field+": ", err) }
-func within(object string, err error) error { return prefixed(object+".", err) }
-
-func prefixed(prefix string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s%w", prefix, err)
-}
-
-func first(errs ...error) error { return cmp.Or(errs...) }
+// keepsAll reports whether the trim cuts nothing, which is how an earlier trim is removed.
+func (t *Trim) keepsAll() bool { return t.Start == 0 && t.End == 0 }

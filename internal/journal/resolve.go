@@ -12,8 +12,8 @@ import (
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
-// slack is how far a time that someone typed may be from what it names: half of
-// the tenth of a second that lists show.
+// slack is how far, in seconds, a time that someone typed may be from what it
+// names: half of the tenth of a second that lists show.
 const slack = 0.0501
 
 // Record is a drive as an instructor sees it before a correction.
@@ -29,84 +29,120 @@ type Record struct {
 // Resolve checks a valid correction against the drive, and returns it with the
 // exact times of what it names, so that it means the same at every replay.
 func (c Correction) Resolve(r Record) (Correction, error) {
+	if err := r.checkTimes(c); err != nil {
+		return c, err
+	}
+	switch {
+	case c.MoveMark != nil:
+		mark, err := r.resolveMark(c.MoveMark.AddMark)
+		if err != nil {
+			return c, err
+		}
+		c.MoveMark = &MoveMark{AddMark: mark, To: c.MoveMark.To}
+	case c.RemoveMark != nil:
+		mark, err := r.resolveMark(*c.RemoveMark)
+		if err != nil {
+			return c, err
+		}
+		c.RemoveMark = &mark
+	case c.DismissFault != nil:
+		dismissal, err := r.resolveDismissal(*c.DismissFault)
+		if err != nil {
+			return c, err
+		}
+		c.DismissFault = &dismissal
+	case c.CorrectEvent != nil:
+		event, err := r.resolveEvent(*c.CorrectEvent)
+		if err != nil {
+			return c, err
+		}
+		c.CorrectEvent = &event
+	}
+	return c, nil
+}
+
+// checkTimes returns an error if a correction names a time that the drive does not have.
+func (r Record) checkTimes(c Correction) error {
+	// Only a note or a new trim may reach into what is trimmed off.
+	keepsToTrim := r.Trim != nil && c.Trim == nil && c.Note == nil
 	for _, t := range c.times() {
 		if t < 0 || t > r.Duration {
-			return c, fmt.Errorf("%g s is outside the drive, which lasts %g s", t, r.Duration)
+			return fmt.Errorf("%g s is outside the drive, which lasts %g s", t, r.Duration)
 		}
-		if r.Trim != nil && c.Trim == nil && c.Note == nil && (t < r.Trim.Start || t > r.Trim.End) {
-			return c, fmt.Errorf("%g s is outside the drive as it is trimmed, from %g to %g s", t, r.Trim.Start, r.Trim.End)
+		if keepsToTrim && (t < r.Trim.Start || t > r.Trim.End) {
+			return fmt.Errorf("%g s is outside the drive as it is trimmed, from %g to %g s", t, r.Trim.Start, r.Trim.End)
 		}
 	}
-	var err error
-	switch {
-	case c.Trim != nil && c.Trim.Start >= r.Duration:
-		err = fmt.Errorf("trim.start: leaves nothing of the drive, which lasts %g s", r.Duration)
-	case c.MoveMark != nil:
-		c.MoveMark = new(*c.MoveMark)
-		c.MoveMark.AddMark, err = r.mark(c.MoveMark.AddMark)
-	case c.RemoveMark != nil:
-		c.RemoveMark = new(*c.RemoveMark)
-		*c.RemoveMark, err = r.mark(*c.RemoveMark)
-	case c.DismissFault != nil:
-		c.DismissFault, err = r.fault(*c.DismissFault)
-	case c.CorrectEvent != nil:
-		c.CorrectEvent, err = r.event(*c.CorrectEvent)
+	if c.Trim != nil && c.Trim.Start >= r.Duration {
+		return fmt.Errorf("trim.start: leaves nothing of the drive, which lasts %g s", r.Duration)
 	}
-	return c, err
+	return nil
 }
 
-// nearest returns the item with the least distance, if that is within the slack.
-func nearest[T any](items []T, distance func(T) float64) (item T, ok bool) {
-	if len(items) > 0 {
-		item = slices.MinFunc(items, func(a, b T) int { return cmp.Compare(distance(a), distance(b)) })
-		ok = distance(item) <= slack
+// nearest returns the first item with the least distance, and whether that is within the slack.
+func nearest[T any](items []T, distance func(T) float64) (T, bool) {
+	if len(items) == 0 {
+		var none T
+		return none, false
 	}
-	return item, ok
+	item := slices.MinFunc(items, func(a, b T) int { return cmp.Compare(distance(a), distance(b)) })
+	return item, distance(item) <= slack
 }
 
-func (r Record) mark(m AddMark) (AddMark, error) {
-	found, ok := nearest(r.Marks, func(has tacho.Mark) float64 {
-		if has.Kind != m.Kind || m.Label != "" && has.Label != m.Label {
+// resolveMark fills in the exact time and the label. A mark with no label matches any label.
+func (r Record) resolveMark(m AddMark) (AddMark, error) {
+	found, ok := nearest(r.Marks, func(mark tacho.Mark) float64 {
+		labelMatches := m.Label == "" || mark.Label == m.Label
+		if mark.Kind != m.Kind || !labelMatches {
 			return math.Inf(1)
 		}
-		return math.Abs(has.T.Seconds() - m.T)
+		return math.Abs(mark.T.Seconds() - m.T)
 	})
 	if !ok {
-		return m, m.missing()
+		return AddMark{}, m.notFound()
 	}
-	m.T, m.Label = found.T.Seconds(), found.Label
-	return m, nil
+	return AddMark{T: found.T.Seconds(), Kind: m.Kind, Label: found.Label}, nil
 }
 
-func (r Record) fault(d DismissFault) (*DismissFault, error) {
+// resolveDismissal fills in the times of the fault, and the edit that added it.
+func (r Record) resolveDismissal(d DismissFault) (DismissFault, error) {
 	found, ok := nearest(r.Faults, func(f perf.Fault) float64 {
-		if f.Kind != d.Kind || d.Of != 0 && f.Edit != d.Of {
+		editMatches := d.Of == 0 || f.Edit == d.Of
+		if f.Kind != d.Kind || !editMatches {
 			return math.Inf(1)
-		} else if d.T >= f.T && d.T <= f.End {
-			return min(d.T-f.T, slack) // one that starts there comes first
+		}
+		if d.T >= f.T && d.T <= f.End {
+			// Any time during a fault names it, but a fault that starts at that time comes first.
+			return min(d.T-f.T, slack)
 		}
 		return math.Abs(f.T - d.T)
 	})
 	if !ok {
-		return nil, d.missing()
+		return DismissFault{}, d.notFound()
 	}
-	d.T, d.End, d.Of, d.By = found.T, found.End, found.Edit, 0
-	return &d, nil
+	return DismissFault{Kind: d.Kind, T: found.T, End: found.End, Reason: d.Reason, Of: found.Edit}, nil
 }
 
-func (r Record) event(e CorrectEvent) (*CorrectEvent, error) {
+// resolveEvent fills in the exact time and the old value, if the state has an event near the time given.
+func (r Record) resolveEvent(e CorrectEvent) (CorrectEvent, error) {
 	if !slices.Contains(r.States, e.Channel) {
-		return nil, fmt.Errorf("the drive has no state %q%s", e.Channel, hint.Nearest(e.Channel, r.States))
+		return CorrectEvent{}, fmt.Errorf("the drive has no state %q%s", e.Channel, hint.Nearest(e.Channel, r.States))
 	}
-	found, ok := nearest(events.Of(r.Events, e.Channel), func(has tacho.Event) float64 { return math.Abs(has.T.Seconds() - e.T) })
-	if e.Was = ""; ok {
-		e.T, e.Was = found.T.Seconds(), found.Value
+	found, ok := nearest(events.Of(r.Events, e.Channel), func(event tacho.Event) float64 {
+		return math.Abs(event.T.Seconds() - e.T)
+	})
+	e.Was = ""
+	if ok {
+		e.T = found.T.Seconds()
+		e.Was = found.Value
 	}
-	return &e, nil
+	return e, nil
 }
 
-func (m *AddMark) missing() error { return fmt.Errorf("there is no %.80q mark at %g s", m.Kind, m.T) }
+func (m *AddMark) notFound() error {
+	return fmt.Errorf("there is no %.80q mark at %g s", m.Kind, m.T)
+}
 
-func (d *DismissFault) missing() error {
+func (d *DismissFault) notFound() error {
 	return fmt.Errorf("there is no %.80q fault at %g s", d.Kind, d.T)
 }

@@ -38,63 +38,111 @@ type Review struct {
 	Moved bool
 }
 
-// Review applies the corrections to a drive of some seconds, and measures it.
+// Review applies the corrections to a drive that lasts duration seconds, and measures it.
 func (s *State) Review(driven perf.Drive, duration float64) Review {
-	r := Review{Events: append([]tacho.Event{}, driven.Events...), Marks: append([]tacho.Mark{}, driven.Marks...), Skipped: slices.Clone(s.skipped)}
-	var rulings []perf.Ruling
+	r := Review{
+		Events:  append([]tacho.Event{}, driven.Events...),
+		Marks:   append([]tacho.Mark{}, driven.Marks...),
+		Skipped: slices.Clone(s.skipped),
+	}
 	for _, e := range s.corrections {
 		if err := r.apply(e, duration); err != nil {
-			r.Skipped = append(r.Skipped, Skip{e.N, err.Error()})
-		} else if ruling, ok := e.ruling(); ok {
-			rulings = append(rulings, ruling)
+			r.skip(e, err.Error())
 		}
 	}
 	slices.SortStableFunc(r.Notes, func(a, b SignedNote) int { return cmp.Compare(a.T, b.T) })
+
 	edited := driven
-	edited.Events, edited.Marks, edited.Rulings = r.Events, r.Marks, rulings
-	if t := r.Trim; t != nil {
-		edited.From, edited.To = tacho.FromSeconds(t.Start), tacho.FromSeconds(t.End)
-		edited.Rulings = slices.DeleteFunc(rulings, func(f perf.Ruling) bool { return f.Reason == "" && (f.End < t.Start || f.T > t.End) })
-		for i, f := range edited.Rulings {
-			if f.Reason == "" {
-				edited.Rulings[i].T, edited.Rulings[i].End = max(f.T, t.Start), min(f.End, t.End)
-			}
-		}
+	edited.Events = r.Events
+	edited.Marks = r.Marks
+	edited.Rulings = r.collectRulings(s.corrections)
+	if r.Trim != nil {
+		edited.From = tacho.FromSeconds(r.Trim.Start)
+		edited.To = tacho.FromSeconds(r.Trim.End)
 	}
 	r.Report = perf.Measure(&edited, s.Rules)
-	r.noteRulings(s.corrections, edited.Rulings)
-	if r.Moved || r.Trim != nil || len(r.Report.Dismissed) > 0 || slices.ContainsFunc(r.Report.Faults, func(f perf.Fault) bool { return f.Edit > 0 }) {
+	if r.differsFromDriven() {
 		r.Report.AsDriven = perf.Measure(&driven, s.Rules)
 	}
+
+	r.skipUnusedDismissals(s.corrections)
 	slices.SortFunc(r.Skipped, func(a, b Skip) int { return cmp.Compare(a.N, b.N) })
 	return r
 }
 
-// noteRulings lists those that changed nothing as skipped.
-func (r *Review) noteRulings(corrections []Entry, given []perf.Ruling) {
+func (r *Review) skip(e Entry, reason string) {
+	r.Skipped = append(r.Skipped, Skip{N: e.N, Reason: reason})
+}
+
+// differsFromDriven reports whether any correction has changed what the report measures or lists.
+func (r *Review) differsFromDriven() bool {
+	hasAddedFault := slices.ContainsFunc(r.Report.Faults, func(f perf.Fault) bool { return f.Edit > 0 })
+	return r.Moved || r.Trim != nil || len(r.Report.Dismissed) > 0 || hasAddedFault
+}
+
+// collectRulings returns the faults that the corrections add or dismiss. An
+// added fault is cut to the trim, and skipped if it lies wholly outside it.
+func (r *Review) collectRulings(corrections []Entry) []perf.Ruling {
+	var rulings []perf.Ruling
 	for _, e := range corrections {
-		if e.DismissFault != nil && !slices.ContainsFunc(r.Report.Dismissed, func(d perf.Dismissal) bool { return d.Edit == e.N }) {
-			r.Skipped = append(r.Skipped, Skip{e.N, e.DismissFault.missing().Error()})
-		} else if e.AddFault != nil && !slices.ContainsFunc(given, func(f perf.Ruling) bool { return f.Edit == e.N }) {
-			r.Skipped = append(r.Skipped, Skip{e.N, "its moment is trimmed off"})
+		switch {
+		case e.AddFault != nil:
+			fault, ok := trimFault(e.AddFault.fault(), r.Trim)
+			if !ok {
+				r.skip(e, "its moment is trimmed off")
+				continue
+			}
+			rulings = append(rulings, perf.Ruling{Fault: fault, Edit: e.N})
+		case e.DismissFault != nil:
+			d := e.DismissFault
+			fault := perf.Fault{Kind: d.Kind, T: d.T, End: max(d.End, d.T), Edit: d.Of}
+			rulings = append(rulings, perf.Ruling{Fault: fault, Reason: d.Reason, By: d.By, Edit: e.N})
+		}
+	}
+	return rulings
+}
+
+func (f *AddFault) fault() perf.Fault {
+	return perf.Fault{
+		Kind:     f.Kind,
+		T:        f.T,
+		End:      max(f.End, f.T),
+		Severity: f.Severity,
+		Detail:   cmp.Or(f.Detail, "Your instructor noted: "+words(f.Kind)+"."),
+	}
+}
+
+// trimFault returns the part of a fault that a trim keeps, and whether there is any. The trim may be nil.
+func trimFault(f perf.Fault, trim *Trim) (perf.Fault, bool) {
+	if trim == nil {
+		return f, true
+	}
+	if f.End < trim.Start || f.T > trim.End {
+		return perf.Fault{}, false
+	}
+	f.T = max(f.T, trim.Start)
+	f.End = min(f.End, trim.End)
+	return f, true
+}
+
+// skipUnusedDismissals lists as skipped each dismissal whose fault the report did not find.
+func (r *Review) skipUnusedDismissals(corrections []Entry) {
+	for _, e := range corrections {
+		if e.DismissFault == nil {
+			continue
+		}
+		used := slices.ContainsFunc(r.Report.Dismissed, func(d perf.Dismissal) bool { return d.Edit == e.N })
+		if !used {
+			r.skip(e, e.DismissFault.notFound().Error())
 		}
 	}
 }
 
-func (e Entry) ruling() (perf.Ruling, bool) {
-	if f := e.AddFault; f != nil {
-		detail := cmp.Or(f.Detail, "Your instructor noted: "+words(f.Kind)+".")
-		return perf.Ruling{Fault: perf.Fault{Kind: f.Kind, T: f.T, End: max(f.End, f.T), Severity: f.Severity, Detail: detail}, Edit: e.N}, true
-	} else if d := e.DismissFault; d != nil {
-		return perf.Ruling{Fault: perf.Fault{Kind: d.Kind, T: d.T, End: max(d.End, d.T), Edit: d.Of}, Reason: d.Reason, By: d.By, Edit: e.N}, true
-	}
-	return perf.Ruling{}, false
-}
-
+// apply makes a correction to the notes, the marks, the trim or the events. Faults are left to collectRulings.
 func (r *Review) apply(e Entry, duration float64) error {
 	switch {
 	case e.Note != nil:
-		note := SignedNote{e.N, *e.Note, e.Author, e.At}
+		note := SignedNote{Edit: e.N, Note: *e.Note, Author: e.Author, At: e.At}
 		note.End = max(note.End, note.T)
 		r.Notes = append(r.Notes, note)
 	case e.AddMark != nil:
@@ -106,12 +154,12 @@ func (r *Review) apply(e Entry, duration float64) error {
 		r.addMark(e.MoveMark.at(e.MoveMark.To))
 	case e.RemoveMark != nil:
 		return r.removeMark(e.RemoveMark)
-	case e.Trim != nil && *e.Trim == Trim{}:
+	case e.Trim != nil && e.Trim.keepsAll():
 		r.Trim = nil
 	case e.Trim != nil:
-		r.Trim = &Trim{e.Trim.Start, cmp.Or(e.Trim.End, duration)}
+		r.Trim = &Trim{Start: e.Trim.Start, End: cmp.Or(e.Trim.End, duration)}
 	case e.CorrectEvent != nil:
-		return r.correct(e.CorrectEvent)
+		return r.correctEvent(e.CorrectEvent)
 	}
 	return nil
 }
@@ -120,46 +168,69 @@ func (m *AddMark) at(t float64) tacho.Mark {
 	return tacho.Mark{T: tacho.FromSeconds(t), Kind: m.Kind, Label: m.Label}
 }
 
+// addMark passes the marks through a log, which keeps them in order.
 func (r *Review) addMark(m tacho.Mark) {
 	var log events.Log
 	log.Add(nil, append(r.Marks, m))
-	r.Marks, r.Moved = log.Marks(), true
+	r.Marks = log.Marks()
+	r.Moved = true
 }
 
 func (r *Review) removeMark(m *AddMark) error {
 	i := slices.Index(r.Marks, m.at(m.T))
 	if i < 0 {
-		return m.missing()
+		return m.notFound()
 	}
-	r.Marks, r.Moved = slices.Delete(r.Marks, i, i+1), true
+	r.Marks = slices.Delete(r.Marks, i, i+1)
+	r.Moved = true
 	return nil
 }
 
-// correct leaves only real changes, so that the next correction works on the
-// list that its author saw.
-func (r *Review) correct(c *CorrectEvent) error {
-	t, changes := tacho.FromSeconds(c.T), events.Of(r.Events, c.Channel)
-	after := slices.IndexFunc(append(changes, tacho.Event{T: t + 1}), func(e tacho.Event) bool { return e.T > t })
-	i := after - 1
-	switch exists := i >= 0 && changes[i].T == t; {
-	case !exists && (c.Remove || c.To != nil):
-		return fmt.Errorf("%s does not change at %g s", c.Channel, c.T)
-	case !exists:
-		changes, i = slices.Insert(changes, after, tacho.Event{T: t, Channel: c.Channel}), after
+// correctEvent passes the events through a log, which keeps only real changes of
+// value. The next correction then works on the list that its author saw.
+func (r *Review) correctEvent(c *CorrectEvent) error {
+	corrected, err := c.applyTo(events.Of(r.Events, c.Channel))
+	if err != nil {
+		return err
 	}
-	set(&changes[i].Value, c.Value)
-	if c.To != nil {
-		to := tacho.FromSeconds(*c.To)
-		if i > 0 && to <= changes[i-1].T || i+1 < len(changes) && to >= changes[i+1].T {
-			return fmt.Errorf("the change of %s at %g s cannot move past the one before or after it", c.Channel, c.T)
+	others := slices.DeleteFunc(r.Events, func(e tacho.Event) bool { return e.Channel == c.Channel })
+	var log events.Log
+	log.Add(others, nil)
+	log.Add(corrected, nil)
+	r.Events = append([]tacho.Event{}, log.Events()...)
+	r.Moved = true
+	return nil
+}
+
+// applyTo corrects the changes of one state, which are in order of time. It may overwrite them.
+func (e *CorrectEvent) applyTo(changes []tacho.Event) ([]tacho.Event, error) {
+	t := tacho.FromSeconds(e.T)
+	next := slices.IndexFunc(changes, func(change tacho.Event) bool { return change.T > t })
+	if next < 0 {
+		next = len(changes)
+	}
+	i := next - 1
+	exists := i >= 0 && changes[i].T == t
+	if !exists {
+		if e.Remove || e.To != nil {
+			return nil, fmt.Errorf("%s does not change at %g s", e.Channel, e.T)
+		}
+		i = next
+		changes = slices.Insert(changes, i, tacho.Event{T: t, Channel: e.Channel})
+	}
+
+	setIfGiven(&changes[i].Value, e.Value)
+	switch {
+	case e.To != nil:
+		to := tacho.FromSeconds(*e.To)
+		passesPrevious := i > 0 && to <= changes[i-1].T
+		passesNext := i+1 < len(changes) && to >= changes[i+1].T
+		if passesPrevious || passesNext {
+			return nil, fmt.Errorf("the change of %s at %g s cannot move past the one before or after it", e.Channel, e.T)
 		}
 		changes[i].T = to
-	} else if c.Remove {
+	case e.Remove:
 		changes = slices.Delete(changes, i, i+1)
 	}
-	var log events.Log
-	log.Add(slices.DeleteFunc(r.Events, func(e tacho.Event) bool { return e.Channel == c.Channel }), nil)
-	log.Add(changes, nil)
-	r.Events, r.Moved = append([]tacho.Event{}, log.Events()...), true
-	return nil
+	return changes, nil
 }

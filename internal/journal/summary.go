@@ -9,92 +9,149 @@ import (
 	"time"
 )
 
-// Summary says in a line what the edit did, with dates in zone.
+// Summary says in a line what the edit did, with dates in zone. It is only for people to read.
 func (e *Edit) Summary(zone *time.Location) string {
-	var parts []string
-	say := func(applies bool, format string, args ...any) {
-		if applies {
-			parts = append(parts, fmt.Sprintf(format, args...))
-		}
+	var said clauses
+	if e.Undo > 0 {
+		said.addf("undid edit %d", e.Undo)
 	}
-	say(e.Undo > 0, "undid edit %d", e.Undo)
-	say(e.Redo > 0, "redid edit %d", e.Redo)
-	say(!e.Empty(), "%s", e.summary())
-	for i, text := range []*string{e.Name, e.Driver, e.Scenario} {
-		if text != nil {
-			say(true, "%s set to “%s”", []string{"name", "driver", "scenario"}[i], *text)
-		}
+	if e.Redo > 0 {
+		said.addf("redid edit %d", e.Redo)
+	}
+	if !e.Empty() {
+		said.addf("%s", e.describeCorrection())
+	}
+	e.describeLabels(&said, zone)
+	e.describeFiles(&said)
+	e.describeScoring(&said)
+
+	line := strings.Join(said, "; ")
+	if line == "" {
+		return ""
+	}
+	return strings.ToUpper(line[:1]) + line[1:]
+}
+
+// clauses collects the parts of a summary.
+type clauses []string
+
+func (c *clauses) addf(format string, args ...any) {
+	*c = append(*c, fmt.Sprintf(format, args...))
+}
+
+// describeLabels covers the session's names, its start, its tags and its deletion.
+func (e *Edit) describeLabels(said *clauses, zone *time.Location) {
+	for _, l := range e.labels() {
+		said.addf("%s set to “%s”", l.field, l.text)
 	}
 	if e.StartedAt != nil {
-		say(true, "start set to %s", e.StartedAt.In(zone).Format("2 Jan 2006, 15:04"))
+		said.addf("start set to %s", e.StartedAt.In(zone).Format("2 Jan 2006, 15:04"))
 	}
-	say(len(e.AddTags) > 0, "tagged %s", strings.Join(e.AddTags, ", "))
-	say(len(e.RemoveTags) > 0, "untagged %s", strings.Join(e.RemoveTags, ", "))
-	say(e.Deleted != nil && *e.Deleted, "deleted")
-	say(e.Deleted != nil && !*e.Deleted, "restored")
-	if e.Video != nil {
-		say(true, "video %s linked at %g s", e.Video.Name, e.Video.Offset)
+	if len(e.AddTags) > 0 {
+		said.addf("tagged %s", strings.Join(e.AddTags, ", "))
 	}
-	say(e.RemoveVideo != "", "video %s removed", e.RemoveVideo)
-	if e.Attachment != nil {
-		say(true, "attached %s", e.Attachment.Name)
+	if len(e.RemoveTags) > 0 {
+		said.addf("untagged %s", strings.Join(e.RemoveTags, ", "))
 	}
-	if c := e.ChangeAttachment; c != nil {
-		changed := c.apply(Attachment{})
-		say(c.Name != nil, "attachment %s renamed to %s", c.Of, changed.Name)
-		say(c.Offset != nil, "attachment %s lined up at %g s", c.Of, changed.Offset)
-	}
-	say(e.RemoveAttachment != "", "attachment %s removed", e.RemoveAttachment)
-	say(len(e.Tolerances) > 0, "new tolerances for %s", strings.Join(slices.Sorted(maps.Keys(e.Tolerances)), ", "))
-	if e.Rules != nil {
-		say(true, "scored by the rules %s", e.Rules.ID())
-	}
-	if b := e.Before; b != nil {
-		score := "no score"
-		if b.Score != nil {
-			score = fmt.Sprintf("score %.4g", *b.Score)
+	if e.Deleted != nil {
+		if *e.Deleted {
+			said.addf("deleted")
+		} else {
+			said.addf("restored")
 		}
-		say(e.Empty() && e.Undo+e.Redo == 0, "before this: %s, %s", cmp.Or(b.Verdict, "no verdict"), score)
 	}
-	line := strings.Join(parts, "; ")
-	return strings.ToUpper(line[:min(len(line), 1)]) + line[min(len(line), 1):]
 }
 
+// describeFiles covers videos and attachments.
+func (e *Edit) describeFiles(said *clauses) {
+	if e.Video != nil {
+		said.addf("video %s linked at %g s", e.Video.Name, e.Video.Offset)
+	}
+	if e.RemoveVideo != "" {
+		said.addf("video %s removed", e.RemoveVideo)
+	}
+	if e.Attachment != nil {
+		said.addf("attached %s", e.Attachment.Name)
+	}
+	if change := e.ChangeAttachment; change != nil {
+		if change.Name != nil {
+			said.addf("attachment %s renamed to %s", change.Of, *change.Name)
+		}
+		if change.Offset != nil {
+			said.addf("attachment %s lined up at %g s", change.Of, *change.Offset)
+		}
+	}
+	if e.RemoveAttachment != "" {
+		said.addf("attachment %s removed", e.RemoveAttachment)
+	}
+}
+
+// describeScoring covers tolerances and rules, and the result that they replaced.
+func (e *Edit) describeScoring(said *clauses) {
+	if len(e.Tolerances) > 0 {
+		channels := slices.Sorted(maps.Keys(e.Tolerances))
+		said.addf("new tolerances for %s", strings.Join(channels, ", "))
+	}
+	if e.Rules != nil {
+		said.addf("scored by the rules %s", e.Rules.ID())
+	}
+	// The summary of a correction, an undo or a redo leaves the earlier result out.
+	if e.Before == nil || !e.Empty() || e.target() != 0 {
+		return
+	}
+	score := "no score"
+	if e.Before.Score != nil {
+		score = fmt.Sprintf("score %.4g", *e.Before.Score)
+	}
+	said.addf("before this: %s, %s", cmp.Or(e.Before.Verdict, "no verdict"), score)
+}
+
+// words writes a kind such as lane_change as people would.
 func words(kind string) string { return strings.ReplaceAll(kind, "_", " ") }
 
-// clock writes seconds as m:ss.t.
+// clock writes seconds as m:ss.t, to the nearest tenth.
 func clock(seconds float64) string {
 	tenths := int(seconds*10 + 0.5)
-	return fmt.Sprintf("%d:%02d.%d", tenths/600, tenths/10%60, tenths%10)
+	whole := tenths / 10
+	return fmt.Sprintf("%d:%02d.%d", whole/60, whole%60, tenths%10)
 }
 
-func (c Correction) summary() string {
+func (c Correction) describeCorrection() string {
 	switch {
 	case c.Note != nil:
 		return fmt.Sprintf("note at %s: %s", clock(c.Note.T), c.Note.Text)
 	case c.AddMark != nil:
 		return fmt.Sprintf("%s marked at %s", words(c.AddMark.Kind), clock(c.AddMark.T))
 	case c.MoveMark != nil:
-		return fmt.Sprintf("the %s mark moved from %s to %s", words(c.MoveMark.Kind), clock(c.MoveMark.T), clock(c.MoveMark.To))
+		move := c.MoveMark
+		return fmt.Sprintf("the %s mark moved from %s to %s", words(move.Kind), clock(move.T), clock(move.To))
 	case c.RemoveMark != nil:
 		return fmt.Sprintf("the %s mark at %s removed", words(c.RemoveMark.Kind), clock(c.RemoveMark.T))
 	case c.AddFault != nil:
-		return fmt.Sprintf("added a %s fault at %s: %s", c.AddFault.Severity, clock(c.AddFault.T), words(c.AddFault.Kind))
+		fault := c.AddFault
+		return fmt.Sprintf("added a %s fault at %s: %s", fault.Severity, clock(fault.T), words(fault.Kind))
 	case c.DismissFault != nil:
-		return fmt.Sprintf("dismissed %s at %s: %s", words(c.DismissFault.Kind), clock(c.DismissFault.T), c.DismissFault.Reason)
-	case c.Trim != nil && *c.Trim == Trim{}:
-		return "the trim removed"
-	case c.Trim != nil && c.Trim.End == 0:
-		return "trimmed to start at " + clock(c.Trim.Start)
+		dismissal := c.DismissFault
+		return fmt.Sprintf("dismissed %s at %s: %s", words(dismissal.Kind), clock(dismissal.T), dismissal.Reason)
 	case c.Trim != nil:
-		return fmt.Sprintf("trimmed to run from %s to %s", clock(c.Trim.Start), clock(c.Trim.End))
+		return c.Trim.describe()
 	case c.CorrectEvent != nil:
-		return c.CorrectEvent.summary()
+		return c.CorrectEvent.describe()
 	}
 	return ""
 }
 
-func (e *CorrectEvent) summary() string {
+func (t *Trim) describe() string {
+	switch {
+	case t.keepsAll():
+		return "the trim removed"
+	case t.End == 0:
+		return "trimmed to start at " + clock(t.Start)
+	}
+	return fmt.Sprintf("trimmed to run from %s to %s", clock(t.Start), clock(t.End))
+}
+
+func (e *CorrectEvent) describe() string {
 	var did []string
 	if e.Value != nil {
 		did = append(did, "set to "+*e.Value)
@@ -102,5 +159,8 @@ func (e *CorrectEvent) summary() string {
 	if e.To != nil {
 		did = append(did, "moved to "+clock(*e.To))
 	}
-	return fmt.Sprintf("the %s event at %s %s", words(e.Channel), clock(e.T), cmp.Or(strings.Join(did, " and "), "removed"))
+	if e.Remove {
+		did = append(did, "removed")
+	}
+	return fmt.Sprintf("the %s event at %s %s", words(e.Channel), clock(e.T), strings.Join(did, " and "))
 }

@@ -7,6 +7,12 @@ import (
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
+// The bounds of a frame rate, in frames a second.
+const (
+	minFrameRate = 0.01
+	maxFrameRate = 1000
+)
+
 // Video is a link to one camera's recording: a stored file, or else a URI.
 type Video struct {
 	Name string `json:"name"`
@@ -30,8 +36,9 @@ func (v *Video) Validate() error {
 	if err := tacho.CheckText(v.URI); err != nil {
 		return fmt.Errorf("uri: %w", err)
 	}
-	if v.FrameRate != 0 && !(v.FrameRate >= 0.01 && v.FrameRate <= 1000) {
-		return fmt.Errorf("frame_rate: %v is not from 0.01 to 1000", v.FrameRate)
+	inRange := v.FrameRate >= minFrameRate && v.FrameRate <= maxFrameRate
+	if v.FrameRate != 0 && !inRange {
+		return fmt.Errorf("frame_rate: %v is not from %v to %v", v.FrameRate, minFrameRate, maxFrameRate)
 	}
 	return v.Sync.Validate()
 }
