@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -34,25 +33,38 @@ func Lessons(now time.Time) []Lesson {
 		{"learner", []float64{0.15, 0.3, 0.5, 0.6, 0.8, 0.9}},
 		{"careless", []float64{0, 0.2, 0, 0.1}},
 	}
-	var out []Lesson
+	var lessons []Lesson
 	for d, driver := range drivers {
 		for n, care := range driver.cares {
+			// Each driver drives every other day up to yesterday, at an hour of their own.
 			daysAgo := 2*(len(driver.cares)-n) - 1
-			id := fmt.Sprintf("sim-%s-%d", driver.name, n+1)
-			out = append(out, Lesson{Care: care, Seed: uint64(100*d + n), Session: tacho.Session{
-				ID: id, Drive: "simulated", Name: fmt.Sprintf("Simulated town drive %d", n+1), Driver: "sim-" + driver.name, Scenario: "town",
-				StartedAt: now.Truncate(time.Hour).Add(-time.Duration(24*daysAgo+d) * time.Hour),
-				Metadata:  fmt.Appendf(nil, `{"simulated":true,"care":%g,"length_m":%g,"width_m":%g}`, care, carLength, carWidth),
-			}})
+			ago := time.Duration(24*daysAgo+d) * time.Hour
+			const metadata = `{"simulated":true,"care":%g,"length_m":%g,"width_m":%g}`
+			session := tacho.Session{
+				ID:        fmt.Sprintf("sim-%s-%d", driver.name, n+1),
+				Drive:     "simulated",
+				Name:      fmt.Sprintf("Simulated town drive %d", n+1),
+				Driver:    "sim-" + driver.name,
+				Scenario:  "town",
+				StartedAt: now.Truncate(time.Hour).Add(-ago),
+				Metadata:  fmt.Appendf(nil, metadata, care, carLength, carWidth),
+			}
+			lessons = append(lessons, Lesson{Session: session, Care: care, Seed: uint64(100*d + n)})
 		}
 	}
-	first := &out[slices.IndexFunc(out, func(l Lesson) bool { return l.Session.ID == retried })]
-	first.KeepsScenario = true
-	again := first.again()
-	first.Session.Attachments = []tacho.Attachment{{
-		Name: "engine-replay", URI: "simulated://replays/" + retried, Replay: true, Offset: -4.5, Metadata: []byte(`{"simulated":true}`),
+
+	i := slices.IndexFunc(lessons, func(l Lesson) bool { return l.Session.ID == retried })
+	original := &lessons[i]
+	original.KeepsScenario = true
+	fork := original.fork() // It keeps the scenario too, but has no replay.
+	original.Session.Attachments = []tacho.Attachment{{
+		Name:     "engine-replay",
+		URI:      "simulated://replays/" + retried,
+		Replay:   true,
+		Offset:   -4.5,
+		Metadata: []byte(`{"simulated":true}`),
 	}}
-	return append(out, again)
+	return append(lessons, fork)
 }
 
 // The lesson whose first right turn is driven again, from the straight before it.
@@ -61,57 +73,87 @@ const (
 	retriedFrom = 5 // a piece of the route
 )
 
-func (l Lesson) again() Lesson {
-	d, s := l.trip(), &l.Session
-	s.Fork = &tacho.Fork{ID: s.ID, T: d[d.reaches(starts[retriedFrom])].T}
-	s.ID, s.Name, s.StartedAt = "sim-learner-again", s.Name+", again from the right turn", s.StartedAt.Add(20*time.Minute)
+// fork returns the lesson that drives l again from the piece retriedFrom.
+func (l Lesson) fork() Lesson {
+	states := l.trip()
+	moment := states[states.reaches(starts[retriedFrom])].T
+	l.Session.Fork = &tacho.Fork{ID: l.Session.ID, T: moment}
+	l.Session.ID = "sim-learner-again"
+	l.Session.Name += ", again from the right turn"
+	l.Session.StartedAt = l.Session.StartedAt.Add(20 * time.Minute)
 	return l
 }
 
-func (l Lesson) trip() (d trip) {
-	_ = drive(l.Care, l.Seed, l.Session.Fork, func(s *State) error { // only this function could fail
-		d = append(d, *s)
+// trip simulates the whole lesson. That of a fork includes the part before its moment.
+func (l Lesson) trip() trip {
+	var states trip
+	// A drive fails only if its callback does.
+	_ = drive(l.Care, l.Seed, l.Session.Fork, func(s *State) error {
+		states = append(states, *s)
 		return nil
 	})
-	return d
+	return states
 }
 
 // Send drives the lesson and its traffic through a sampler, and waits until it is saved.
-func (l Lesson) Send(ctx context.Context, c sampler.Config) error {
-	c.Session, c.WaitForRoom = l.Session, true
-	s, err := sampler.Start(c)
+func (l Lesson) Send(ctx context.Context, config sampler.Config) error {
+	config.Session = l.Session
+	config.WaitForRoom = true
+	s, err := sampler.Start(config)
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(s.Tag("simulated"), l.record(ctx, s)); err != nil {
+	if err := l.record(ctx, s); err != nil {
 		s.Interrupt()
+		s.Wait(ctx) // The first error is the one to report.
+		return err
 	}
-	return cmp.Or(err, s.Wait(ctx).Err)
+	return s.Wait(ctx).Err
 }
 
 func (l Lesson) record(ctx context.Context, s *sampler.Sampler) error {
-	var sample sampler.Sample
+	if err := s.Tag("simulated"); err != nil {
+		return err
+	}
 	var from tacho.Micros
 	if l.Session.Fork != nil {
 		from = l.Session.Fork.T
 	}
-	d := l.trip()
-	traffic, began := d.traffic(l.Care), time.Now()
-	for tick, state := range d {
+	states := l.trip()
+	traffic := states.traffic(l.Care)
+	began := time.Now()
+	var sample sampler.Sample
+	for tick, state := range states {
 		if state.T < from {
 			continue
-		} else if l.RealTime {
+		}
+		if l.RealTime {
 			time.Sleep((state.T - from).Duration() - time.Since(began))
 		}
-		state.Fill(&sample)
-		err := cmp.Or(ctx.Err(), s.Record(&sample))
-		for _, m := range state.Marks {
-			err = cmp.Or(err, s.Mark(m.Kind, m.Label))
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		if tick%trafficEvery == 0 {
-			err = cmp.Or(err, recordTraffic(s, traffic, tick, &sample))
+		if err := state.record(s, &sample); err != nil {
+			return err
 		}
-		if err != nil {
+		if tick%trafficEvery != 0 {
+			continue
+		}
+		if err := recordTraffic(s, traffic, tick, &sample); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// record fills the sample with the state, and records it and the state's marks.
+func (s *State) record(to *sampler.Sampler, sample *sampler.Sample) error {
+	s.Fill(sample)
+	if err := to.Record(sample); err != nil {
+		return err
+	}
+	for _, m := range s.Marks {
+		if err := to.Mark(m.Kind, m.Label); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"math"
 )
 
+const laneWidth = 3.4 // m
+
 // piece is a straight or an arc of the route, with what happens at its start.
 type piece struct {
 	length float64 // m
@@ -51,9 +53,18 @@ func Scenario() []byte {
 	}
 	var route []part
 	for _, p := range town {
-		route = append(route, part{p.length, p.bend, p.limit, p.junction, p.stop, p.laneChange, p.hazard})
+		route = append(route, part{
+			Length:     p.length,
+			Bend:       p.bend,
+			Limit:      p.limit,
+			Junction:   p.junction,
+			Stop:       p.stop,
+			LaneChange: p.laneChange,
+			Hazard:     p.hazard,
+		})
 	}
-	data, _ := json.MarshalIndent(map[string]any{"name": "town", "simulated": true, "route": route}, "", " ") // finite numbers and text cannot fail
+	scenario := map[string]any{"name": "town", "simulated": true, "route": route}
+	data, _ := json.MarshalIndent(scenario, "", " ") // Finite numbers and text cannot fail.
 	return data
 }
 
@@ -68,6 +79,18 @@ func (p piece) side() string {
 	return "right"
 }
 
+// leftward returns 1 for the side "left", and -1 for "right".
+func leftward(side string) float64 {
+	if side == "left" {
+		return 1
+	}
+	return -1
+}
+
+// speedLimit returns the limit in m/s.
+func (p piece) speedLimit() float64 { return p.limit / 3.6 }
+
+// curvature returns the piece's bend to the left, in radians a metre.
 func (p piece) curvature() float64 { return p.bend * math.Pi / 180 / p.length }
 
 // starts holds the distance to each piece, and then the route's length.
@@ -79,6 +102,9 @@ var starts = func() []float64 {
 	return out
 }()
 
+// routeLength is in metres.
+var routeLength = starts[len(town)]
+
 // pieceAt returns the index of the piece at a distance along the route.
 func pieceAt(s float64) int {
 	i := 0
@@ -88,23 +114,30 @@ func pieceAt(s float64) int {
 	return i
 }
 
-// curvatureAt eases from one piece into the next, as a wheel has to.
+// curvatureAt averages the curvature around distance s, so that it eases from one
+// piece into the next, as a wheel has to.
 func curvatureAt(s float64) float64 {
-	const ease, n = 5.0, 20
+	const reach = 5.0 // m to either side
+	const points = 20
 	sum := 0.0
-	for k := range n {
-		sum += town[pieceAt(s+ease*(2*(float64(k)+0.5)/n-1))].curvature()
+	for k := range points {
+		share := 2*(float64(k)+0.5)/points - 1 // from -1 to 1
+		sum += town[pieceAt(s+reach*share)].curvature()
 	}
-	return sum / n
+	return sum / points
 }
 
 // laneAt returns how far left of the first lane's centre the route runs.
-func laneAt(s float64) (offset float64) {
+func laneAt(s float64) float64 {
+	const changeLength = 50 // m, centred on the start of the piece
+	offset := 0.0
 	for i, p := range town {
-		if p.laneChange != "" {
-			share := min(max((s-starts[i])/50+0.5, 0), 1)
-			offset += map[string]float64{"left": laneWidth, "right": -laneWidth}[p.laneChange] * (share - math.Sin(2*math.Pi*share)/(2*math.Pi))
+		if p.laneChange == "" {
+			continue
 		}
+		done := clamp((s-starts[i])/changeLength+0.5, 0, 1)
+		eased := done - math.Sin(2*math.Pi*done)/(2*math.Pi)
+		offset += leftward(p.laneChange) * laneWidth * eased
 	}
 	return offset
 }

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	trafficEvery        = 4 // ticks, which is 15 Hz
-	carLength, carWidth = 4.4, 1.8
+	trafficEvery = 4   // ticks, which is 15 Hz
+	carLength    = 4.4 // m
+	carWidth     = 1.8 // m
 )
 
 // pose is where a road user is at one tick.
@@ -27,6 +28,7 @@ type actor struct {
 	// at returns its pose at a tick, and whether it is in the scene.
 	at func(tick int) (pose, bool)
 
+	// child records the actor. It is nil until the actor first appears.
 	child *sampler.Child
 }
 
@@ -38,90 +40,142 @@ func (d trip) reaches(s float64) int {
 	return sort.Search(len(d)-1, func(i int) bool { return d[i].Distance >= s })
 }
 
-// beside returns a place on the route, so far left of the centre of the lane.
+// beside returns a place on the route, at distance s and left metres from the centre of the lane.
 func (d trip) beside(s, left float64) pose {
 	at := &d[d.reaches(s)]
 	sin, cos := math.Sincos(at.Heading)
-	ahead, aside := s-at.Distance, left-at.LaneOffset
+	ahead := s - at.Distance
+	aside := left - at.LaneOffset
 	return pose{x: at.X + ahead*cos - aside*sin, y: at.Y + ahead*sin + aside*cos, heading: at.Heading}
 }
 
 // traffic returns the road users of a drive, each after its parent.
 func (d trip) traffic(care float64) []*actor {
+	headway := 0.45 + 1.95*care // s
 	all := []*actor{
-		{id: "lorry", name: "Simulated oncoming lorry", kind: "lorry", length: 7, width: 2.5, at: d.oncoming(0)},
-		{id: "trailer", parent: "lorry", name: "Simulated trailer", kind: "trailer", length: 8, width: 2.5, at: d.oncoming(8.5)},
-		{id: "lead-car", name: "Simulated car ahead", kind: "car", length: carLength, width: carWidth, at: d.leading(0.45 + 1.95*care)},
+		{
+			id: "lorry", name: "Simulated oncoming lorry", kind: "lorry",
+			length: 7, width: 2.5, at: d.oncoming(0),
+		},
+		{
+			id: "trailer", parent: "lorry", name: "Simulated trailer", kind: "trailer",
+			length: 8, width: 2.5, at: d.oncoming(8.5),
+		},
+		{
+			id: "lead-car", name: "Simulated car ahead", kind: "car",
+			length: carLength, width: carWidth, at: d.leading(headway),
+		},
 	}
+	const walking, cycling = 2, 4 // m/s
 	for i, p := range town {
 		switch p.hazard {
 		case "child":
-			all = append(all, &actor{id: "child", name: "Simulated child", kind: "pedestrian", length: 0.4, width: 0.4, at: d.crossing(i, 2)})
+			all = append(all, &actor{
+				id: "child", name: "Simulated child", kind: "pedestrian",
+				length: 0.4, width: 0.4, at: d.crossing(i, walking),
+			})
 		case "cyclist":
-			all = append(all, &actor{id: "cyclist", name: "Simulated cyclist", kind: "bicycle", length: 1.8, width: 0.6, at: d.crossing(i, 4)})
+			all = append(all, &actor{
+				id: "cyclist", name: "Simulated cyclist", kind: "bicycle",
+				length: 1.8, width: 0.6, at: d.crossing(i, cycling),
+			})
 		}
 	}
 	return all
 }
 
-// oncoming comes down the first straight in the other lane, so far behind its lorry.
+// oncoming moves a vehicle down the first straight in the other lane, some metres behind the lorry.
 func (d trip) oncoming(behind float64) func(int) (pose, bool) {
-	const from, speed, appears = 150.0, 11.0, 2 * Rate
+	const (
+		from    = 150.0    // m along the route
+		speed   = 11.0     // m/s
+		appears = 2 * Rate // a tick
+	)
 	return func(tick int) (pose, bool) {
 		s := from - speed*float64(tick-appears)*dt
 		p := d.beside(s+behind, laneWidth)
-		p.heading, p.speed = p.heading+math.Pi, speed
+		p.heading += math.Pi
+		p.speed = speed
 		return p, tick >= appears && s >= 0
 	}
 }
 
-// leading is where the trainee will be some seconds later, and a car's length and
-// a metre more (Newell's model of following). So the trainee keeps that headway,
+// leading puts a car where the trainee will be some seconds later, and a car's length
+// and a metre more (Newell's model of following). So the trainee keeps that headway,
 // and never touches it. It goes straight on where the trainee turns right.
 func (d trip) leading(seconds float64) func(int) (pose, bool) {
-	const joins, parts = 2, 6 // pieces of the route
+	const (
+		joinPiece   = 2  // The car appears when the trainee reaches this piece.
+		turnPiece   = 6  // The trainee turns off here.
+		leavesRoute = 5  // m before the turn, where the road is still straight
+		vanishes    = 50 // m past the turn
+		signalLead  = 40 // m before a lane change
+	)
 	return func(tick int) (pose, bool) {
 		later := &d[min(tick+int(seconds*Rate), len(d)-1)]
 		s := later.Distance + carLength + 1
-		at := &d[d.reaches(min(s, starts[parts]-5))]
-		sin, cos := math.Sincos(at.Heading)
-		p := pose{x: at.X + (s-at.Distance)*cos, y: at.Y + (s-at.Distance)*sin, heading: at.Heading, speed: later.Speed, signal: tacho.SignalOff}
-		if next := pieceAt(s + 40); town[next].laneChange != "" && s < starts[next]+20 {
+		onRoute := &d[d.reaches(min(s, starts[turnPiece]-leavesRoute))]
+		beyond := s - onRoute.Distance
+		sin, cos := math.Sincos(onRoute.Heading)
+		p := pose{
+			x:       onRoute.X + beyond*cos,
+			y:       onRoute.Y + beyond*sin,
+			heading: onRoute.Heading,
+			speed:   later.Speed,
+			signal:  tacho.SignalOff,
+		}
+		next := pieceAt(s + signalLead)
+		if town[next].laneChange != "" && s < starts[next]+signalInto {
 			p.signal = town[next].laneChange
 		}
-		return p, d[tick].Distance >= starts[joins] && s < starts[parts]+50
+		return p, d[tick].Distance >= starts[joinPiece] && s < starts[turnPiece]+vanishes
 	}
 }
 
-// crossing appears at a hazard's mark where the film shows it, and crosses the
-// road from the right.
+// crossing makes a road user appear at a hazard's mark, where the film shows it,
+// and cross the road from the right.
 func (d trip) crossing(piece int, speed float64) func(int) (pose, bool) {
-	const ahead, kerb, farKerb = 34, -2.4, 6.5
+	const (
+		ahead         = 34        // m past the mark
+		kerb, farKerb = -2.4, 6.5 // m left of the lane's centre
+	)
 	appears := d.reaches(starts[piece])
 	return func(tick int) (pose, bool) {
 		left := kerb + speed*float64(tick-appears)*dt
 		p := d.beside(starts[piece]+ahead, left)
-		p.heading, p.speed = p.heading+math.Pi/2, speed
+		p.heading += math.Pi / 2
+		p.speed = speed
 		return p, tick >= appears && left <= farKerb
 	}
 }
 
+// join adds the actor to the session, under its parent if it has one.
+func (a *actor) join(s *sampler.Sampler, traffic []*actor) error {
+	addChild := s.AddChild
+	for _, other := range traffic {
+		if other.id == a.parent {
+			addChild = other.child.AddChild
+		}
+	}
+	metadata := map[string]any{"kind": a.kind, "length_m": a.length, "width_m": a.width, "simulated": true}
+	child, err := addChild(a.id, a.name, metadata)
+	if err != nil {
+		return err
+	}
+	a.child = child
+	return nil
+}
+
 // recordTraffic samples those in the scene at a tick, at the trainee's time, and
 // adds each to the session as it first appears.
-func recordTraffic(s *sampler.Sampler, traffic []*actor, tick int, sample *sampler.Sample) (err error) {
+func recordTraffic(s *sampler.Sampler, traffic []*actor, tick int, sample *sampler.Sample) error {
 	for _, a := range traffic {
 		p, there := a.at(tick)
 		if !there {
 			continue
 		}
 		if a.child == nil {
-			add := s.AddChild
-			for _, other := range traffic {
-				if other.id == a.parent {
-					add = other.child.AddChild
-				}
-			}
-			if a.child, err = add(a.id, a.name, map[string]any{"kind": a.kind, "length_m": a.length, "width_m": a.width, "simulated": true}); err != nil {
+			if err := a.join(s, traffic); err != nil {
 				return err
 			}
 		}

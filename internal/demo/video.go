@@ -21,27 +21,52 @@ var view []byte
 // FrameEvery is the distance between two frames of the film, in metres.
 const FrameEvery = 0.5
 
+// The layout of an IVF file, in bytes. Its numbers are little-endian.
+const (
+	ivfWidthAt     = 12
+	ivfHeightAt    = 14
+	ivfFileHeader  = 32
+	ivfFrameHeader = 12 // It starts with the size of the frame's data.
+)
+
+// cutFrame splits the first frame's data from the frames of an IVF file.
+func cutFrame(frames []byte) (data, rest []byte) {
+	end := ivfFrameHeader + binary.LittleEndian.Uint32(frames)
+	return frames[ivfFrameHeader:end], frames[end:]
+}
+
 // Video returns the lesson as its driver saw it: a WebM in session time.
 func (l Lesson) Video() ([]byte, error) {
-	le := binary.LittleEndian
+	take := replay.Take{
+		Codec:  replay.VP9,
+		Width:  int(binary.LittleEndian.Uint16(view[ivfWidthAt:])),
+		Height: int(binary.LittleEndian.Uint16(view[ivfHeightAt:])),
+	}
 	var recorder replay.Recorder
-	if err := recorder.Arm(replay.Take{Codec: replay.VP9, Width: int(le.Uint16(view[12:])), Height: int(le.Uint16(view[14:]))}); err != nil {
+	if err := recorder.Arm(take); err != nil {
 		return nil, err
 	}
-	frames, shown := view[32:], 0.0
-	err := drive(l.Care, l.Seed, l.Session.Fork, func(s *State) (err error) {
-		for ; err == nil && len(frames) > 0 && shown*FrameEvery <= s.Distance; shown++ {
-			end := 12 + le.Uint32(frames)
-			err, frames = recorder.Add(s.T.Duration(), frames[12:end]), frames[end:]
+	frames := view[ivfFileHeader:]
+	nextFrameAt := 0.0 // m along the route
+	err := drive(l.Care, l.Seed, l.Session.Fork, func(s *State) error {
+		for len(frames) > 0 && nextFrameAt <= s.Distance {
+			var frame []byte
+			frame, frames = cutFrame(frames)
+			if err := recorder.Add(s.T.Duration(), frame); err != nil {
+				return err
+			}
+			nextFrameAt += FrameEvery
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	var video bytes.Buffer
-	_, err = recorder.Disarm(&video)
-	return video.Bytes(), err
+	if _, err := recorder.Disarm(&video); err != nil {
+		return nil, err
+	}
+	return video.Bytes(), nil
 }
 
 // Place is a point of the route, for drawing it.
@@ -57,16 +82,20 @@ type Place struct {
 
 // Route returns a place for each frame of the film, and some beyond its end.
 func Route() (places []Place, frames int) {
-	var p Place
-	for s := 0.0; s < starts[len(town)]+150; s += FrameEvery {
+	const beyondEnd = 150 // m, so that the last frames have a road ahead
+	var x, y, heading float64
+	for s := 0.0; s < routeLength+beyondEnd; s += FrameEvery {
 		i := pieceAt(s)
-		p.Lane, p.Junction, p.Stop, p.Hazard = laneAt(s), town[i].junction, "", ""
+		place := Place{X: x, Y: y, Heading: heading, Lane: laneAt(s), Junction: town[i].junction}
 		if s == starts[i] {
-			p.Stop, p.Hazard = town[i].stop, town[i].hazard
+			place.Stop = town[i].stop
+			place.Hazard = town[i].hazard
 		}
-		places = append(places, p)
-		p.Heading += curvatureAt(s) * FrameEvery
-		p.X, p.Y = p.X+FrameEvery*math.Cos(p.Heading), p.Y+FrameEvery*math.Sin(p.Heading)
+		places = append(places, place)
+
+		heading += curvatureAt(s) * FrameEvery
+		x += FrameEvery * math.Cos(heading)
+		y += FrameEvery * math.Sin(heading)
 	}
-	return places, int(starts[len(town)] / FrameEvery)
+	return places, int(routeLength / FrameEvery)
 }
