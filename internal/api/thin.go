@@ -15,12 +15,12 @@ func Thin(c curves.Curve, from, to tacho.Micros, limit int) curves.Curve {
 	if c.Len() <= limit {
 		return c
 	}
-	keep := pointsToKeep(c.Runs, limit)
+	plan := planThinning(c.Runs, limit)
 	var thinned []curves.Run
 	for _, run := range c.Runs {
 		var kept curves.Run
 		for i := range run {
-			if keep[&run[i]] {
+			if plan.keeps(run, i) {
 				kept = append(kept, run[i])
 			}
 		}
@@ -43,31 +43,38 @@ func sliceRuns(runs []curves.Run, from, to tacho.Micros) []curves.Run {
 	return sliced
 }
 
-// pointsToKeep chooses at most limit of the points of some runs.
-func pointsToKeep(runs []curves.Run, limit int) map[*curves.Point]bool {
-	lastRun := runs[len(runs)-1]
-	first := &runs[0][0]
-	last := &lastRun[len(lastRun)-1]
-	keep := map[*curves.Point]bool{first: true, last: true}
+// thinning says which points of some runs to keep.
+type thinning struct {
+	// start and end are the times of the first point and the last, which are always kept.
+	start, end tacho.Micros
+	// keepsRunEnds is set if the first and the last point of every run are kept too.
+	keepsRunEnds bool
+	// stretches divide the time from start to end into parts of stretchLength.
+	stretches     []extremes
+	stretchLength tacho.Micros
+}
 
-	// The ends of the runs may take up to half of the points.
+// extremes are the two points that are kept of a stretch. They are nil if it has none.
+type extremes struct{ lowest, highest *curves.Point }
+
+// planThinning chooses at most limit of the points of some runs.
+func planThinning(runs []curves.Run, limit int) *thinning {
+	lastRun := runs[len(runs)-1]
+	plan := &thinning{start: runs[0][0].T, end: lastRun[len(lastRun)-1].T}
+
+	// The ends of the runs may take up to half of the points. The stretches get the rest, two each.
 	ends := 2
 	if 2*len(runs) <= limit/2 {
 		ends = 2 * len(runs)
-		for _, run := range runs {
-			keep[&run[0]] = true
-			keep[&run[len(run)-1]] = true
-		}
+		plan.keepsRunEnds = true
 	}
+	plan.stretches = make([]extremes, (limit-ends)/2)
+	plan.stretchLength = (plan.end-plan.start)/tacho.Micros(len(plan.stretches)) + 1
 
-	// The rest go to stretches of equal length, two to each.
-	type extremes struct{ lowest, highest *curves.Point }
-	stretches := make([]extremes, (limit-ends)/2)
-	length := (last.T-first.T)/tacho.Micros(len(stretches)) + 1
 	for _, run := range runs {
 		for i := range run {
 			point := &run[i]
-			stretch := &stretches[(point.T-first.T)/length]
+			stretch := plan.stretchAt(point.T)
 			if stretch.lowest == nil || point.V < stretch.lowest.V {
 				stretch.lowest = point
 			}
@@ -76,9 +83,22 @@ func pointsToKeep(runs []curves.Run, limit int) map[*curves.Point]bool {
 			}
 		}
 	}
-	for _, stretch := range stretches {
-		keep[stretch.lowest] = true
-		keep[stretch.highest] = true
+	return plan
+}
+
+func (p *thinning) stretchAt(t tacho.Micros) *extremes {
+	return &p.stretches[(t-p.start)/p.stretchLength]
+}
+
+// keeps reports whether the point at index i of a run is kept.
+func (p *thinning) keeps(run curves.Run, i int) bool {
+	point := &run[i]
+	if point.T == p.start || point.T == p.end {
+		return true
 	}
-	return keep
+	if p.keepsRunEnds && (i == 0 || i == len(run)-1) {
+		return true
+	}
+	stretch := p.stretchAt(point.T)
+	return point == stretch.lowest || point == stretch.highest
 }
