@@ -13,6 +13,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/api/apitest"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 )
@@ -70,14 +71,14 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			body := map[bool]string{true: "confirm=" + id + "&token=" + secrets["admin"], false: "{}"}[!strings.Contains(what, "/api/")]
 			for _, name := range []string{"none", "wrong", "revoked", "sampler", "viewer", "instructor", "admin"} {
 				secret := secrets[name]
-				before := testkit.Snapshot(t, s.in.Store().Blobs().LocalPath("sessions/"+id))
-				status := s.ask(t, what, body, "Authorization", "Bearer "+secret, "Content-Type", "application/x-www-form-urlencoded").status
+				before := testkit.Snapshot(t, s.Ingester.Store().Blobs().LocalPath("sessions/"+id))
+				status := s.Ask(t, what, body, "Authorization", "Bearer "+secret, "Content-Type", "application/x-www-form-urlencoded").Status
 				want := map[bool]int{true: 401, false: 403}[name == "none" || name == "wrong" || name == "revoked"]
 				if slices.Contains(strings.Fields(who), name) {
 					if status == 401 || status == 403 || status >= 500 {
 						t.Errorf("%s is refused %s: %d", name, what, status)
 					}
-				} else if status != want || !reflect.DeepEqual(before, testkit.Snapshot(t, s.in.Store().Blobs().LocalPath("sessions/"+id))) {
+				} else if status != want || !reflect.DeepEqual(before, testkit.Snapshot(t, s.Ingester.Store().Blobs().LocalPath("sessions/"+id))) {
 					t.Errorf("%s gets %d from %s, or changed the session", name, status, what)
 				}
 			}
@@ -92,35 +93,35 @@ func TestLoginAndAuthors(t *testing.T) {
 	t.Parallel()
 	s, secrets := guardedSite(t)
 	s.Send(t, testkit.Drive("abc", 300, 1))
-	if to := s.ask(t, "GET /sessions/abc?x=1", "", "Accept", "text/html").is(t, 303).header.Get("Location"); to != "/login?back=%2Fsessions%2Fabc%3Fx%3D1" {
+	if to := s.Ask(t, "GET /sessions/abc?x=1", "", "Accept", "text/html").Is(t, 303).Header.Get("Location"); to != "/login?back=%2Fsessions%2Fabc%3Fx%3D1" {
 		t.Error(to)
 	}
-	login := func(name, back string) answer {
-		return s.ask(t, "POST /login", url.Values{"token": {secrets[name]}, "back": {back}}.Encode(), "Content-Type", "application/x-www-form-urlencoded")
+	login := func(name, back string) apitest.Answer {
+		return s.Ask(t, "POST /login", url.Values{"token": {secrets[name]}, "back": {back}}.Encode(), "Content-Type", "application/x-www-form-urlencoded")
 	}
-	login("revoked", "/").is(t, 401, "has been revoked")
-	login("sampler", "/").is(t, 401, "cannot see the pages")
-	h := login("instructor", "//elsewhere.example").is(t, 303).header
+	login("revoked", "/").Is(t, 401, "has been revoked")
+	login("sampler", "/").Is(t, 401, "cannot see the pages")
+	h := login("instructor", "//elsewhere.example").Is(t, 303).Header
 	cookie, attributes, _ := strings.Cut(h.Get("Set-Cookie"), ";")
 	if h.Get("Location") != "/" || attributes != " Path=/; HttpOnly; SameSite=Lax" {
 		t.Error(h)
 	}
 	const note, journal = `{"note": {"t": 1, "text": "x"}}`, "POST /api/v1/sessions/abc/journal"
-	s.ask(t, "GET /", "", "Cookie", cookie, "Host", "tacho.example").is(t, 200, "instructor, instructor")
-	s.ask(t, journal, note, "Cookie", cookie, "Origin", "https://elsewhere.example").is(t, 403, "another origin")
-	s.ask(t, journal, note, "Cookie", cookie).is(t, 200, `"author":"instructor"`)
-	s.ask(t, journal+"?author=admin", note, "Cookie", cookie).is(t, 200, `"author":"admin (instructor)"`)
-	s.ask(t, "POST /api/v1/sessions/abc/rebuild", `{"rules": "pass_mark: 5"}`, "Authorization", "Bearer "+secrets["admin"]).is(t, 200)
-	s.ask(t, journal+"/3/undo", "", "Cookie", cookie).is(t, 403, "this needs admin")
+	s.Ask(t, "GET /", "", "Cookie", cookie, "Host", "tacho.example").Is(t, 200, "instructor, instructor")
+	s.Ask(t, journal, note, "Cookie", cookie, "Origin", "https://elsewhere.example").Is(t, 403, "another origin")
+	s.Ask(t, journal, note, "Cookie", cookie).Is(t, 200, `"author":"instructor"`)
+	s.Ask(t, journal+"?author=admin", note, "Cookie", cookie).Is(t, 200, `"author":"admin (instructor)"`)
+	s.Ask(t, "POST /api/v1/sessions/abc/rebuild", `{"rules": "pass_mark: 5"}`, "Authorization", "Bearer "+secrets["admin"]).Is(t, 200)
+	s.Ask(t, journal+"/3/undo", "", "Cookie", cookie).Is(t, 403, "this needs admin")
 	for _, c := range []struct {
 		who, body string
 		status    int
 	}{{"sampler", "a", 200}, {"sampler", "a", 200}, {"sampler", "b", 403}, {"instructor", "b", 200}} {
-		s.ask(t, "PUT /api/v1/sessions/abc/attachments/map", c.body, "Authorization", "Bearer "+secrets[c.who]).is(t, c.status)
-		s.ask(t, "PUT /api/v1/sessions/abc/videos/cab", `{"uri": "`+c.body+`"}`, "Authorization", "Bearer "+secrets[c.who], "Content-Type", "application/json").is(t, c.status)
+		s.Ask(t, "PUT /api/v1/sessions/abc/attachments/map", c.body, "Authorization", "Bearer "+secrets[c.who]).Is(t, c.status)
+		s.Ask(t, "PUT /api/v1/sessions/abc/videos/cab", `{"uri": "`+c.body+`"}`, "Authorization", "Bearer "+secrets[c.who], "Content-Type", "application/json").Is(t, c.status)
 	}
-	if a := s.ask(t, "PUT /api/v1/sessions/abd/videos/main", "x", "Authorization", "Bearer "+secrets["sampler"]).is(t, 404); strings.Contains(a.body, "abc") {
-		t.Error("a sampler learns of other sessions:", a.body)
+	if a := s.Ask(t, "PUT /api/v1/sessions/abd/videos/main", "x", "Authorization", "Bearer "+secrets["sampler"]).Is(t, 404); strings.Contains(a.Body, "abc") {
+		t.Error("a sampler learns of other sessions:", a.Body)
 	}
 }
 
@@ -130,7 +131,7 @@ func TestEveryRouteBoundsItsBodyAndAStalledClient(t *testing.T) {
 	s.Send(t, testkit.Drive("a", 10, 1))
 	// Each returns only when the server closes the connection.
 	promise := func(what string, size int64) string {
-		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.base, "http://"))
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.Base, "http://"))
 		testkit.Check(t, err)
 		defer func() { _ = conn.Close() }()
 		testkit.Check(t, conn.SetDeadline(time.Now().Add(time.Minute)))

@@ -16,9 +16,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/tacho-telemetry/tacho/internal/api/apitest"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
-	"github.com/tacho-telemetry/tacho/sampler"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the pages")
@@ -42,7 +40,7 @@ func (s *site) browse(t *testing.T) *tab {
 	ctx, stopTimer := context.WithTimeout(context.Background(), 5*time.Minute)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, stopTab := chromedp.NewContext(ctx)
-	b := &tab{t: t, ctx: ctx, base: s.base}
+	b := &tab{t: t, ctx: ctx, base: s.Base}
 	b.do(chromedp.EmulateViewport(1360, 1000))
 	console, done := chromedp.Console(ctx), make(chan struct{})
 	go func() {
@@ -126,23 +124,4 @@ func (b *tab) look(name string) {
 		testkit.Check(b.t, err)
 		testkit.Check(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o600))
 	}
-}
-
-func (s *site) teach(t testing.TB, pattern string) { s.Teach(t, pattern) }
-
-func (s *site) putVideo(t testing.TB, id, name, path, query string) answer {
-	t.Helper()
-	a := s.PutVideo(t, id, name, path, query)
-	return answer{a.Status, a.Header, a.Body}
-}
-
-func (s *site) driveLive(t testing.TB) (*sampler.Sampler, func(seconds, speed float64)) {
-	return s.DriveLive(t, hostile)
-}
-
-var spiky = apitest.Spiky
-
-func (a answer) into(t testing.TB, v any) {
-	t.Helper()
-	apitest.Answer{Status: a.status, Body: a.body}.Into(t, v)
 }

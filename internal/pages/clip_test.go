@@ -96,7 +96,7 @@ func TestAClipShowsEachMomentAsDrawn(t *testing.T) {
 	s := newSite(t)
 	s.Send(t, testkit.Drive("a", 7000, 1))
 	video := uneven(t)
-	s.ask(t, "PUT /api/v1/sessions/a/videos/main", string(video.data)).is(t, 200)
+	s.Ask(t, "PUT /api/v1/sessions/a/videos/main", string(video.data)).Is(t, 200)
 	b := s.browse(t)
 	b.openReplay("/sessions/a/replay?t=9")
 	from := 1200 * tacho.Second / 1000

@@ -23,7 +23,7 @@ func TestAManagerReadsTheResults(t *testing.T) {
 	b.shows("main", "No drives yet", "tacho send")
 	b.look("empty")
 
-	s.teach(t, ".")
+	s.Teach(t, ".")
 	b.open("/")
 	b.shows("#drives", "15")
 	b.shows("#pass-rate", "40%")
@@ -65,7 +65,7 @@ func TestAManagerReadsTheResults(t *testing.T) {
 	b.open("/drivers?name=sim-careful")
 	b.shows(".trend-card", "No clear trend")
 
-	s.ask(t, "POST /api/v1/sessions/sim-careful-1/rebuild", `{"rules":"pass_mark: 90"}`).is(t, 200)
+	s.Ask(t, "POST /api/v1/sessions/sim-careful-1/rebuild", `{"rules":"pass_mark: 90"}`).Is(t, 200)
 	for _, path := range []string{"/", "/drivers?name=sim-learner"} {
 		b.open(path)
 		b.shows("#mixed-rules", "mix rule sets")
@@ -86,14 +86,14 @@ func TestAManagerCorrectsASession(t *testing.T) {
 	b.load(typeIn("#driver", "d-5"), typeIn("#name", "Corrected"), typeIn("#tags", kb.End+"\nnight"), click("#save"))
 	b.shows(".title", "Corrected", "d-5", "night")
 	b.shows(".history", "driver set to “d-5”")
-	s.ask(t, "GET /api/v1/sessions/a", "").is(t, 200, "09:00:00.123456Z")
+	s.Ask(t, "GET /api/v1/sessions/a", "").Is(t, 200, "09:00:00.123456Z")
 	b.load(click("#delete"))
-	s.ask(t, "GET /api/v1/sessions", "").is(t, 200, `"items":[]`)
+	s.Ask(t, "GET /api/v1/sessions", "").Is(t, 200, `"items":[]`)
 	b.load(click("#restore"))
-	s.ask(t, "GET /api/v1/sessions", "").is(t, 200, `"Corrected"`)
+	s.Ask(t, "GET /api/v1/sessions", "").Is(t, 200, `"Corrected"`)
 	b.load(click("#delete"))
 	b.load(typeIn("#confirm", "a"), click("#purge"))
-	s.ask(t, "GET /api/v1/sessions/a", "").is(t, 410)
+	s.Ask(t, "GET /api/v1/sessions/a", "").Is(t, 410)
 
 	s.sendHostile(t)
 	for _, path := range []string{"/", "/drivers", "/drivers?name=" + url.QueryEscape(hostile), "/sessions/hostile", "/sessions/hostile/replay?t=20"} {
@@ -106,7 +106,7 @@ func TestAManagerCorrectsASession(t *testing.T) {
 
 func TestTheReportPrintsOnOneOrTwoPages(t *testing.T) {
 	s := newSite(t)
-	s.teach(t, "careless-1|careful-1")
+	s.Teach(t, "careless-1|careful-1")
 	worst := testkit.Drive("worst", 30_000, 1)
 	for i := range 120 {
 		worst.Marks = append(worst.Marks, tacho.Mark{T: tacho.Micros(i) * 5 * tacho.Second, Kind: "off_road"})

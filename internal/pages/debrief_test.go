@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/api/apitest"
 	"github.com/tacho-telemetry/tacho/internal/demo"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
@@ -55,7 +56,7 @@ func debriefLessons(t *testing.T, ids ...string) (*site, *tab) {
 		if !slices.Contains(ids, lesson.Session.ID) {
 			continue
 		}
-		s.teach(t, "^"+lesson.Session.ID+"$")
+		s.Teach(t, "^"+lesson.Session.ID+"$")
 		video, err := lesson.Video()
 		testkit.Check(t, err)
 		file := testkit.WriteFile(t, "view.webm", string(video))
@@ -76,7 +77,7 @@ func TestAnInstructorFollowsAFaultToItsMoment(t *testing.T) {
 
 	const kmhPerMetrePerSecond = 3.6
 	var state struct{ Values map[string]float64 }
-	s.ask(t, fmt.Sprintf("GET /api/v1/sessions/%s/state?t=%v", careless, b.now()), "").into(t, &state)
+	s.Ask(t, fmt.Sprintf("GET /api/v1/sessions/%s/state?t=%v", careless, b.now()), "").Into(t, &state)
 	b.shows(".gauges .speed", fmt.Sprintf("%.0f", state.Values["speed"]*kmhPerMetrePerSecond))
 	b.shows("#labels [data-channel=steering]", fmt.Sprintf("%.0f°", state.Values["steering"]))
 	b.look("replay")
@@ -188,7 +189,7 @@ func TestAComparisonSurvivesANewThemeAndFitsATablet(t *testing.T) {
 func openSpikyDrive(t *testing.T) *tab {
 	t.Helper()
 	s := newSite(t)
-	s.Send(t, spiky())
+	s.Send(t, apitest.Spiky())
 	b := s.browse(t)
 	b.openReplay("/sessions/spiky/replay")
 	return b

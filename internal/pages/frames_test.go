@@ -143,7 +143,7 @@ func TestEverySeekAndStepShowsTheRightFrame(t *testing.T) {
 	}
 	for id, f := range films {
 		s.Send(t, testkit.Drive(id, 1500, 1))
-		s.ask(t, "PUT /api/v1/sessions/"+id+"/videos/main"+f.query, string(f.data)).is(t, 200)
+		s.Ask(t, "PUT /api/v1/sessions/"+id+"/videos/main"+f.query, string(f.data)).Is(t, 200)
 	}
 	b := s.browse(t)
 	for _, pair := range []struct{ own, other string }{
@@ -166,10 +166,10 @@ func TestEverySeekAndStepShowsTheRightFrame(t *testing.T) {
 	b.openReplay("/sessions/mp4/replay")
 	b.shows("figcaption", "frame 0")
 	lastFrame := `{"t":19.96,"key":false,"video_t":19.96}],"end":20}`
-	s.ask(t, "GET /api/v1/sessions/mp4/videos/main/frames", "").is(t, 200, lastFrame)
+	s.Ask(t, "GET /api/v1/sessions/mp4/videos/main/frames", "").Is(t, 200, lastFrame)
 	sound := testkit.Tool(t, nil, "ffmpeg",
 		"-v", "error", "-f", "lavfi", "-i", "sine=d=1", "-movflags", "empty_moov", "-f", "mp4", "-")
-	s.ask(t, "PUT /api/v1/sessions/mp4/videos/main", string(sound)).is(t, 400, "no video track")
+	s.Ask(t, "PUT /api/v1/sessions/mp4/videos/main", string(sound)).Is(t, 400, "no video track")
 }
 
 // moveAtRandom steps a frame forward or back, or seeks, and returns where the cursor should then be.
@@ -212,10 +212,10 @@ func TestRealVideosSeekInChromium(t *testing.T) {
 	b := s.browse(t)
 	for _, path := range paths {
 		if strings.Contains(path, "vorbis") {
-			s.putVideo(t, "a", "main", path, "").is(t, 400, "no video track")
+			s.PutVideo(t, "a", "main", path, "").Is(t, 400, "no video track")
 			continue
 		}
-		s.putVideo(t, "a", "main", path, "").is(t, 200)
+		s.PutVideo(t, "a", "main", path, "").Is(t, 200)
 		b.openReplay("/sessions/a/replay?t=0.5")
 		b.waitFor(`$("video.shown")?.readyState >= 2`)
 		if got := b.eval(seekPlayingStream); got != "0.6,0.2,true," {

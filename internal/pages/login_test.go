@@ -6,7 +6,7 @@ import "testing"
 
 func TestAViewerLogsInSeesNoEditsAndLogsOut(t *testing.T) {
 	s, secrets := guardedSite(t)
-	s.teach(t, "careless-1")
+	s.Teach(t, "careless-1")
 	b := s.browse(t)
 	const visibleEdits = `[...document.querySelectorAll(".edits")].some((e) => e.checkVisibility())`
 	for name, want := range map[string]string{"viewer": "false", "instructor": "true"} {

@@ -14,7 +14,7 @@ import (
 func TestABrowserGetsAProblemAsAPage(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.ask(t, "GET /?from=never", "", "Accept", "text/html").is(t, 400, "<h1>Bad Request", "from: ")
+	s.Ask(t, "GET /?from=never", "", "Accept", "text/html").Is(t, 400, "<h1>Bad Request", "from: ")
 }
 
 func TestAnotherSiteCannotReadOrChangeAnything(t *testing.T) {
@@ -26,19 +26,19 @@ func TestAnotherSiteCannotReadOrChangeAnything(t *testing.T) {
 		{"Origin", "http://127.0.0.1:1"}, {"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site", "Sec-Fetch-Dest", "iframe"},
 	} {
 		for _, what := range []string{"GET /api/v1/sessions", "GET /sessions/a", "DELETE /api/v1/sessions/a", "POST /sessions/a/delete"} {
-			if a := s.ask(t, what, "", headers...).is(t, 403); strings.Contains(a.body, "d-17") {
+			if a := s.Ask(t, what, "", headers...).Is(t, 403); strings.Contains(a.Body, "d-17") {
 				t.Errorf("%s with %v tells of a session", what, headers)
 			}
 		}
 	}
-	s.ask(t, "POST /sessions/a/delete", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").is(t, 403)
-	s.ask(t, "GET /sessions/a", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").is(t, 200) // a link to it
-	s.ask(t, "GET /api/v1/sessions/a", "", "Origin", s.base).is(t, 200, `"complete"`)
-	s.ask(t, "GET /healthz", "", "Host", "localhost:1").is(t, 200)
+	s.Ask(t, "POST /sessions/a/delete", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").Is(t, 403)
+	s.Ask(t, "GET /sessions/a", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").Is(t, 200) // a link to it
+	s.Ask(t, "GET /api/v1/sessions/a", "", "Origin", s.Base).Is(t, 200, `"complete"`)
+	s.Ask(t, "GET /healthz", "", "Host", "localhost:1").Is(t, 200)
 	for _, back := range []string{"//other.example", "https://other.example", `/\other.example`, "/\t/other.example"} {
-		a := s.ask(t, "POST /preferences", "units=mph&back="+url.QueryEscape(back), "Content-Type", "application/x-www-form-urlencoded")
-		if a.header.Get("Location") != "/" {
-			t.Errorf("%q leads to %s", back, a.header.Get("Location"))
+		a := s.Ask(t, "POST /preferences", "units=mph&back="+url.QueryEscape(back), "Content-Type", "application/x-www-form-urlencoded")
+		if a.Header.Get("Location") != "/" {
+			t.Errorf("%q leads to %s", back, a.Header.Get("Location"))
 		}
 	}
 }
@@ -51,7 +51,7 @@ func (s *site) sendHostile(t testing.TB) {
 	drive.Tags, drive.Marks[0].Label, drive.Marks[1].Kind, drive.Marks[1].Label = []string{hostile}, hostile, "collision", hostile
 	s.Send(t, drive)
 	patch, _ := json.Marshal(api.Patch{Tags: []string{hostile, "-2+3"}})
-	s.ask(t, "PATCH /api/v1/sessions/hostile?author="+url.QueryEscape(hostile), string(patch)).is(t, 200)
+	s.Ask(t, "PATCH /api/v1/sessions/hostile?author="+url.QueryEscape(hostile), string(patch)).Is(t, 200)
 }
 
 func TestUsersTextStaysText(t *testing.T) {
@@ -60,12 +60,12 @@ func TestUsersTextStaysText(t *testing.T) {
 	s.sendHostile(t)
 	q := url.QueryEscape(hostile)
 	for _, path := range []string{"/?driver=" + q + "&q=" + q + "&tag=" + q, "/drivers", "/drivers?name=" + q, "/sessions/hostile", "/sessions/hostile/replay?with=hostile"} {
-		if a := s.ask(t, "GET "+path, "").is(t, 200, "&lt;img src=x"); strings.Contains(a.body, "<img src=x") {
+		if a := s.Ask(t, "GET "+path, "").Is(t, 200, "&lt;img src=x"); strings.Contains(a.Body, "<img src=x") {
 			t.Errorf("%s has the text as markup", path)
 		}
 	}
 	for _, path := range []string{"/sessions?format=csv", "/aggregates?by=driver&format=csv", "/export/sessions?format=csv", "/export/marks?format=csv"} {
-		rows, err := csv.NewReader(strings.NewReader(s.ask(t, "GET /api/v1"+path, "").is(t, 200).body)).ReadAll()
+		rows, err := csv.NewReader(strings.NewReader(s.Ask(t, "GET /api/v1"+path, "").Is(t, 200).Body)).ReadAll()
 		if cells := "\n" + strings.Join(rows[1], "\n"); err != nil || !strings.Contains(cells, "\n'"+hostile) || strings.Contains(cells, "\n=") {
 			t.Errorf("%s: %q, %v", path, rows[1], err)
 		}
@@ -75,7 +75,7 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestStaticFilesHaveAnETag(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	tag := s.ask(t, "GET /static/tacho.css", "").is(t, 200).header.Get("ETag")
-	s.ask(t, "GET /static/tacho.css", "", "If-None-Match", tag).is(t, 304)
-	s.ask(t, "GET /static/page.js", "", "If-None-Match", tag).is(t, 200)
+	tag := s.Ask(t, "GET /static/tacho.css", "").Is(t, 200).Header.Get("ETag")
+	s.Ask(t, "GET /static/tacho.css", "", "If-None-Match", tag).Is(t, 304)
+	s.Ask(t, "GET /static/page.js", "", "If-None-Match", tag).Is(t, 200)
 }

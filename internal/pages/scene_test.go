@@ -120,7 +120,7 @@ func TestAnInstructorNotesDismissesUndoesAndSavesAClip(t *testing.T) {
 	b.is(`$("[name=author]").value`, "Ann")
 	b.edit(click("#journal-tab"), click("#journal li:first-child button"))
 	b.is(`[$("#score").textContent, $(".pin.serious") !== null, $(".pin.dismissed"), $("#scrub").value, document.activeElement.textContent]`, driven+",true,,15,Redo")
-	s.ask(t, "GET /api/v1/sessions/street/performance", "").is(t, 200, `"faults":[{"kind":"tailgating"`)
+	s.Ask(t, "GET /api/v1/sessions/street/performance", "").Is(t, 200, `"faults":[{"kind":"tailgating"`)
 	b.ranNoText()
 	b.saveClip(14*tacho.Second, 15*tacho.Second)
 }
@@ -160,9 +160,9 @@ func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	b.openReplay("/sessions/street/replay?t=26&loop=27-29")
 	const api = "GET /api/v1/sessions/street/"
 	b.edit(click("[data-edit=note] [data-fill]"), typeIn("[name=text]", "Drifting"+kb.Enter))
-	s.ask(t, api+"events", "").is(t, 200, `"t":27,"end":29,"text":"Drifting"`)
+	s.Ask(t, api+"events", "").Is(t, 200, `"t":27,"end":29,"text":"Drifting"`)
 	b.submit("add_fault", "kind", "observation", "severity", "serious", "detail", hostile)
-	s.ask(t, api+"performance", "").is(t, 200, `"kind":"observation","t":26,"end":26,"severity":"serious"`)
+	s.Ask(t, api+"performance", "").Is(t, 200, `"kind":"observation","t":26,"end":26,"severity":"serious"`)
 	b.submit("add_mark", "t", "33", "kind", "sign", "label", "stop")
 	b.submit("move_mark", "to", "24") // the nearest to the cursor
 	b.shows("#moments", "0:33sign: stop", "0:24sign: "+hostile)
@@ -170,14 +170,14 @@ func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	b.eval(`$("#edit-kind").value = "move_mark", $("#edit-kind").dispatchEvent(new Event("change"))`)
 	b.eval(`$("[data-edit=move_mark] select").value = [...document.querySelectorAll("[data-edit=move_mark] option")].find((o) => o.value.includes("cone")).value`)
 	b.edit(click("[data-edit=move_mark] [value=remove]"))
-	s.ask(t, api+"journal", "").is(t, 200, "The cone mark at 0:25.0 removed")
+	s.Ask(t, api+"journal", "").Is(t, 200, "The cone mark at 0:25.0 removed")
 	b.submit("set_state", "t", "22", "value", "4")
 	b.shows(".gauges .gear", "4")
 	b.submit("move_event", "to", "30")
 	b.shows(".gauges .gear", "3")
-	s.ask(t, api+"events", "").is(t, 200, `{"t":30,"channel":"gear","value":"4"}`)
+	s.Ask(t, api+"events", "").Is(t, 200, `{"t":30,"channel":"gear","value":"4"}`)
 	b.edit(click("[data-edit=move_event] [value=remove]"))
-	s.ask(t, api+"state?t=35", "").is(t, 200, `"gear":"3"`)
+	s.Ask(t, api+"state?t=35", "").Is(t, 200, `"gear":"3"`)
 
 	b.refusal.Store(true)
 	b.submit("trim", "start", "99")
@@ -192,7 +192,7 @@ func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	b.ranNoText()
 
 	// Undoing the added state leaves its move with nothing to move.
-	s.ask(t, "POST /api/v1/sessions/street/journal/"+b.eval(`[...$("#journal").children].find((li) => li.textContent.includes("22") && !li.textContent.includes("30")).dataset.key`)+"/undo", "").is(t, 200)
+	s.Ask(t, "POST /api/v1/sessions/street/journal/"+b.eval(`[...$("#journal").children].find((li) => li.textContent.includes("22") && !li.textContent.includes("30")).dataset.key`)+"/undo", "").Is(t, 200)
 	b.eval(`dispatchEvent(new Event("focus"))`)
 	b.waitFor(`$("#journal").textContent.includes("Skipped: ")`)
 	b.load(click(`button[value=dark]`))
@@ -207,23 +207,23 @@ func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	b.shows("#skipped", "no longer appl")
 	b.look("session-trimmed")
 	b.load(click(".history button"))
-	s.ask(t, api+"events", "").is(t, 200, "school")
+	s.Ask(t, api+"events", "").Is(t, 200, "school")
 	b.load(click(".history [value$=redo]"))
-	s.ask(t, "GET /api/v1/sessions/street", "").is(t, 200, `"trim":{"start":10,"end":36}`)
+	s.Ask(t, "GET /api/v1/sessions/street", "").Is(t, 200, `"trim":{"start":10,"end":36}`)
 }
 
 func TestAttachmentsAndForksOnThePages(t *testing.T) {
 	s := newSite(t)
 	drive := street("street", 0)
-	drive.Session.Attachments = []tacho.Attachment{{Name: "script", URI: "javascript:window.hacked=1"}, {Name: "plan", URI: s.base + "/plan"}}
+	drive.Session.Attachments = []tacho.Attachment{{Name: "script", URI: "javascript:window.hacked=1"}, {Name: "plan", URI: s.Base + "/plan"}}
 	s.sendScene(t, drive)
 	b := s.browse(t)
 	b.open("/sessions/street")
-	b.is(`[...document.querySelectorAll("#attachments a")].map((a) => a.href)`, s.base+"/plan")
+	b.is(`[...document.querySelectorAll("#attachments a")].map((a) => a.href)`, s.Base+"/plan")
 	b.shows("#attachments", "javascript:window.hacked=1")
 	b.do(click("#attach summary"), chromedp.SetUploadFiles(chromedp.CSS("#upload [type=file]"), []string{testkit.WriteFile(t, "Town 2.xosc", "<scenario/>")}))
 	b.load(click("#upload button"))
-	s.ask(t, "GET "+b.eval(`$("#attachments a[download]").pathname`), "").is(t, 200, "<scenario/>")
+	s.Ask(t, "GET "+b.eval(`$("#attachments a[download]").pathname`), "").Is(t, 200, "<scenario/>")
 	b.shows("#attachments", "town-2-xosc", "Town 2.xosc", "11 bytes")
 	b.do(click("#attach summary"), typeIn("#refer [name=name]", "unreal"), typeIn("#refer [name=uri]", "unreal://demo/7"), click("#refer [name=replay]"))
 	b.fill("#refer [name=offset]", "2.5")
@@ -242,7 +242,7 @@ func TestAttachmentsAndForksOnThePages(t *testing.T) {
 	b.openReplay("/sessions/street/replay?t=9")
 	b.shows("#engine", "engine: 0:06.500")
 	b.shows("#fork", `"fork": {"id": "street", "t_us": 9000000}`)
-	s.ask(t, "GET "+b.eval(`$("#fork-state").getAttribute("href")`), "").is(t, 200, `"t":9,`, `"lorry"`)
+	s.Ask(t, "GET "+b.eval(`$("#fork-state").getAttribute("href")`), "").Is(t, 200, `"t":9,`, `"lorry"`)
 	s.sendScene(t, street("again", 9))
 	for _, path := range []string{"/sessions/street", "/sessions/again", "/sessions/street/replay", "/sessions/again/replay"} {
 		b.open(path)
@@ -253,7 +253,7 @@ func TestAttachmentsAndForksOnThePages(t *testing.T) {
 	}
 	b.look("fork")
 
-	s.ask(t, "DELETE /api/v1/sessions/street", "").is(t, 204)
+	s.Ask(t, "DELETE /api/v1/sessions/street", "").Is(t, 204)
 	b.open("/sessions/street")
 	b.shows("form[action$=purge]", "again")
 	b.load(typeIn("#confirm", "street"), click("#purge"))

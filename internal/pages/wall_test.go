@@ -13,7 +13,7 @@ func TestTheLiveWall(t *testing.T) {
 	b := s.browse(t)
 	b.open("/live")
 	b.waitFor(`$("#nobody").checkVisibility()`)
-	live, record := s.driveLive(t)
+	live, record := s.DriveLive(t, hostile)
 	var worst time.Duration
 	for i := range 10 {
 		began := time.Now()
