@@ -1,13 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/udp"
 	"github.com/tacho-telemetry/tacho/sampler"
@@ -19,52 +18,86 @@ func isUDP(name string) bool { return strings.HasPrefix(name, udpScheme) }
 
 // bridge records UDP feeds until it is interrupted.
 func (c *sendCommand) bridge(e *env, config sampler.Config) error {
-	switch {
-	case slices.ContainsFunc(c.Files, func(name string) bool { return !isUDP(name) }):
-		return usage("files and udp:// addresses cannot go together")
-	case !slices.Contains([]string{"outgauge", "outsim", "beamng", "forza", "json"}, c.Profile):
-		return usage("udp:// needs --profile outgauge, outsim, beamng, forza or json")
-	case c.ID+c.Video+c.StartedAt != "" || len(c.Attach) > 0 || c.DryRun || c.Speed > 0 || c.Clock != "file" || c.Silence.Milliseconds() < 10:
-		return usage("udp:// records many drives as they come, so it takes no --id, --video, --attach, --started-at, --dry-run, --speed or --clock, and needs a --silence")
+	if err := c.checkBridgeFlags(); err != nil {
+		return err
 	}
-	config.WaitForRoom = false
+	config.WaitForRoom = false // Packets keep coming, so the bridge cannot wait for room in the spool.
 	if err := sampler.CheckSpool(config); err != nil {
 		return err
 	}
 	var conns []*net.UDPConn
 	for _, name := range c.Files {
-		address := strings.TrimPrefix(name, udpScheme)
-		if strings.HasPrefix(address, ":") {
-			address = "127.0.0.1" + address
-		}
-		conn, err := new(net.ListenConfig).ListenPacket(e.ctx, "udp", address)
+		conn, err := listenUDP(e.ctx, name)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		defer func() { _ = conn.Close() }() // all that it received has been read
-		conns = append(conns, conn.(*net.UDPConn))
+		defer func() { _ = conn.Close() }() // All that it received has been read by then.
+		conns = append(conns, conn)
 		e.note("listening on %s%s", udpScheme, conn.LocalAddr())
 	}
-	var mu sync.Mutex
-	var failure error
-	b := udp.Bridge{Profile: c.Profile, Config: config, Tags: c.Tag, Silence: c.Silence, Patience: c.Timeout, Saved: func(r sampler.Result) {
-		mu.Lock()
-		defer mu.Unlock()
-		if err := report(e, r); err != nil {
-			e.note("tacho: %v", err)
-			failure = errReported
-		}
-	}}
+
+	// What earlier runs left in the spool is sent meanwhile.
+	reporter := &resultReporter{e: e}
+	resumeCtx, stopResuming := context.WithCancel(e.ctx)
 	var resuming sync.WaitGroup
-	ctx, stop := context.WithCancel(e.ctx)
 	resuming.Go(func() {
-		left, _ := sampler.Resume(ctx, config) // each drive's own start looks again
-		for _, r := range left {
-			b.Saved(r)
+		results, _ := sampler.Resume(resumeCtx, config) // After a failure, the start of each drive tries again.
+		for _, result := range results {
+			reporter.report(result, maybeAFork)
 		}
 	})
+
+	fork := notAFork
+	if c.Profile == "json" { // Only JSON datagrams bring a session's header.
+		fork = maybeAFork
+	}
+	b := udp.Bridge{
+		Profile:  c.Profile,
+		Config:   config,
+		Tags:     c.Tag,
+		Silence:  c.Silence,
+		Patience: c.Timeout,
+		Saved:    func(result sampler.Result) { reporter.report(result, fork) },
+	}
 	err := b.Run(e.ctx, conns...)
-	stop()
+	stopResuming()
 	resuming.Wait()
-	return cmp.Or(err, failure)
+	if err != nil {
+		return err
+	}
+	return reporter.err()
+}
+
+// minSilence is the least that --silence may be.
+const minSilence = 10 * time.Millisecond
+
+func (c *sendCommand) checkBridgeFlags() error {
+	for _, name := range c.Files {
+		if !isUDP(name) {
+			return usage("files and udp:// addresses cannot go together")
+		}
+	}
+	if !udp.IsProfile(c.Profile) {
+		return usage("udp:// needs --profile outgauge, outsim, beamng, forza or json")
+	}
+	forOneDrive := c.ID != "" || c.Video != "" || len(c.Attach) > 0 || c.StartedAt != ""
+	forFiles := c.DryRun || c.Speed > 0 || c.Clock != "file"
+	if forOneDrive || forFiles || c.Silence < minSilence {
+		return usage("udp:// records many drives as they come, so it takes no " +
+			"--id, --video, --attach, --started-at, --dry-run, --speed or --clock, and needs a --silence")
+	}
+	return nil
+}
+
+// listenUDP listens on udp://HOST:PORT. With no host, it listens only on loopback.
+func listenUDP(ctx context.Context, name string) (*net.UDPConn, error) {
+	address := strings.TrimPrefix(name, udpScheme)
+	if strings.HasPrefix(address, ":") {
+		address = "127.0.0.1" + address
+	}
+	conn, err := new(net.ListenConfig).ListenPacket(ctx, "udp", address)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.UDPConn), nil
 }

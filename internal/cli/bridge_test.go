@@ -125,7 +125,13 @@ func TestJSONDatagrams(t *testing.T) {
 	s := serve(t)
 	b := s.bridge(t, "json", "50ms")
 	b.say(t, `{"session":{"id":"named","scenario":"ring"},"n":0,"time":100,"speed":1,"gear":1,"oil":3}`)
-	time.Sleep(300 * time.Millisecond) // a pause, which a session with an id survives
+	// A session with an id survives a pause that is long enough to end a later drive with none.
+	other, err := new(net.Dialer).DialContext(t.Context(), "udp", b.RemoteAddr().String())
+	testkit.Check(t, err)
+	_, err = other.Write([]byte(`{"speed":1}`))
+	testkit.Check(t, err)
+	testkit.Check(t, other.Close())
+	b.saved(t, 1)
 	for _, datagram := range []string{`{"n":3,"time":100.5,"speed":2,"mark":"hazard:dog","tags":["wet"]}`, `{"time":101,"speed":"fast"}`, `{"time":99,"speed":9}`, `[`} {
 		b.say(t, datagram)
 	}
@@ -167,5 +173,15 @@ func TestSeveralFilesAndADryRun(t *testing.T) {
 	s.send(t, fast, "--id", "mended", "--profile", testkit.WriteFile(t, "p.yaml", strings.Replace(starter.stdout, "m/s", "km/h", 1))).ok(t)
 	if got := s.last(t, "mended", "speed"); got != "speed=83.33" {
 		t.Error(got)
+	}
+}
+
+func TestARefusedFileGetsNoAdviceForForks(t *testing.T) {
+	s := serve(t)
+	s.send(t, testkit.WriteFile(t, "first.csv", "time,speed\n0,1\n"), "--id", "taken").ok(t)
+	refused := s.send(t, testkit.WriteFile(t, "second.csv", "time,speed\n0,2\n"), "--id", "taken")
+	refused.fails(t, 1, "it is set aside in")
+	if strings.Contains(refused.stderr, "--no-fork") {
+		t.Error(refused.stderr)
 	}
 }

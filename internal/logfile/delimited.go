@@ -45,8 +45,8 @@ func openDelimited(t text, p *Profile) (*table, error) {
 	}
 	h, found := findHeader(start, p)
 	if !found {
-		return nil, fmt.Errorf("no line is a header with the column %q: a profile can name another, as time: {column: NAME}",
-			p.Time.Names[0].text)
+		return nil, fmt.Errorf("no line is a header with the column %q: "+
+			"a profile can name another, as time: {column: NAME}", p.Time.Names[0].text)
 	}
 
 	r := &delimitedReader{lines: lines, dialect: h.dialect, header: h.titles}

@@ -230,7 +230,8 @@ func (c *checker) checkPedalUnits() error {
 		if pedal.high > fullPedalPercent {
 			unit = "byte"
 		}
-		why := fmt.Sprintf("reaches %g and states no unit, and a pedal goes from 0 to 1: it may be in %% or a byte", pedal.high)
+		why := fmt.Sprintf("reaches %g and states no unit, and a pedal goes from 0 to 1: it may be in %% or a byte",
+			pedal.high)
 		return pedal.suggestUnit(unit, why)
 	}
 	return nil
@@ -243,7 +244,8 @@ func (c *checker) warnings() []string {
 		warnings = append(warnings, "The file does not state these, so they are assumed: "+strings.Join(assumed, "; ")+".")
 	}
 	if !c.speedAgreesWithPositions() {
-		warnings = append(warnings, fmt.Sprintf("The speed is %.2g times what the positions and the clock say.", c.speedRatio()))
+		warning := fmt.Sprintf("The speed is %.2g times what the positions and the clock say.", c.speedRatio())
+		warnings = append(warnings, warning)
 	}
 	return warnings
 }

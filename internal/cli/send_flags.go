@@ -1,0 +1,160 @@
+package cli
+
+// This file checks the flags of send, and turns them into a sampler's configuration.
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"log/slog"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/sampler"
+)
+
+// maxSpoolMiB keeps the spool's limit in bytes well within an int64.
+const maxSpoolMiB = 1 << 30
+
+func (c *sendCommand) checkFlags() error {
+	// Each of these is false for NaN.
+	speedInRange := c.Speed >= 0
+	offsetInRange := math.Abs(c.VideoOffset) <= tacho.MaxDuration.Seconds()
+	switch {
+	case len(c.Files) == 0 && !c.Resume:
+		return usage("name a file to send, or give --resume")
+	case len(c.Files) > 1 && (c.ID != "" || c.Video != ""):
+		return usage("--id and --video are for one file")
+	case c.Resume && c.DryRun:
+		return usage("--resume and --dry-run cannot go together")
+	case !speedInRange, c.Timeout <= 0, c.SpoolMiB < 1, c.SpoolMiB > maxSpoolMiB:
+		return usage("--speed, --timeout or --spool-mib is out of range")
+	case !offsetInRange:
+		return usage("--video-offset is not within 7 days")
+	}
+	if c.ID != "" {
+		if err := tacho.CheckID(c.ID); err != nil {
+			return usage("--id: %v", err)
+		}
+	}
+	taken := map[string]bool{}
+	for _, file := range c.Attach {
+		name := attachmentName(file)
+		if taken[name] {
+			return usage("--attach: two files would have the name %s", name)
+		}
+		taken[name] = true
+	}
+	for _, tag := range c.Tag {
+		if err := tacho.CheckTag(tag); err != nil {
+			return usage("--tag: %v", err)
+		}
+	}
+	return nil
+}
+
+// samplerConfig returns what the flags say of every drive.
+func (c *sendCommand) samplerConfig(e *env) (sampler.Config, error) {
+	natsOptions, err := c.brokerOptions()
+	if err != nil {
+		return sampler.Config{}, err
+	}
+	tolerances, err := parseTolerances(c.Tolerance)
+	if err != nil {
+		return sampler.Config{}, err
+	}
+	session, err := c.sessionFromFlags()
+	if err != nil {
+		return sampler.Config{}, err
+	}
+	return sampler.Config{
+		URL:         c.NATS,
+		NATS:        natsOptions,
+		Session:     session,
+		Tolerances:  tolerances,
+		SpoolDir:    c.Spool,
+		SpoolLimit:  c.SpoolMiB << 20,
+		WaitForRoom: true,
+		DropFork:    c.NoFork,
+		Log:         slog.New(noteHandler{e}),
+	}, nil
+}
+
+func (c *sendCommand) sessionFromFlags() (tacho.Session, error) {
+	s := tacho.Session{ID: c.ID, Name: c.Name, Driver: c.Driver, Scenario: c.Scenario}
+	var err error
+	if c.StartedAt != "" {
+		s.StartedAt, err = api.ParseTime(c.StartedAt, time.Local)
+		if err != nil {
+			return tacho.Session{}, usage("--started-at: %v", err)
+		}
+	}
+	s.Metadata, err = parseMetadata(c.Meta)
+	if err != nil {
+		return tacho.Session{}, err
+	}
+	return s, nil
+}
+
+// brokerOptions offers --token and --ca to the broker too, unless it has its own.
+func (c *sendCommand) brokerOptions() ([]nats.Option, error) {
+	options, err := c.natsOptions()
+	if err != nil {
+		return nil, err
+	}
+	brokerHasLogin := c.NATSCreds != "" || c.NATSCert != "" || strings.Contains(c.NATS, "@")
+	if c.Token != "" && !brokerHasLogin {
+		options = append(options, nats.Token(strings.TrimSpace(c.Token)))
+	}
+	if c.CA != "" && c.NATSCA == "" {
+		authorities, err := readAuthorities("--ca", c.CA)
+		if err != nil {
+			return nil, err
+		}
+		// nats.RootCAs would also require TLS, which the broker need not have.
+		options = append(options, func(o *nats.Options) error {
+			if o.TLSConfig == nil {
+				o.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12}
+			}
+			o.TLSConfig.RootCAs = authorities
+			return nil
+		})
+	}
+	return options, nil
+}
+
+// parseMetadata returns KEY=VALUE pairs as a JSON object, or nil if there are none.
+func parseMetadata(pairs []string) (json.RawMessage, error) {
+	if len(pairs) == 0 {
+		return nil, nil
+	}
+	metadata := map[string]any{}
+	for _, pair := range pairs {
+		key, text, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, usage("--meta: %q is not KEY=VALUE", pair)
+		}
+		metadata[key] = metadataValue(text)
+	}
+	return json.Marshal(metadata)
+}
+
+// longNumber matches a serial number that would lose digits as a double.
+var longNumber = regexp.MustCompile(`^-?[0-9]{16,}$`)
+
+// metadataValue gives a text that is JSON its type, and leaves any other as text.
+func metadataValue(text string) any {
+	if longNumber.MatchString(text) {
+		return text
+	}
+	var value any
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return text
+	}
+	return value
+}
