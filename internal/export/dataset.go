@@ -3,7 +3,6 @@ package export
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -21,7 +20,14 @@ import (
 // markerFile says what a dataset is of. Readers skip a name that starts with _.
 const markerFile = "_tacho.dataset"
 
-// A part's name holds its session's version, so the folder needs no other
+// A draft is a file that package disk is still writing. One that has not changed for staleDraftAge was left by a crash.
+const (
+	draftPattern  = ".tacho-*.tmp"
+	staleDraftAge = time.Hour
+)
+
+// partName matches a session's file, and captures the session's id.
+// The name holds the session's version, so the folder needs no other
 // record of what it has, and a run that is cut off leaves nothing to repair.
 var partName = regexp.MustCompile(`^date=[0-9-]{10}/([a-z0-9_-]+)\.[0-9a-f]{12}\.(parquet|csv|jsonl)$`)
 
@@ -31,90 +37,138 @@ type Synced struct{ Written, Kept, Removed int }
 // SyncDataset makes dir hold a file for each session of the plan and for no
 // other, in a folder for each date. It calls write for those that are new or
 // changed, and done after each session.
-func SyncDataset(ctx context.Context, dir string, r Request, plan Plan, write func(id string, w io.Writer) error, done func()) (n Synced, err error) {
+func SyncDataset(
+	ctx context.Context, dir string, r Request, plan Plan, write func(id string, w io.Writer) error, done func(),
+) (Synced, error) {
+	var synced Synced
 	if err := claimDataset(dir, r); err != nil {
-		return n, err
+		return synced, err
 	}
-	found, err := fs.Glob(os.DirFS(dir), "date=*/*")
+	existing, err := listParts(dir)
 	if err != nil {
-		return n, err
-	}
-	old := map[string][]string{}
-	for _, name := range found {
-		if match := partName.FindStringSubmatch(name); match != nil {
-			old[match[1]] = append(old[match[1]], name)
-		}
+		return synced, err
 	}
 	_, extension := r.MediaType()
 	for _, s := range plan.Sessions {
+		// The plan may come from a server, so it is not trusted to name a path.
 		name := path.Join("date="+s.Date, s.ID+"."+s.Version+extension)
 		if tacho.CheckID(s.ID) != nil || !partName.MatchString(name) {
-			return n, fmt.Errorf("the plan has a malformed session %q", name)
+			return synced, fmt.Errorf("the plan has a malformed session %q", name)
 		}
-		if slices.Equal(old[s.ID], []string{name}) {
-			n.Kept++
-		} else if err := replacePart(dir, name, old[s.ID], func(w io.Writer) error { return write(s.ID, w) }); err != nil {
-			return n, err
+		if slices.Equal(existing[s.ID], []string{name}) {
+			synced.Kept++
 		} else {
-			n.Written++
+			writeSession := func(w io.Writer) error { return write(s.ID, w) }
+			if err := replacePart(dir, name, existing[s.ID], writeSession); err != nil {
+				return synced, err
+			}
+			synced.Written++
 		}
-		delete(old, s.ID)
-		if done(); ctx.Err() != nil {
-			return n, ctx.Err()
+		delete(existing, s.ID)
+		done()
+		if err := ctx.Err(); err != nil {
+			return synced, err
 		}
 	}
-	for id, names := range old {
+
+	// What is left belongs to sessions that the plan does not have.
+	for id, names := range existing {
 		if slices.Contains(plan.Unreadable, id) {
-			continue // its last good file is worth more than none
+			continue // Its last good file is worth more than none.
 		}
 		if err := removeParts(dir, names); err != nil {
-			return n, err
+			return synced, err
 		}
-		n.Removed++
+		synced.Removed++
 	}
-	return n, nil
+	return synced, nil
 }
 
-// claimDataset makes sure that dir is this export's to change.
+// listParts returns the names of the dataset's files, by the id of their session.
+func listParts(dir string) (map[string][]string, error) {
+	names, err := fs.Glob(os.DirFS(dir), "date=*/*")
+	if err != nil {
+		return nil, err
+	}
+	parts := map[string][]string{}
+	for _, name := range names {
+		if match := partName.FindStringSubmatch(name); match != nil {
+			id := match[1]
+			parts[id] = append(parts[id], name)
+		}
+	}
+	return parts, nil
+}
+
+// claimDataset makes sure that dir is this export's to change: it is empty, or has the marker of the same request.
 func claimDataset(dir string, r Request) error {
-	r.Channels, r.RoadUsers = slices.Sorted(slices.Values(r.Channels)), slices.Sorted(slices.Values(r.RoadUsers))
-	marker, err := marshal(struct {
-		Format  string `json:"format"`
-		Request Request
-	}{"tacho.dataset/1", r})
-	if err = errors.Join(err, disk.MakeDirs(disk.OS{}, dir)); err != nil {
+	marker, err := encodeMarker(r)
+	if err != nil {
+		return fmt.Errorf("encode the dataset's marker: %w", err)
+	}
+	if err := disk.MakeDirs(disk.OS{}, dir); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(dir)
-	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-		draft, _ := path.Match(".tacho-*.tmp", entry.Name())
-		if info, err := entry.Info(); draft && err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(dir, entry.Name())) // left by a crash; readers skip it
-		}
-		return draft
-	})
 	if err != nil {
 		return err
-	} else if len(entries) == 0 {
-		return disk.Publish(disk.OS{}, filepath.Join(dir, markerFile), disk.Bytes(marker))
 	}
-	if has, _ := os.ReadFile(filepath.Join(dir, markerFile)); !bytes.Equal(has, marker) {
-		return fmt.Errorf("%s holds other files, or a dataset of another table, format or options: choose an empty folder", dir)
+	removeStaleDrafts(dir, entries)
+
+	markerPath := filepath.Join(dir, markerFile)
+	others := slices.DeleteFunc(entries, isDraft)
+	if len(others) == 0 {
+		return disk.Publish(disk.OS{}, markerPath, disk.Bytes(marker))
+	}
+	found, err := os.ReadFile(markerPath)
+	if err != nil || !bytes.Equal(found, marker) {
+		return fmt.Errorf("%s holds other files, or a dataset of another table, format or options: "+
+			"choose an empty folder", dir)
 	}
 	return nil
 }
 
-// replacePart never lets a reader see a session twice.
+// encodeMarker gives the same bytes in whatever order the request names its channels and road users.
+func encodeMarker(r Request) ([]byte, error) {
+	r.Channels = slices.Sorted(slices.Values(r.Channels))
+	r.RoadUsers = slices.Sorted(slices.Values(r.RoadUsers))
+	type marker struct {
+		Format  string `json:"format"`
+		Request Request
+	}
+	return marshal(marker{Format: "tacho.dataset/1", Request: r})
+}
+
+func isDraft(entry fs.DirEntry) bool {
+	matches, _ := path.Match(draftPattern, entry.Name()) // Only a malformed pattern fails.
+	return matches
+}
+
+// removeStaleDrafts ignores failures, because readers skip drafts anyway.
+func removeStaleDrafts(dir string, entries []fs.DirEntry) {
+	for _, entry := range entries {
+		if !isDraft(entry) {
+			continue
+		}
+		info, err := entry.Info()
+		if err == nil && time.Since(info.ModTime()) > staleDraftAge {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// replacePart removes a session's old files before its new one appears, so that a reader never sees it twice.
 func replacePart(dir, name string, old []string, write func(io.Writer) error) error {
 	draft, err := disk.WriteDraft(disk.OS{}, dir, write)
 	if err != nil {
 		return err
 	}
 	target := filepath.Join(dir, filepath.FromSlash(name))
-	if err = removeParts(dir, old); err == nil {
-		err = disk.MakeDirs(disk.OS{}, filepath.Dir(target))
+	if err := removeParts(dir, old); err != nil {
+		draft.Discard()
+		return err
 	}
-	if err != nil {
+	if err := disk.MakeDirs(disk.OS{}, filepath.Dir(target)); err != nil {
 		draft.Discard()
 		return err
 	}
@@ -127,7 +181,7 @@ func removeParts(dir string, names []string) error {
 		if err := os.Remove(file); err != nil {
 			return err
 		}
-		_ = os.Remove(filepath.Dir(file)) // only if that was its last file
+		_ = os.Remove(filepath.Dir(file)) // This succeeds only if that was the folder's last file.
 	}
 	return nil
 }

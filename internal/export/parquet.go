@@ -1,7 +1,6 @@
 package export
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -19,52 +18,78 @@ const (
 	groupCells = 4 << 20
 )
 
+// parquetSink writes blocks as one Parquet file.
 type parquetSink struct {
 	writer  *parquet.GenericWriter[any]
 	columns []column
 	rows    int // in the open row group
 }
 
-// ordered is a group whose columns keep their order; a Group sorts them.
-type ordered struct {
+// orderedGroup is a group whose columns keep their order. A parquet.Group sorts them.
+type orderedGroup struct {
 	parquet.Group
 	fields []parquet.Field
 }
 
-func (o ordered) Fields() []parquet.Field { return o.fields }
+func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
-func (c column) node() parquet.Node {
-	// Older Spark cannot read the library's default encoding of text.
-	words := parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
-	if c.name == "unit" || c.name == "channel" { // so short that zstd does better than a dictionary
-		words = parquet.Encoded(parquet.String(), &parquet.Plain)
+// labelColumns hold a few short names that every row group has all of. On them
+// zstd does better than a dictionary, and bounds would cost and never help.
+var labelColumns = []string{"channel", "unit"}
+
+// parquetNode returns the column's type and encoding.
+func (c column) parquetNode() parquet.Node {
+	var node parquet.Node
+	switch c.kind {
+	case text, document:
+		node = c.textNode()
+	case list:
+		node = parquet.List(c.textNode())
+	case number:
+		node = parquet.Leaf(parquet.DoubleType)
+	case integer:
+		node = parquet.Encoded(parquet.Int(64), &parquet.RLEDictionary)
+	case boolean:
+		node = parquet.Leaf(parquet.BooleanType)
+	case instant:
+		node = parquet.Timestamp(parquet.Microsecond)
 	}
-	node := map[kind]parquet.Node{
-		text: words, document: words, list: parquet.List(words),
-		number: parquet.Leaf(parquet.DoubleType), integer: parquet.Encoded(parquet.Int(64), &parquet.RLEDictionary),
-		boolean: parquet.Leaf(parquet.BooleanType), instant: parquet.Timestamp(parquet.Microsecond),
-	}[c.kind]
 	if c.nullable {
 		return parquet.Optional(node)
 	}
 	return node
 }
 
-func newParquetSink(w io.Writer, columns []column, metadata map[string]string) *parquetSink {
-	root := ordered{Group: parquet.Group{}}
-	for _, c := range columns {
-		root.Group[c.name] = c.node()
-		root.fields = append(root.fields, parquet.Group{c.name: c.node()}.Fields()...)
+// textNode always names an encoding, because older Spark cannot read the library's default one for text.
+func (c column) textNode() parquet.Node {
+	if slices.Contains(labelColumns, c.name) {
+		return parquet.Encoded(parquet.String(), &parquet.Plain)
 	}
-	options := []parquet.WriterOption{parquet.NewSchema("tacho", root), parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest})}
-	// Every row group has every channel, so their bounds would cost and never help.
-	options = append(options, parquet.SkipPageBounds("channel"), parquet.SkipPageBounds("unit"), parquet.SkipPageStatistics("channel"), parquet.SkipPageStatistics("unit"))
+	return parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
+}
+
+func newParquetSink(w io.Writer, columns []column, metadata map[string]string) *parquetSink {
+	root := orderedGroup{Group: parquet.Group{}}
+	for _, c := range columns {
+		node := c.parquetNode()
+		root.Group[c.name] = node
+		// The library makes a field only as a part of a group.
+		root.fields = append(root.fields, parquet.Group{c.name: node}.Fields()...)
+	}
+	options := []parquet.WriterOption{
+		parquet.NewSchema("tacho", root),
+		parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
+	}
+	for _, name := range labelColumns {
+		options = append(options, parquet.SkipPageBounds(name), parquet.SkipPageStatistics(name))
+	}
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		options = append(options, parquet.KeyValueMetadata(key, metadata[key]))
 	}
 	return &parquetSink{writer: parquet.NewGenericWriter[any](w, options...), columns: columns}
 }
 
+// write encodes the columns side by side, and ends the row group once it is full.
 func (s *parquetSink) write(b block) error {
 	errs := make([]error, len(b))
 	var writing sync.WaitGroup
@@ -72,33 +97,52 @@ func (s *parquetSink) write(b block) error {
 		writing.Go(func() {
 			cells := b[i]
 			if s.columns[i].kind == list {
-				cells = elements(cells, i)
+				cells = listElements(cells, i)
 			}
 			_, errs[i] = w.WriteRowValues(cells)
 		})
 	}
-	if writing.Wait(); cmp.Or(errs...) != nil {
-		return cmp.Or(errs...)
+	writing.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
 	}
-	if s.rows += len(b[0]); s.rows < groupRows && s.rows*len(b) < groupCells {
+
+	s.rows += b.rows()
+	if s.rows < groupRows && s.rows*len(s.columns) < groupCells {
 		return nil
 	}
 	s.rows = 0
 	return s.writer.Flush()
 }
 
-// elements turns cells of JSON lists into a repeated column's values.
-func elements(cells []parquet.Value, column int) (out []parquet.Value) {
+// Parquet marks each value with a repetition level and a definition level. No column here nests, so each is 0 or 1.
+const (
+	startsRow    = 0
+	continuesRow = 1
+
+	absent  = 0
+	present = 1
+)
+
+// listElements turns cells of JSON lists into a repeated column's values.
+func listElements(cells []parquet.Value, column int) []parquet.Value {
+	var values []parquet.Value
 	for _, cell := range cells {
-		var texts []string
-		if json.Unmarshal(cell.ByteArray(), &texts) != nil || len(texts) == 0 {
-			out = append(out, parquet.NullValue().Level(0, 0, column))
+		var elements []string
+		err := json.Unmarshal(cell.ByteArray(), &elements)
+		if err != nil || len(elements) == 0 {
+			values = append(values, parquet.NullValue().Level(startsRow, absent, column))
+			continue
 		}
-		for i, s := range texts {
-			out = append(out, parquet.ByteArrayValue([]byte(s)).Level(min(i, 1), 1, column))
+		repetition := startsRow
+		for _, element := range elements {
+			values = append(values, parquet.ByteArrayValue([]byte(element)).Level(repetition, present, column))
+			repetition = continuesRow
 		}
 	}
-	return out
+	return values
 }
 
 func (s *parquetSink) close() error { return s.writer.Close() }

@@ -66,33 +66,44 @@ type Mark struct {
 
 // CurveOf returns the part of a curve from one time to another.
 func CurveOf(c curves.Curve, from, to tacho.Micros) Curve {
-	ch := c.Channel
-	out := Curve{ch.Name, ch.Unit, ch.Tolerance, c.MaxError, c.Samples, ch.Angle, []Run{}}
+	out := Curve{
+		Channel:   c.Channel.Name,
+		Unit:      c.Channel.Unit,
+		Tolerance: c.Channel.Tolerance,
+		MaxError:  c.MaxError,
+		Samples:   c.Samples,
+		Angle:     c.Channel.Angle,
+		Runs:      []Run{},
+	}
 	for _, run := range c.Runs {
-		if run = run.Slice(from, to); len(run) > 0 {
-			points := make([][2]float64, len(run))
-			for i, p := range run {
-				points[i] = [2]float64{p.T.Seconds(), p.V}
-			}
-			out.Runs = append(out.Runs, Run{points})
+		part := run.Slice(from, to)
+		if len(part) == 0 {
+			continue
 		}
+		points := make([][2]float64, len(part))
+		for i, p := range part {
+			points[i] = [2]float64{p.T.Seconds(), p.V}
+		}
+		out.Runs = append(out.Runs, Run{ControlPoints: points})
 	}
 	return out
 }
 
-func (r Request) child(u tacho.RoadUser, t session.Track) ChildTrack {
-	out, w := ChildTrack{u, []Curve{}, []Event{}, []Mark{}}, r.limits()
+// trackJSON returns as much of a track as the request asks for, with no RoadUser. Its lists are never nil.
+func (r Request) trackJSON(t session.Track) ChildTrack {
+	limits := r.limits()
+	out := ChildTrack{Curves: []Curve{}, Events: []Event{}, Marks: []Mark{}}
 	for _, c := range t.Curves {
-		out.Curves = append(out.Curves, CurveOf(c, w.from, w.to))
+		out.Curves = append(out.Curves, CurveOf(c, limits.from, limits.to))
 	}
 	for _, e := range t.Events {
-		if w.holds(e.T) && r.wants(e.Channel) {
-			out.Events = append(out.Events, Event{e.T.Seconds(), e.Channel, e.Value})
+		if limits.holds(e.T) && r.wants(e.Channel) {
+			out.Events = append(out.Events, Event{T: e.T.Seconds(), Channel: e.Channel, Value: e.Value})
 		}
 	}
 	for _, m := range t.Marks {
-		if w.holds(m.T) {
-			out.Marks = append(out.Marks, Mark{m.T.Seconds(), m.Kind, m.Label})
+		if limits.holds(m.T) {
+			out.Marks = append(out.Marks, Mark{T: m.T.Seconds(), Kind: m.Kind, Label: m.Label})
 		}
 	}
 	return out
@@ -101,21 +112,30 @@ func (r Request) child(u tacho.RoadUser, t session.Track) ChildTrack {
 // DocumentOf returns what was read of a session as one document, as far as r
 // asks for it.
 func DocumentOf(s *session.Result, r Request) *Document {
-	own := r.child(tacho.RoadUser{}, s.Tracks()[0])
-	d := &Document{"tacho.process/1", s.Session, own.Curves, Moments{Events: own.Events, Marks: own.Marks, Notes: []journal.SignedNote{}}}
-	for _, n := range s.Notes {
-		if r.limits().holds(tacho.FromSeconds(n.T)) {
-			d.Notes = append(d.Notes, n)
+	trainee := r.trackJSON(s.Trainee)
+	d := &Document{
+		Format:  "tacho.process/1",
+		Session: s.Session,
+		Curves:  trainee.Curves,
+		Moments: Moments{Events: trainee.Events, Marks: trainee.Marks, Notes: []journal.SignedNote{}},
+	}
+	limits := r.limits()
+	for _, note := range s.Notes {
+		if limits.holds(tacho.FromSeconds(note.T)) {
+			d.Notes = append(d.Notes, note)
 		}
 	}
-	for _, t := range s.Children {
-		d.Children = append(d.Children, r.child(s.Session.Child(t.ID).RoadUser, t))
+	for _, track := range s.Children {
+		child := r.trackJSON(track)
+		child.RoadUser = s.Session.Child(track.ID).RoadUser
+		d.Children = append(d.Children, child)
 	}
 	return d
 }
 
 func (j *Job) writeProcess(w io.Writer) error {
-	s, err := j.source.Load(j.Sessions[0].ID, j.request.Parts(session.Parts{Curves: true, Events: true}))
+	parts := j.request.Parts(session.Parts{Curves: true, Events: true})
+	s, err := j.source.Load(j.Sessions[0].ID, parts)
 	if err != nil {
 		return err
 	}

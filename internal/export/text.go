@@ -15,35 +15,14 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
-func newSink(w io.Writer, format string, columns []column, metadata map[string]string) sink {
-	switch format {
-	case CSV:
-		s := &csvSink{csv.NewWriter(w), columns, make([]string, len(columns))}
-		for i, c := range columns {
-			s.record[i] = c.name
-		}
-		_ = s.writer.Write(s.record) // close reports it
-		return s
-	case JSON:
-		return &jsonSink{bufio.NewWriter(w), columns}
-	}
-	return newParquetSink(w, columns, metadata)
-}
-
 // TimeLayout is how text formats give an instant, always in UTC.
 const TimeLayout = "2006-01-02T15:04:05.000000Z"
 
-// plain writes a cell that is not null with no quoting. A whole double keeps a
-// decimal point, so that readers that guess types take it for one.
-func plain(b []byte, v parquet.Value, k kind) []byte {
+// appendCell appends a cell that is not null, with no quoting.
+func appendCell(b []byte, v parquet.Value, k kind) []byte {
 	switch k {
 	case number:
-		if f := v.Double(); f == math.Trunc(f) && math.Abs(f) < 1e15 {
-			return strconv.AppendFloat(b, f, 'f', 1, 64)
-		} else if size := math.Abs(f); size >= 1e-6 && size < 1e15 {
-			return strconv.AppendFloat(b, f, 'f', -1, 64)
-		}
-		return strconv.AppendFloat(b, v.Double(), 'g', -1, 64)
+		return appendNumber(b, v.Double())
 	case integer:
 		return strconv.AppendInt(b, v.Int64(), 10)
 	case boolean:
@@ -54,33 +33,66 @@ func plain(b []byte, v parquet.Value, k kind) []byte {
 	return append(b, v.ByteArray()...)
 }
 
+// appendNumber appends the shortest text that reads back as f. A whole number keeps
+// a decimal point, so that readers that guess types take it for a double.
+func appendNumber(b []byte, f float64) []byte {
+	// A size outside these bounds, other than 0, is written with an exponent.
+	const smallest, largest = 1e-6, 1e15
+	size := math.Abs(f)
+	switch {
+	case size < largest && f == math.Trunc(f):
+		return strconv.AppendFloat(b, f, 'f', 1, 64)
+	case size < largest && size >= smallest:
+		return strconv.AppendFloat(b, f, 'f', -1, 64)
+	}
+	return strconv.AppendFloat(b, f, 'g', -1, 64)
+}
+
+// formulaStarts holds the characters with which a spreadsheet's formula can start.
+const formulaStarts = "=+-@\t\r"
+
 var negativeNumber = regexp.MustCompile(`^-[0-9]+(\.[0-9]+)?$`)
 
 // CellText puts an apostrophe before text that a spreadsheet would run as a
 // formula. A negative number, such as the reverse gear, stays as it is.
 func CellText(s string) string {
-	if start := strings.TrimLeft(s, " \n"); start != "" && strings.IndexByte("=+-@\t\r", start[0]) >= 0 && !negativeNumber.MatchString(s) {
+	trimmed := strings.TrimLeft(s, " \n")
+	looksLikeFormula := trimmed != "" && strings.IndexByte(formulaStarts, trimmed[0]) >= 0
+	if looksLikeFormula && !negativeNumber.MatchString(s) {
 		return "'" + s
 	}
 	return s
 }
 
+// csvSink writes a header, and then a record for each row. A null is an empty field.
 type csvSink struct {
 	writer  *csv.Writer
 	columns []column
-	record  []string
+	record  []string // reused for each row
+}
+
+func newCSVSink(w io.Writer, columns []column) *csvSink {
+	s := &csvSink{writer: csv.NewWriter(w), columns: columns, record: make([]string, len(columns))}
+	for i, c := range columns {
+		s.record[i] = c.name
+	}
+	_ = s.writer.Write(s.record) // The writer keeps its error, which close reports.
+	return s
 }
 
 func (s *csvSink) write(b block) error {
 	var scratch []byte
-	for row := range b[0] {
+	for row := range b.rows() {
 		for i, c := range s.columns {
-			if s.record[i] = ""; b[i][row].IsNull() {
-				continue
-			}
-			scratch = plain(scratch[:0], b[i][row], c.kind)
-			if s.record[i] = string(scratch); c.kind == text {
-				s.record[i] = CellText(s.record[i])
+			cell := b[i][row]
+			switch {
+			case cell.IsNull():
+				s.record[i] = ""
+			case c.kind == text:
+				s.record[i] = CellText(string(cell.ByteArray()))
+			default:
+				scratch = appendCell(scratch[:0], cell, c.kind)
+				s.record[i] = string(scratch)
 			}
 		}
 		if err := s.writer.Write(s.record); err != nil {
@@ -95,35 +107,56 @@ func (s *csvSink) close() error {
 	return s.writer.Error()
 }
 
+// jsonSink writes JSON Lines: an object for each row.
 type jsonSink struct {
 	writer  *bufio.Writer
 	columns []column
+	// keys holds the text that comes before each column's value, such as `,"speed":`.
+	keys []string
+}
+
+func newJSONSink(w io.Writer, columns []column) *jsonSink {
+	s := &jsonSink{writer: bufio.NewWriter(w), columns: columns}
+	separator := "{"
+	for _, c := range columns {
+		s.keys = append(s.keys, separator+`"`+c.name+`":`) // No valid name needs escaping.
+		separator = ","
+	}
+	return s
 }
 
 func (s *jsonSink) write(b block) error {
 	var line []byte
-	for row := range b[0] {
+	for row := range b.rows() {
 		line = line[:0]
 		for i, c := range s.columns {
-			line = append(append(append(line, "{,"[min(i, 1)], '"'), c.name...), '"', ':')
-			switch v := b[i][row]; {
-			case v.IsNull():
-				line = append(line, "null"...)
-			case c.kind == text && bytes.ContainsFunc(v.ByteArray(), func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }):
-				quoted, _ := marshal(string(v.ByteArray())) // text cannot fail
-				line = append(line, quoted...)
-			case c.kind == text || c.kind == instant:
-				line = append(plain(append(line, '"'), v, c.kind), '"')
-			default:
-				line = plain(line, v, c.kind)
-			}
+			line = append(line, s.keys[i]...)
+			line = appendJSONCell(line, b[i][row], c.kind)
 		}
-		if _, err := s.writer.Write(append(line, '}', '\n')); err != nil {
+		line = append(line, "}\n"...)
+		if _, err := s.writer.Write(line); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+func appendJSONCell(b []byte, v parquet.Value, k kind) []byte {
+	switch {
+	case v.IsNull():
+		return append(b, "null"...)
+	case k == text && bytes.ContainsFunc(v.ByteArray(), needsJSONEscape):
+		quoted, _ := marshal(string(v.ByteArray())) // Text cannot fail.
+		return append(b, quoted...)
+	case k == text || k == instant:
+		b = append(b, '"')
+		b = appendCell(b, v, k)
+		return append(b, '"')
+	}
+	return appendCell(b, v, k)
+}
+
+func needsJSONEscape(r rune) bool { return r < ' ' || r == '"' || r == '\\' }
 
 func (s *jsonSink) close() error { return s.writer.Flush() }
 
@@ -132,6 +165,8 @@ func marshal(v any) ([]byte, error) {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+	if err := enc.Encode(v); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
 }

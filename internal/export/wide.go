@@ -11,54 +11,76 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
-// wideRow writes one road user's rows with a cell for each channel and state.
-type wideRow struct {
-	out    *rows
-	user   string
-	states [][]tacho.Event // by column
-	state  []bool
+// wideWriter writes one road user's rows, with a cell for each channel and state.
+type wideWriter struct {
+	out      *rowWriter
+	roadUser string
+	columns  []wideColumn
 }
 
-func newWideRow(j *Job, out *rows, t session.Track) wideRow {
-	r := wideRow{out: out, user: t.ID}
-	for _, name := range j.wide {
-		r.states, r.state = append(r.states, events.Of(t.Events, name)), append(r.state, j.isState(name))
+// wideColumn is a channel or a state in a wide table.
+type wideColumn struct {
+	isState bool
+	changes []tacho.Event // of a state, in order of time
+}
+
+func newWideWriter(j *Job, out *rowWriter, track session.Track) wideWriter {
+	writer := wideWriter{out: out, roadUser: track.ID}
+	for _, name := range j.wideColumns {
+		column := wideColumn{isState: j.isState(name), changes: events.Of(track.Events, name)}
+		writer.columns = append(writer.columns, column)
 	}
-	return r
+	return writer
 }
 
-// write asks value for each channel's column. NaN is null.
-func (r wideRow) write(t tacho.Micros, w window, value func(column int) float64) {
-	r.out.user = r.user
-	r.out.begin().time(t, w)
-	for i, changes := range r.states {
-		if !r.state[i] {
-			r.out.number(value(i))
-		} else if n := sort.Search(len(changes), func(k int) bool { return changes[k].T > t }); n > 0 {
-			r.out.text(changes[n-1].Value)
+// writeRow writes the row at t. It calls value for each channel's column, and writes NaN as null.
+func (ww wideWriter) writeRow(t tacho.Micros, w window, value func(column int) float64) {
+	ww.out.roadUser = ww.roadUser
+	ww.out.startTimedRow()
+	ww.out.time(t, w)
+	for i, column := range ww.columns {
+		if column.isState {
+			ww.writeState(column.changes, t)
 		} else {
-			r.out.null()
+			ww.out.number(value(i))
 		}
 	}
+}
+
+// writeState writes the value that a state has at t, which is null before its first change.
+func (ww wideWriter) writeState(changes []tacho.Event, t tacho.Micros) {
+	next := sort.Search(len(changes), func(i int) bool { return changes[i].T > t })
+	if next == 0 {
+		ww.out.null()
+		return
+	}
+	ww.out.text(changes[next-1].Value)
 }
 
 // writeResampled gives a road user rows only while it is in the scene.
-func writeResampled(j *Job, out *rows, s *session.Result, windows []window) error {
-	present := map[string]session.Child{"": {Samples: s.Session.Samples, End: s.Session.Duration}}
-	for _, c := range s.Session.Children {
-		present[c.ID] = c
+func writeResampled(j *Job, out *rowWriter, s *session.Result, windows []window) error {
+	spans := map[string]session.Child{
+		s.Trainee.ID: {Samples: s.Session.Samples, End: s.Session.Duration},
 	}
-	for _, t := range s.Tracks() {
-		row, byColumn, p := newWideRow(j, out, t), make([]curves.Curve, len(j.wide)), present[t.ID]
-		for _, c := range t.Curves {
-			if i := slices.Index(j.wide, c.Channel.Name); i >= 0 {
-				byColumn[i] = c
+	for _, child := range s.Session.Children {
+		spans[child.ID] = child
+	}
+	for _, track := range s.Tracks() {
+		span := spans[track.ID]
+		if span.Samples == 0 {
+			continue
+		}
+		byColumn := make([]curves.Curve, len(j.wideColumns))
+		for _, curve := range track.Curves {
+			if i := slices.Index(j.wideColumns, curve.Channel.Name); i >= 0 {
+				byColumn[i] = curve
 			}
 		}
+		writer := newWideWriter(j, out, track)
 		for _, w := range windows {
-			if w.from, w.to = max(w.from, tacho.FromSeconds(p.Start)), min(w.to, tacho.FromSeconds(p.End)); p.Samples > 0 {
-				row.resample(byColumn, w, j.request.Rate)
-			}
+			w.from = max(w.from, tacho.FromSeconds(span.Start))
+			w.to = min(w.to, tacho.FromSeconds(span.End))
+			writer.resample(byColumn, w, j.request.Rate)
 		}
 	}
 	return nil
@@ -66,53 +88,59 @@ func writeResampled(j *Job, out *rows, s *session.Result, windows []window) erro
 
 // resample counts its grid from the session's start, or from each window's
 // moment, so that windows and road users line up with each other.
-func (r wideRow) resample(byColumn []curves.Curve, w window, rate float64) {
-	for k := math.Floor((w.from - w.anchor).Seconds() * rate); r.out.err == nil; k++ {
-		t := w.anchor + tacho.FromSeconds(k/rate)
+func (ww wideWriter) resample(byColumn []curves.Curve, w window, rate float64) {
+	firstStep := math.Floor((w.from - w.anchor).Seconds() * rate)
+	for step := firstStep; ww.out.err == nil; step++ {
+		t := w.anchor + tacho.FromSeconds(step/rate)
 		if t > w.to {
-			break
-		} else if t < w.from {
+			return
+		}
+		if t < w.from {
 			continue
 		}
-		r.write(t, w, func(i int) float64 {
-			if v, ok := byColumn[i].At(t); ok {
-				return v
+		ww.writeRow(t, w, func(column int) float64 {
+			value, ok := byColumn[column].At(t)
+			if !ok {
+				return math.NaN()
 			}
-			return math.NaN()
+			return value
 		})
 	}
 }
 
 // writeRaw reads the batches once, so road users take turns, batch by batch.
-func writeRaw(j *Job, out *rows, s *session.Result, windows []window) error {
-	chosen := map[string]wideRow{}
-	for _, t := range s.Tracks() {
-		chosen[t.ID] = newWideRow(j, out, t)
+func writeRaw(j *Job, out *rowWriter, s *session.Result, windows []window) error {
+	writers := map[string]wideWriter{}
+	for _, track := range s.Tracks() {
+		writers[track.ID] = newWideWriter(j, out, track)
 	}
 	return j.source.Batches(s.Session.ID, func(b *tacho.Batch) error {
-		for _, t := range b.Tracks() {
-			if row, ok := chosen[t.ID]; ok {
-				row.raw(j.wide, t, windows)
+		for _, samples := range b.Tracks() {
+			if writer, chosen := writers[samples.ID]; chosen {
+				writer.writeSamples(j.wideColumns, samples, windows)
 			}
 		}
 		return out.err
 	})
 }
 
-func (r wideRow) raw(names []string, t tacho.Track, windows []window) {
+// writeSamples writes a row for each sample that falls in each window. names holds the name of each column.
+func (ww wideWriter) writeSamples(names []string, samples tacho.Track, windows []window) {
 	byColumn := make([][]float64, len(names))
-	for _, c := range t.Columns {
+	for _, c := range samples.Columns {
 		if i := slices.Index(names, c.Name); i >= 0 {
 			byColumn[i] = c.Values
 		}
 	}
+	times := samples.Times
 	for _, w := range windows {
-		for n, _ := slices.BinarySearch(t.Times, w.from); n < len(t.Times) && t.Times[n] <= w.to; n++ {
-			r.write(t.Times[n], w, func(i int) float64 {
-				if byColumn[i] == nil {
+		first, _ := slices.BinarySearch(times, w.from)
+		for n := first; n < len(times) && times[n] <= w.to; n++ {
+			ww.writeRow(times[n], w, func(column int) float64 {
+				if byColumn[column] == nil {
 					return math.NaN()
 				}
-				return byColumn[i][n]
+				return byColumn[column][n]
 			})
 		}
 	}
