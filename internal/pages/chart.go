@@ -6,15 +6,24 @@ import (
 	"strings"
 )
 
+// The margins around a plot, in the picture's units. The labels are on the left and below.
+const (
+	marginLeft   = 34
+	marginRight  = 10
+	marginTop    = 10
+	marginBottom = 24
+)
+
 // chart is an SVG plot, laid out for the template "chart".
 type chart struct {
 	Label                    string
 	Width, Height            float64
-	Left, Right, Top, Bottom float64
+	Left, Right, Top, Bottom float64 // the edges of the plot inside the picture
 	XTicks, YTicks           []tick
-	Line, Trend              string // paths
+	Line, Trend              string // SVG paths: the values, and a second line to compare them with
 	Dots                     []dot
 
+	// The values at the ends of the axes. The y axis starts at 0.
 	xFrom, xTo, yTo float64
 }
 
@@ -40,34 +49,57 @@ func niceStep(size float64) float64 {
 	return 10 * power
 }
 
-// newChart has a y axis from 0 to at least most.
+// newChart returns a chart whose y axis runs from 0 to a round number that is at least most.
 func newChart(label string, width, height, xFrom, xTo, most float64) *chart {
-	most = min(max(most, 1), 1e12)
-	step := niceStep(most / 5)
+	const (
+		maxYSteps = 5
+		highest   = 1e12 // keeps the axis finite
+		minXSpan  = 1e-6 // keeps x from dividing by zero
+		rounding  = 1e-9 // keeps an error of rounding from adding a step
+	)
+	most = min(max(most, 1), highest)
+	step := niceStep(most / maxYSteps)
+	steps := math.Ceil(most/step - rounding)
 	c := &chart{
-		Label: label, Width: width, Height: height, Left: 34, Right: width - 10, Top: 10, Bottom: height - 24,
-		xFrom: xFrom, xTo: max(xTo, xFrom+1e-6), yTo: math.Ceil(most/step-1e-9) * step,
+		Label:  label,
+		Width:  width,
+		Height: height,
+		Left:   marginLeft,
+		Right:  width - marginRight,
+		Top:    marginTop,
+		Bottom: height - marginBottom,
+		xFrom:  xFrom,
+		xTo:    max(xTo, xFrom+minXSpan),
+		yTo:    steps * step,
 	}
-	for i := 0.0; i*step <= c.yTo+step/2; i++ {
-		c.YTicks = append(c.YTicks, tick{At: c.y(i * step), Label: fixed(2, i*step)})
+	for i := 0.0; i <= steps; i++ {
+		value := i * step
+		c.YTicks = append(c.YTicks, tick{At: c.y(value), Label: fixed(2, value)})
 	}
 	return c
 }
 
-func tenth(v float64) float64 { return math.Round(v*10) / 10 }
+func roundToTenth(v float64) float64 { return math.Round(v*10) / 10 }
 
+// x returns the place of a value across the picture.
 func (c *chart) x(v float64) float64 {
-	return tenth(c.Left + (v-c.xFrom)/(c.xTo-c.xFrom)*(c.Right-c.Left))
+	share := (v - c.xFrom) / (c.xTo - c.xFrom)
+	return roundToTenth(c.Left + share*(c.Right-c.Left))
 }
 
+// y returns the place of a value down the picture. A value beyond the axis is at its end.
 func (c *chart) y(v float64) float64 {
-	return tenth(c.Bottom - min(max(v/c.yTo, 0), 1)*(c.Bottom-c.Top))
+	share := min(max(v/c.yTo, 0), 1)
+	return roundToTenth(c.Bottom - share*(c.Bottom-c.Top))
 }
 
+// path returns an SVG path that moves to the first point, and draws a line through the others.
 func (c *chart) path(xs, ys []float64) string {
 	var b strings.Builder
+	command := 'M'
 	for i := range xs {
-		fmt.Fprintf(&b, "%c%g %g", "ML"[min(i, 1)], c.x(xs[i]), c.y(ys[i]))
+		fmt.Fprintf(&b, "%c%g %g", command, c.x(xs[i]), c.y(ys[i]))
+		command = 'L'
 	}
 	return b.String()
 }

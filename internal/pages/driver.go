@@ -2,39 +2,36 @@ package pages
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
-	"time"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 )
 
-// chartedDrives is how many of a driver's latest drives the page shows.
-const chartedDrives = 100
+const (
+	// chartedDrives is how many of a driver's latest drives the page shows.
+	chartedDrives = 100
+	// shownHabits is how many strengths it shows, and how many weaknesses.
+	shownHabits = 5
+)
 
-type driver struct {
+// driverView is one driver's record on one scenario.
+type driverView struct {
 	Name, Scenario        string
-	Scenarios             []catalog.Row
-	Totals                catalog.Row
+	Scenarios             []catalog.Row // the totals of each scenario that the driver has driven
+	Totals                catalog.Row   // those of this scenario
 	Drives                []catalog.Row // newest first
 	Trends                []trend
 	Strengths, Weaknesses []habit
-	// Rank is 0 if the driver has no score on the scenario.
+	// Rank is the driver's place among the Ranked drivers, or 0 if the driver has no score on the scenario.
 	Rank, Ranked int
-	Standing     []dot
-	MixedRules   bool
-}
-
-type trend struct {
-	Title, Class, Summary string
-	Chart                 *chart
+	// Standing has a dot at each ranked driver's mean score. This driver's is the last.
+	Standing []dot
+	// MixedRules says that the scenario's drives were not all scored by the same rules.
+	MixedRules bool
 }
 
 // habit is one kind of fault for one driver, beside all drivers.
@@ -60,129 +57,121 @@ func (s *server) driverPage(w http.ResponseWriter, r *http.Request, name string)
 	if err != nil {
 		return err
 	}
-	d := driver{Name: name, Scenarios: scenarios.Items}
-	for _, row := range d.Scenarios { // the one asked for, or else the most driven
-		if asked := r.URL.Query()["scenario"]; asked == nil && row.Int("sessions") > d.Totals.Int("sessions") || asked != nil && row["scenario"] == asked[0] {
-			d.Totals, d.Scenario = row, fmt.Sprint(row["scenario"])
-		}
-	}
-	if d.Totals == nil {
+	totals := chooseScenario(scenarios.Items, r.URL.Query()["scenario"])
+	if totals == nil {
 		return api.Problemf(http.StatusNotFound, "there is no such drive by the driver %.80q", name)
 	}
-	everyone := catalog.Filter{Scenarios: []string{d.Scenario}, NoScenario: new(d.Scenario == "")}
-	own := everyone
-	own.Drivers = []string{name}
-	page, err1 := s.Catalog.List(r.Context(), catalog.Query{Filter: own, Limit: chartedDrives})
-	ownFaults, err2 := s.Catalog.Aggregate(r.Context(), catalog.ByFault, own)
-	allFaults, err3 := s.Catalog.Aggregate(r.Context(), catalog.ByFault, everyone)
-	drivers, err4 := s.Catalog.Aggregate(r.Context(), catalog.ByDriver, everyone)
-	totals, err5 := s.Catalog.Aggregate(r.Context(), catalog.All, everyone)
-	if err := cmp.Or(err1, err2, err3, err4, err5); err != nil {
+	v := driverView{Name: name, Scenario: fmt.Sprint(totals["scenario"]), Scenarios: scenarios.Items, Totals: totals}
+	if err := s.fillDriverView(r.Context(), &v); err != nil {
 		return err
 	}
-	d.Drives, d.MixedRules = page.Items, totals.Items[0]["mixed_rules"] == true
-	d.Trends = []trend{
-		d.trend("Score", "score", "", 1, s.Catalog.Zone()),
-		d.trend("Reaction time", "reaction_time_s", " s", -1, s.Catalog.Zone()),
-		d.trend("Faults", "faults", "", -1, s.Catalog.Zone()),
-	}
-	d.compareFaults(ownFaults.Items, allFaults.Items)
-	d.rank(drivers.Items)
-	return s.render(w, r, "driver", name, d)
+	return s.render(w, r, "driver", name, v)
 }
 
-// trend charts a field drive by drive. better is the sign of an improvement.
-func (d *driver) trend(title, field, unit string, better float64, zone *time.Location) trend {
-	var xs, ys []float64
-	var drives []catalog.Row
-	for _, row := range slices.Backward(d.Drives) {
-		if v, ok := number(row[field]); ok && row["status"] == "complete" {
-			xs, ys, drives = append(xs, float64(len(xs))), append(ys, v), append(drives, row)
+// chooseScenario returns the row of the scenario asked for, or of the most driven if
+// none is asked for. It returns nil if there is no such row.
+func chooseScenario(rows []catalog.Row, asked []string) catalog.Row {
+	if len(asked) > 0 {
+		return findRow(rows, "scenario", asked[0])
+	}
+	var mostDriven catalog.Row
+	for _, row := range rows {
+		if row.Int("sessions") > mostDriven.Int("sessions") {
+			mostDriven = row
 		}
 	}
-	t := trend{Title: title, Summary: "Too few drives for a trend"}
-	if len(xs) == 0 {
-		t.Summary = "Not measured on these drives"
-		return t
-	}
-	last, most := xs[len(xs)-1], floats.Max(ys)
-	if field == "score" {
-		most = 100
-	}
-	c := newChart(title+" on each drive", 360, 190, -0.4, last+0.4, most)
-	t.Chart, c.Line = c, c.path(xs, ys)
-	for i, row := range drives {
-		started, _ := row["started_at"].(time.Time)
-		day := started.In(zone).Format("2 Jan")
-		c.Dots = append(c.Dots, dot{c.x(xs[i]), c.y(ys[i]), fmt.Sprint(row["verdict"]), day + ": " + fixed(2, ys[i]) + unit, fmt.Sprint("/sessions/", row["id"])})
-		if i == 0 {
-			c.XTicks = append(c.XTicks, tick{c.Left, day, "start"})
-		} else if xs[i] == last {
-			c.XTicks = append(c.XTicks, tick{c.Right, day, "end"})
-		}
-	}
-	if len(xs) < 3 {
-		return t
-	}
-	base, slope := stat.LinearRegression(xs, ys, nil, false)
-	var fitted []float64
-	for _, x := range xs {
-		fitted = append(fitted, base+slope*x)
-	}
-	c.Trend, t.Summary = c.path(xs, fitted), "No clear trend"
-	if significant(xs, ys) {
-		t.Class, t.Summary = "failed", "Getting worse"
-		if slope*better > 0 {
-			t.Class, t.Summary = "passed", "Improving"
-		}
-		t.Summary += fmt.Sprintf(": %s%s%s a drive", map[bool]string{true: "+", false: "−"}[slope > 0], fixed(map[bool]int{true: 2, false: 1}[math.Abs(slope) < 1], math.Abs(slope)), unit)
-	}
-	return t
+	return mostDriven
 }
 
-// significant reports whether chance would give such a slope less than one time in
-// ten, by Student's t-test. Nobody should be told of a trend that is noise.
-func significant(xs, ys []float64) bool {
-	r, freedom := math.Abs(stat.Correlation(xs, ys, nil)), float64(len(xs)-2)
-	return r*math.Sqrt(freedom/max(1-r*r, 1e-12)) > distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.95)
+// findRow returns the first row whose field has a value, or nil.
+func findRow(rows []catalog.Row, field, value string) catalog.Row {
+	for _, row := range rows {
+		if row[field] == value {
+			return row
+		}
+	}
+	return nil
+}
+
+// fillDriverView adds the driver's drives on the view's scenario, and how they compare with everyone's.
+func (s *server) fillDriverView(ctx context.Context, v *driverView) error {
+	everyone := catalog.Filter{Scenarios: []string{v.Scenario}, NoScenario: new(v.Scenario == "")}
+	own := everyone
+	own.Drivers = []string{v.Name}
+
+	drives, err := s.Catalog.List(ctx, catalog.Query{Filter: own, Limit: chartedDrives})
+	if err != nil {
+		return err
+	}
+	v.Drives = drives.Items
+	for _, field := range trendFields {
+		v.Trends = append(v.Trends, trendOf(field, v.Drives, s.Catalog.Zone()))
+	}
+
+	ownFaults, err := s.Catalog.Aggregate(ctx, catalog.ByFault, own)
+	if err != nil {
+		return err
+	}
+	allFaults, err := s.Catalog.Aggregate(ctx, catalog.ByFault, everyone)
+	if err != nil {
+		return err
+	}
+	v.compareFaults(ownFaults.Items, allFaults.Items)
+
+	drivers, err := s.Catalog.Aggregate(ctx, catalog.ByDriver, everyone)
+	if err != nil {
+		return err
+	}
+	v.rank(drivers.Items)
+
+	totals, err := s.Catalog.Aggregate(ctx, catalog.All, everyone)
+	if err != nil {
+		return err
+	}
+	v.MixedRules = totals.Items[0]["mixed_rules"] == true
+	return nil
 }
 
 // compareFaults finds weaknesses, which are the driver's most frequent faults,
 // and strengths, which are those that drivers at large make twice as often.
-func (d *driver) compareFaults(own, all []catalog.Row) {
+func (v *driverView) compareFaults(own, all []catalog.Row) {
+	var strengths, weaknesses []habit
 	for _, row := range own {
 		h := habit{Kind: fmt.Sprint(row["fault"]), Drives: row.Int("sessions"), Checked: row.Int("checked")}
+		// A share that is not known counts as 0.
 		h.Share, _ = number(row["share"])
-		if i := slices.IndexFunc(all, func(other catalog.Row) bool { return other["fault"] == h.Kind }); i >= 0 {
-			h.AllShare, _ = number(all[i]["share"])
-		}
+		h.AllShare, _ = number(findRow(all, "fault", h.Kind)["share"])
 		if h.Share <= h.AllShare/2 {
-			d.Strengths = append(d.Strengths, h)
+			strengths = append(strengths, h)
 		} else {
-			d.Weaknesses = append(d.Weaknesses, h)
+			weaknesses = append(weaknesses, h)
 		}
 	}
-	slices.SortStableFunc(d.Strengths, func(a, b habit) int { return cmp.Compare(b.AllShare-b.Share, a.AllShare-a.Share) })
-	slices.SortStableFunc(d.Weaknesses, func(a, b habit) int { return cmp.Compare(b.Share, a.Share) })
-	d.Strengths, d.Weaknesses = d.Strengths[:min(len(d.Strengths), 5)], d.Weaknesses[:min(len(d.Weaknesses), 5)]
+	slices.SortStableFunc(strengths, func(a, b habit) int { return cmp.Compare(b.AllShare-b.Share, a.AllShare-a.Share) })
+	slices.SortStableFunc(weaknesses, func(a, b habit) int { return cmp.Compare(b.Share, a.Share) })
+	v.Strengths = strengths[:min(len(strengths), shownHabits)]
+	v.Weaknesses = weaknesses[:min(len(weaknesses), shownHabits)]
 }
 
 // rank places the driver by mean score. Equal scores share a place.
-func (d *driver) rank(drivers []catalog.Row) {
-	own, scored := number(d.Totals["mean_score"])
+func (v *driverView) rank(drivers []catalog.Row) {
+	own, scored := number(v.Totals["mean_score"])
 	if !scored {
 		return
 	}
-	d.Rank = 1
+	v.Rank = 1
 	for _, row := range drivers {
-		if score, ok := number(row["mean_score"]); ok && row["driver"] != "" {
-			if d.Ranked++; score > own {
-				d.Rank++
-			}
-			if row["driver"] != d.Name {
-				d.Standing = append(d.Standing, dot{X: score})
-			}
+		score, scored := number(row["mean_score"])
+		if !scored || row["driver"] == "" {
+			continue
+		}
+		v.Ranked++
+		if score > own {
+			v.Rank++
+		}
+		if row["driver"] != v.Name {
+			v.Standing = append(v.Standing, dot{X: score})
 		}
 	}
-	d.Standing = append(d.Standing, dot{X: own, Class: "own"})
+	v.Standing = append(v.Standing, dot{X: own, Class: "own"})
 }

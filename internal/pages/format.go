@@ -15,12 +15,25 @@ import (
 
 const none = "–"
 
-var formats = template.FuncMap{
-	"fixed": fixed, "percent": percent, "clock": clock, "kind": kindName, "driverURL": driverURL, "sentence": sentence,
-	"size": size, "isWeb": isWeb,
-	"seconds": func(v any) string { return withUnit(2, 1, " s", v) },
+const (
+	metresPerMile = 1609.344
+	mpsPerMPH     = 0.44704
+	kmhPerMPS     = 3.6
+)
+
+var templateFuncs = template.FuncMap{
+	"clock":     clock,
+	"driverURL": driverURL,
+	"fixed":     fixed,
+	"isWeb":     isWeb,
+	"kind":      kindName,
+	"percent":   percent,
+	"seconds":   seconds,
+	"sentence":  sentence,
+	"size":      size,
 }
 
+// number returns v as a float64, and false if it is nil or no number.
 func number(v any) (float64, bool) {
 	switch v := v.(type) {
 	case float64:
@@ -41,6 +54,7 @@ func number(v any) (float64, bool) {
 	return 0, false
 }
 
+// withUnit writes v times scale, and then the unit.
 func withUnit(decimals int, scale float64, unit string, v any) string {
 	f, ok := number(v)
 	if !ok {
@@ -60,28 +74,36 @@ func fixed(decimals int, v any) string {
 
 func percent(v any) string { return withUnit(0, 100, "%", v) }
 
+func seconds(v any) string { return withUnit(2, 1, " s", v) }
+
 // clock gives seconds as m:ss or h:mm:ss.
 func clock(v any) string {
 	f, ok := number(v)
 	if !ok {
 		return none
 	}
-	s := int(math.Floor(f))
-	if s >= 3600 {
-		return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
+	whole := int(math.Floor(f))
+	minutes := whole / 60
+	if minutes >= 60 {
+		return fmt.Sprintf("%d:%02d:%02d", minutes/60, minutes%60, whole%60)
 	}
-	return fmt.Sprintf("%d:%02d", s/60, s%60)
+	return fmt.Sprintf("%d:%02d", minutes, whole%60)
 }
 
+// size writes a number of bytes in the largest unit that it fills.
 func size(bytes int64) string {
-	if bytes < 1024 {
+	const step = 1024
+	if bytes < step {
 		return fmt.Sprintf("%d bytes", bytes)
 	}
-	v, units := float64(bytes)/1024, "KMGT"
-	for v >= 1024 && len(units) > 1 {
-		v, units = v/1024, units[1:]
+	amount := float64(bytes) / step
+	for _, unit := range []string{"KiB", "MiB", "GiB"} {
+		if amount < step {
+			return fixed(1, amount) + " " + unit
+		}
+		amount /= step
 	}
-	return fixed(1, v) + " " + units[:1] + "iB"
+	return fixed(1, amount) + " TiB"
 }
 
 // isWeb reports whether a user's URI may be a link. Any other could start a program.
@@ -90,6 +112,7 @@ func isWeb(uri string) bool {
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
 }
 
+// sentence gives text a capital, if it starts with a letter from a to z.
 func sentence(s string) string {
 	if s != "" && s[0] >= 'a' && s[0] <= 'z' {
 		return strings.ToUpper(s[:1]) + s[1:]
@@ -99,14 +122,17 @@ func sentence(s string) string {
 
 func kindName(kind string) string { return sentence(strings.ReplaceAll(kind, "_", " ")) }
 
-// A name can be any text, which a path could not carry.
+// driverURL puts the name in the query, because it can be any text, which a path could not carry.
 func driverURL(name string) string { return "/drivers?name=" + url.QueryEscape(name) }
+
+// replayURL returns the address of a session's replay at t seconds.
+func replayURL(id string, t float64) string { return fmt.Sprintf("/sessions/%s/replay?t=%g", id, t) }
 
 func (p preferences) speedUnit() (perMps float64, name string) {
 	if p.Imperial {
-		return 1 / 0.44704, "mph"
+		return 1 / mpsPerMPH, "mph"
 	}
-	return 3.6, "km/h"
+	return kmhPerMPS, "km/h"
 }
 
 // Speed writes metres a second in the reader's unit.
@@ -118,7 +144,7 @@ func (p preferences) Speed(v any) string {
 // Distance writes metres in the reader's unit.
 func (p preferences) Distance(v any) string {
 	if p.Imperial {
-		return withUnit(1, 1/1609.344, " mi", v)
+		return withUnit(1, 1/metresPerMile, " mi", v)
 	}
 	return withUnit(1, 0.001, " km", v)
 }
@@ -126,7 +152,7 @@ func (p preferences) Distance(v any) string {
 // When writes a time in the server's zone.
 func (v view) When(t time.Time) string { return t.In(v.Zone).Format("2 Jan 2006, 15:04") }
 
-// ZoneName is for the note that says which zone that is.
+// ZoneName names the zone in which When writes times.
 func (v view) ZoneName() string {
 	if v.Zone == time.Local {
 		return time.Now().Format("MST")

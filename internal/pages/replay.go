@@ -9,9 +9,14 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
+// maxComparisons is how many sessions are listed to find those to compare with.
+const maxComparisons = 200
+
 type replayView struct {
-	kin
-	Session, With *session.Info
+	relatedSessions
+	Session *session.Info
+	// With is the session that is played beside it, or nil.
+	With *session.Info
 	// Others can be chosen for the comparison.
 	Others []catalog.Row
 }
@@ -21,10 +26,11 @@ func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	v := replayView{Session: own.Session}
-	if v.kin, err = s.kinOf(r.Context(), own.Session); err != nil {
+	related, err := s.relatedTo(r.Context(), own.Session)
+	if err != nil {
 		return err
 	}
+	v := replayView{relatedSessions: related, Session: own.Session}
 	if id := r.URL.Query().Get("with"); id != "" {
 		other, err := s.Archive.Load(id, session.Parts{})
 		if err != nil {
@@ -33,18 +39,16 @@ func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
 		v.With = other.Session
 	}
 	sameScenario := catalog.Filter{Scenarios: []string{v.Session.Scenario}}
-	page, err := s.Catalog.List(r.Context(), catalog.Query{Filter: sameScenario, Limit: 200})
+	page, err := s.Catalog.List(r.Context(), catalog.Query{Filter: sameScenario, Limit: maxComparisons})
 	if err != nil {
 		return err
 	}
 	v.Others = slices.DeleteFunc(page.Items, func(row catalog.Row) bool {
-		return row["id"] == v.Session.ID || v.With != nil && row["id"] == v.With.ID
+		isCompared := v.With != nil && row["id"] == v.With.ID
+		return row["id"] == v.Session.ID || isCompared
 	})
 	// A linked video is fetched by the browser, and only when the user asks.
-	w.Header().Set("Content-Security-Policy", w.Header().Get("Content-Security-Policy")+"; media-src 'self' blob: http: https:")
+	policy := w.Header().Get("Content-Security-Policy")
+	w.Header().Set("Content-Security-Policy", policy+"; media-src 'self' blob: http: https:")
 	return s.render(w, r, "replay", "Replay of "+cmp.Or(v.Session.Name, v.Session.ID), v)
-}
-
-func (s *server) livePage(w http.ResponseWriter, r *http.Request) error {
-	return s.render(w, r, "live", "Live", nil)
 }

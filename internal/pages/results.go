@@ -2,6 +2,7 @@ package pages
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"net/http"
 	"net/url"
@@ -10,84 +11,131 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/params"
 )
 
-type results struct {
+// shownFaults is how many of the commonest kinds of fault the results page lists.
+const shownFaults = 5
+
+// resultsView is a page of the list of sessions, with the totals of all that meet its filter.
+type resultsView struct {
 	Query    url.Values
 	Filtered bool
 	// Empty is set when there is no session at all.
 	Empty bool
 	catalog.Page
-	Totals                   catalog.Row
-	Faults                   []catalog.Row
-	NoDriver                 int64
-	Unreadable               []string
+	Totals     catalog.Row
+	Faults     []catalog.Row
+	NoDriver   int64    // how many sessions have no driver, whatever the filter
+	Unreadable []string // the ids of damaged sessions
+	// These are the choices of the filter's menus.
 	Drivers, Scenarios, Tags []string
 }
 
-func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) (err error) {
+func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) error {
 	if err := params.CheckNames[catalog.Query](r.URL.RawQuery); err != nil {
 		return err
 	}
-	p := results{Query: r.URL.Query(), Unreadable: slices.Sorted(maps.Keys(s.Catalog.Unreadable()))}
-	if tidy := p.With(); len(tidy) < len(r.URL.RequestURI()) && strings.Contains(r.URL.RawQuery+"&", "=&") {
-		http.Redirect(w, r, tidy, http.StatusSeeOther) // a form sends its empty fields too
+	v := resultsView{Query: r.URL.Query(), Unreadable: slices.Sorted(maps.Keys(s.Catalog.Unreadable()))}
+
+	// A form sends its empty fields too, and the address reads better without them.
+	hasEmptyField := strings.Contains(r.URL.RawQuery+"&", "=&")
+	tidy := v.With()
+	if hasEmptyField && len(tidy) < len(r.URL.RequestURI()) {
+		http.Redirect(w, r, tidy, http.StatusSeeOther)
 		return nil
 	}
-	query, err := params.FromQuery[catalog.Query](p.Query)
+
+	query, err := params.FromQuery[catalog.Query](v.Query)
 	if err != nil {
 		return err
 	}
-	if p.Page, err = s.Catalog.List(r.Context(), query); err != nil {
+	v.Page, err = s.Catalog.List(r.Context(), query)
+	if err != nil {
 		return err
 	}
-	sum := func(by catalog.Grouping, filter catalog.Filter) []catalog.Row {
-		table, sumErr := s.Catalog.Aggregate(r.Context(), by, filter)
-		err = cmp.Or(err, sumErr)
-		return table.Items
-	}
-	choices := func(field string) []string {
-		values, choicesErr := s.Catalog.Choices(r.Context(), field)
-		err = cmp.Or(err, choicesErr)
-		return slices.Compact(slices.Sorted(slices.Values(append(values, p.Query[field]...))))
-	}
-	totals, noDriver := sum(catalog.All, query.Filter), sum(catalog.All, catalog.Filter{NoDriver: new(true)})
-	p.Faults = slices.DeleteFunc(sum(catalog.ByFault, query.Filter), func(row catalog.Row) bool { return row.Int("faults") == 0 })
-	if p.Drivers, p.Scenarios, p.Tags = choices("driver"), choices("scenario"), choices("tag"); err != nil {
+	if err := s.fillTotals(r.Context(), &v, query.Filter); err != nil {
 		return err
 	}
-	p.Totals, p.NoDriver, p.Faults = totals[0], noDriver[0].Int("sessions"), p.Faults[:min(len(p.Faults), 5)]
-	p.Filtered = !query.IsEmpty()
-	p.Empty = !p.Filtered && p.Totals.Int("sessions") == 0
-	return s.render(w, r, "results", "Results", p)
+	if err := s.fillMenus(r.Context(), &v); err != nil {
+		return err
+	}
+	v.Filtered = !query.IsEmpty()
+	v.Empty = !v.Filtered && v.Totals.Int("sessions") == 0
+	return s.render(w, r, "results", "Results", v)
 }
 
-func (p results) query(pairs ...string) string {
-	v := url.Values{}
-	for name, values := range p.Query {
-		v[name] = values
+func (s *server) fillTotals(ctx context.Context, v *resultsView, filter catalog.Filter) error {
+	totals, err := s.Catalog.Aggregate(ctx, catalog.All, filter)
+	if err != nil {
+		return err
 	}
-	v.Del("cursor")
-	for i := 0; i < len(pairs); i += 2 {
-		v.Set(pairs[i], pairs[i+1])
+	v.Totals = totals.Items[0]
+
+	noDriver, err := s.Catalog.Aggregate(ctx, catalog.All, catalog.Filter{NoDriver: new(true)})
+	if err != nil {
+		return err
 	}
-	maps.DeleteFunc(v, func(_ string, values []string) bool { return strings.Join(values, "") == "" })
-	return strings.TrimSuffix("?"+v.Encode(), "?")
+	v.NoDriver = noDriver.Items[0].Int("sessions")
+
+	faults, err := s.Catalog.Aggregate(ctx, catalog.ByFault, filter)
+	if err != nil {
+		return err
+	}
+	made := slices.DeleteFunc(faults.Items, func(row catalog.Row) bool { return row.Int("faults") == 0 })
+	v.Faults = made[:min(len(made), shownFaults)]
+	return nil
+}
+
+// fillMenus offers the values that sessions have, and any that the query already names.
+func (s *server) fillMenus(ctx context.Context, v *resultsView) error {
+	menus := []struct {
+		field   string
+		choices *[]string
+	}{
+		{"driver", &v.Drivers},
+		{"scenario", &v.Scenarios},
+		{"tag", &v.Tags},
+	}
+	for _, menu := range menus {
+		known, err := s.Catalog.Choices(ctx, menu.field)
+		if err != nil {
+			return err
+		}
+		choices := slices.Concat(known, v.Query[menu.field])
+		slices.Sort(choices)
+		*menu.choices = slices.Compact(choices)
+	}
+	return nil
+}
+
+// query returns the page's query with no cursor and with some parameters changed,
+// which are given as names and values in turn. It is empty or starts with "?".
+func (v resultsView) query(pairs ...string) string {
+	query := url.Values{}
+	maps.Copy(query, v.Query)
+	query.Del("cursor")
+	for pair := range slices.Chunk(pairs, 2) {
+		query.Set(pair[0], pair[1])
+	}
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return strings.Join(values, "") == "" })
+	if len(query) == 0 {
+		return ""
+	}
+	return "?" + query.Encode()
 }
 
 // With returns the address of the first page with some parameters changed. An
 // empty value removes one.
-func (p results) With(pairs ...string) string { return "/" + p.query(pairs...) }
+func (v resultsView) With(pairs ...string) string { return "/" + v.query(pairs...) }
 
 // CSV returns the address of the table as a file.
-func (p results) CSV() string {
-	return api.Prefix + "/sessions" + p.query("format", "csv", "limit", "")
+func (v resultsView) CSV() string {
+	return api.Prefix + "/sessions" + v.query("format", "csv", "limit", "")
 }
 
 // Downloads returns the exports of the sessions that are shown.
-func (p results) Downloads() []downloadRow { return downloads(p.query("sort", "", "limit", "")) }
+func (v resultsView) Downloads() []downloadRow { return downloads(v.query("sort", "", "limit", "")) }
 
 type heading struct {
 	Label, URL, Class string
@@ -95,59 +143,55 @@ type heading struct {
 	Order string
 }
 
-// Headings returns the table's columns, each with a link that sorts by it.
-func (p results) Headings() (out []heading) {
-	sort := cmp.Or(p.Query.Get("sort"), "-started_at")
-	for _, c := range [][3]string{
-		{"started_at", "Date", ""}, {"name", "Drive", ""}, {"driver", "Driver", ""}, {"scenario", "Scenario", ""}, {"verdict", "Result", ""},
-		{"score", "Score", "num"}, {"faults", "Faults", "num"}, {"reaction_time_s", "Reaction", "num"},
-		{"max_speed_mps", "Top speed", "num wide"}, {"completion_time_s", "Time", "num wide"},
-	} {
-		h := heading{Label: c[1], URL: p.With("sort", c[0]), Class: c[2], Order: "none"}
+// resultColumn is a column of the table of results.
+type resultColumn struct {
+	field, label, class string
+	// descendingFirst says that the first click on its heading puts the largest at the top.
+	descendingFirst bool
+}
+
+var resultColumns = []resultColumn{
+	{field: "started_at", label: "Date"},
+	{field: "name", label: "Drive"},
+	{field: "driver", label: "Driver"},
+	{field: "scenario", label: "Scenario"},
+	{field: "verdict", label: "Result"},
+	{field: "score", label: "Score", class: "num", descendingFirst: true},
+	{field: "faults", label: "Faults", class: "num", descendingFirst: true},
+	{field: "reaction_time_s", label: "Reaction", class: "num", descendingFirst: true},
+	{field: "max_speed_mps", label: "Top speed", class: "num wide", descendingFirst: true},
+	{field: "completion_time_s", label: "Time", class: "num wide", descendingFirst: true},
+}
+
+// Headings returns the table's columns, each with a link that sorts by it, or that reverses the order if it is sorted so.
+func (v resultsView) Headings() []heading {
+	sort := cmp.Or(v.Query.Get("sort"), "-started_at")
+	var headings []heading
+	for _, c := range resultColumns {
+		ascending := c.field
+		descending := "-" + c.field
+		order := "none"
+		next := ascending
 		switch {
-		case sort == "-"+c[0]:
-			h.Order = "descending"
-		case sort == c[0]:
-			h.Order, h.URL = "ascending", p.With("sort", "-"+c[0])
-		case c[2] != "":
-			h.URL = p.With("sort", "-"+c[0])
+		case sort == descending:
+			order = "descending"
+		case sort == ascending:
+			order = "ascending"
+			next = descending
+		case c.descendingFirst:
+			next = descending
 		}
-		out = append(out, h)
+		headings = append(headings, heading{Label: c.label, URL: v.With("sort", next), Class: c.class, Order: order})
 	}
-	return out
-}
-
-type downloadRow struct {
-	Table string
-	Links [][2]string // label and address
-}
-
-// downloads lists every table for a query that is empty or starts with "?".
-func downloads(query string) (rows []downloadRow) {
-	if query = cmp.Or(query, "?"); query != "?" {
-		query += "&"
-	}
-	for _, table := range export.Tables() {
-		row, address := downloadRow{Table: table}, api.Prefix+"/export/"+table+query
-		if table == export.Process {
-			continue
-		} else if table == "resampled" {
-			row.Table, address = "resampled, 10 Hz", address+"rate=10&"
-		}
-		for _, format := range [][2]string{{"Parquet", export.Parquet}, {"CSV", export.CSV}, {"JSON Lines", export.JSON}} {
-			row.Links = append(row.Links, [2]string{format[0], address + "format=" + format[1]})
-		}
-		rows = append(rows, row)
-	}
-	return rows
+	return headings
 }
 
 // Statuses returns the choices of the form's menu.
-func (results) Statuses() []string {
+func (resultsView) Statuses() []string {
 	return []string{"complete", "interrupted", "recording", "deleted"}
 }
 
 // Carried returns the parameters that the form has no field for, and keeps.
-func (results) Carried() []string {
+func (resultsView) Carried() []string {
 	return []string{"fault", "no_driver", "no_scenario", "sort", "limit"}
 }

@@ -1,0 +1,153 @@
+package pages
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/tacho-telemetry/tacho/internal/catalog"
+)
+
+// trend is how one measure has gone over a driver's drives.
+type trend struct {
+	Title, Class, Summary string
+	Chart                 *chart // nil if no drive has the measure
+}
+
+// trendField is a field of the catalog that a driver's page charts.
+type trendField struct {
+	name, title    string
+	unit           string // follows each value, with its space
+	higherIsBetter bool
+	top            float64 // of the chart's axis; 0 to fit the values
+}
+
+var trendFields = []trendField{
+	{name: "score", title: "Score", higherIsBetter: true, top: 100},
+	{name: "reaction_time_s", title: "Reaction time", unit: " s"},
+	{name: "faults", title: "Faults"},
+}
+
+// minTrendDrives is the fewest drives whose slope can be tested.
+const minTrendDrives = 3
+
+// series is the complete drives that have a field, oldest first.
+type series struct {
+	drives []catalog.Row
+	xs     []float64 // counts the drives from 0
+	ys     []float64 // the field's values
+}
+
+func seriesOf(field string, newestFirst []catalog.Row) series {
+	var s series
+	for _, row := range slices.Backward(newestFirst) {
+		value, ok := number(row[field])
+		if !ok || row["status"] != "complete" {
+			continue
+		}
+		s.xs = append(s.xs, float64(len(s.drives)))
+		s.ys = append(s.ys, value)
+		s.drives = append(s.drives, row)
+	}
+	return s
+}
+
+// trendOf charts a field drive by drive, and says which way it is going.
+func trendOf(field trendField, newestFirst []catalog.Row, zone *time.Location) trend {
+	s := seriesOf(field.name, newestFirst)
+	t := trend{Title: field.title}
+	if len(s.drives) == 0 {
+		t.Summary = "Not measured on these drives"
+		return t
+	}
+	t.Chart = s.chart(field, zone)
+	if len(s.drives) < minTrendDrives {
+		t.Summary = "Too few drives for a trend"
+		return t
+	}
+
+	intercept, slope := stat.LinearRegression(s.xs, s.ys, nil, false)
+	var fitted []float64
+	for _, x := range s.xs {
+		fitted = append(fitted, intercept+slope*x)
+	}
+	t.Chart.Trend = t.Chart.path(s.xs, fitted)
+
+	rising := slope > 0
+	change := signed(slope) + field.unit + " a drive"
+	switch {
+	case !significant(s.xs, s.ys):
+		t.Summary = "No clear trend"
+	case rising == field.higherIsBetter:
+		t.Class = "passed"
+		t.Summary = "Improving: " + change
+	default:
+		t.Class = "failed"
+		t.Summary = "Getting worse: " + change
+	}
+	return t
+}
+
+// chart draws a dot for each drive, and labels the first and the last with their days.
+func (s series) chart(field trendField, zone *time.Location) *chart {
+	const (
+		width, height = 360, 190
+		padding       = 0.4 // of the step between drives, before the first and after the last
+	)
+	top := field.top
+	if top == 0 {
+		top = floats.Max(s.ys)
+	}
+	last := len(s.drives) - 1
+	c := newChart(field.title+" on each drive", width, height, -padding, float64(last)+padding, top)
+	c.Line = c.path(s.xs, s.ys)
+	for i, row := range s.drives {
+		started, _ := row["started_at"].(time.Time)
+		day := started.In(zone).Format("2 Jan")
+		c.Dots = append(c.Dots, dot{
+			X:     c.x(s.xs[i]),
+			Y:     c.y(s.ys[i]),
+			Class: fmt.Sprint(row["verdict"]),
+			Title: day + ": " + fixed(2, s.ys[i]) + field.unit,
+			URL:   fmt.Sprint("/sessions/", row["id"]),
+		})
+		switch i {
+		case 0:
+			c.XTicks = append(c.XTicks, tick{At: c.Left, Label: day, Anchor: "start"})
+		case last:
+			c.XTicks = append(c.XTicks, tick{At: c.Right, Label: day, Anchor: "end"})
+		}
+	}
+	return c
+}
+
+// signed writes a change with its sign, and with one more decimal if it is small.
+func signed(change float64) string {
+	sign := "−"
+	if change > 0 {
+		sign = "+"
+	}
+	decimals := 1
+	if math.Abs(change) < 1 {
+		decimals = 2
+	}
+	return sign + fixed(decimals, math.Abs(change))
+}
+
+// significant reports whether chance would give such a slope less than one time in
+// ten, by Student's t-test. Nobody should be told of a trend that is noise.
+func significant(xs, ys []float64) bool {
+	const (
+		quantile       = 0.95  // leaves one in twenty on each side
+		minUnexplained = 1e-12 // keeps a perfect fit from dividing by zero
+	)
+	r := math.Abs(stat.Correlation(xs, ys, nil))
+	freedom := float64(len(xs) - 2)
+	t := r * math.Sqrt(freedom/max(1-r*r, minUnexplained))
+	return t > distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(quantile)
+}
