@@ -7,6 +7,9 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -53,9 +56,14 @@ func readRules(path string) (text []byte, rules *perf.Rules, err error) {
 	if path == "" {
 		return nil, nil, nil
 	}
-	text, err = os.ReadFile(path)
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, nil, fmt.Errorf("--rules: %w", err)
+	}
+	// The text may go on to a server in JSON, so it must be UTF-8 from here on.
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
 	rules, err = perf.ParseRules(text)
 	if err != nil {
