@@ -44,7 +44,7 @@ func (s *Server) editSession(ctx context.Context, in PatchRequest) (Session, err
 
 // ApplyPatch edits a session. It adds to the journal only what differs from the session.
 func (s *Server) ApplyPatch(ctx context.Context, target SessionEdit, patch Patch) error {
-	result, err := s.Archive.Load(target.ID, session.Parts{})
+	result, err := s.Archive.Load(ctx, target.ID, session.Parts{})
 	if err != nil {
 		return err
 	}

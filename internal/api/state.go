@@ -34,12 +34,12 @@ type ChildMoment struct {
 	Readings
 }
 
-func (s *Server) getState(_ context.Context, in StateRequest) (Moment, error) {
+func (s *Server) getState(ctx context.Context, in StateRequest) (Moment, error) {
 	if in.T == nil {
 		return Moment{}, badRequest("t: must be a time in seconds")
 	}
 	everybody := SceneView{SessionView: in.SessionView, RoadUsers: []string{session.AllRoadUsers}}
-	result, err := s.loadScene(everybody, session.Parts{Curves: true, Events: true})
+	result, err := s.loadScene(ctx, everybody, session.Parts{Curves: true, Events: true})
 	if err != nil {
 		return Moment{}, err
 	}

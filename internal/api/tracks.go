@@ -73,10 +73,10 @@ func signedNoteOf(n journal.SignedNote) SignedNote {
 }
 
 // loadScene returns some parts of a session, for the trainee and the road users of a view.
-func (s *Server) loadScene(view SceneView, parts session.Parts) (*session.Result, error) {
+func (s *Server) loadScene(ctx context.Context, view SceneView, parts session.Parts) (*session.Result, error) {
 	parts.AsDriven = view.AsDriven
 	parts.RoadUsers = view.RoadUsers
-	result, err := s.Archive.Load(view.ID, parts)
+	result, err := s.Archive.Load(ctx, view.ID, parts)
 	if err != nil {
 		return nil, err
 	}
@@ -91,24 +91,24 @@ func (s *Server) loadScene(view SceneView, parts session.Parts) (*session.Result
 	return result, nil
 }
 
-func (s *Server) getPerformance(_ context.Context, in SessionView) (perf.Report, error) {
-	result, err := s.Archive.Load(in.ID, session.Parts{Performance: true, AsDriven: in.AsDriven})
+func (s *Server) getPerformance(ctx context.Context, in SessionView) (perf.Report, error) {
+	result, err := s.Archive.Load(ctx, in.ID, session.Parts{Performance: true, AsDriven: in.AsDriven})
 	if err != nil {
 		return perf.Report{}, err
 	}
 	return *result.Performance, nil
 }
 
-func (s *Server) getProcess(_ context.Context, in SceneView) (Document, error) {
-	result, err := s.loadScene(in, session.Parts{Curves: true, Events: true})
+func (s *Server) getProcess(ctx context.Context, in SceneView) (Document, error) {
+	result, err := s.loadScene(ctx, in, session.Parts{Curves: true, Events: true})
 	if err != nil {
 		return Document{}, err
 	}
 	return documentOf(result), nil
 }
 
-func (s *Server) getEvents(_ context.Context, in SceneView) (Moments, error) {
-	result, err := s.loadScene(in, session.Parts{Events: true})
+func (s *Server) getEvents(ctx context.Context, in SceneView) (Moments, error) {
+	result, err := s.loadScene(ctx, in, session.Parts{Events: true})
 	if err != nil {
 		return Moments{}, err
 	}
@@ -130,7 +130,7 @@ type CurveList struct {
 	Children []export.ChildTrack `json:"children,omitempty" doc:"The road users that were asked for"`
 }
 
-func (s *Server) getCurves(_ context.Context, in CurvesRequest) (CurveList, error) {
+func (s *Server) getCurves(ctx context.Context, in CurvesRequest) (CurveList, error) {
 	to := tacho.Micros(math.MaxInt64)
 	if in.To != nil {
 		if *in.To < in.From {
@@ -145,7 +145,7 @@ func (s *Server) getCurves(_ context.Context, in CurvesRequest) (CurveList, erro
 		}
 		maxPoints = int(in.MaxPoints)
 	}
-	result, err := s.loadScene(in.SceneView, session.Parts{Curves: true, Channels: in.Channels})
+	result, err := s.loadScene(ctx, in.SceneView, session.Parts{Curves: true, Channels: in.Channels})
 	if err != nil {
 		return CurveList{}, err
 	}

@@ -152,7 +152,7 @@ func eachRequestFails(t *testing.T, a, b *machine) {
 	for n, left := int32(1), new(atomic.Int32); left.Load() <= 0; n++ {
 		left.Store(n)
 		a.before.Store(new(func(*http.Request) bool { return left.Add(-1) != 0 }))
-		if r, err := a.Load("a", session.Everything); err == nil && r.Session.Status != tacho.Recording {
+		if r, err := a.Load(t.Context(), "a", session.Everything); err == nil && r.Session.Status != tacho.Recording {
 			t.Fatalf("request %d: read as %s", n, r.Session.Status)
 		}
 		if a.Edit(t.Context(), "a", journal.Edit{Name: new("renamed")}) == nil {

@@ -88,7 +88,7 @@ func newDamaged(t *testing.T, service func(string, disk.FS) *rig.Ingester) damag
 }
 
 func (s damaged) served(t *testing.T, id string) (string, error) {
-	r, err := s.reader.Load(id, session.Everything)
+	r, err := s.reader.Load(t.Context(), id, session.Everything)
 	if err != nil {
 		return "", err
 	}
@@ -144,7 +144,7 @@ func TestWithABatchAndItsCurvesLostTheRestSurvives(t *testing.T) {
 	s := newDamaged(t, rig.NewIdle(t).InFolder)
 	spoil(t, s.Store().Blobs().LocalPath(store.BatchPath("a", 1)), "flipped byte")
 	spoil(t, s.Store().Blobs().LocalPath(store.CurvesPath("a", "")), "torn tail")
-	r, err := s.Load("a", session.Everything)
+	r, err := s.Load(t.Context(), "a", session.Everything)
 	testkit.Check(t, err)
 	if _, invented := r.Trainee.Curves[0].At(s.batches[1].Times[5]); invented || r.Session.Status != tacho.Interrupted || r.Session.Samples != 600 ||
 		!strings.Contains(strings.Join(r.Session.Warnings, ""), "00000001.batch is damaged") || len(s.Verify("a")) != 2 {
@@ -163,7 +163,7 @@ func TestVerifyChecksCurvesAgainstSamplesAndVideos(t *testing.T) {
 	defer video.Close()
 	link, err := s.AttachVideo(t.Context(), "a", archive.Editor{}, journal.Video{Name: "main"}, video)
 	testkit.Check(t, err)
-	r, err := s.Load("a", session.Everything)
+	r, err := s.Load(t.Context(), "a", session.Everything)
 	testkit.Check(t, err)
 	r.Trainee.Curves[0].Runs[0][3] = curves.Point{T: r.Trainee.Curves[0].Runs[0][3].T, V: 500}
 	testkit.Check(t, s.Store().WriteResult(r)) // with checksums that are right
@@ -183,7 +183,7 @@ func TestASessionThatLostSamplesCanBeRenamedAndDeleted(t *testing.T) {
 		spoil(t, s.Store().Blobs().LocalPath(store.BatchPath("a", 1)), corruption)
 		for _, deleted := range []bool{true, false} {
 			testkit.Check(t, s.Edit(t.Context(), "a", journal.Edit{Name: new("new"), Deleted: &deleted}))
-			if r, err := s.Load("a", session.Everything); err != nil || r.Session.Name != "new" || (r.Session.Status == tacho.Deleted) != deleted {
+			if r, err := s.Load(t.Context(), "a", session.Everything); err != nil || r.Session.Name != "new" || (r.Session.Status == tacho.Deleted) != deleted {
 				t.Fatalf("%s: %+v, %v", corruption, r, err)
 			}
 		}

@@ -26,7 +26,7 @@ var addGolden = flag.String("add-golden", "", "store a new golden session under 
 
 // opened is all that can be read of a session.
 func opened(t *testing.T, a *archive.Archive) (content map[string]any) {
-	r, err := a.Load("golden", session.Everything)
+	r, err := a.Load(t.Context(), "golden", session.Everything)
 	testkit.Check(t, err)
 	edits, err := a.Journal("golden")
 	testkit.Check(t, err)

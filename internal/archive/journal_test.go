@@ -33,7 +33,7 @@ func stored(t *testing.T, s *rig.Ingester, drive *tacho.Batch) *rig.Ingester {
 
 func load(t *testing.T, s *rig.Ingester, id string) *session.Result {
 	t.Helper()
-	r, err := s.Load(id, session.Everything)
+	r, err := s.Load(t.Context(), id, session.Everything)
 	testkit.Check(t, err)
 	return r
 }
@@ -188,7 +188,7 @@ func TestEachCorrection(t *testing.T) {
 		"{6000000 gear 2} {8000000 gear 1}] ":                event(8, journal.CorrectEvent{Value: new("1")}),
 	} {
 		n := correct(t, s, "a", c)
-		asDriven, err := s.Load("a", session.Parts{Curves: true, Events: true, Performance: true, AsDriven: true})
+		asDriven, err := s.Load(t.Context(), "a", session.Parts{Curves: true, Events: true, Performance: true, AsDriven: true})
 		testkit.Check(t, err)
 		if got := outline(load(t, s, "a")); !strings.Contains(got, want) || outline(asDriven) != driven {
 			t.Errorf("got %s and as driven %s; want %s", got, outline(asDriven), want)

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,7 +16,7 @@ import (
 // Load returns a session with the parts asked for. A session that is being
 // recorded is derived up to its newest batch. So is one whose derived files are
 // outdated or damaged, and those files are then written again.
-func (a *Archive) Load(id string, parts session.Parts) (*session.Result, error) {
+func (a *Archive) Load(_ context.Context, id string, parts session.Parts) (*session.Result, error) {
 	result, repairable, err := a.load(id, parts)
 	if err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func (a *Archive) Summary(id string) (*session.Result, error) {
 		return nil, err
 	}
 	if _, err := a.store.ReadSession(id); !errors.Is(err, fs.ErrNotExist) {
-		return a.Load(id, session.Parts{Performance: true})
+		return a.Load(context.Background(), id, session.Parts{Performance: true})
 	}
 	info, _, err := a.describeUnsealed(id, inputs)
 	if err != nil {

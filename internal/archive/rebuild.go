@@ -25,7 +25,7 @@ type Rebuild struct {
 // Rebuild makes a session's curves and performance again from its samples.
 // New tolerances or rules go into its journal, with the earlier verdict.
 func (a *Archive) Rebuild(ctx context.Context, id string, how Rebuild) (Change, error) {
-	current, err := a.Load(id, session.Parts{})
+	current, err := a.Load(ctx, id, session.Parts{})
 	if err != nil {
 		return Change{}, err
 	}

@@ -152,7 +152,7 @@ func testKills(t *testing.T, endpoint string, c *natsCluster) {
 	sessions := archive.New(st, nil, rig.Quiet)
 	for i := range drives {
 		id := fmt.Sprint("d", i)
-		r, err := sessions.Load(id, session.Everything)
+		r, err := sessions.Load(t.Context(), id, session.Everything)
 		if err != nil || r.Session.Status != core.Complete || rig.Essence(t, r) != want[i%kinds] {
 			t.Errorf("%s differs from a run on one machine: %v", id, err)
 		}

@@ -88,6 +88,10 @@ func TestRebuildWithNewRulesAndTolerances(t *testing.T) {
 	if out := s.do(t, "sessions", "rebuild", "--dry-run").ok(t); strings.Join(strings.Fields(out), " ") != "ID BEFORE AFTER harsh passed (97) failed (97)" {
 		t.Error(out)
 	}
+	utf16 := testkit.WriteFile(t, "notepad.yaml", "\xff\xfe"+strings.Join(strings.Split("pass_mark: 99\n", ""), "\x00")+"\x00")
+	if out := s.do(t, "sessions", "rebuild", "--dry-run", "--rules", utf16).ok(t); !strings.Contains(out, "failed (97)") {
+		t.Error(out)
+	}
 	s.do(t, "sessions", "rebuild", "--keep-rules").ok(t)
 	s.do(t, "sessions", "rebuild", "harsh", "--tolerance", "sped=1").fails(t, 1, "nearest: speed")
 	if !maps.Equal(before, testkit.Snapshot(t, filepath.Join(s.data, "sessions", "harsh"))) {

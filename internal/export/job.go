@@ -13,7 +13,7 @@ import (
 
 // Source is where sessions are read.
 type Source interface {
-	Load(id string, parts session.Parts) (*session.Result, error)
+	Load(ctx context.Context, id string, parts session.Parts) (*session.Result, error)
 	Batches(id string, visit func(*tacho.Batch) error) error
 }
 
@@ -60,7 +60,7 @@ func newJob(source Source, r Request) *Job {
 func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 	r := j.request
 	if r.Table == Process {
-		return j.writeProcess(w)
+		return j.writeProcess(ctx, w)
 	}
 	columns, err := j.columns()
 	if err != nil {
@@ -74,7 +74,7 @@ func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 		parts.Events = true
 	}
 	for _, planned := range j.Sessions {
-		s, err := j.source.Load(planned.ID, parts)
+		s, err := j.source.Load(ctx, planned.ID, parts)
 		if err != nil {
 			return err
 		}

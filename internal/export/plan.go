@@ -65,7 +65,7 @@ func prepare(ctx context.Context, source Source, ids []string, r Request, how ch
 	j := newJob(source, r)
 	windows := 0
 	for _, id := range ids {
-		s, err := source.Load(id, session.Parts{Events: r.Around != "", AsDriven: r.AsDriven})
+		s, err := source.Load(ctx, id, session.Parts{Events: r.Around != "", AsDriven: r.AsDriven})
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

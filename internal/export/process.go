@@ -1,6 +1,7 @@
 package export
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 
@@ -133,9 +134,9 @@ func DocumentOf(s *session.Result, r Request) *Document {
 	return d
 }
 
-func (j *Job) writeProcess(w io.Writer) error {
+func (j *Job) writeProcess(ctx context.Context, w io.Writer) error {
 	parts := j.request.Parts(session.Parts{Curves: true, Events: true})
-	s, err := j.source.Load(j.Sessions[0].ID, parts)
+	s, err := j.source.Load(ctx, j.Sessions[0].ID, parts)
 	if err != nil {
 		return err
 	}

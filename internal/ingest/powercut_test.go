@@ -22,7 +22,7 @@ func TestAPowerCutAtEveryWriteLosesNothingAcknowledged(t *testing.T) {
 	for _, b := range batches {
 		undisturbed.Deliver(t, b)
 	}
-	want, err := undisturbed.Load("a", session.Everything)
+	want, err := undisturbed.Load(t.Context(), "a", session.Everything)
 	testkit.Check(t, err)
 
 	for n, finished := 0, false; !finished; n++ {
@@ -50,7 +50,7 @@ func TestAPowerCutAtEveryWriteLosesNothingAcknowledged(t *testing.T) {
 					t.Fatalf("%s: batch %d is not taken", where, b.Seq)
 				}
 			}
-			got, err := after.Load("a", session.Everything)
+			got, err := after.Load(t.Context(), "a", session.Everything)
 			if err != nil || rig.Essence(t, got) != rig.Essence(t, want) || renamed && got.Session.Name != "renamed" || len(after.Verify("a")) > 0 {
 				t.Fatalf("%s: %v, %v", where, err, after.Verify("a"))
 			}
@@ -72,7 +72,7 @@ func TestAPurgeThatIsCutOffIsWholeOrNothing(t *testing.T) {
 		dir := d.AfterPowerCut(t, false)
 		after := service(dir, disk.OS{})
 		acked := after.Deliver(t, drive)
-		_, err := after.Load("a", session.Everything)
+		_, err := after.Load(t.Context(), "a", session.Everything)
 		left := len(testkit.Snapshot(t, after.Store().Blobs().LocalPath("sessions")))
 		if whole, gone := err == nil && !purged && len(after.Verify("a")) == 0, errors.Is(err, session.ErrPurged) && left == 0; !acked || !whole && !gone {
 			t.Fatalf("operation %d: %v, with %d files left", n, err, left)

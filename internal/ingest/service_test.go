@@ -228,7 +228,7 @@ func TestAFailingDiskAcknowledgesNothingAndCarriesOn(t *testing.T) {
 	d.FailAfter(-1)
 	b.Drain(t)
 	testkit.Eventually(t, "ready", func() bool { return in.Ready() == nil })
-	if r, err := in.Load("a", session.Parts{}); err != nil || r.Session.Status != tacho.Complete || r.Session.Samples != 300 {
+	if r, err := in.Load(t.Context(), "a", session.Parts{}); err != nil || r.Session.Status != tacho.Complete || r.Session.Samples != 300 {
 		t.Errorf("%+v, %v", r, err)
 	}
 }

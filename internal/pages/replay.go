@@ -22,7 +22,7 @@ type replayView struct {
 }
 
 func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
-	own, err := s.Archive.Load(r.PathValue("id"), session.Parts{})
+	own, err := s.Archive.Load(r.Context(), r.PathValue("id"), session.Parts{})
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
 	}
 	v := replayView{relatedSessions: related, Session: own.Session}
 	if id := r.URL.Query().Get("with"); id != "" {
-		other, err := s.Archive.Load(id, session.Parts{})
+		other, err := s.Archive.Load(r.Context(), id, session.Parts{})
 		if err != nil {
 			return err
 		}

@@ -60,7 +60,7 @@ func (sessionView) PrintedFaults() int { return 36 }
 
 func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
-	result, err := s.Archive.Load(id, session.Parts{
+	result, err := s.Archive.Load(r.Context(), id, session.Parts{
 		Curves:      true,
 		Channels:    []string{tacho.Speed, tacho.SpeedLimit},
 		Events:      true,

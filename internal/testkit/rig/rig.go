@@ -170,7 +170,7 @@ func (in *Ingester) Ready() error {
 // Result returns all that is derived of a session.
 func (in *Ingester) Result(t testing.TB, id string) *session.Result {
 	t.Helper()
-	r, err := in.Load(id, session.Everything)
+	r, err := in.Load(t.Context(), id, session.Everything)
 	testkit.Check(t, err)
 	return r
 }
