@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -215,6 +216,25 @@ func (f *Fitter) Finish() Curve {
 	f.fit.samples = nil
 	f.curve.MaxError = f.fit.worst
 	return f.curve
+}
+
+// Snapshot returns the curve that Finish would return now, and leaves the fitter as
+// it is. Nothing that the fitter does later changes the result.
+func (f *Fitter) Snapshot() Curve {
+	fork := *f
+	fork.curve.Runs = slices.Clone(f.curve.Runs)
+	fork.fit.run = slices.Clone(f.fit.run)
+	fork.stretch = slices.Clone(f.stretch)
+	return fork.Finish()
+}
+
+// Size returns about how many bytes of memory the fitter holds.
+func (f *Fitter) Size() int {
+	points := cap(f.stretch) + cap(f.fit.run)
+	for _, run := range f.curve.Runs {
+		points += cap(run)
+	}
+	return int(unsafe.Sizeof(*f)) + points*int(unsafe.Sizeof(Point{}))
 }
 
 // clock gives each sample its place on the curve: a time of its own, and for
