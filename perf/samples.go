@@ -3,48 +3,66 @@ package perf
 import (
 	"math"
 	"slices"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/pack"
 )
 
-// These limits count numbers: a sample's time is one, and each of its values another.
 const (
-	// maxHeld bounds what Samples keeps: a day of every channel at 60 Hz. Beyond it,
+	// maxHeld bounds the numbers that Samples keeps, where a sample's time is one and
+	// each of its values another. It is a day of every channel at 60 Hz. Beyond it,
 	// one endless drive could exhaust the memory that all sessions share.
 	maxHeld = 64 << 20
-	// Values beyond maxPlain are packed, which takes time and saves most of their room.
-	maxPlain = 1 << 20
+	// Values beyond maxPlainBytes are packed, which takes time and saves most of their room.
+	maxPlainBytes = 8 << 20
+	// minChunk is the fewest samples in a closed chunk. Smaller batches are joined.
+	minChunk = 1024
+	// numberBytes is the size of a time or a value.
+	numberBytes = 8
 )
 
 // measuredChannels are the only channels that Samples keeps. A measure that needs
 // another must add it here.
-var measuredChannels = []string{
+var measuredChannels = [...]string{
 	tacho.Steering, tacho.Throttle, tacho.Brake, tacho.Speed, tacho.HeadYaw, tacho.PositionX, tacho.PositionY,
 	tacho.DirectionX, tacho.DirectionY, tacho.LaneOffset, tacho.SpeedLimit,
 }
 
 // Samples collects the channels that the measures use. The zero value is empty.
+//
+// A copy of a Samples is a snapshot that shares its memory. Either may be measured or
+// added to on a goroutine of its own, and the other does not change.
 type Samples struct {
-	chunks      []chunk      // one for each call of Add or Break
+	// The lists below are only ever appended to, so a copy's part of them never changes.
+	closed []*chunk // the chunks that are complete, in order
+	open   chunk    // the samples after those, which are fewer than minChunk
+	breaks []int    // for each gap that Break made, the count of samples before it
+
+	count       int          // the samples in the chunks
+	closedBytes int          // the memory of the closed chunks
 	hasAny      bool         // a sample has been added
 	first, last tacho.Micros // the times of the first and the last sample, if there is any
 	held        int          // the numbers that have been added
 	overflowed  bool         // they passed maxHeld, so the chunks were dropped
+
+	// Of the copies that share the lists, only one may append in their spare room. It
+	// is the one whose version is the newest.
+	version int64
+	newest  *atomic.Int64
 }
 
-// chunk is one stretch of the drive. A chunk with no times stands for a gap.
+// chunk is one stretch of the drive.
 type chunk struct {
 	times []tacho.Micros
-	// A channel's values are in one of these, by its name. NaN is no value.
-	plain  map[string][]float64
-	packed map[string][]byte
+	// A channel's values are in one of these, at its index in measuredChannels. They
+	// may end before the times do. The rest are NaN, which is no value.
+	plain  [len(measuredChannels)][]float64
+	packed [len(measuredChannels)][]byte
 }
 
-func (c chunk) has(channel string) bool { return c.plain[channel] != nil || c.packed[channel] != nil }
-
-// Add takes the next stretch of the drive. It keeps the slices, so they must
-// not change afterwards.
+// Add takes the next stretch of the drive. It copies what it needs.
 func (s *Samples) Add(times []tacho.Micros, columns []tacho.Column) {
 	if len(times) == 0 {
 		return
@@ -55,119 +73,129 @@ func (s *Samples) Add(times []tacho.Micros, columns []tacho.Column) {
 	}
 	s.last = times[len(times)-1]
 
-	c := chunk{times: times, plain: map[string][]float64{}, packed: map[string][]byte{}}
-	var buffer []byte
+	added := chunk{times: times}
+	s.held += len(times)
 	for _, column := range columns {
-		if !slices.Contains(measuredChannels, column.Name) {
-			continue
+		if i := slices.Index(measuredChannels[:], column.Name); i >= 0 {
+			added.plain[i] = column.Values[:min(len(column.Values), len(times))]
+			s.held += len(times)
 		}
-		if s.held <= maxPlain {
-			c.plain[column.Name] = column.Values
-			continue
-		}
-		buffer = pack.Append(buffer[:0], column.Values)
-		c.packed[column.Name] = slices.Clone(buffer) // without the buffer's spare room
 	}
-	s.chunks = append(s.chunks, c)
-
-	s.held += len(times) * (1 + len(c.plain) + len(c.packed))
 	if s.held > maxHeld {
-		s.chunks = nil
-		s.overflowed = true
+		*s = Samples{hasAny: true, first: s.first, last: s.last, held: s.held, overflowed: true}
+		return
+	}
+
+	s.claimSpareRoom()
+	s.count += len(times)
+	if len(s.open.times) == 0 && len(times) >= minChunk {
+		s.addClosed(&added)
+		return
+	}
+	s.open.extend(&added)
+	if len(s.open.times) >= minChunk {
+		s.addClosed(&s.open)
+		s.open = chunk{}
 	}
 }
 
 // Break puts a gap after the samples so far, as where a batch is missing.
-func (s *Samples) Break() { s.chunks = append(s.chunks, chunk{}) }
-
-// clock is the times of a channel's samples, split into runs at its gaps.
-type clock struct {
-	maxGap tacho.Micros // the longest silence that is no gap
-	// times rise strictly, as a curve's do: a sample that is not after the one before
-	// it is moved to a microsecond after.
-	times   []tacho.Micros
-	runEnds []int // for each run, the index in times after its last sample
-}
-
-// clock returns the clock of a channel that has every sample. Most do, and share it.
-func (s *Samples) clock(maxGap tacho.Micros) clock {
-	count := 0
-	for _, c := range s.chunks {
-		count += len(c.times)
+func (s *Samples) Break() {
+	if n := len(s.breaks); n > 0 && s.breaks[n-1] == s.count {
+		return
 	}
-	return s.clockOf(nil, maxGap, count)
+	s.claimSpareRoom()
+	s.breaks = append(s.breaks, s.count)
 }
 
-// clockOf returns the clock of the samples that are not NaN in values, or of all
-// samples if values is nil. It starts with room for capacity times.
-func (s *Samples) clockOf(values []float64, maxGap tacho.Micros, capacity int) clock {
-	times := make([]tacho.Micros, 0, capacity)
-	var runEnds []int
-	var previous tacho.Micros // the last kept sample's time, before any move
-	afterBreak := false       // a Break has come since that sample
-	offset := 0               // where in values this chunk begins
-	for _, c := range s.chunks {
-		if c.times == nil {
-			afterBreak = true
+// Size returns the bytes of memory that the samples keep alive. It takes constant time.
+func (s *Samples) Size() int {
+	return s.closedBytes + s.open.size() + numberBytes*(cap(s.closed)+cap(s.breaks))
+}
+
+// claimSpareRoom makes it safe to append to the lists. If another copy has appended
+// to them already, this one gives up their spare room, so that an append moves them.
+func (s *Samples) claimSpareRoom() {
+	if s.newest != nil && s.newest.CompareAndSwap(s.version, s.version+1) {
+		s.version++
+		return
+	}
+	s.version = 0
+	s.newest = new(atomic.Int64)
+	s.closed = slices.Clip(s.closed)
+	s.breaks = slices.Clip(s.breaks)
+	s.open.times = slices.Clip(s.open.times)
+	for i, values := range s.open.plain {
+		s.open.plain[i] = slices.Clip(values)
+	}
+}
+
+// addClosed adds a copy of a chunk of plain values to the closed ones.
+func (s *Samples) addClosed(from *chunk) {
+	c := &chunk{times: slices.Clone(from.times)}
+	var buffer []byte
+	for i, values := range from.plain {
+		switch {
+		case len(values) == 0:
+		case s.closedBytes <= maxPlainBytes:
+			c.plain[i] = slices.Clone(values)
+		default:
+			buffer = pack.Append(buffer[:0], values)
+			c.packed[i] = slices.Clone(buffer) // without the buffer's spare room
 		}
-		for i, t := range c.times {
-			if values != nil && math.IsNaN(values[offset+i]) {
-				continue
-			}
-			moved := t
-			if len(times) > 0 {
-				if afterBreak || t-previous > maxGap {
-					runEnds = append(runEnds, len(times))
-				}
-				moved = max(t, times[len(times)-1]+1)
-			}
-			times = append(times, moved)
-			previous = t
-			afterBreak = false
+	}
+	s.closed = append(s.closed, c)
+	s.closedBytes += int(unsafe.Sizeof(*c)) + c.size()
+}
+
+// extend appends the samples of another chunk. The values of both are plain.
+func (c *chunk) extend(next *chunk) {
+	for i, values := range next.plain {
+		if len(values) > 0 {
+			c.plain[i] = append(padded(c.plain[i], len(c.times)), values...)
 		}
-		offset += len(c.times)
 	}
-	if len(times) > 0 {
-		runEnds = append(runEnds, len(times))
-	}
-	return clock{maxGap: maxGap, times: times, runEnds: runEnds}
+	c.times = append(c.times, next.times...)
 }
 
-// signal returns one channel, timed as its curve is. full is the clock of all the
-// samples. The values are a new copy, which the caller may change.
-func (s *Samples) signal(channel string, full clock) signal {
-	if !slices.ContainsFunc(s.chunks, func(c chunk) bool { return c.has(channel) }) {
-		return nil
+// padded appends NaN to values until there are count of them.
+func padded(values []float64, count int) []float64 {
+	for len(values) < count {
+		values = append(values, math.NaN())
 	}
-	values := s.column(channel, len(full.times))
-	own := full
-	if slices.ContainsFunc(values, math.IsNaN) {
-		own = s.clockOf(values, full.maxGap, 0)
-		values = slices.DeleteFunc(values, math.IsNaN)
-	}
-
-	var runs signal
-	start := 0
-	for _, end := range own.runEnds {
-		runs = append(runs, run{times: own.times[start:end], values: values[start:end]})
-		start = end
-	}
-	return runs
+	return values
 }
 
-// column returns a channel's value at each of the count samples, or NaN where it
-// has none.
-func (s *Samples) column(channel string, count int) []float64 {
-	values := make([]float64, 0, count)
-	for _, c := range s.chunks {
+// size returns the bytes of the chunk's lists.
+func (c *chunk) size() int {
+	size := numberBytes * cap(c.times)
+	for i := range measuredChannels {
+		size += numberBytes*cap(c.plain[i]) + cap(c.packed[i])
+	}
+	return size
+}
+
+// chunks returns all the chunks, in order.
+func (s *Samples) chunks() []*chunk { return append(slices.Clip(s.closed), &s.open) }
+
+// has reports whether any batch had the channel at an index of measuredChannels.
+func (s *Samples) has(channel int) bool {
+	return slices.ContainsFunc(s.chunks(), func(c *chunk) bool {
+		return len(c.plain[channel]) > 0 || len(c.packed[channel]) > 0
+	})
+}
+
+// column returns the value at each sample of the channel at an index of
+// measuredChannels, or NaN where it has none.
+func (s *Samples) column(channel int) []float64 {
+	values := make([]float64, 0, s.count)
+	for _, c := range s.chunks() {
 		end := len(values) + len(c.times)
 		values = append(values, c.plain[channel]...)
 		if packed := c.packed[channel]; packed != nil {
 			values, _ = pack.Read(values, packed, end) // Add packed it, so it is well formed
 		}
-		for len(values) < end {
-			values = append(values, math.NaN())
-		}
+		values = padded(values, end)
 	}
 	return values
 }
