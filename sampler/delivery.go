@@ -64,6 +64,10 @@ type delivery struct {
 	// It may be about a store that is gone, so only a later one, a fresh one, is believed.
 	baseline notice
 
+	// purgedAt is the revision at which a notice that counts nothing proves a purge.
+	// It is 0 until testForPurge has run.
+	purgedAt int
+
 	lastSeen       noticeVersion // of the notice that was read last
 	lastProgress   time.Time     // when a batch was last published, or the notice last changed
 	resendAfter    time.Duration // how long without progress before a rewind; doubles with each

@@ -21,6 +21,8 @@ func (d *delivery) handleNotice(n notice, box contents) *Result {
 		}
 		if !box.ended() {
 			d.box.prune(min(n.Batches, box.count))
+		} else if mayBePurged(n) && d.purgedAt == 0 {
+			d.testForPurge(n, box)
 		}
 	}
 	if n.version != d.lastSeen {
@@ -55,11 +57,11 @@ func (d *delivery) finalResult(n notice, box contents) *Result {
 	// earlier try, so it counts only once the ingester can get no further.
 	newError := n.Error != "" && n.Error != d.baseline.Error
 	if !newError {
-		if d.isSaved(n, box) {
-			return result
-		}
-		if n.Status == tacho.Deleted {
-			result.Err = ErrDeleted
+		if d.isPurged(n) || d.isSaved(n, box) {
+			if n.Deleted || n.Status == tacho.Deleted {
+				result.Status = tacho.Deleted
+				result.Err = ErrDeleted
+			}
 			return result
 		}
 		stillTakingBatches := n.Status == tacho.Recording && n.Awaits <= 0
@@ -76,16 +78,46 @@ func (d *delivery) finalResult(n notice, box contents) *Result {
 func (d *delivery) isSaved(n notice, box contents) bool {
 	expected := tacho.Complete
 	if box.end == interrupted {
-		if n.Status == tacho.Complete && n.Batches >= box.count {
-			return true // the same drive has since been sent whole
-		}
 		expected = tacho.Interrupted
 	}
-	if n.Status != expected || n.Batches != box.count {
+	status := n.Status
+	if status == tacho.Deleted {
+		// That hides the drive's own status, and an older ingester says it of a
+		// drive that still lacks batches. So only the counts can decide.
+		status = tacho.Complete
+	}
+	if box.end == interrupted && status == tacho.Complete && n.Batches >= box.count {
+		// The same drive may since have been sent whole.
+		return d.leftover || int64(n.Samples) >= d.recordedSamples.Load()
+	}
+	if status != expected || n.Batches != box.count {
 		return false
 	}
 	// Nobody knows how many samples a leftover has.
 	return d.leftover || int64(n.Samples) == d.recordedSamples.Load()
+}
+
+// isPurged reports whether a notice shows that the session is erased for good.
+func (d *delivery) isPurged(n notice) bool {
+	if n.Purged {
+		return true
+	}
+	return mayBePurged(n) && d.purgedAt > 0 && n.Revision >= d.purgedAt
+}
+
+// mayBePurged reports whether a notice is what an older ingester, which has no
+// field for it, writes of a purged session. It writes the same of a session that
+// is only deleted and lacks its first batch.
+func mayBePurged(n notice) bool {
+	return n.Status == tacho.Deleted && !n.Purged && n.Batches == 0 && n.Samples == 0
+}
+
+// testForPurge tells those two cases apart by sending every batch again. A deleted
+// session then counts its first batch. A purged one goes on counting none, and its
+// revision rises with every batch, where the other's does not rise with a repeat.
+func (d *delivery) testForPurge(n notice, box contents) {
+	d.rewind(n, box)
+	d.purgedAt = n.Revision + box.count - d.next
 }
 
 // closeFolder keeps, removes or sets aside the drive's folder, as its result

@@ -33,7 +33,8 @@ var (
 	// ErrDenied says that the broker refuses the sampler's token or credentials, or
 	// does not let them publish. A drive that has ended is then ErrPending too.
 	ErrDenied = errors.New("denied by the broker")
-	// ErrDeleted says that someone has deleted the session.
+	// ErrDeleted says that someone has deleted the session. Unless it was
+	// purged, the ingester has saved the whole drive, so it can be restored.
 	ErrDeleted = errors.New("the session has been deleted")
 )
 

@@ -87,6 +87,20 @@ func (v *version) program(name string) string {
 	return filepath.Join(v.programs, name)
 }
 
+// buildTestProgram builds a program under testdata/ with this version's packages, and returns its path.
+func (v *version) buildTestProgram(t *testing.T, name string) string {
+	t.Helper()
+	const testdata = "./internal/compat/testdata/"
+	if v.source != testkit.Root() {
+		// The source is copied to where the release's module will supply its imports.
+		copied := filepath.Join(v.source, testdata, name)
+		testkit.Check(t, os.RemoveAll(copied))
+		testkit.Check(t, os.CopyFS(copied, os.DirFS(filepath.Join("testdata", name))))
+	}
+	testkit.Check(t, process.Build(v.source, v.programs, testdata+name))
+	return v.program(name)
+}
+
 // tacho runs a command that must succeed in the folder dir, and returns its standard output.
 func (v *version) tacho(t *testing.T, dir string, args ...string) string {
 	t.Helper()

@@ -38,12 +38,17 @@ func (v *version) start(t *testing.T, command, data string) *server {
 		httpURL: "http://" + httpAddress,
 		natsURL: "nats://" + natsAddress,
 	}
-	// The service logs its URL once it holds both ports, so no request can reach another program.
+	s.waitUntilReady(t)
+	return s
+}
+
+func (s *server) waitUntilReady(t *testing.T) {
+	t.Helper()
+	// The service logs its URL once it holds its ports, so no request can reach another program.
 	s.WaitFor(t, s.httpURL)
 	testkit.Eventually(t, "the service to be ready", func() bool {
 		return s.ask(t, request{method: "GET", target: "/readyz"}).status == http.StatusOK
 	})
-	return s
 }
 
 // request is an HTTP request that can be sent to more than one server.

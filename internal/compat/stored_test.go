@@ -160,13 +160,7 @@ const (
 // spoolCrashedDrive leaves a drive with traffic in the spool of a work folder, as a simulator that crashed would.
 func spoolCrashedDrive(t *testing.T, v *version, work string) {
 	t.Helper()
-	// The source is copied to where the release's module will supply its imports.
-	testkit.Check(t, os.CopyFS(filepath.Join(v.source, "testdata", "simulator"), os.DirFS("testdata/simulator")))
-	defer os.RemoveAll(filepath.Join(v.source, "testdata", "simulator")) //nolint:errcheck // it is temporary
-	programs := t.TempDir()
-	testkit.Check(t, process.Build(v.source, programs, "./testdata/simulator"))
-
-	simulator := process.Start(t, work, filepath.Join(programs, "simulator"), testkit.DeadURL(t))
+	simulator := process.Start(t, work, v.buildTestProgram(t, "simulator"), testkit.DeadURL(t))
 	testkit.Eventually(t, "the last record to be spooled", func() bool {
 		logs := spoolFiles(t, work, "crashed.*/00000001.log")
 		if len(logs) == 0 {

@@ -57,11 +57,12 @@ func (s *Service) notify(ctx context.Context, id, drive string, trigger archive.
 func nextNotice(old wire.Notice, info *session.Info, refused *refusal) wire.Notice {
 	notice := wire.Notice{
 		ID:       info.ID,
-		Status:   info.Status,
+		Status:   info.DriveStatus(),
 		Batches:  info.Batches,
 		Samples:  info.Samples - info.Inherited,
 		Revision: info.Revision,
 		Error:    info.Error,
+		Deleted:  info.Status == tacho.Deleted,
 	}
 	if refused != nil {
 		notice.Error = refused.reason.Error()
@@ -77,6 +78,11 @@ func nextNotice(old wire.Notice, info *session.Info, refused *refusal) wire.Noti
 	}
 	if notice.Status == tacho.Recording && (refused != nil || notice.Awaits > 0) {
 		notice.Status = tacho.Refused
+	}
+	// A sender may drop its copy when the status is "deleted". A deleted session
+	// can be restored, so that must wait until the store has all that was sent.
+	if notice.Deleted && notice.Status == tacho.Complete && notice.Error == "" {
+		notice.Status = tacho.Deleted
 	}
 	return notice
 }
@@ -105,7 +111,7 @@ func noticeUnderPurgedID(id string, old wire.Notice, purged error) wire.Notice {
 }
 
 func purgedNotice(id string, old wire.Notice) wire.Notice {
-	return wire.Notice{ID: id, Status: tacho.Deleted, Revision: old.Revision + 1}
+	return wire.Notice{ID: id, Status: tacho.Deleted, Revision: old.Revision + 1, Deleted: true, Purged: true}
 }
 
 // announce refreshes a session that changed without a batch, and tells of it.

@@ -14,7 +14,9 @@ const UnknownDrive = "unknown"
 
 // Notice tells a sampler what the store holds of its drive.
 type Notice struct {
-	ID     string       `json:"id"`
+	ID string `json:"id"`
+	// Status is the drive's own. It is tacho.Deleted only when the sender has
+	// nothing more to give, since a sender may drop its copy on that status.
 	Status tacho.Status `json:"status"`
 	// Batches counts the batches that are stored with no hole before them.
 	Batches int `json:"batches"`
@@ -27,6 +29,11 @@ type Notice struct {
 	// Awaits is set with the Error of a refused batch that left a hole. Both are
 	// cleared when Batches reaches it.
 	Awaits int `json:"awaits,omitempty"`
+	// Deleted says that the session is deleted. Unless it is purged too, it still
+	// takes batches, and can be restored.
+	Deleted bool `json:"deleted,omitempty"`
+	// Purged says that this drive's session is erased for good.
+	Purged bool `json:"purged,omitempty"`
 }
 
 // NoticeKey returns the key of a drive's notice in NoticeBucket.
