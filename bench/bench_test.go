@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -21,13 +22,19 @@ func TestMain(m *testing.M) {
 func TestQuickRunsEveryRowAndCleansUp(t *testing.T) {
 	temp, profiles := t.TempDir(), t.TempDir()
 	var out strings.Builder
-	testkit.Check(t, run(t.Context(), []string{"-quick", "-temp", temp, "-cpuprofile", profiles, "-drives", filepath.Join(temp, "none")}, &out))
+	absent := filepath.Join(temp, "none")
+	args := []string{"-quick", "-temp", temp, "-cpuprofile", profiles, "-drives", absent, "-influxd", absent}
+	testkit.Check(t, run(t.Context(), args, &out))
+	if !strings.Contains(out.String(), "InfluxDB is left out") {
+		t.Errorf("the report does not say that InfluxDB is missing:\n%s", &out)
+	}
 	sections := strings.Split(out.String(), "\n## ")
 	if len(sections) != len(rows)+1 || !strings.Contains(sections[0], "the drives are simulated") {
 		t.Fatalf("the report lacks a row, or does not say that its drives are simulated:\n%s", &out)
 	}
+	noFigure := regexp.MustCompile(`\b(NaN|Inf)\b`)
 	for _, section := range sections[1:] {
-		if !strings.Contains(section, "|---|") || strings.Contains(section, "NaN") || strings.Contains(section, "Inf") {
+		if !strings.Contains(section, "|---|") || noFigure.MatchString(section) {
 			t.Errorf("a row has no table, or a figure that is none:\n%s", section)
 		}
 	}

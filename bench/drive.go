@@ -114,10 +114,12 @@ func (d *drive) fill(s *sampler.Sample, n int) {
 	for j := range d.columns {
 		s.Set(d.columns[j].field, d.columns[j].values[i])
 	}
-	if d.gears != nil && !math.IsNaN(d.gears[i]) {
+	if d.hasGear(i) {
 		s.SetGear(int(d.gears[i]))
 	}
 	if d.signals != nil {
 		s.SetSignal(d.signals[i])
 	}
 }
+
+func (d *drive) hasGear(i int) bool { return d.gears != nil && !math.IsNaN(d.gears[i]) }

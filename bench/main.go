@@ -32,7 +32,10 @@ var rows = []row{
 	{"record", "Recording one sample", (*bench).record},
 	{"pipeline", "From sampler to sealed session", (*bench).pipeline},
 	{"close", "From close to the saved notice", (*bench).closing},
+	{"edit", "Editing a long drive", (*bench).edit},
+	{"read", "Reading a drive in progress", (*bench).read},
 	{"long", "A long drive", (*bench).long},
+	{"ending", "Many drives that end together", (*bench).ending},
 	{"fleet", "A fleet in real time", (*bench).fleet},
 }
 
@@ -52,7 +55,8 @@ func main() {
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -60,16 +64,36 @@ func main() {
 
 func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	b := &bench{report: report{out}}
-	if b.options, err = parseOptions(args); err != nil {
+	b.options, err = parseOptions(args)
+	if err != nil {
 		return err
 	}
-	if b.drives, err = loadDrives(b.drivesDir); err != nil {
+	b.drives, err = loadDrives(b.drivesDir)
+	if err != nil {
 		return err
 	}
-	if b.scratch, err = os.MkdirTemp(b.tempDir, "tacho-bench-"); err != nil {
+	b.scratch, err = os.MkdirTemp(b.tempDir, "tacho-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.scratch)) }()
+
+	if err := b.introduce(); err != nil {
+		return err
+	}
+	for _, r := range rows {
+		if len(b.names) > 0 && !slices.Contains(b.names, r.name) {
+			continue
+		}
+		if err := b.runRow(ctx, r); err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
+		}
+	}
+	return nil
+}
+
+// introduce says what holds for every row.
+func (b *bench) introduce() error {
 	hardware, err := describeHardware(b.scratch)
 	if err != nil {
 		return err
@@ -81,28 +105,26 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	if b.profileDir != "" {
 		b.say("Profiling is on, and slows what it measures.")
 	}
-	for _, r := range rows {
-		if len(b.names) > 0 && !slices.Contains(b.names, r.name) {
-			continue
-		}
-		b.say("## %s", r.title)
-		limited, cancel := context.WithTimeout(ctx, b.timeout)
-		err := r.run(b, limited)
-		if cancel(); err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
-		}
-	}
 	return nil
 }
 
-// inTurn runs both, and swaps their order from round to round so that neither
-// always follows the other.
-func inTurn(round int, first, second func() error) error {
-	if round%2 == 1 {
-		first, second = second, first
+func (b *bench) runRow(ctx context.Context, r row) error {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	b.say("## %s", r.title)
+	return r.run(b, ctx)
+}
+
+// inTurn runs each job once in each round. Each round starts with the next job,
+// so that none is always first.
+func (b *bench) inTurn(jobs ...func() error) error {
+	for round := range b.rounds {
+		for i := range jobs {
+			job := jobs[(round+i)%len(jobs)]
+			if err := job(); err != nil {
+				return err
+			}
+		}
 	}
-	if err := first(); err != nil {
-		return err
-	}
-	return second()
+	return nil
 }

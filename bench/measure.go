@@ -9,46 +9,63 @@ import (
 
 // costs holds what some work against a server took, in each round.
 type costs struct {
-	seconds, clientCPU, serverCPU series
-	peak                          series // the server's, in MB, since it began
+	seconds   series
+	clientCPU series // in seconds
+	serverCPU series // in seconds
+	peak      series // the server's memory, in MB, since it began
 }
 
 // measure times work, which returns when it was done, and profiles it if asked.
-func (b *bench) measure(name string, p *process, c *costs, work func() (time.Time, error)) error {
+func (b *bench) measure(name string, server *process, c *costs, work func() (time.Time, error)) (err error) {
 	runtime.GC()
-	profile, err := b.profile(name, len(c.seconds), p)
+	profile, err := b.profile(name, len(c.seconds), server)
 	if err != nil {
 		return err
 	}
-	before, beforeErr := p.ask(request{})
-	own, began := ownUsage(), time.Now()
+	defer func() { err = errors.Join(err, profile.stop()) }()
+
+	serverBefore, err := server.usage()
+	if err != nil {
+		return err
+	}
+	clientBefore := ownUsage()
+	began := time.Now()
 	done, err := work()
-	c.clientCPU.add(ownUsage().CPU - own.CPU)
-	after, afterErr := p.ask(request{})
+	if err != nil {
+		return err
+	}
+	clientAfter := ownUsage()
+	serverAfter, err := server.usage()
+	if err != nil {
+		return err
+	}
 	c.seconds.add(done.Sub(began).Seconds())
-	c.serverCPU.add(after.CPU - before.CPU)
-	c.peak.add(after.Peak)
-	return errors.Join(beforeErr, err, afterErr, profile.stop())
+	c.clientCPU.add(clientAfter.CPU - clientBefore.CPU)
+	c.serverCPU.add(serverAfter.CPU - serverBefore.CPU)
+	c.peak.add(serverAfter.Peak)
+	return nil
 }
 
 // together runs n jobs at once. It returns the latest time that any was done,
-// and one of their errors.
-func together(n int, job func(i int) (time.Time, error)) (last time.Time, err error) {
+// and the first of their errors.
+func together(n int, job func(i int) (time.Time, error)) (last time.Time, firstErr error) {
 	var mu sync.Mutex
 	var jobs sync.WaitGroup
 	for i := range n {
 		jobs.Go(func() {
-			done, jobErr := job(i)
+			done, err := job(i)
 			mu.Lock()
 			defer mu.Unlock()
 			if done.After(last) {
 				last = done
 			}
-			if err == nil {
-				err = jobErr
+			if firstErr == nil {
+				firstErr = err
 			}
 		})
 	}
 	jobs.Wait()
-	return last, err
+	return last, firstErr
 }
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }

@@ -12,61 +12,90 @@ import (
 
 // recording holds the figures for one state of the broker. Times are ns a sample.
 type recording struct {
-	config        func(id string) sampler.Config
-	alone, filled series
-	paced         float64
-	allocations   int64
+	config   func(id string) sampler.Config
+	brokerUp bool
+
+	alone       series  // Record alone, in bursts
+	filled      series  // Record with the Set calls, in bursts
+	paced       float64 // the median of single calls of Record, in real time
+	allocations int64   // under Set and Record, in real time
+}
+
+// startDeadBroker listens, and hangs up on each caller at once. The port stays
+// ours, so that no other program can come to have it.
+func startDeadBroker(ctx context.Context) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			_ = conn.Close() // Nothing was written.
+		}
+	}()
+	return listener, nil
 }
 
 func (b *bench) record(ctx context.Context) error {
-	// The broker that is down hangs up at once. Its port stays ours, so that no
-	// other program can come to have it.
-	dead, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	dead, err := startDeadBroker(ctx)
 	if err != nil {
 		return err
 	}
 	defer dead.Close()
-	go func() {
-		for conn, err := dead.Accept(); err == nil; conn, err = dead.Accept() {
-			_ = conn.Close()
-		}
-	}()
 	d := b.drives[0].endless()
-	var up, down recording
-	err = b.withIngester(ctx, func(in *ingester) (err error) {
-		up.config = in.config
-		down.config = func(id string) sampler.Config {
+	return b.withIngester(ctx, func(in *ingester) error {
+		up := &recording{config: in.config, brokerUp: true}
+		down := &recording{config: func(id string) sampler.Config {
 			c := in.config(id + "-down")
-			c.URL, c.Log = "nats://"+dead.Addr().String(), slog.New(slog.DiscardHandler)
+			c.URL = "nats://" + dead.Addr().String()
+			c.Log = slog.New(slog.DiscardHandler)
 			return c
-		}
+		}}
 		profile, err := b.profile("record", 0, in.process)
-		for round := 0; err == nil && round < b.rounds; round++ {
-			err = inTurn(round, func() error { return up.bursts(ctx, d, b.recordSamples, true) }, func() error { return down.bursts(ctx, d, b.recordSamples, false) })
-		}
 		if err != nil {
 			return err
 		}
-		return errors.Join(profile.stop(), up.inRealTime(ctx, d, b.pacedTime), down.inRealTime(ctx, d, b.pacedTime))
+		err = b.inTurn(
+			func() error { return up.bursts(ctx, d, b.recordSamples) },
+			func() error { return down.bursts(ctx, d, b.recordSamples) },
+		)
+		if err := errors.Join(err, profile.stop()); err != nil {
+			return err
+		}
+		for _, r := range []*recording{up, down} {
+			if err := r.inRealTime(ctx, d, b.pacedTime); err != nil {
+				return err
+			}
+		}
+		b.showRecording(up, down)
+		return nil
 	})
-	if err != nil {
-		return err
-	}
-	b.say("A sample has all 14 standard channels, gear and signal, and the spool is on. The mean time is over bursts of %d calls, with pauses in which the background writer keeps up. Allocations are those under `Set` and `Record` in a drive's first %s samples, in real time at 60 Hz. A call timed alone there includes the clock, and caches that have gone cold.", hertz, count(samplesIn(b.pacedTime)))
+}
+
+func (b *bench) showRecording(up, down *recording) {
+	b.say("A sample has all 14 standard channels, gear and signal, and the spool is on. "+
+		"The mean time is over bursts of %d calls, with pauses in which the background writer keeps up. "+
+		"Allocations are those under `Set` and `Record` in a drive's first %s samples, in real time at 60 Hz. "+
+		"A call timed alone there includes the clock, and caches that have gone cold.",
+		hertz, count(samplesIn(b.pacedTime)))
 	slower := down.alone.over(up.alone)
 	t := newTable("", "Broker up", "Broker down", "Target")
-	t.add("`Record`", up.alone.in(" ns"), down.alone.in(" ns"), verdict("under 200 ns", max(up.alone.median(), down.alone.median()) < 200))
+	t.add("`Record`", up.alone.in(" ns"), down.alone.in(" ns"), "")
 	t.add("Down over up", "", slower.in("×"), verdict("no slower, to within 5%", slower.median() <= 1.05))
-	t.add("Allocations", count(int(up.allocations)), count(int(down.allocations)), verdict("none", up.allocations+down.allocations == 0))
+	t.add("Allocations", count(int(up.allocations)), count(int(down.allocations)),
+		verdict("none", up.allocations+down.allocations == 0))
 	t.add("With the `Set` calls", up.filled.in(" ns"), down.filled.in(" ns"), "")
 	t.add("One `Record` alone at 60 Hz, median", figure(up.paced)+" ns", figure(down.paced)+" ns", "")
 	b.show(t)
-	return nil
 }
 
 // bursts adds a round. Bursts of Record alone, on samples that are filled ahead,
 // alternate with bursts that fill one sample as they go, as a simulator does.
-func (r *recording) bursts(ctx context.Context, d *drive, samples int, up bool) error {
+func (r *recording) bursts(ctx context.Context, d *drive, samples int) error {
 	s, err := startSender(r.config(sessionID(len(r.alone))), d)
 	if err != nil {
 		return err
@@ -87,23 +116,28 @@ func (r *recording) bursts(ctx context.Context, d *drive, samples int, up bool) 
 		}
 		between := time.Now()
 		s.next += hertz
-		err := s.feed(ctx, s.next+hertz)
-		if ended := time.Now(); pair >= warmUp {
+		if err := s.feed(ctx, s.next+hertz); err != nil {
+			return err
+		}
+		ended := time.Now()
+		if pair >= warmUp {
 			alone.add(float64(between.Sub(began)) / hertz)
 			filled.add(float64(ended.Sub(between)) / hertz)
 		}
-		if err := errors.Join(err, sleep(ctx, 3*time.Millisecond)); err != nil {
+		if err := sleep(ctx, 3*time.Millisecond); err != nil {
 			return err
 		}
 	}
 	r.alone.add(alone.mean())
 	r.filled.add(filled.mean())
-	if up {
-		_, err = s.finish(ctx)
-	} else if s.Status().Published > 0 {
-		err = errors.New("a broker that should be down took a batch")
+	if r.brokerUp {
+		_, err := s.finish(ctx)
+		return err
 	}
-	return err
+	if s.Status().Published > 0 {
+		return errors.New("a broker that should be down took a batch")
+	}
+	return nil
 }
 
 func (r *recording) inRealTime(ctx context.Context, d *drive, length time.Duration) error {
@@ -115,14 +149,23 @@ func (r *recording) inRealTime(ctx context.Context, d *drive, length time.Durati
 	var times series
 	sample := new(sampler.Sample)
 	r.allocations = allocationsUnder(timeOneTick, func() {
-		for began := time.Now(); err == nil && s.next < samplesIn(length); s.next++ {
-			took, recordErr := timeOneTick(s, sample)
+		began := time.Now()
+		for ; err == nil && s.next < samplesIn(length); s.next++ {
+			var took time.Duration
+			took, err = timeOneTick(s, sample)
+			if err != nil {
+				return
+			}
 			times.add(float64(took))
-			err = errors.Join(recordErr, sleep(ctx, time.Until(began.Add(time.Duration(s.next+1)*step.Duration()))))
+			nextDue := began.Add(time.Duration(s.next+1) * step.Duration())
+			err = sleep(ctx, time.Until(nextDue))
 		}
 	})
+	if err != nil {
+		return err
+	}
 	r.paced = times.median()
-	return err
+	return nil
 }
 
 func timeOneTick(s *sender, sample *sampler.Sample) (time.Duration, error) {

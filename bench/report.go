@@ -63,6 +63,14 @@ func (s series) mean() (mean float64) {
 	return mean
 }
 
+// times returns each figure multiplied by a factor.
+func (s series) times(factor float64) (scaled series) {
+	for _, v := range s {
+		scaled.add(v * factor)
+	}
+	return scaled
+}
+
 // over returns the ratio in each round.
 func (s series) over(other series) (ratios series) {
 	for i, v := range s {

@@ -14,12 +14,17 @@ import (
 
 var warnings = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 
+// startedAt is the start of every drive.
+var startedAt = time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)
+
 // config gives a simulator a spool of its own, and a header that is the same in
 // every round, so that its messages are too.
 func (in *ingester) config(id string) sampler.Config {
 	return sampler.Config{
-		URL: in.nats, SpoolDir: filepath.Join(in.dir, "spools", id), Log: warnings,
-		Session: tacho.Session{ID: id, Drive: "bench", Driver: id, Scenario: "bench", StartedAt: time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)},
+		URL:      in.nats,
+		SpoolDir: filepath.Join(in.dir, "spools", id),
+		Log:      warnings,
+		Session:  tacho.Session{ID: id, Drive: "bench", Driver: id, Scenario: "bench", StartedAt: startedAt},
 	}
 }
 
@@ -27,7 +32,7 @@ func (in *ingester) config(id string) sampler.Config {
 type sender struct {
 	*sampler.Sampler
 	drive *drive
-	next  int
+	next  int       // the number of the next sample to record
 	saved time.Time // when OnSaved was called
 }
 
@@ -62,9 +67,11 @@ func (s *sender) feed(ctx context.Context, total int) error {
 
 // finish ends the drive, and returns when OnSaved said that all of it is stored.
 func (s *sender) finish(ctx context.Context) (time.Time, error) {
-	if r := s.Wait(ctx); r.Err != nil {
+	r := s.Wait(ctx)
+	if r.Err != nil {
 		return s.saved, fmt.Errorf("%s: %w", r.ID, r.Err)
-	} else if r.Status != tacho.Complete || r.Samples != s.next {
+	}
+	if r.Status != tacho.Complete || r.Samples != s.next {
 		return s.saved, fmt.Errorf("%s is %s, with %d of %d samples", r.ID, r.Status, r.Samples, s.next)
 	}
 	return s.saved, nil
@@ -88,4 +95,18 @@ func (in *ingester) send(ctx context.Context, id string, d *drive, samples int) 
 		return time.Time{}, err
 	}
 	return s.finish(ctx)
+}
+
+// feedAndStore records until so many samples have been, and waits until every full batch is stored.
+func (in *ingester) feedAndStore(ctx context.Context, s *sender, total int) error {
+	if err := s.feed(ctx, total); err != nil {
+		return err
+	}
+	err := until(ctx, 10*time.Millisecond, func() (bool, error) {
+		return s.Status().Published >= total/tacho.BatchSize, nil
+	})
+	if err != nil {
+		return err
+	}
+	return in.drained(ctx)
 }
