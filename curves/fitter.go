@@ -1,276 +1,215 @@
 package curves
 
 import (
-	"math"
-	"math/bits"
-	"slices"
 	"sync"
 	"unsafe"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
-// maxStretch bounds the samples that a Fitter holds, since a scene has thousands
-// of them. A joint between two stretches costs at most two points, once in two
-// minutes at 60 Hz.
+// maxStretch is the most samples that are fitted as one, and so the most that a Fitter
+// can hold. A joint between two stretches costs at most two points, once in two
+// minutes at 60 Hz. Where the joints fall is part of what a stored curve is.
 const maxStretch = 1 << 13
 
-// spareStretches holds the buffers of fitters that have finished, as *[]Point.
-var spareStretches sync.Pool
+// minProgress is the fewest new samples for which an open stretch is fitted further.
+const minProgress = 16
 
-// restShare is the part of the tolerance within which a sample is at rest.
-const restShare = 0.01
-
-// Fitter turns a stream of one channel's samples into a curve, in bounded
-// memory. The curve does not depend on how the stream is cut into calls.
+// Fitter turns a stream of one channel's samples into a curve. The curve does not
+// depend on how the stream is cut into calls. Between calls a Fitter holds its
+// points, packed, and the samples of the segments that are still open.
+//
+// No two of its methods may run at the same time.
 type Fitter struct {
-	curve Curve      // the runs that are finished
-	clock clock      // times the samples and finds the gaps
-	fit   stretchFit // holds the run that is being fitted
+	channel tacho.Channel
+	samples int        // how many have been added
+	clock   clock      // times the samples and finds the gaps
+	fit     stretchFit // turns the stretches into points
 
-	// stretch holds the samples that are still to fit. If fit.run has points, the
-	// first sample is the one that they end at.
-	stretch []Point
+	points     pointList // all the points but for the newest, which are in tail
+	tail       [2]Point  // the fit still reads these, and may change them
+	tailLength int       // how many of tail are in use
+	runLengths []int     // the number of points in each run that has ended
+
+	// The open stretch is the samples since the last gap, rest or joint. It is in
+	// three parts, which follow each other: dropped, held and, during a call, new.
+	dropped int       // how many of its samples the fit is done with
+	held    pointList // the samples that the fit needs from earlier calls
+	refitAt int       // how many samples must be held before the fit goes on
+	visits  int       // how often a sample has been given to the fit, which measures its work
+
 	// resting says that the last two samples or more were at rest. The curve is 0
-	// there, so stretch holds only the newest of them.
+	// there, and no stretch is open.
 	resting bool
+
+	// These are set only during a call.
+	work *workspace
+	// stretch is the held samples and then the new ones. The room for the held ones
+	// is filled only when they are needed, so that a small call stays cheap.
+	stretch []Point
 }
+
+// workspace is what a fitter needs during a call. Fitters share them, since there
+// are thousands of fitters.
+type workspace struct {
+	samples [maxStretch]Point
+	gates   [maxStretch]gate
+	link    linker
+	points  []Point // for stretchFit.points
+	packed  []byte  // for pointList.add
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // NewFitter returns a fitter for a valid channel. Samples more than maxGap
 // apart go into separate runs.
 func NewFitter(ch tacho.Channel, maxGap tacho.Micros) *Fitter {
-	return &Fitter{curve: Curve{Channel: ch}, clock: newClock(ch, maxGap), fit: newStretchFit(ch)}
+	fit := newStretchFit(ch)
+	return &Fitter{channel: ch, clock: newClock(ch, maxGap), fit: fit, points: pointList{step: fit.step}}
 }
 
 // Fit returns the curve of a whole column at once.
 func Fit(ch tacho.Channel, maxGap tacho.Micros, times []tacho.Micros, values []float64) Curve {
 	f := NewFitter(ch, maxGap)
-	f.Add(times, values)
-	return f.Finish()
+	f.borrow()
+	f.take(times, values)
+	f.endRun()
+	c := f.curve()
+	f.giveBack()
+	return c
 }
 
 // Add takes the next samples, with a time for each value. NaN is not a sample,
 // and the other values must be finite. A sample that is no later than the one
 // before is timed one microsecond after it.
+//
+// Add fits as far as the samples decide the curve. Over many calls, its cost follows
+// the number of samples, however few each call brings.
 func (f *Fitter) Add(times []tacho.Micros, values []float64) {
-	if f.stretch == nil {
-		if spare, ok := spareStretches.Get().(*[]Point); ok {
-			f.stretch = *spare
-		}
+	f.borrow()
+	f.take(times, values)
+	if len(f.stretch) >= max(f.refitAt, minProgress) {
+		f.fitOpenStretch()
 	}
-	for from := 0; from < len(values); from += groupSize {
-		to := min(from+groupSize, len(values))
-		f.addGroup(times[from:to], values[from:to])
-	}
-}
-
-// groupSize is how many samples are handled together, with a bit of a uint64 for each.
-const groupSize = 64
-
-// addGroup takes up to groupSize samples: as many as it can by the fast path, then
-// one by the general path, and so on.
-func (f *Fitter) addGroup(times []tacho.Micros, values []float64) {
-	left := notNaN(values)
-	f.curve.Samples += bits.OnesCount64(left)
-	for {
-		left = f.addPlain(times, values, left)
-		if left == 0 {
-			return
-		}
-		i := bits.TrailingZeros64(left)
-		left &= left - 1 // clears that bit
-		p, afterGap := f.clock.next(times[i], values[i])
-		if afterGap {
-			f.Break()
-		}
-		f.add(p)
-	}
-}
-
-// notNaN returns a bit for each of up to 64 values that is not NaN. It has no
-// branch, which channels of mixed rates would make hard to predict.
-func notNaN(values []float64) uint64 {
-	const infinity, topBit = 0x7ff << 52, 1 << 63
-	var set uint64
-	for i := range values {
-		// The subtraction borrows from the top bit only for a finite value.
-		magnitude := math.Float64bits(values[i]) &^ topBit
-		set = set>>1 | (magnitude-infinity)&topBit
-	}
-	return set >> (groupSize - len(values))
-}
-
-// addPlain is the fast path. It copies the samples whose bits are set in left to the
-// stretch, until one needs more than a copy, and returns the bits of those that
-// remain. Nearly all samples go this way.
-func (f *Fitter) addPlain(times []tacho.Micros, values []float64, left uint64) uint64 {
-	last := f.clock.last
-	if len(f.stretch) == 0 || f.resting || last.T != f.clock.given {
-		return left
-	}
-	maxGap := f.clock.maxGap
-	rest := -1.0           // no value is within this of 0
-	maxStep := math.Inf(1) // no step is beyond this
-	switch {
-	case f.curve.Channel.Rest:
-		rest = f.curve.Channel.Tolerance * restShare
-	case f.clock.angle:
-		maxStep = 179 // a step near half a turn may need unwrapping
-	}
-
-	room := f.stretch[:min(cap(f.stretch), maxStretch)]
-	n := len(f.stretch)
-	for left != 0 && n < len(room) {
-		i := bits.TrailingZeros64(left)
-		p := Point{times[i], values[i]}
-		// As unsigned, one comparison finds both a gap and a time that does not rise.
-		if uint64(p.T-last.T-1) >= uint64(maxGap) {
-			break
-		}
-		if p.V <= rest && p.V >= -rest {
-			break
-		}
-		if step := p.V - last.V; step > maxStep || step < -maxStep {
-			break
-		}
-		room[n] = p
-		n++
-		last = p
-		left &= left - 1
-	}
-	f.stretch = f.stretch[:n]
-	f.clock.last = last
-	f.clock.given = last.T
-	return left
-}
-
-// add is the general path. It starts and ends rests, and fits a stretch that is full.
-func (f *Fitter) add(p Point) {
-	if n := len(f.stretch); n > 0 {
-		last := f.stretch[n-1]
-		switch {
-		case f.atRest(p) && f.atRest(last):
-			if !f.resting {
-				f.flush(true)
-				f.resting = true
-			}
-			f.fit.noteError(math.Abs(p.V))
-			f.stretch[0] = p
-			return
-		case f.resting:
-			f.endRest()
-		case n == maxStretch:
-			f.flush(false)
-		}
-	}
-	f.stretch = append(f.stretch, p)
-}
-
-func (f *Fitter) atRest(p Point) bool {
-	return f.curve.Channel.Rest && math.Abs(p.V) <= f.curve.Channel.Tolerance*restShare
-}
-
-// endRest gives the curve a point of 0 at the last sample of a rest.
-func (f *Fitter) endRest() {
-	f.fit.run = append(f.fit.run, Point{T: f.stretch[0].T})
-	f.resting = false
-}
-
-// flush fits the stretch and keeps its last sample as the start of the next.
-func (f *Fitter) flush(endAtZero bool) {
-	joint := len(f.fit.run) - 1
-	f.fit.extend(f.stretch, endAtZero)
-
-	// The point where two stretches join is not needed in the middle of a level line.
-	run := f.fit.run
-	isInner := joint > 0 && joint+1 < len(run)
-	if isInner && run[joint-1].V == run[joint].V && run[joint].V == run[joint+1].V {
-		f.fit.run = slices.Delete(run, joint, joint+1)
-	}
-	f.stretch = append(f.stretch[:0], f.stretch[len(f.stretch)-1])
+	f.keep()
+	f.giveBack()
 }
 
 // Break puts a gap after the samples so far, as where a batch is missing.
 func (f *Fitter) Break() {
-	if len(f.stretch) == 0 {
-		return
-	}
-	if f.resting {
-		f.endRest()
-	} else {
-		f.flush(false)
-	}
-	f.curve.Runs = append(f.curve.Runs, f.fit.run)
-	f.fit.run = nil
-	f.stretch = f.stretch[:0]
+	f.borrow()
+	f.endRun()
+	f.keep()
+	f.giveBack()
 }
 
 // Finish returns the curve of all the samples so far. Any that are added later
 // start a new run.
 func (f *Fitter) Finish() Curve {
 	f.Break()
-	if cap(f.stretch) > 0 {
-		spareStretches.Put(new(f.stretch))
-	}
-	f.stretch = nil
-	f.fit.samples = nil
-	f.curve.MaxError = f.fit.worst
-	return f.curve
+	return f.Snapshot()
 }
 
 // Snapshot returns the curve that Finish would return now, and leaves the fitter as
 // it is. Nothing that the fitter does later changes the result.
 func (f *Fitter) Snapshot() Curve {
+	// The copy shares the fitter's lists. It only reads them, since it keeps nothing.
 	fork := *f
-	fork.curve.Runs = slices.Clone(f.curve.Runs)
-	fork.fit.run = slices.Clone(f.fit.run)
-	fork.stretch = slices.Clone(f.stretch)
-	return fork.Finish()
+	fork.borrow()
+	fork.endRun()
+	c := fork.curve()
+	fork.giveBack()
+	return c
 }
 
 // Size returns about how many bytes of memory the fitter holds.
 func (f *Fitter) Size() int {
-	points := cap(f.stretch) + cap(f.fit.run)
-	for _, run := range f.curve.Runs {
-		points += cap(run)
-	}
-	return int(unsafe.Sizeof(*f)) + points*int(unsafe.Sizeof(Point{}))
+	runs := cap(f.runLengths) * int(unsafe.Sizeof(int(0)))
+	return int(unsafe.Sizeof(*f)) + runs + f.points.size() + f.held.size()
 }
 
-// clock gives each sample its place on the curve: a time of its own, and for
-// an angle a value that continues from the one before.
-type clock struct {
-	angle  bool         // the channel wraps around
-	maxGap tacho.Micros // the longest time between two samples that is no gap
-
-	started bool         // there has been a sample
-	given   tacho.Micros // the last sample's time as it was given
-	last    Point        // the last sample's place on the curve
+// borrow takes a workspace for the length of a call.
+func (f *Fitter) borrow() {
+	f.work = workspaces.Get().(*workspace)
+	f.stretch = f.work.samples[:f.held.count]
+	f.fit.points = append(f.work.points[:0], f.tail[:f.tailLength]...)
 }
 
-func newClock(ch tacho.Channel, maxGap tacho.Micros) clock {
-	return clock{angle: ch.Angle, maxGap: maxGap}
+// keep moves what the next call will need out of the workspace.
+func (f *Fitter) keep() {
+	w := f.work
+	w.packed = f.held.add(f.stretch[f.held.count:], w.packed)
+
+	final := max(len(f.fit.points)-len(f.tail), 0)
+	w.packed = f.points.add(f.fit.points[:final], w.packed)
+	f.tailLength = copy(f.tail[:], f.fit.points[final:])
+	f.fit.runStart -= final
 }
 
-// maxTurns bounds the whole turns that are added to an angle. Beyond it the value is
-// absurd, and is left as it is.
-const maxTurns = 1 << 40
+// giveBack returns the workspace, and leaves nothing that points into it.
+func (f *Fitter) giveBack() {
+	f.work.points = f.fit.points
+	workspaces.Put(f.work)
+	f.work = nil
+	f.stretch = nil
+	f.fit.points = nil
+	f.fit.samples = nil
+}
 
-// next returns a sample's place, and whether it starts a new run.
-func (c *clock) next(t tacho.Micros, v float64) (p Point, afterGap bool) {
-	afterGap = !c.started || t-c.given > c.maxGap
-	p = Point{t, v}
-	if c.started {
-		p.T = max(t, c.last.T+1)
+// unpackHeld fills the room at the start of the stretch, which is about to be fitted.
+func (f *Fitter) unpackHeld() {
+	f.held.copyTo(f.stretch)
+	f.visits += len(f.stretch)
+	f.held.clear()
+}
+
+// fitOpenStretch fixes the points that no later sample can change, and drops the
+// samples before them. Those that remain are gone through again the next time. So
+// that time comes only when they have doubled, which keeps the cost linear.
+func (f *Fitter) fitOpenStretch() {
+	f.unpackHeld()
+	done := f.fit.extend(f.work, f.stretch, stillOpen)
+	f.dropped += done
+	f.stretch = f.stretch[done:]
+	f.refitAt = len(f.stretch) + max(len(f.stretch), minProgress)
+}
+
+// endStretch fits the rest of the open stretch.
+func (f *Fitter) endStretch(end ending) {
+	f.unpackHeld()
+	f.fit.extend(f.work, f.stretch, end)
+	f.stretch = f.stretch[:0]
+	f.dropped = 0
+	f.refitAt = 0
+}
+
+// endRun ends the run at the last sample, if one is open.
+func (f *Fitter) endRun() {
+	switch {
+	case f.resting:
+		f.endRest(f.clock.last.T)
+	case len(f.stretch) > 0:
+		f.endStretch(atSample)
+	default:
+		return
 	}
-	if c.angle && !afterGap {
-		turns := math.Round((c.last.V - v) / 360)
-		if turns != 0 && math.Abs(turns) < maxTurns {
-			p.V += float64(turns * 360)
-		}
+	f.runLengths = append(f.runLengths, f.fit.runLength())
+	f.fit.runStart = len(f.fit.points)
+}
+
+// curve returns the runs that have ended, in memory of their own.
+func (f *Fitter) curve() Curve {
+	c := Curve{Channel: f.channel, Samples: f.samples, MaxError: f.fit.worst}
+	if len(f.runLengths) == 0 {
+		return c
 	}
-	c.started = true
-	c.given = t
-	c.last = p
-	return p, afterGap
+	points := make([]Point, f.points.count+len(f.fit.points))
+	f.points.copyTo(points)
+	copy(points[f.points.count:], f.fit.points)
+	c.Runs = make([]Run, len(f.runLengths))
+	for i, length := range f.runLengths {
+		c.Runs[i] = points[:length:length]
+		points = points[length:]
+	}
+	return c
 }

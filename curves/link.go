@@ -22,6 +22,17 @@ type gate struct {
 
 const ceiling, floor = 0, 1
 
+// window is a line across the corridor, and all that the linker needs to start a
+// segment on it.
+type window struct {
+	ends   [2]xy   // on the ceiling, and on the floor mirrored
+	passed float64 // the gates up to this x belong to the segment before
+}
+
+func (g gate) asWindow() window {
+	return window{ends: [2]xy{{g.x, g.bound[ceiling]}, {g.x, g.bound[floor]}}, passed: g.x}
+}
+
 // line is the extreme line of one side. It rests on that side's hull at its
 // left, and touches the other side at contact.
 type line struct {
@@ -49,7 +60,7 @@ func (l line) cross(a, b xy) xy {
 type side struct {
 	// hull[head:end] is convex towards the corridor. It lacks the points that
 	// were beyond the other side's limit, which no line of this segment can meet.
-	hull      []xy
+	hull      [maxStretch + 1]xy
 	head, end int
 	window    xy   // this side's end of the window that the next vertex lies on
 	limit     line // the shallowest line that still fits
@@ -69,7 +80,7 @@ func bulges(a, b, c xy) bool { return float64((b.x-a.x)*(c.y-a.y)) > float64((b.
 
 // push adds p to the hull, and drops the points that it hides.
 func (s *side) push(p xy) {
-	hull := s.hull
+	hull := &s.hull
 	n := s.end
 	for n-s.head >= 2 && !bulges(hull[n-2], hull[n-1], p) {
 		n--
@@ -96,21 +107,32 @@ type linker struct {
 	sides  [2]side // indexed by ceiling and floor
 	gates  []gate  // the corridor, in order of x
 	next   int     // the first gate that has not been passed
+	passed float64 // the x of the last gate before the open segment
 	margin float64 // settles ties between collinear points
 }
 
-// start opens the corridor at a window, which takes the place of the first of
-// two gates or more.
-func (l *linker) start(window gate, gates []gate) {
-	gates[0] = window
-	for n := range l.sides {
-		if len(l.sides[n].hull) <= len(gates) {
-			l.sides[n].hull = make([]xy, cap(gates)+1)
-		}
-		l.sides[n].restart(xy{window.x, window.bound[n]})
-	}
+// start opens the corridor at a window. There must be a gate after it.
+func (l *linker) start(w window, gates []gate, margin float64) {
 	l.gates = gates
-	l.open(1)
+	l.margin = margin
+	l.passed = w.passed
+	for n := range l.sides {
+		l.sides[n].restart(w.ends[n])
+	}
+	i := 0
+	for ; gates[i].x <= w.passed; i++ {
+		for n := range l.sides {
+			if gates[i].x > w.ends[n].x {
+				l.sides[n].push(xy{gates[i].x, gates[i].bound[n]})
+			}
+		}
+	}
+	l.open(i)
+}
+
+// window returns the window of the open segment.
+func (l *linker) window() window {
+	return window{ends: [2]xy{l.sides[ceiling].window, l.sides[floor].window}, passed: l.passed}
 }
 
 // open sets both limits from the first gate after a window.
@@ -173,6 +195,7 @@ func (l *linker) bend(n, i int) xy {
 	}
 	before, g := &l.gates[i-1], &l.gates[i]
 	s.restart(s.limit.cross(xy{before.x, before.bound[n]}, xy{g.x, g.bound[n]}))
+	l.passed = before.x
 	l.open(i)
 	return vertex
 }
