@@ -15,9 +15,9 @@ import (
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
-func setDeleted(t *testing.T, in *rig.Ingester, id string, deleted bool) {
+func setDeleted(t *testing.T, in *rig.Ingester, deleted bool) {
 	t.Helper()
-	testkit.Check(t, in.Edit(t.Context(), id, journal.Edit{Deleted: &deleted}))
+	testkit.Check(t, in.Edit(t.Context(), "a", journal.Edit{Deleted: &deleted}))
 }
 
 // letGoAsDeleted checks that a drive ends as deleted, and leaves nothing in the spool.
@@ -43,7 +43,7 @@ func TestADriveThatIsDeletedWhileItGoesOnCanBeRestoredWhole(t *testing.T) {
 	s := begin(t, c)
 	drive(t, s, 0, 4000)
 	testkit.Eventually(t, "the sweep", func() bool { return b.Notice(t, "a", "own").Status == tacho.Interrupted })
-	setDeleted(t, in, "a", true)
+	setDeleted(t, in, true)
 	in.Stop()
 
 	want := wire.Notice{ID: "a", Status: tacho.Interrupted, Batches: 1, Samples: 3000, Revision: 2, Deleted: true}
@@ -57,7 +57,7 @@ func TestADriveThatIsDeletedWhileItGoesOnCanBeRestoredWhole(t *testing.T) {
 	b.Stop()
 	in = rig.NewBroker(t, address).Ingest(t, rig.Options{Dir: in.Dir})
 	letGoAsDeleted(t, s, c, 10_000)
-	setDeleted(t, in, "a", false)
+	setDeleted(t, in, false)
 	stored(t, in, "a")
 	if info := in.Result(t, "a").Session; info.Status != tacho.Complete || info.Samples != 10_000 {
 		t.Errorf("restored, the session is %s with %d samples", info.Status, info.Samples)
@@ -70,7 +70,7 @@ func TestADeletedDriveThatIsGivenUpIsSavedFirst(t *testing.T) {
 	s := begin(t, c)
 	drive(t, s, 0, 4000)
 	testkit.Eventually(t, "the first batch", func() bool { return b.Notice(t, "a", "own").Batches == 1 })
-	setDeleted(t, in, "a", true)
+	setDeleted(t, in, true)
 	s.Interrupt()
 	letGoAsDeleted(t, s, c, 4000)
 }
@@ -95,7 +95,7 @@ func TestOtherSamplesUnderADeletedDrivesTokenAreNeverLetGo(t *testing.T) {
 	s := begin(t, c)
 	drive(t, s, 0, 10)
 	saved(t, s, 10)
-	setDeleted(t, in, "a", true)
+	setDeleted(t, in, true)
 	if n := b.Notice(t, "a", "own"); n.Status != tacho.Deleted || !n.Deleted || n.Purged {
 		t.Errorf("the notice of a complete drive is %+v", n)
 	}
