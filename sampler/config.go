@@ -14,6 +14,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/disk"
+	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
 // DefaultSpoolLimit is 1 GiB: 40 hours of every standard channel at 60 Hz, before
@@ -27,6 +28,9 @@ type Config struct {
 	URL string
 	// NATS adds options to the connection, such as credentials.
 	NATS []nats.Option
+	// Domain is the JetStream domain that has Tacho's stream. It is needed when URL
+	// is a leaf node with a domain of its own.
+	Domain string
 
 	// Session is the drive's header. Start fills in an empty ID, Drive or
 	// StartedAt. Leave Drive empty unless it is a hash of the samples: two drives
@@ -132,6 +136,9 @@ func (c *Config) fillDefaults() error {
 	}
 	if c.fsys == nil {
 		c.fsys = disk.OS{}
+	}
+	if err := wire.CheckDomain(c.Domain); err != nil {
+		return err
 	}
 	if c.SpoolLimit < 0 {
 		return errors.New("the spool limit cannot be negative")

@@ -18,7 +18,8 @@ import (
 
 var (
 	errOffline    = errors.New("the broker is out of reach")
-	errNoIngester = errors.New("the broker has no Tacho stream: no ingester has run on it yet")
+	errNoIngester = errors.New("the broker has no Tacho stream: no ingester has run on it yet, " +
+		"or the stream is in another JetStream domain")
 	errStreamFull = errors.New("the broker's stream is full")
 )
 
@@ -76,7 +77,7 @@ func dial(c *Config) (*link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the broker's address: %w", err)
 	}
-	js, err := jetstream.New(conn)
+	js, err := wire.JetStream(conn, c.Domain)
 	if err != nil {
 		conn.Close()
 		return nil, err

@@ -100,7 +100,7 @@ func (l *link) noticeBucket(ctx context.Context) (jetstream.KeyValue, error) {
 	}
 
 	bucket, err := l.js.KeyValue(ctx, wire.NoticeBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
+	if errors.Is(err, jetstream.ErrBucketNotFound) || errors.Is(err, nats.ErrNoResponders) {
 		return nil, errNoIngester
 	}
 	if err != nil {

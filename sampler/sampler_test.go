@@ -212,6 +212,7 @@ func TestStartRefusesAWrongConfig(t *testing.T) {
 		"tolerance":         func(c *sampler.Config) { c.Tolerances = map[string]float64{"speed": -1} },
 		"twice":             func(c *sampler.Config) { c.Channels = []tacho.Channel{{Name: "a"}, {Name: "a"}} },
 		"address":           func(c *sampler.Config) { c.URL = "nats://a b" },
+		"JetStream domain":  func(c *sampler.Config) { c.Domain = "a.b" },
 		"cannot be written": func(c *sampler.Config) { c.SpoolDir = testkit.WriteFile(t, "file", "") },
 	} {
 		c := config(t, url, "a")

@@ -55,7 +55,7 @@ func Connect(url string, layout Layout, options ...nats.Option) (*Queue, error) 
 	if err != nil {
 		return nil, err
 	}
-	js, err := jetstream.New(conn)
+	js, err := wire.JetStream(conn, layout.Domain)
 	if err != nil {
 		conn.Close()
 		return nil, err
@@ -86,25 +86,6 @@ func (q *Queue) handles() (jetstream.Consumer, jetstream.KeyValue, error) {
 		return nil, nil, errUnprepared
 	}
 	return q.consumer, q.notices, nil
-}
-
-// Fetch hands up to n batches to take as they arrive, for up to a second.
-// One that is on its way when ctx ends comes again after AckWait.
-func (q *Queue) Fetch(ctx context.Context, n int, take func(jetstream.Msg)) error {
-	consumer, _, err := q.handles()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	fetched, err := consumer.Fetch(n, jetstream.FetchContext(ctx))
-	if err != nil {
-		return err
-	}
-	for m := range fetched.Messages() {
-		take(m)
-	}
-	return fetched.Error()
 }
 
 // Reconnects returns a number that changes whenever the server may have.

@@ -112,6 +112,7 @@ func (c *ingestCommand) serverConfig(log *slog.Logger) (server.Config, error) {
 		return server.Config{}, err
 	}
 	if c.NATS != "" {
+		config.Broker.Layout.Domain = c.NATSDomain
 		config.Broker.Options, err = c.natsOptions()
 		if err != nil {
 			return server.Config{}, err

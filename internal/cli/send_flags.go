@@ -75,6 +75,7 @@ func (c *sendCommand) samplerConfig(e *env) (sampler.Config, error) {
 	return sampler.Config{
 		URL:         c.NATS,
 		NATS:        natsOptions,
+		Domain:      c.NATSDomain,
 		Session:     session,
 		Tolerances:  tolerances,
 		SpoolDir:    c.Spool,

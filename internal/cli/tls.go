@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tacho-telemetry/tacho/internal/server"
+	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
 // tlsFlags are a server's own certificate.
@@ -46,12 +47,15 @@ func readAuthorities(flag, path string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// natsFlags are how a client proves itself to a NATS server, and checks that server.
+// natsFlags are how a client proves itself to a NATS server, checks that server,
+// and finds the stream.
 type natsFlags struct {
 	NATSCreds string `setting:"" name:"nats-creds" group:"NATS" placeholder:"FILE" help:"A NATS credentials file."`
 	NATSCA    string `setting:"" name:"nats-ca" group:"NATS" placeholder:"FILE" help:"Require TLS, and trust this authority."`
 	NATSCert  string `setting:"" name:"nats-cert" group:"NATS" placeholder:"FILE" help:"A client certificate."`
 	NATSKey   string `setting:"" name:"nats-key" group:"NATS" placeholder:"FILE" help:"Its private key."`
+
+	NATSDomain string `setting:"" name:"nats-domain" group:"NATS" placeholder:"NAME" help:"The JetStream domain that has the stream, if --nats is a leaf node with its own."`
 }
 
 // natsOptions tries each file at once, since a client that keeps reconnecting
@@ -59,6 +63,9 @@ type natsFlags struct {
 func (f natsFlags) natsOptions() ([]nats.Option, error) {
 	if (f.NATSCert == "") != (f.NATSKey == "") {
 		return nil, usage("--nats-cert and --nats-key go together")
+	}
+	if err := wire.CheckDomain(f.NATSDomain); err != nil {
+		return nil, usage("--nats-domain: %v", err)
 	}
 	choices := []struct {
 		flag   string
