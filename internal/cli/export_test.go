@@ -167,6 +167,26 @@ func TestRangesWindowsAndMistakes(t *testing.T) {
 	s.do(t, "export", "curves", "--channel", "speed").ok(t)
 }
 
+func TestResamplingOverTheLimitWritesNothing(t *testing.T) {
+	s := serve(t)
+	run(t, "time,speed\n0,1\n604800,2\n", s.sendArgs("-", "--id", "week")...).ok(t)
+	const refusal = "the limit is 100 million: lower the rate"
+	status, body := s.get(t, "/api/v1/export/resampled?rate=1000000")
+	if status != 400 || !strings.Contains(string(body), refusal) {
+		t.Errorf("got %d %.200s", status, body)
+	}
+	dir := t.TempDir()
+	for _, from := range [][]string{{"--server", s.http}, {"--data", s.data}} {
+		args := slices.Concat([]string{"export", "resampled", "--rate", "1000000"}, from)
+		run(t, "", append(args, "-o", filepath.Join(dir, "a.csv"))...).fails(t, 1, refusal)
+		run(t, "", append(args, "--dataset", filepath.Join(dir, "set"))...).fails(t, 1, refusal)
+		run(t, "", append(args, "--end", "0.001")...).ok(t)
+	}
+	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+		t.Errorf("written: %v, %v", left, err)
+	}
+}
+
 func (s *tacho) broker(t *testing.T) *rig.Broker {
 	conn, err := nats.Connect(s.listen)
 	testkit.Check(t, err)

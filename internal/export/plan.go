@@ -64,6 +64,7 @@ const (
 func prepare(ctx context.Context, source Source, ids []string, r Request, how choice) (*Job, error) {
 	j := newJob(source, r)
 	windows := 0
+	var resampled resampledSize
 	for _, id := range ids {
 		s, err := source.Load(ctx, id, session.Parts{Events: r.Around != "", AsDriven: r.AsDriven})
 		if ctx.Err() != nil {
@@ -83,7 +84,16 @@ func prepare(ctx context.Context, source Source, ids []string, r Request, how ch
 		if err := j.add(s); err != nil {
 			return nil, err
 		}
-		windows += len(r.windows(s))
+		sessionWindows := r.windows(s)
+		windows += len(sessionWindows)
+		size, err := r.checkedResampledSize(s.Session, sessionWindows)
+		if err != nil {
+			return nil, err
+		}
+		resampled.add(size)
+	}
+	if err := resampled.check(fmt.Sprintf("the %d sessions together", len(j.Sessions)), r); err != nil {
+		return nil, err
 	}
 	if how == everything {
 		slices.SortStableFunc(j.Sessions, func(a, b Planned) int { return cmp.Compare(a.started, b.started) })

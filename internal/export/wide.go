@@ -59,12 +59,11 @@ func (ww wideWriter) writeState(changes []tacho.Event, t tacho.Micros) {
 
 // writeResampled gives a road user rows only while it is in the scene.
 func writeResampled(j *Job, out *rowWriter, s *session.Result, windows []window) error {
-	spans := map[string]session.Child{
-		s.Trainee.ID: {Samples: s.Session.Samples, End: s.Session.Duration},
+	// The plan has checked this, but a drive in progress may have grown since.
+	if _, err := j.request.checkedResampledSize(s.Session, windows); err != nil {
+		return err
 	}
-	for _, child := range s.Session.Children {
-		spans[child.ID] = child
-	}
+	spans := spansOf(s.Session)
 	for _, track := range s.Tracks() {
 		span := spans[track.ID]
 		if span.Samples == 0 {
@@ -78,9 +77,7 @@ func writeResampled(j *Job, out *rowWriter, s *session.Result, windows []window)
 		}
 		writer := newWideWriter(j, out, track)
 		for _, w := range windows {
-			w.from = max(w.from, tacho.FromSeconds(span.Start))
-			w.to = min(w.to, tacho.FromSeconds(span.End))
-			writer.resample(byColumn, w, j.request.Rate)
+			writer.resample(byColumn, w.within(span), j.request.Rate)
 		}
 	}
 	return nil
