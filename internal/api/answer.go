@@ -28,6 +28,9 @@ type Download struct {
 	write     func(io.Writer) error
 }
 
+// streamedJSON is an answer in JSON that is written as it is made.
+type streamedJSON func(io.Writer) error
+
 // StoredFile is an answer that takes range requests and conditional ones.
 type StoredFile struct {
 	content io.ReadSeeker
@@ -57,6 +60,9 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, out any) error {
 		return nil
 	case Download:
 		return s.writeDownload(w, r, out)
+	case streamedJSON:
+		w.Header().Set("Content-Type", jsonType)
+		return s.writeStream(w, r, out)
 	case StoredFile:
 		writeStoredFile(w, r, out)
 		return nil
@@ -89,26 +95,30 @@ func writeStoredFile(w http.ResponseWriter, r *http.Request, f StoredFile) {
 	http.ServeContent(w, r, "", time.Time{}, f.content)
 }
 
-// writeDownload returns an error only if nothing was written. After that a
-// failure breaks the connection, so that a client cannot take the part that it has
-// for the whole.
 func (s *Server) writeDownload(w http.ResponseWriter, r *http.Request, d Download) error {
 	for _, warning := range d.warnings[:min(len(d.warnings), maxWarnings)] {
 		w.Header().Add(WarningHeader, url.QueryEscape(warning))
 	}
 	w.Header().Set("Content-Type", d.mediaType)
 	setFileName(w, d.fileName)
-
-	body := &watchedWriter{Writer: w}
-	err := d.write(body)
-	if err == nil {
-		return nil
-	}
-	if !body.written {
+	err := s.writeStream(w, r, d.write)
+	if err != nil {
 		w.Header().Del("Content-Disposition")
+	}
+	return err
+}
+
+// writeStream returns an error only if nothing was written. After that a failure
+// breaks the connection, so that a client cannot take the part that it has for the whole.
+func (s *Server) writeStream(w http.ResponseWriter, r *http.Request, write func(io.Writer) error) error {
+	body := &watchedWriter{Writer: w}
+	err := write(body)
+	if err == nil || !body.written {
 		return err
 	}
-	s.logFailure(r.Context(), err)
+	if !body.failed { // A client that has gone is not the server's fault.
+		s.logFailure(r.Context(), err)
+	}
 	panic(http.ErrAbortHandler)
 }
 
@@ -116,15 +126,20 @@ func setFileName(w http.ResponseWriter, name string) {
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 }
 
-// watchedWriter notes whether anything has been written.
+// watchedWriter notes whether anything has been written, and whether a write has failed.
 type watchedWriter struct {
 	io.Writer
 	written bool
+	failed  bool
 }
 
 func (w *watchedWriter) Write(p []byte) (int, error) {
 	w.written = true
-	return w.Writer.Write(p)
+	n, err := w.Writer.Write(p)
+	if err != nil {
+		w.failed = true
+	}
+	return n, err
 }
 
 // convertAll converts each item of a list. A nil list stays nil and an empty one

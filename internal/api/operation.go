@@ -40,6 +40,9 @@ type Operation[In, Out any] struct {
 	// is read, so that a 404 comes before a 400. The default is findSession.
 	find    func(*Server, *http.Request) error
 	handler func(*Server, context.Context, In) (Out, error)
+	// stream stands in for handler where an Out can be too large to hold. What it
+	// returns writes the JSON of an Out.
+	stream func(*Server, context.Context, In) (streamedJSON, error)
 }
 
 // declared is an Operation of any types.
@@ -88,7 +91,12 @@ func (op *Operation[In, Out]) run(s *Server, w http.ResponseWriter, r *http.Requ
 	if err := readBody(w, r, &in); err != nil {
 		return err
 	}
-	out, err := op.handler(s, r.Context(), in)
+	var out any
+	if op.stream != nil {
+		out, err = op.stream(s, r.Context(), in)
+	} else {
+		out, err = op.handler(s, r.Context(), in)
+	}
 	if err != nil {
 		return err
 	}

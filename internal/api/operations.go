@@ -118,21 +118,21 @@ var (
 		route:   "GET /sessions/{id}/process",
 		summary: "The curves, events, marks and notes",
 		right:   access.View,
-		handler: (*Server).getProcess,
+		stream:  (*Server).getProcess,
 	})
 	GetEvents = declare(Operation[SceneView, Moments]{
 		id:      "getEvents",
 		route:   "GET /sessions/{id}/events",
 		summary: "The changes of state, the marks and the notes",
 		right:   access.View,
-		handler: (*Server).getEvents,
+		stream:  (*Server).getEvents,
 	})
 	GetCurves = declare(Operation[CurvesRequest, CurveList]{
 		id:      "getCurves",
 		route:   "GET /sessions/{id}/curves",
 		summary: "A window of the curves",
 		right:   access.View,
-		handler: (*Server).getCurves,
+		stream:  (*Server).getCurves,
 	})
 	GetState = declare(Operation[StateRequest, Moment]{
 		id:      "getState",

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/replay"
 )
@@ -38,25 +39,32 @@ func (s *Server) getState(ctx context.Context, in StateRequest) (Moment, error) 
 	if in.T == nil {
 		return Moment{}, badRequest("t: must be a time in seconds")
 	}
+	t := tacho.FromSeconds(*in.T)
 	everybody := SceneView{SessionView: in.SessionView, RoadUsers: []string{session.AllRoadUsers}}
-	result, err := s.loadScene(ctx, everybody, session.Parts{Curves: true, Events: true})
+	result, err := s.loadScene(ctx, everybody, session.Parts{Curves: true, Events: true, At: &t})
 	if err != nil {
 		return Moment{}, err
 	}
-	t := tacho.FromSeconds(*in.T)
+	trim := result.Session.Trim
 	moment := Moment{T: t.Seconds(), Children: []ChildMoment{}}
-	moment.Readings, _ = readingsAt(result.Trainee, t)
+	moment.Readings, _ = readingsAt(result.Trainee, trim, t)
 	for _, track := range result.Children {
+		if err := ctx.Err(); err != nil {
+			return Moment{}, err
+		}
 		child := ChildMoment{RoadUser: result.Session.Child(track.ID).RoadUser}
-		child.Readings, child.Present = readingsAt(track, t)
+		child.Readings, child.Present = readingsAt(track, trim, t)
 		moment.Children = append(moment.Children, child)
 	}
 	return moment, nil
 }
 
 // readingsAt names every channel of a track, and reports whether any has a value at t.
-func readingsAt(track session.Track, t tacho.Micros) (readings Readings, present bool) {
-	drive := replay.Drive{Curves: track.Curves, Events: track.Events}
+func readingsAt(track session.Track, trim *journal.Trim, t tacho.Micros) (readings Readings, present bool) {
+	drive := replay.Drive{Events: track.Events}
+	for _, curve := range track.Curves {
+		drive.Curves = append(drive.Curves, session.TrimCurve(curve, trim))
+	}
 	state := drive.At(t)
 	readings = Readings{Values: map[string]*float64{}, States: state.States}
 	for _, curve := range track.Curves {

@@ -2,14 +2,15 @@ package api
 
 import (
 	"context"
+	"io"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/hint"
-	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -53,29 +54,30 @@ type SignedNote struct {
 	At     time.Time `json:"at"`
 }
 
-func documentOf(result *session.Result) Document {
-	whole := export.DocumentOf(result, export.Request{})
-	return Document{
-		Format:  whole.Format,
-		Session: sessionOf(result.Session),
-		Curves:  whole.Curves,
-		Moments: Moments{
-			Events:   whole.Events,
-			Marks:    whole.Marks,
-			Notes:    convertAll(whole.Notes, signedNoteOf),
-			Children: whole.Children,
-		},
+// notesOf returns a session's notes as they are served. The list is never nil.
+func notesOf(result *session.Result) []SignedNote {
+	notes := []SignedNote{}
+	for _, n := range result.Notes {
+		notes = append(notes, SignedNote{Edit: n.Edit, Note: Note(n.Note), Author: n.Author, At: n.At})
+	}
+	return notes
+}
+
+// sceneAnswer returns an answer that is an object, to which members adds.
+func sceneAnswer(ctx context.Context, result *session.Result, members func(*export.SceneWriter)) streamedJSON {
+	return func(w io.Writer) error {
+		out := export.NewSceneWriter(ctx, w, result, export.Request{})
+		members(out)
+		return out.Close()
 	}
 }
 
-func signedNoteOf(n journal.SignedNote) SignedNote {
-	return SignedNote{Edit: n.Edit, Note: Note(n.Note), Author: n.Author, At: n.At}
-}
-
 // loadScene returns some parts of a session, for the trainee and the road users of a view.
+// The curves are not cut to the trim yet. Other requests share them, so they must not be changed.
 func (s *Server) loadScene(ctx context.Context, view SceneView, parts session.Parts) (*session.Result, error) {
 	parts.AsDriven = view.AsDriven
 	parts.RoadUsers = view.RoadUsers
+	parts.Uncut = true
 	result, err := s.Archive.Load(ctx, view.ID, parts)
 	if err != nil {
 		return nil, err
@@ -99,20 +101,33 @@ func (s *Server) getPerformance(ctx context.Context, in SessionView) (perf.Repor
 	return *result.Performance, nil
 }
 
-func (s *Server) getProcess(ctx context.Context, in SceneView) (Document, error) {
+// getProcess writes a Document.
+func (s *Server) getProcess(ctx context.Context, in SceneView) (streamedJSON, error) {
 	result, err := s.loadScene(ctx, in, session.Parts{Curves: true, Events: true})
 	if err != nil {
-		return Document{}, err
+		return nil, err
 	}
-	return documentOf(result), nil
+	return sceneAnswer(ctx, result, func(out *export.SceneWriter) {
+		out.Member("format", export.ProcessFormat)
+		out.Member("session", sessionOf(result.Session))
+		out.Curves(result.Trainee)
+		out.EventsAndMarks(result.Trainee)
+		out.Member("notes", notesOf(result))
+		out.Children()
+	}), nil
 }
 
-func (s *Server) getEvents(ctx context.Context, in SceneView) (Moments, error) {
+// getEvents writes Moments.
+func (s *Server) getEvents(ctx context.Context, in SceneView) (streamedJSON, error) {
 	result, err := s.loadScene(ctx, in, session.Parts{Events: true})
 	if err != nil {
-		return Moments{}, err
+		return nil, err
 	}
-	return documentOf(result).Moments, nil
+	return sceneAnswer(ctx, result, func(out *export.SceneWriter) {
+		out.EventsAndMarks(result.Trainee)
+		out.Member("notes", notesOf(result))
+		out.Children()
+	}), nil
 }
 
 // CurvesRequest asks for a window of some curves.
@@ -130,35 +145,35 @@ type CurveList struct {
 	Children []export.ChildTrack `json:"children,omitempty" doc:"The road users that were asked for"`
 }
 
-func (s *Server) getCurves(ctx context.Context, in CurvesRequest) (CurveList, error) {
+// getCurves writes a CurveList.
+func (s *Server) getCurves(ctx context.Context, in CurvesRequest) (streamedJSON, error) {
 	to := tacho.Micros(math.MaxInt64)
 	if in.To != nil {
 		if *in.To < in.From {
-			return CurveList{}, badRequest("to: is before from")
+			return nil, badRequest("to: is before from")
 		}
 		to = tacho.FromSeconds(*in.To)
 	}
 	maxPoints := math.MaxInt
 	if in.MaxPoints != 0 {
 		if in.MaxPoints != math.Trunc(in.MaxPoints) {
-			return CurveList{}, badRequest("max_points: must be a whole number, 4 or more")
+			return nil, badRequest("max_points: must be a whole number, 4 or more")
 		}
 		maxPoints = int(in.MaxPoints)
 	}
 	result, err := s.loadScene(ctx, in.SceneView, session.Parts{Curves: true, Channels: in.Channels})
 	if err != nil {
-		return CurveList{}, err
+		return nil, err
 	}
 	if err := in.checkChannels(result.Session); err != nil {
-		return CurveList{}, err
+		return nil, err
 	}
-	for _, track := range result.Tracks() {
-		for i, curve := range track.Curves {
-			track.Curves[i] = Thin(curve, tacho.FromSeconds(in.From), to, maxPoints)
-		}
-	}
-	whole := export.DocumentOf(result, export.Request{})
-	return CurveList{Curves: whole.Curves, Children: whole.Children}, nil
+	from := tacho.FromSeconds(in.From)
+	return sceneAnswer(ctx, result, func(out *export.SceneWriter) {
+		out.Shape = func(c curves.Curve) curves.Curve { return Thin(c, from, to, maxPoints) }
+		out.Curves(result.Trainee)
+		out.Children()
+	}), nil
 }
 
 // checkChannels refuses a channel that the trainee lacks, unless road users are asked for and some have it.

@@ -23,6 +23,13 @@ type Parts struct {
 	RoadUsers []string
 	// AsDriven leaves out the instructors' corrections.
 	AsDriven bool
+	// Uncut leaves the curves of a trimmed session whole. Cutting a curve copies
+	// it, so a reader of a whole scene cuts one at a time, with TrimCurve.
+	Uncut bool
+	// At, if set, says that only the values at this time are wanted. The curves of a
+	// road user who is not in the scene then may have only their channel's name, so
+	// a result that was read with At is of no use to any other reader.
+	At *tacho.Micros
 }
 
 // Everything is all the parts.
@@ -88,8 +95,10 @@ func (t Track) view(parts Parts, trim *journal.Trim) Track {
 	}
 	from := tacho.FromSeconds(trim.Start)
 	to := tacho.FromSeconds(trim.End)
-	for i, curve := range t.Curves {
-		t.Curves[i] = trimCurve(curve, from, to)
+	if !parts.Uncut {
+		for i, curve := range t.Curves {
+			t.Curves[i] = TrimCurve(curve, trim)
+		}
 	}
 	t.Events = events.Between(t.Events, from, to)
 	t.Marks = slices.DeleteFunc(slices.Clone(t.Marks), func(m tacho.Mark) bool {
@@ -98,7 +107,13 @@ func (t Track) view(parts Parts, trim *journal.Trim) Track {
 	return t
 }
 
-func trimCurve(curve curves.Curve, from, to tacho.Micros) curves.Curve {
+// TrimCurve returns the part of a curve that a trim keeps. The trim may be nil.
+func TrimCurve(curve curves.Curve, trim *journal.Trim) curves.Curve {
+	if trim == nil {
+		return curve
+	}
+	from := tacho.FromSeconds(trim.Start)
+	to := tacho.FromSeconds(trim.End)
 	runs := curve.Runs
 	curve.Runs = nil
 	for _, run := range runs {

@@ -176,19 +176,6 @@ func childTracks(info *session.Info, sceneCurves map[string][]curves.Curve, even
 	return tracks
 }
 
-func (s *Store) readCurves(info *session.Info, name string, parts session.Parts) (map[string][]curves.Curve, error) {
-	rel := sessionPath(info.ID, name)
-	data, err := s.blobs.Read(rel)
-	if err != nil {
-		return nil, err
-	}
-	byRoadUser, err := decodeCurves(rel, data, parts)
-	if err != nil {
-		return nil, err
-	}
-	return byRoadUser, checkDigest(info, name, data)
-}
-
 func (s *Store) readDerivedJSON(info *session.Info, name, format string, v any) error {
 	rel := sessionPath(info.ID, name)
 	data, err := s.blobs.Read(rel)

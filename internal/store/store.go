@@ -28,6 +28,8 @@ type Store struct {
 	lastRules atomic.Pointer[parsedRules]
 	// catalogName chooses this process's catalog file, once.
 	catalogName func() string
+	// curveCache has the curves that were read last.
+	curveCache curveCache
 }
 
 // Open opens a data folder for writing through fsys, and makes it if need be.

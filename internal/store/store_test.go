@@ -70,7 +70,10 @@ func FuzzBinaryFiles(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		_, batchErr := decodeBatch("f", batchFormat.Wrap(body))
-		_, curvesErr := decodeCurves("f", curvesFormat.Wrap(body), session.Everything)
+		file, curvesErr := parseCurveFile("f", curvesFormat.Wrap(body))
+		if curvesErr == nil {
+			_, curvesErr = file.curves("f", new(session.Info), session.Everything)
+		}
 		for _, err := range []error{batchErr, curvesErr} {
 			if err != nil && !errors.Is(err, blob.ErrDamaged) && !errors.Is(err, blob.ErrNewer) {
 				t.Errorf("an error of no known kind: %v", err)
