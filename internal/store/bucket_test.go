@@ -11,7 +11,10 @@ import (
 )
 
 func TestTheContractOnABucket(t *testing.T) {
-	endpoint := testkit.SeaweedFS(t)
+	testkit.OnEachS3Server(t, testBucket)
+}
+
+func testBucket(t *testing.T, endpoint string) {
 	newBucket := func() blob.Bucket {
 		return blob.Bucket{URL: "s3://drives/" + rand.Text() + "/a b", Endpoint: endpoint}
 	}

@@ -48,34 +48,74 @@ func SeaweedFS(t testing.TB) string {
 		_, port, _ := net.SplitHostPort(addresses[flag])
 		args = append(args, "-"+flag+"="+port)
 	}
+	startServer(t, dir, exec.CommandContext(t.Context(), cmp.Or(os.Getenv("TEST_WEED"), "weed"), args...))
+	endpoint := "http://" + addresses["s3.port"]
+	Eventually(t, "SeaweedFS", func() bool {
+		_, s3Answer := get(t, endpoint)
+		_, masterAnswer := get(t, "http://"+addresses["master.port"]+"/dir/assign")
+		return strings.Contains(s3Answer, "AccessDenied") && strings.Contains(masterAnswer, `"fid"`)
+	})
+	return endpoint
+}
+
+// MinIO runs the program that TEST_MINIO names, or minio, on loopback until the
+// test ends. It returns the S3 endpoint once that can store an object.
+func MinIO(t testing.TB) string {
+	t.Helper()
+	useS3Credentials()
+	dir := t.TempDir()
+	address := FreeAddress(t)
+	cmd := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("TEST_MINIO"), "minio"),
+		"server", "--quiet", "--address", address, "--certs-dir", filepath.Join(dir, "certs"), filepath.Join(dir, "data"))
+	cmd.Env = append(os.Environ(),
+		"MINIO_ROOT_USER="+s3Key, "MINIO_ROOT_PASSWORD="+S3Secret, "MINIO_BROWSER=off", "MINIO_UPDATE=off")
+	startServer(t, dir, cmd)
+	endpoint := "http://" + address
+	Eventually(t, "MinIO", func() bool {
+		status, _ := get(t, endpoint+"/minio/health/cluster")
+		return status == http.StatusOK
+	})
+	return endpoint
+}
+
+// OnEachS3Server runs a subtest against each S3 server that Tacho is tested with.
+func OnEachS3Server(t *testing.T, test func(t *testing.T, endpoint string)) {
+	t.Run("SeaweedFS", func(t *testing.T) { test(t, SeaweedFS(t)) })
+	t.Run("MinIO", func(t *testing.T) { test(t, MinIO(t)) })
+}
+
+// startServer starts a command that the test's context kills. If the test fails,
+// it shows the end of the command's log.
+func startServer(t testing.TB, dir string, cmd *exec.Cmd) {
+	t.Helper()
 	logFile, err := os.Create(filepath.Join(dir, "log"))
 	Check(t, err)
-	cmd := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("TEST_WEED"), "weed"), args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, logFile, logFile
+	cmd.Dir = dir
+	cmd.Stdout = logFile
+	cmd.Stderr = logFile
 	Check(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Wait() // it was killed
-		if logFile.Close(); t.Failed() {
+		logFile.Close()
+		if t.Failed() {
 			text, _ := os.ReadFile(logFile.Name())
-			t.Logf("SeaweedFS's log ends: %s", text[max(len(text)-1500, 0):])
+			t.Logf("the log of %s ends: %s", cmd.Path, text[max(len(text)-1500, 0):])
 		}
 	})
-	answers := func(flag, path, want string) bool {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+addresses[flag]+path, nil)
-		Check(t, err)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return false
-		}
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		return strings.Contains(string(body), want)
+}
+
+// get returns a server's answer, or a status of 0 if it gives none.
+func get(t testing.TB, address string) (status int, body string) {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
+	Check(t, err)
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, ""
 	}
-	Eventually(t, "SeaweedFS", func() bool {
-		return answers("s3.port", "/", "AccessDenied") && answers("master.port", "/dir/assign", `"fid"`)
-	})
-	http.DefaultClient.CloseIdleConnections()
-	return "http://" + addresses["s3.port"]
+	defer response.Body.Close()
+	data, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(data)
 }
 
 // Proxy returns the URL of a loopback server that gives each request to handle,
