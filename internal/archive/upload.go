@@ -26,7 +26,23 @@ func (a *Archive) receive(id, what string, content io.Reader, keep func(blob.Upl
 	if _, err := a.inputs(id); err != nil {
 		return err
 	}
-	upload, err := a.blobs.Receive(io.LimitReader(content, MaxUpload+1))
+	err := a.receiveAndKeep(id, what, content, keep)
+
+	// A purge takes the upload's file away, which can fail any of its steps.
+	purged := a.checkNotPurged(id)
+	if !errors.Is(purged, session.ErrPurged) {
+		return err
+	}
+	// This erases anything that was stored since. If it fails, the sweep does that later.
+	if err := a.erase(id); err != nil {
+		a.log.Warn("cannot erase an upload to a purged session", "session", id, "error", err)
+	}
+	return purged
+}
+
+func (a *Archive) receiveAndKeep(id, what string, content io.Reader, keep func(blob.Upload) error) error {
+	owner := blob.Owner{Name: id, Check: func() error { return a.checkNotPurged(id) }}
+	upload, err := a.blobs.Receive(owner, io.LimitReader(content, MaxUpload+1))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return invalid("the upload of %s broke off", what)
 	}
@@ -37,19 +53,17 @@ func (a *Archive) receive(id, what string, content io.Reader, keep func(blob.Upl
 	if upload.Size > MaxUpload {
 		return invalid("%s is over the limit of 16 GiB", what)
 	}
-
-	defer a.eraseIfPurged(id)
 	return keep(upload)
 }
 
-// eraseIfPurged removes a file that was stored while its session was being
-// purged. If that fails, the sweep does it later.
-func (a *Archive) eraseIfPurged(id string) {
+// checkNotPurged returns session.ErrPurged if a session has a tombstone.
+func (a *Archive) checkNotPurged(id string) error {
 	purged, err := a.store.Purged(id)
-	if err != nil || !purged {
-		return
+	if err != nil {
+		return err
 	}
-	if _, err := a.Refresh(id, IfDue); !errors.Is(err, session.ErrPurged) {
-		a.log.Warn("cannot erase an upload to a purged session", "session", id, "error", err)
+	if purged {
+		return fmt.Errorf("the session %s %w", id, session.ErrPurged)
 	}
+	return nil
 }

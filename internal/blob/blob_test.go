@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -154,15 +156,25 @@ func TestFindingAFileMakesItDurable(t *testing.T) {
 
 func TestOnlyOldDraftsAreRemoved(t *testing.T) {
 	s := open(t, t.TempDir(), disk.OS{})
-	var drafts [2]disk.Draft
-	for i := range drafts {
-		u, err := s.Receive(strings.NewReader("x"))
-		testkit.Check(t, err)
-		drafts[i] = u.Draft
+	age := func(path string) {
+		testkit.Check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-2*time.Hour)))
 	}
-	testkit.Check(t, os.Chtimes(drafts[0].Path, time.Time{}, time.Now().Add(-2*time.Hour)))
+	var kept []string
+	for _, old := range []bool{true, false} {
+		draft, err := disk.WriteDraft(disk.OS{}, s.LocalPath(draftsDir), disk.Bytes(nil))
+		testkit.Check(t, err)
+		upload, err := s.Receive(Owner{Name: "a"}, strings.NewReader("x"))
+		testkit.Check(t, err)
+		age(upload.dir) // A slow upload writes to its file long after its folder was made.
+		if old {
+			age(draft.Path)
+			age(upload.Path)
+		} else {
+			kept = []string{filepath.Base(draft.Path), filepath.Base(upload.dir)}
+		}
+	}
 	testkit.Check(t, s.RemoveDrafts(time.Now().Add(-time.Hour)))
-	if names, _ := s.List(draftsDir); len(names) != 1 || !strings.HasSuffix(drafts[1].Path, names[0]) {
-		t.Errorf("left %v", names)
+	if names, _ := s.List(draftsDir); !slices.Equal(names, kept) {
+		t.Errorf("left %v, want %v", names, kept)
 	}
 }

@@ -43,17 +43,12 @@ func (b *bucket) key(rel string) string {
 
 func (b *bucket) put(rel string, data []byte, mode Mode) error {
 	writer := rand.Text()
-	options := minio.PutObjectOptions{DisableContentSha256: true}
+	var options minio.PutObjectOptions
 	if mode == Create {
 		options.UserMetadata = map[string]string{writerKey: writer}
 		options.SetMatchETagExcept("*")
 	}
-	size := int64(len(data))
-	err := b.retry(func(ctx context.Context) error {
-		body := bytes.NewReader(data)
-		_, err := b.client.PutObject(ctx, b.name, b.key(rel), body, size, contentMD5(data), Digest(data), options)
-		return err
-	})
+	err := b.retry(func(ctx context.Context) error { return b.putOnce(ctx, rel, data, options) })
 	if errors.Is(err, fs.ErrExist) {
 		// An earlier try, ours or a proxy's, may have succeeded and lost its answer.
 		err = b.checkWriter(rel, writer)
@@ -66,6 +61,14 @@ func (b *bucket) put(rel string, data []byte, mode Mode) error {
 	}
 	b.lastGoodPut.Store(new(time.Now()))
 	return nil
+}
+
+// putOnce makes one request to write an object.
+func (b *bucket) putOnce(ctx context.Context, rel string, data []byte, options minio.PutObjectOptions) error {
+	options.DisableContentSha256 = true
+	body := bytes.NewReader(data)
+	_, err := b.client.PutObject(ctx, b.name, b.key(rel), body, body.Size(), contentMD5(data), Digest(data), options)
+	return err
 }
 
 // checkWriter returns fs.ErrExist if another write made the object.
@@ -149,8 +152,24 @@ func (b *bucket) probe(int) error {
 	if last != nil && time.Since(*last) < trustPutFor {
 		return nil
 	}
-	if err := b.put(probeFile, nil, Replace); err != nil {
+	err := b.retry(func(ctx context.Context) error {
+		err := b.putOnce(ctx, probeFile, nil, minio.PutObjectOptions{})
+		// Every ingester writes this one key. If another's write is why this one is
+		// throttled, that write answers for the bucket.
+		if isThrottled(serverResponse(err)) && b.wasProbedSince(ctx, time.Now().Add(-trustPutFor)) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("the bucket cannot be written: %w", err)
 	}
+	b.lastGoodPut.Store(new(time.Now()))
 	return nil
+}
+
+// wasProbedSince reports whether the probe is known to have been written since a time.
+func (b *bucket) wasProbedSince(ctx context.Context, since time.Time) bool {
+	object, err := b.client.StatObject(ctx, b.name, b.key(probeFile), minio.StatObjectOptions{})
+	return err == nil && object.LastModified.After(since)
 }

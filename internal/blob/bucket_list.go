@@ -120,7 +120,12 @@ func (b *bucket) remove(rel string) error {
 		return err
 	}
 	if len(objects) > 0 {
-		if err := b.abortUploads(rel); err != nil {
+		if err := b.abortUploadsUnder(rel, objects); err != nil {
+			return err
+		}
+		// An upload may have finished before it could be aborted.
+		objects, err = b.objectsUnder(rel)
+		if err != nil {
 			return err
 		}
 	}
@@ -130,7 +135,12 @@ func (b *bucket) remove(rel string) error {
 			return err
 		}
 	}
-	err = b.retry(func(ctx context.Context) error {
+	return b.removeObject(rel)
+}
+
+// removeObject deletes one object, if it is there.
+func (b *bucket) removeObject(rel string) error {
+	err := b.retry(func(ctx context.Context) error {
 		return b.client.RemoveObject(ctx, b.name, b.key(rel), minio.RemoveObjectOptions{})
 	})
 	if errors.Is(err, fs.ErrNotExist) {

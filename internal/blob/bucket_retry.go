@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -16,6 +17,14 @@ import (
 const (
 	maxTries        = 4
 	firstRetryPause = 100 * time.Millisecond
+)
+
+// A server that throttles may allow one write a second to a key, for all its
+// clients together. A throttled request has maxThrottledTries of its own. Each
+// follows a pause of one to two times throttledPause, so that clients spread out.
+const (
+	maxThrottledTries = 15
+	throttledPause    = time.Second
 )
 
 // requestError is an ErrUnreachable. It does not unwrap to its cause, so that a
@@ -44,8 +53,8 @@ func serverResponse(err error) minio.ErrorResponse {
 // retry makes a request until it succeeds or cannot. Its error is
 // fs.ErrNotExist, fs.ErrExist, or else a requestError.
 func (b *bucket) retry(request func(context.Context) error) error {
-	pause := firstRetryPause
-	for try := 1; ; try++ {
+	var tries backoff
+	for {
 		err := request(context.Background())
 		if err == nil {
 			return nil
@@ -57,13 +66,35 @@ func (b *bucket) retry(request func(context.Context) error) error {
 		if response.StatusCode == http.StatusPreconditionFailed {
 			return fs.ErrExist
 		}
-		if try == maxTries || b.transport.isClosed() || !isTemporary(response) {
+		pause, again := tries.after(response)
+		if !again || !b.transport.sleep(pause) {
 			b.lastGoodPut.Store(nil)
 			return requestError{err}
 		}
-		time.Sleep(pause)
-		pause *= 3
 	}
+}
+
+// backoff counts the failed tries of one request.
+type backoff struct {
+	throttled int           // the tries that the server throttled
+	failed    int           // the other tries
+	pause     time.Duration // the latest pause after one of those
+}
+
+// after reports whether to try again after a failure, and how long to pause first.
+func (b *backoff) after(response minio.ErrorResponse) (pause time.Duration, again bool) {
+	if isThrottled(response) {
+		b.throttled++
+		return throttledPause + rand.N(throttledPause), b.throttled < maxThrottledTries
+	}
+	b.failed++
+	b.pause = max(3*b.pause, firstRetryPause)
+	return b.pause, b.failed < maxTries && isTemporary(response)
+}
+
+// isThrottled reports whether the server asks for fewer requests.
+func isThrottled(response minio.ErrorResponse) bool {
+	return response.StatusCode == http.StatusTooManyRequests || response.Code == "SlowDown"
 }
 
 // isTemporary reports whether a request that failed may go better next time.
@@ -72,7 +103,7 @@ func isTemporary(response minio.ErrorResponse) bool {
 	case http.StatusConflict:
 		// Two conditional writes met. That does not say that either of them won.
 		return true
-	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+	case http.StatusRequestTimeout:
 		return true
 	}
 	noWholeAnswer := response.StatusCode < http.StatusMultipleChoices

@@ -16,8 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/minio/minio-go/v7"
-
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
@@ -33,8 +31,11 @@ func openBucket(t *testing.T, a Bucket) *Store {
 	return s
 }
 
-func TestOnSeaweedFS(t *testing.T) {
-	endpoint := testkit.SeaweedFS(t)
+func TestOnABucket(t *testing.T) {
+	testkit.OnEachS3Server(t, testBucket)
+}
+
+func testBucket(t *testing.T, endpoint string) {
 	testContract(t, func(t *testing.T) func() *Store {
 		a := newBucket(endpoint)
 		return func() *Store { return openBucket(t, a) }
@@ -42,6 +43,7 @@ func TestOnSeaweedFS(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, string){
 		"no conditional writes": noConditionalWrites, "opening": opening, "faults": faults, "silence": silence,
 		"unfinished uploads": unfinishedUploads, "many folders": manyFolders,
+		"one write a second": oneWriteASecond,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, endpoint) })
 	}
@@ -143,7 +145,7 @@ func faults(t *testing.T, endpoint string) {
 	if arm(maxTries, conflict); s.Check() == nil || s.Check() != nil {
 		t.Error("Check does not follow the server")
 	}
-	arm(4, func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+	arm(5, func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
 		if r.Method == http.MethodPost && r.URL.Query().Has("uploadId") {
 			loseAnswer(w, r, pass)
 		}
@@ -161,20 +163,32 @@ func silence(t *testing.T, endpoint string) {
 }
 
 func unfinishedUploads(t *testing.T, endpoint string) {
-	s := openBucket(t, newBucket(endpoint))
-	b := s.bucket
+	// The writer is cut off before it can finish or abort an upload.
+	a := newBucket(testkit.Proxy(t, endpoint, func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if r.URL.Query().Has("uploadId") && r.Method != http.MethodPut {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		pass.ServeHTTP(w, r)
+	}))
+	writer := openBucket(t, a)
 	for _, id := range []string{"a", "ab"} {
-		testkit.Check(t, s.SaveAndWait("main/"+id+"/file", nil, Create))
-		key := b.key("main/" + id + "/videos/v")
-		upload, err := b.client.NewMultipartUpload(t.Context(), b.name, key, minio.PutObjectOptions{})
+		upload, err := writer.Receive(Owner{}, bytes.NewReader(noise(10)))
 		testkit.Check(t, err)
-		_, err = b.client.PutObjectPart(t.Context(), b.name, key, upload, 1, bytes.NewReader(noise(10)), 10, minio.PutObjectPartOptions{})
-		testkit.Check(t, err)
+		if writer.Keep("main/"+id+"/videos/v.webm", upload) == nil {
+			t.Fatal("the upload finished")
+		}
 	}
+
+	a.Endpoint = endpoint
+	s := openBucket(t, a)
 	testkit.Check(t, s.Remove("main/a"))
-	left, err := b.client.ListMultipartUploads(t.Context(), b.name, b.key("main"), "", "", deep, pageSize)
-	if err != nil || len(left.Uploads) != 1 || !strings.Contains(left.Uploads[0].Key, "/ab/") {
-		t.Errorf("left %+v: %v", left.Uploads, err)
+	b := s.bucket
+	for id, want := range map[string]int{"a": 0, "ab": 1} {
+		left, err := b.client.ListMultipartUploads(t.Context(), b.name, b.key("main/"+id+"/videos/v.webm"), "", "", deep, pageSize)
+		if err != nil || len(left.Uploads) != want {
+			t.Errorf("%s has %+v: %v", id, left.Uploads, err)
+		}
 	}
 }
 

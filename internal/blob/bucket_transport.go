@@ -44,8 +44,14 @@ func (t *transport) close() {
 	t.next.CloseIdleConnections()
 }
 
-func (t *transport) isClosed() bool {
-	return t.lifetime.Err() != nil
+// sleep waits for a time. It reports false, at once, if the transport is closed.
+func (t *transport) sleep(duration time.Duration) bool {
+	select {
+	case <-t.lifetime.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
 }
 
 // timeFor returns how long a body may take. A size that is not known is negative.

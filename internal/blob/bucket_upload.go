@@ -3,11 +3,14 @@ package blob
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"net/http"
 	"os"
+	"path"
+	"strings"
 
 	"github.com/minio/minio-go/v7"
 )
@@ -15,46 +18,55 @@ import (
 // partSize keeps the largest upload well within the 10,000 parts that S3 allows.
 const partSize = 8 << 20
 
+// An empty object named KEY.RANDOM.uploading marks an unfinished upload to KEY.
+// No listing of objects shows its parts, and MinIO lists them only by their exact key.
+const markerSuffix = ".uploading"
+
+// putUpload makes a multipart upload even of a small file, because another
+// machine can abort that. A plain put could land after its folder was removed.
 func (b *bucket) putUpload(rel string, upload Upload) error {
-	defer upload.Discard()
+	if upload.Size == 0 {
+		return b.put(rel, nil, Replace)
+	}
 	file, err := os.Open(upload.Path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 
-	if upload.Size > partSize {
-		return b.putInParts(rel, file, upload.Size)
+	marker := rel + "." + rand.Text() + markerSuffix
+	if err := b.put(marker, nil, Replace); err != nil {
+		return err
 	}
-	data, err := io.ReadAll(file)
+	uploadID, err := b.startUpload(rel)
 	if err != nil {
 		return err
 	}
-	return b.put(rel, data, Replace)
+	// If the owner is erased after this check, its eraser finds the upload.
+	err = upload.owner.check()
+	if err == nil {
+		err = b.finishUpload(rel, uploadID, file, upload.Size)
+	}
+	if err != nil && b.abortUpload(b.key(rel), uploadID) != nil {
+		return err // The marker stays for as long as the parts may.
+	}
+	_ = b.removeObject(marker) // One that stays only costs a request when its folder is removed.
+	return err
 }
 
-// putInParts makes a multipart upload, and aborts it if it fails.
-func (b *bucket) putInParts(rel string, content io.Reader, size int64) error {
-	var uploadID string
-	err := b.retry(func(ctx context.Context) error {
+func (b *bucket) startUpload(rel string) (uploadID string, err error) {
+	err = b.retry(func(ctx context.Context) error {
 		var err error
 		uploadID, err = b.client.NewMultipartUpload(ctx, b.name, b.key(rel), minio.PutObjectOptions{})
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	if err := b.finishUpload(rel, uploadID, content, size); err != nil {
-		_ = b.abortUpload(b.key(rel), uploadID) // The first error says more.
-		return err
-	}
-	return nil
+	return uploadID, err
 }
 
 // finishUpload sends every part, and has the server join them.
 func (b *bucket) finishUpload(rel, uploadID string, content io.Reader, size int64) error {
 	var parts []minio.CompletePart
-	buffer := make([]byte, partSize)
+	buffer := make([]byte, min(size, partSize))
 	for left := size; left > 0; left -= partSize {
 		data := buffer[:min(left, partSize)]
 		if _, err := io.ReadFull(content, data); err != nil {
@@ -106,10 +118,24 @@ func (b *bucket) abortUpload(key, uploadID string) error {
 	return err
 }
 
-// abortUploads erases the parts that a crash left under a folder. No listing of
-// objects shows them.
-func (b *bucket) abortUploads(dir string) error {
-	prefix := b.key(dir) + "/"
+// abortUploadsUnder erases the unfinished uploads under a folder that has some objects.
+func (b *bucket) abortUploadsUnder(dir string, objects []minio.ObjectInfo) error {
+	for _, object := range objects {
+		marked, isMarker := strings.CutSuffix(object.Key, markerSuffix)
+		if !isMarker {
+			continue
+		}
+		key := strings.TrimSuffix(marked, path.Ext(marked))
+		if err := b.abortUploads(key); err != nil {
+			return err
+		}
+	}
+	// Where the server lists by prefix, this finds those of a release that made no markers.
+	return b.abortUploads(b.key(dir) + "/")
+}
+
+// abortUploads erases the unfinished uploads that the server lists for a prefix.
+func (b *bucket) abortUploads(prefix string) error {
 	var afterKey, afterID string
 	for {
 		var page minio.ListMultipartUploadsResult

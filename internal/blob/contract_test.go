@@ -40,7 +40,7 @@ func noise(size int) []byte {
 
 func keep(t *testing.T, s *Store, rel string, data []byte) Upload {
 	t.Helper()
-	u, err := s.Receive(bytes.NewReader(data))
+	u, err := s.Receive(Owner{}, bytes.NewReader(data))
 	testkit.Check(t, err)
 	testkit.Check(t, s.Keep(rel, u))
 	return u

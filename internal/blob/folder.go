@@ -196,7 +196,14 @@ func (f *folder) lastWrite(dir string) (time.Time, error) {
 }
 
 func (f *folder) remove(rel string) error {
-	if err := f.fsys.RemoveAll(f.path(rel)); err != nil {
+	// A save that was under way may add a file to a folder that has just been
+	// emptied. The error for a folder that is not empty is an fs.ErrExist.
+	const maxTries = 100
+	err := f.fsys.RemoveAll(f.path(rel))
+	for try := 1; try < maxTries && errors.Is(err, fs.ErrExist); try++ {
+		err = f.fsys.RemoveAll(f.path(rel))
+	}
+	if err != nil {
 		return err
 	}
 	return f.sync(path.Dir(rel))

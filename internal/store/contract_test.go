@@ -43,7 +43,7 @@ func noise(size int) []byte {
 
 func keep(t *testing.T, s *Store, rel string, data []byte) blob.Upload {
 	t.Helper()
-	u, err := s.blobs.Receive(bytes.NewReader(data))
+	u, err := s.blobs.Receive(blob.Owner{}, bytes.NewReader(data))
 	testkit.Check(t, err)
 	testkit.Check(t, s.blobs.Keep(rel, u))
 	return u

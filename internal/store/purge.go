@@ -18,9 +18,10 @@ func (s *Store) Purged(id string) (bool, error) {
 // Purge writes a permanent tombstone, and then erases all else that the store
 // holds of a session. It can run again, to finish after a crash.
 func (s *Store) Purge(id string) error {
-	tombstone := map[string]string{"format": tombstoneFormat, "id": id}
-	err := s.blobs.SaveJSON(tombstonePath(id), tombstone, blob.Create)
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := s.saveTombstone(id); err != nil {
+		return err
+	}
+	if err := s.blobs.RemoveUploads(id); err != nil {
 		return err
 	}
 	refused, err := s.Refused(id)
@@ -34,4 +35,22 @@ func (s *Store) Purge(id string) error {
 	}
 	// The session's folder goes last. While it is there, a sweep comes back to it.
 	return s.blobs.Remove(sessionPath(id))
+}
+
+// saveTombstone makes sure of a durable tombstone. It does not write one again,
+// since each late batch purges anew, and a bucket may throttle the writes to a key.
+func (s *Store) saveTombstone(id string) error {
+	purged, err := s.Purged(id)
+	if err != nil {
+		return err
+	}
+	if purged {
+		return s.blobs.Sync(purgedDir)
+	}
+	tombstone := map[string]string{"format": tombstoneFormat, "id": id}
+	err = s.blobs.SaveJSON(tombstonePath(id), tombstone, blob.Create)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
 }
