@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
-	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/wire"
@@ -21,7 +20,7 @@ import (
 func TestTheContractOnAFolder(t *testing.T) {
 	testContract(t, func(t *testing.T) func() *Store {
 		dir := t.TempDir()
-		return func() *Store { return open(t, dir, disk.OS{}) }
+		return func() *Store { return open(t, dir) }
 	})
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
 	"github.com/tacho-telemetry/tacho/internal/blob"
-	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
@@ -55,7 +54,7 @@ func readScene(t *testing.T, s *Store, info *session.Info, parts session.Parts) 
 }
 
 func TestReadersShareOneDecodingOfEachCurve(t *testing.T) {
-	s := open(t, t.TempDir(), disk.OS{})
+	s := open(t, t.TempDir())
 	info := storeScene(t, s, "a", 20)
 	scenes := make([]map[string][]curves.Curve, 16)
 	var readers sync.WaitGroup
@@ -77,7 +76,7 @@ func TestReadersShareOneDecodingOfEachCurve(t *testing.T) {
 }
 
 func TestAMomentDecodesOnlyThoseWhoAreThere(t *testing.T) {
-	s := open(t, t.TempDir(), disk.OS{})
+	s := open(t, t.TempDir())
 	info := storeScene(t, s, "a", 20)
 	// The repeated times carry the curve two microseconds past its last sample.
 	for _, at := range []tacho.Micros{30 * tacho.Second, 35*tacho.Second + 2} {
@@ -99,7 +98,7 @@ func TestAMomentDecodesOnlyThoseWhoAreThere(t *testing.T) {
 }
 
 func TestDamageIsNoticedInAFileThatIsCached(t *testing.T) {
-	s := open(t, t.TempDir(), disk.OS{})
+	s := open(t, t.TempDir())
 	info := storeScene(t, s, "a", 2)
 	storeScene(t, s, "other", 3)
 	path := s.blobs.LocalPath(sessionPath("a", sceneFile))
@@ -121,7 +120,7 @@ func TestDamageIsNoticedInAFileThatIsCached(t *testing.T) {
 }
 
 func TestTheCacheOfCurvesStaysWithinItsLimits(t *testing.T) {
-	s := open(t, t.TempDir(), disk.OS{})
+	s := open(t, t.TempDir())
 	inUse := storeScene(t, s, "in-use", 1)
 	first := readScene(t, s, inUse, session.Everything)["car-000"][0].Runs[0]
 	for n := 2; n < 2*maxCachedCurveFiles; n++ {

@@ -19,15 +19,15 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func open(t testing.TB, dir string, fsys disk.FS) *Store {
-	s, err := Open(dir, fsys)
+func open(t testing.TB, dir string) *Store {
+	s, err := Open(dir, disk.OS{})
 	testkit.Check(t, err)
 	t.Cleanup(s.Close)
 	return s
 }
 
 func TestRefusedBatchesStayWithinTheCap(t *testing.T) {
-	s := open(t, t.TempDir(), disk.OS{})
+	s := open(t, t.TempDir())
 	s.refusedCap = 10_000
 	for i := range 20 {
 		testkit.Check(t, s.KeepRefused("../x", Refusal{Reason: fmt.Sprint("reason ", i), Body: fmt.Appendf(make([]byte, 1000), "%d", i)}))
