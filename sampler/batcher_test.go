@@ -3,6 +3,7 @@ package sampler
 import (
 	"math"
 	"testing"
+	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
@@ -27,5 +28,13 @@ func BenchmarkBatcher(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		testkit.Check(b, batcher.add(records))
+	}
+}
+
+func TestTimesAreRoundedAsPackageTimeRoundsThem(t *testing.T) {
+	for d := time.Duration(-2500); d <= 2500; d++ {
+		if got, want := micros(d), d.Round(time.Microsecond).Microseconds(); int64(got) != want {
+			t.Fatalf("%v gives %d µs, want %d", d, got, want)
+		}
 	}
 }

@@ -22,6 +22,7 @@ type track struct {
 	used     fieldSet          // the fields that any sample so far has had
 	latest   []reading         // each field's latest value, for the live wall
 	states   map[string]string // each state's current value
+	changes  int               // how many times a state has changed, for the live wall
 
 	// These repeat two of the states, which most samples set and few change, so
 	// that Record can tell that they are unchanged without looking in the map.
@@ -113,7 +114,15 @@ func (s *Sampler) tooEarly(t, now tacho.Micros) error {
 
 // micros rounds a duration to the nearest microsecond.
 func micros(d time.Duration) tacho.Micros {
-	return tacho.Micros(d.Round(time.Microsecond).Microseconds())
+	// This is what Round does. Here the divisor is a constant, which is several times as fast.
+	whole := tacho.Micros(d / time.Microsecond)
+	switch rest := d % time.Microsecond; {
+	case rest >= time.Microsecond/2:
+		return whole + 1
+	case rest <= -time.Microsecond/2:
+		return whole - 1
+	}
+	return whole
 }
 
 // makeRoom returns nil if the inbox may take one more record. With WaitForRoom it

@@ -40,6 +40,7 @@ func (s *Sampler) recordStates(tr *track, t tacho.Micros, sample *Sample) error 
 			continue
 		}
 		tr.states[st.name] = st.value
+		tr.changes++
 		s.inbox = appendTexts(s.inbox, eventRecord, tr.index, t, st.name, st.value)
 	}
 

@@ -3,8 +3,8 @@ package live
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -24,17 +24,30 @@ const (
 )
 
 // Wall keeps the latest live message of each drive. It parses one only when
-// somebody looks, so drives that nobody watches cost almost nothing. The zero
-// value is empty.
+// somebody looks, and only as many as are shown, so drives that nobody watches
+// cost almost nothing. The zero value is empty.
 type Wall struct {
-	mu        sync.Mutex
-	latest    map[string]message // by session id
+	// mu guards the fields below, and those of each slot.
+	mu sync.Mutex
+	// These two hold the same slots.
+	byID      map[string]*slot
+	inOrder   []*slot // by id
 	lastSweep time.Time
+}
+
+// slot is one drive's place on the wall.
+type slot struct {
+	id     string
+	latest message
+	// hidden is set once the latest message is known to say that the drive has
+	// ended, or to be unreadable. So no later look parses it again.
+	hidden bool
 }
 
 type message struct {
 	data     []byte
 	received time.Time
+	number   int // counts the drive's messages
 }
 
 // Drive is the latest state of a drive in progress.
@@ -47,55 +60,100 @@ type Drive struct {
 // Hear takes a message from the live subject of a session. It drops one that is
 // too large, or that is from a new drive when the wall is full.
 func (w *Wall) Hear(id string, data []byte) {
+	now := time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.forgetSilent()
+	w.forgetSilent(now)
 	if len(data) > maxMessageBytes {
 		return
 	}
-	_, known := w.latest[id]
-	if !known && (len(w.latest) >= maxDrives || tacho.CheckID(id) != nil) {
-		return
+	s := w.byID[id]
+	if s == nil {
+		if len(w.inOrder) >= maxDrives || tacho.CheckID(id) != nil {
+			return
+		}
+		s = w.add(id)
 	}
-	if w.latest == nil {
-		w.latest = map[string]message{}
+	s.latest = message{data: data, received: now, number: s.latest.number + 1}
+	s.hidden = false
+}
+
+// add makes a slot for a new drive. The caller holds w.mu.
+func (w *Wall) add(id string) *slot {
+	if w.byID == nil {
+		w.byID = map[string]*slot{}
 	}
-	w.latest[id] = message{data: data, received: time.Now()}
+	s := &slot{id: id}
+	w.byID[id] = s
+	w.inOrder = slices.Insert(w.inOrder, w.firstAfter(id), s)
+	return s
+}
+
+// firstAfter returns the place in inOrder of the first id that is greater. The caller holds w.mu.
+func (w *Wall) firstAfter(id string) int {
+	return sort.Search(len(w.inOrder), func(i int) bool { return w.inOrder[i].id > id })
 }
 
 // Drives returns up to limit drives in the order of their ids, and reports
 // whether there are more. It leaves out those that have ended, and those whose
 // latest message cannot be read.
 func (w *Wall) Drives(limit int) (drives []Drive, more bool) {
-	latest := w.snapshot()
-	for _, id := range slices.Sorted(maps.Keys(latest)) {
+	previous := ""
+	for {
+		// The lock is free while a message is parsed, so a reader does not hold up the senders.
+		id, latest, found := w.next(previous)
+		if !found {
+			return drives, false
+		}
+		previous = id
+
 		state := wire.Live{Values: map[string]float64{}, States: map[string]string{}}
-		err := json.Unmarshal(latest[id].data, &state)
+		err := json.Unmarshal(latest.data, &state)
 		if err != nil || state.Ended {
+			w.hide(id, latest)
 			continue
 		}
 		if len(drives) >= limit {
 			return drives, true
 		}
 		state.ID = id // The subject says whose message it is, whatever the message says.
-		drives = append(drives, Drive{Live: state, Age: time.Since(latest[id].received)})
+		drives = append(drives, Drive{Live: state, Age: time.Since(latest.received)})
 	}
-	return drives, false
 }
 
-// snapshot lets a reader parse the messages without holding up those who send them.
-func (w *Wall) snapshot() map[string]message {
+// next returns the first drive after an id that is not hidden.
+func (w *Wall) next(after string) (id string, latest message, found bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.forgetSilent()
-	return maps.Clone(w.latest)
+	w.forgetSilent(time.Now())
+	for _, s := range w.inOrder[w.firstAfter(after):] {
+		if !s.hidden {
+			return s.id, s.latest, true
+		}
+	}
+	return "", message{}, false
+}
+
+// hide hides a drive, unless it has sent another message since the one that was parsed.
+func (w *Wall) hide(id string, parsed message) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s := w.byID[id]; s != nil && s.latest.number == parsed.number {
+		s.hidden = true
+	}
 }
 
 // forgetSilent drops the drives that have stopped sending. The caller holds w.mu.
-func (w *Wall) forgetSilent() {
-	if time.Since(w.lastSweep) <= sweepEvery {
+func (w *Wall) forgetSilent(now time.Time) {
+	if now.Sub(w.lastSweep) <= sweepEvery {
 		return
 	}
-	w.lastSweep = time.Now()
-	maps.DeleteFunc(w.latest, func(_ string, m message) bool { return time.Since(m.received) > forgetAfter })
+	w.lastSweep = now
+	w.inOrder = slices.DeleteFunc(w.inOrder, func(s *slot) bool {
+		silent := now.Sub(s.latest.received) > forgetAfter
+		if silent {
+			delete(w.byID, s.id)
+		}
+		return silent
+	})
 }

@@ -1,6 +1,7 @@
 package live_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -46,4 +47,27 @@ func TestTheWallForgetsASilentDrive(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		expectDrives(t, &wall, 10, false, "talking")
 	})
+}
+
+func TestALookCostsOnlyWhatItShows(t *testing.T) {
+	allocationsOfALook := func(others int) float64 {
+		var wall live.Wall
+		for i := range others {
+			wall.Hear(fmt.Sprint("a-ended-", i), []byte(`{"ended": true}`))
+			wall.Hear(fmt.Sprint("c-beyond-the-limit-", i), []byte(`{}`))
+		}
+		wall.Hear("b", []byte(`{}`))
+		return testing.AllocsPerRun(10, func() { expectDrives(t, &wall, 1, true, "b") })
+	}
+	if few, many := allocationsOfALook(1), allocationsOfALook(2000); many > few {
+		t.Errorf("a look takes %v allocations beside 2 other drives, and %v beside 4,000", few, many)
+	}
+}
+
+func TestADriveThatSendsAgainIsShownAgain(t *testing.T) {
+	var wall live.Wall
+	wall.Hear("a", []byte(`{"ended": true}`))
+	expectDrives(t, &wall, 10, false)
+	wall.Hear("a", []byte(`{}`))
+	expectDrives(t, &wall, 10, false, "a")
 }
