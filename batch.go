@@ -109,13 +109,8 @@ func (tr Track) checkSamples(fork *Fork) error {
 	if len(tr.Times) > MaxBatchSamples {
 		return fmt.Errorf("t_us: %d samples is over the limit of %d", len(tr.Times), MaxBatchSamples)
 	}
-	for i, t := range tr.Times {
-		if err := CheckTime(t); err != nil {
-			return fmt.Errorf("t_us[%d]: %w", i, err)
-		}
-		if i > 0 && t < tr.Times[i-1] {
-			return fmt.Errorf("t_us[%d]: time goes back from %d to %d", i, tr.Times[i-1], t)
-		}
+	if err := checkTimes(tr.Times); err != nil {
+		return err
 	}
 	if fork != nil && tr.startsBefore(fork.T) {
 		return fmt.Errorf("t_us: a fork's samples and events go on from session.fork.t_us, %d, and cannot be earlier",
@@ -129,6 +124,34 @@ func (tr Track) checkSamples(fork *Fork) error {
 		return err
 	}
 	return checkEach("marks", tr.Marks, MaxBatchEvents, Mark.Validate)
+}
+
+// checkTimes refuses a time that is out of range, or before the one that it follows.
+func checkTimes(times []Micros) error {
+	var previous Micros
+	for i, t := range times {
+		if previous <= t && t <= MaxDuration {
+			previous = t
+			continue
+		}
+		if err := CheckTime(t); err != nil {
+			return fmt.Errorf("t_us[%d]: %w", i, err)
+		}
+		return fmt.Errorf("t_us[%d]: time goes back from %d to %d", i, previous, t)
+	}
+	return nil
+}
+
+// firstInfinite returns the index of the first value that is infinite, or -1. It
+// looks at every value of every batch, so it makes one comparison of each.
+func firstInfinite(values []float64) int {
+	const infinityWithoutSign = 0x7ff << 53
+	for i := range values {
+		if math.Float64bits(values[i])<<1 == infinityWithoutSign {
+			return i
+		}
+	}
+	return -1
 }
 
 // startsBefore reports whether the track has a sample or an event before t.
@@ -152,10 +175,8 @@ func (tr Track) checkColumns(channels map[string]bool) error {
 		if len(c.Values) != len(tr.Times) {
 			return fmt.Errorf("values: %s has %d values for the %d times in t_us", c.Name, len(c.Values), len(tr.Times))
 		}
-		for i, v := range c.Values {
-			if math.IsInf(v, 0) {
-				return fmt.Errorf("values[%d]: %s is infinite", i, c.Name)
-			}
+		if i := firstInfinite(c.Values); i >= 0 {
+			return fmt.Errorf("values[%d]: %s is infinite", i, c.Name)
 		}
 		return nil
 	})

@@ -3,8 +3,6 @@ package sampler
 import (
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/wire"
@@ -31,7 +29,7 @@ type batcher struct {
 	size    int    // an upper bound on the bytes that they take in a batch
 
 	// These two hold the same road users: all that the drive has had so far.
-	byIndex map[userIndex]*roadUser
+	byIndex []*roadUser          // nil at the index of one that a recovered log does not declare
 	byID    map[string]*roadUser // the trainee's id is ""
 }
 
@@ -64,7 +62,7 @@ func newBatcher(h header, seq int, emit func([]byte, ending)) (*batcher, error) 
 		budget:  budget,
 		emit:    emit,
 		seq:     seq,
-		byIndex: map[userIndex]*roadUser{traineeIndex: trainee},
+		byIndex: []*roadUser{traineeIndex: trainee},
 		byID:    map[string]*roadUser{"": trainee},
 	}, nil
 }
@@ -112,9 +110,17 @@ func (b *batcher) add(records []byte) error {
 	return nil
 }
 
+// userAt returns the road user with an index, or nil.
+func (b *batcher) userAt(index userIndex) *roadUser {
+	if int(index) >= len(b.byIndex) {
+		return nil
+	}
+	return b.byIndex[index]
+}
+
 // addToTrack adds a sample, an event, a mark or a tag.
 func (b *batcher) addToTrack(r record) error {
-	user := b.byIndex[r.user()]
+	user := b.userAt(r.user())
 	if user == nil {
 		return errBadRecord
 	}
@@ -170,12 +176,15 @@ func (b *batcher) register(index userIndex, declaration tacho.RoadUser) (*roadUs
 	if parent == nil {
 		return nil, errBadRecord
 	}
-	user := b.byIndex[index]
+	user := b.userAt(index)
 	if user != b.byID[declaration.ID] {
 		return nil, errBadRecord // the index or the id is another road user's
 	}
 	if user == nil {
 		user = &roadUser{index: index, id: declaration.ID, parent: parent}
+		for len(b.byIndex) <= int(index) {
+			b.byIndex = append(b.byIndex, nil)
+		}
 		b.byIndex[index] = user
 		b.byID[user.id] = user
 		return user, nil
@@ -193,8 +202,23 @@ func (b *batcher) fits(cost int) bool {
 }
 
 func (b *batcher) appendRecord(r record, cost int) {
-	b.pending = append(grow(b.pending, len(r)), r...)
+	if cap(b.pending)-len(b.pending) < len(r) {
+		b.growPending(r)
+	}
+	b.pending = append(b.pending, r...)
 	b.size += cost
+}
+
+// growPending makes room for a record. Most drives repeat one kind of sample, so
+// after the first few it makes room for a whole batch of those, with some events.
+func (b *batcher) growPending(r record) {
+	const firstFew = 4 << 10 // in bytes
+	room := len(r)
+	if r.kind() == sampleRecord && len(b.pending) >= firstFew {
+		usualBatch := min(len(r)*tacho.BatchSize, maxMessageSize)
+		room = max(room, usualBatch+usualBatch/8-len(b.pending))
+	}
+	b.pending = grow(b.pending, room)
 }
 
 // repeatDeclaration declares a road user and its ancestors again, unless the
@@ -220,22 +244,26 @@ func repeatSize(user *roadUser) int {
 
 // cut emits the pending records as a batch in its final form, and starts the next.
 func (b *batcher) cut(end ending) {
-	batch := b.build(end)
+	memory := columnMemories.Get().(*columnMemory)
+	batch := b.build(end, memory)
 	// Only metadata can fail to encode, and newBatcher and addDeclaration have tried it.
-	message, _ := wire.Encode(&batch)
+	message, _ := wire.EncodeCompressed(&batch)
+	memory.release()
 
 	b.seq++
 	b.pending = b.pending[:0]
 	b.size = 0
 	for _, user := range b.byIndex {
-		user.track = trackSize{}
-		user.declared = user.index == traineeIndex
+		if user != nil {
+			user.track = trackSize{}
+			user.declared = user.index == traineeIndex
+		}
 	}
-	b.emit(message.Compressed().Body, end)
+	b.emit(message.Body, end)
 }
 
-// build turns the pending records into a batch.
-func (b *batcher) build(end ending) tacho.Batch {
+// build turns the pending records into a batch, whose columns are in memory.
+func (b *batcher) build(end ending, memory *columnMemory) tacho.Batch {
 	batch := tacho.Batch{
 		Session:     b.header.Session,
 		Seq:         b.seq,
@@ -243,10 +271,10 @@ func (b *batcher) build(end ending) tacho.Batch {
 		Interrupted: end == interrupted,
 	}
 	channels := b.header.Channels
-	builders := map[userIndex]*trackBuilder{}
+	builders := make([]*trackBuilder, len(b.byIndex))
 	for index, user := range b.byIndex {
-		if user.declared {
-			builders[index] = newTrackBuilder(user.track.samples, len(channels))
+		if user != nil && user.declared {
+			builders[index] = newTrackBuilder(&user.track, channels, memory)
 		}
 	}
 
@@ -262,9 +290,12 @@ func (b *batcher) build(end ending) tacho.Batch {
 	}
 
 	// In order of index, a parent comes before its children.
-	for _, index := range slices.Sorted(maps.Keys(builders)) {
-		track := builders[index].finish(channels)
-		if index != traineeIndex {
+	for index, builder := range builders {
+		if builder == nil {
+			continue
+		}
+		track := builder.track
+		if userIndex(index) != traineeIndex {
 			batch.Children = append(batch.Children, track)
 			continue
 		}

@@ -48,8 +48,8 @@ func (s *trackSize) with(r record, channels []tacho.Channel) trackSize {
 		return grown
 	}
 	grown.samples++
-	for i := range r.valueCount() {
-		field, _ := r.value(i)
+	for values := r.body(); len(values) >= valueSize; values = values[valueSize:] {
+		field, _ := firstValue(values)
 		if !grown.fields.contains(field) {
 			grown.fields.add(field)
 			grown.columns++

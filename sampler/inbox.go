@@ -17,6 +17,9 @@ const (
 	// inboxSceneSize is for a drive with other road users. It reaches inboxWakeSize
 	// before the writer's tick, so it needs room well beyond that.
 	inboxSceneSize = 4 * inboxWakeSize
+	// inboxFileSize is for a sender with WaitForRoom. It has room for the sample that
+	// takes it past inboxWaitSize.
+	inboxFileSize = inboxWaitSize + 8<<10
 	// inboxMaxSize bounds the memory that is taken while the disk hangs.
 	inboxMaxSize = 64 << 20
 )
@@ -26,6 +29,9 @@ const (
 func (s *Sampler) inboxCapacity() int {
 	if len(s.children) > 0 {
 		return inboxSceneSize
+	}
+	if s.config.WaitForRoom {
+		return inboxFileSize
 	}
 	return inboxStartSize
 }

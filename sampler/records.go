@@ -120,10 +120,9 @@ func putValue(buf []byte, field Field, value float64) {
 
 // convertFrom rewrites a sample record in place, from frame into Tacho's.
 func (r record) convertFrom(frame Frame) {
-	body := r.body()
-	for i := range r.valueCount() {
-		field, value := frame.convert(r.value(i))
-		putValue(body[i*valueSize:], field, value)
+	for values := r.body(); len(values) >= valueSize; values = values[valueSize:] {
+		field, value := frame.convert(firstValue(values))
+		putValue(values, field, value)
 	}
 }
 
@@ -184,15 +183,12 @@ func (r record) wellFormed(fields int) bool {
 	body := r.body()
 	switch r.kind() {
 	case sampleRecord:
-		if len(body)%valueSize != 0 {
-			return false
-		}
-		for i := range r.valueCount() {
-			if field, _ := r.value(i); int(field) >= fields {
+		for ; len(body) >= valueSize; body = body[valueSize:] {
+			if field, _ := firstValue(body); int(field) >= fields {
 				return false
 			}
 		}
-		return true
+		return len(body) == 0
 	case eventRecord, markRecord, tagRecord:
 		return len(body) >= textLengthSize && len(body) >= r.firstTextEnd()
 	case userRecord:
@@ -211,14 +207,10 @@ func (r record) time() tacho.Micros {
 	return tacho.Micros(binary.LittleEndian.Uint64(r[timeOffset:]) & timeMask)
 }
 
-// valueCount returns the number of values in a sample record.
-func (r record) valueCount() int { return len(r.body()) / valueSize }
-
-// value returns one of a sample record's values.
-func (r record) value(i int) (Field, float64) {
-	data := r.body()[i*valueSize:]
-	field := Field(binary.LittleEndian.Uint16(data))
-	return field, math.Float64frombits(binary.LittleEndian.Uint64(data[fieldSize:]))
+// firstValue returns the value at the start of what is left of a sample record's body.
+func firstValue(values []byte) (Field, float64) {
+	field := Field(binary.LittleEndian.Uint16(values))
+	return field, math.Float64frombits(binary.LittleEndian.Uint64(values[fieldSize:]))
 }
 
 // texts returns the two texts of an event, a mark or a tag.

@@ -164,13 +164,13 @@ func Start(c Config) (*Sampler, error) {
 		leftoversSent: make(chan struct{}),
 		resultReady:   make(chan struct{}),
 		stopped:       make(chan struct{}),
-		inbox:         make([]byte, 0, inboxStartSize),
 		room:          box.measureRoom(c.SpoolLimit),
 		trainee:       newTrack(traineeIndex, &header),
 		children:      map[string]bool{},
 		stateBuffer:   make([]state, 0, usualStates),
 		tags:          map[string]bool{},
 	}
+	s.inbox = make([]byte, 0, s.inboxCapacity())
 	s.roomChanged.L = &s.mu
 	go s.run(ctx, batcher)
 	return s, nil

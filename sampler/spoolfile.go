@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"slices"
 )
 
 // Every spool file is the magic, a version byte and frames. A frame is a length
@@ -53,7 +54,11 @@ func parseFrames(file []byte) (content []byte, whole bool, err error) {
 		if !intact {
 			return content, false, nil
 		}
-		content = append(content, frame...)
+		if content == nil {
+			content = slices.Clip(frame) // Most files have one frame, which then needs no copy.
+		} else {
+			content = append(content, frame...)
+		}
 		rest = rest[frameHeadSize+len(frame):]
 	}
 	return content, true, nil

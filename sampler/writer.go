@@ -14,7 +14,7 @@ type writer struct {
 	batcher *batcher
 	box     *outbox
 
-	spare       []byte    // the previous inbox, which becomes the next one
+	spare       []byte    // the previous inbox, which becomes the next one; nil at first
 	seq         int       // the batch that was being filled when the writer last looked
 	seqBegan    time.Time // when the writer first saw that batch
 	lastIsCut   bool      // the drive's last batch has been cut
@@ -26,7 +26,6 @@ func newWriter(s *Sampler, b *batcher) *writer {
 		sampler:  s,
 		batcher:  b,
 		box:      s.delivery.box,
-		spare:    make([]byte, 0, inboxStartSize),
 		seq:      b.seq,
 		seqBegan: time.Now(),
 	}

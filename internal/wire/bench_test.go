@@ -56,6 +56,7 @@ func BenchmarkCodecs(b *testing.B) {
 		}
 		run("encode", func(b *testing.B) { encode(b, c.batch) })
 		run("compress", func(*testing.B) { plain.Compressed() })
+		run("compress-again", func(*testing.B) { packed.Compressed() })
 		run("decode", func(b *testing.B) { decode(b, plain) })
 		run("decode-packed", func(b *testing.B) { decode(b, packed) })
 		run("decode-json", func(b *testing.B) { decode(b, text) })

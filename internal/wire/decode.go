@@ -50,7 +50,12 @@ type decoder interface {
 
 func (m Message) decode(options decodeOptions) (*tacho.Batch, error) {
 	b := new(tacho.Batch)
-	body, err := m.decompressedBody()
+	s := new(scratch)
+	if m.Protobuf { // This decoder copies all that it keeps, so the body's memory can be used again.
+		s = takeScratch()
+		defer s.release()
+	}
+	body, err := m.decompressedBody(s)
 	if err != nil {
 		return b, err
 	}

@@ -6,6 +6,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -90,38 +91,45 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// zstdOverhead is room, in bytes, for what zstd adds to a body that it cannot shrink.
-const zstdOverhead = 64
-
 // Compressed returns the same message in its smallest form: in zstd, and for
 // Protocol Buffers with its times and values packed. Fields that this release
 // does not know stay as they are.
 func (m Message) Compressed() Message {
-	if packed, ok := m.packedBody(); ok {
+	s := takeScratch()
+	defer s.release()
+	if packed, ok := m.packedBody(s); ok {
 		m.Body = packed
 		m.Zstd = false
 	}
 	if !m.Zstd {
-		m.Body = zstdEncoder().EncodeAll(m.Body, make([]byte, 0, len(m.Body)+zstdOverhead))
+		m.Body = s.compress(m.Body)
 		m.Zstd = true
 	}
 	return m
 }
 
-// decompressedBody returns the body out of zstd. It is at most MaxDecoded bytes long.
-func (m Message) decompressedBody() ([]byte, error) {
+// compress returns a body in zstd, in memory of its own.
+func (s *scratch) compress(body []byte) []byte {
+	s.zstd = zstdEncoder().EncodeAll(body, s.zstd[:0])
+	return bytes.Clone(s.zstd)
+}
+
+// decompressedBody returns the body out of zstd, which may be in s. It is at most
+// MaxDecoded bytes long.
+func (m Message) decompressedBody(s *scratch) ([]byte, error) {
 	if !m.Zstd {
 		if len(m.Body) > MaxDecoded {
 			return nil, errTooLarge
 		}
 		return m.Body, nil
 	}
-	body, err := zstdDecoder().DecodeAll(m.Body, nil)
+	body, err := zstdDecoder().DecodeAll(m.Body, s.body[:0])
 	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
 		return nil, errTooLarge
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the body is not zstd: %w", err)
 	}
+	s.body = body
 	return body, nil
 }

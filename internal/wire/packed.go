@@ -13,32 +13,27 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/pack"
 )
 
-const (
-	// minPackedSize is the size in bytes of the smallest list that packing is likely to shrink.
-	minPackedSize = 128
-	// usualPackingRatio and usualTimeSize, in bytes, are guesses to size buffers by.
-	usualPackingRatio = 3
-	usualTimeSize     = 3
-)
+// minPackedSize is the size in bytes of the smallest list that packing is likely to shrink.
+const minPackedSize = 128
 
 // packedBody returns the body, decompressed, with its times and values packed. It
 // reports false for JSON, for a body that cannot be read, and for one that does
 // not shrink. Noise grows when it is packed, and a message must never pass a
-// limit by this.
-func (m Message) packedBody() ([]byte, bool) {
+// limit by this. The result is in s.
+func (m Message) packedBody(s *scratch) ([]byte, bool) {
 	if !m.Protobuf {
 		return nil, false
 	}
-	body, err := m.decompressedBody()
+	body, err := m.decompressedBody(s)
 	if err != nil {
 		return nil, false
 	}
-	var p packer
-	packed, err := p.rewrite(make(builder, 0, len(body)/usualPackingRatio), body, batchMessage)
-	if err != nil || len(packed) >= len(body) {
+	packed, err := s.rewrite(s.packed[:0], body, batchMessage)
+	if err != nil {
 		return nil, false
 	}
-	return packed, true
+	s.packed = packed
+	return packed, len(packed) < len(body)
 }
 
 // messageType is one of the messages that hold times or values.
@@ -50,50 +45,46 @@ const (
 	channelMessage
 )
 
-// packer rewrites a message without decoding it into a batch, so that it keeps
-// the fields that it does not know. Its buffers are reused for each list.
-type packer struct {
-	times  []tacho.Micros
-	values []float64
-}
-
-// rewrite appends a message to out, with its long lists packed and its other fields as they are.
-func (p *packer) rewrite(out builder, message []byte, kind messageType) (builder, error) {
+// rewrite appends a message to out, with its long lists packed. It does not decode
+// the message into a batch, so it keeps the fields that it does not know.
+func (s *scratch) rewrite(out builder, message []byte, kind messageType) (builder, error) {
 	hasTrack := kind == batchMessage || kind == childMessage
-	var content builder // is reused for each field that changes
 	for len(message) > 0 {
 		f, encoded, err := firstField(message)
 		if err != nil {
 			return nil, err
 		}
 		message = message[len(encoded):]
-		if len(f.data) < minPackedSize {
-			out = append(out, encoded...)
-			continue
-		}
 
-		number := f.number
 		switch {
-		case kind == batchMessage && number == batchChildren:
-			content, err = p.rewrite(content[:0], f.data, childMessage)
-		case hasTrack && number == trackChannels:
-			content, err = p.rewrite(content[:0], f.data, channelMessage)
-		case hasTrack && number == trackTimes:
-			number = trackPackedTimes
-			content, err = p.packTimes(content[:0], f)
-		case kind == channelMessage && number == channelValues:
-			number = channelPackedValues
-			content, err = p.packValues(content[:0], f)
+		case len(f.data) < minPackedSize:
+			out = append(out, encoded...)
+		case kind == batchMessage && f.number == batchChildren:
+			out, err = s.rewriteField(out, f, childMessage)
+		case hasTrack && f.number == trackChannels:
+			out, err = s.rewriteField(out, f, channelMessage)
+		case hasTrack && f.number == trackTimes:
+			out, err = s.rewriteTimes(out, f)
+		case kind == channelMessage && f.number == channelValues:
+			out, err = s.rewriteValues(out, f)
 		default:
 			out = append(out, encoded...)
-			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		out = out.bytes(number, content)
 	}
 	return out, nil
+}
+
+// rewriteField appends a field that is itself a message.
+func (s *scratch) rewriteField(out builder, f protoField, kind messageType) (builder, error) {
+	start := len(out)
+	out, err := s.rewrite(out, f.data, kind)
+	if err != nil {
+		return nil, err
+	}
+	return out.enclose(f.number, start), nil
 }
 
 // firstField returns a message's first field, and its bytes with their tag. Of
@@ -112,29 +103,43 @@ func firstField(message []byte) (f protoField, encoded []byte, err error) {
 	return f, encoded, nil
 }
 
-func (p *packer) packValues(out builder, f protoField) (builder, error) {
-	p.values = p.values[:0]
-	if err := f.values(&p.values); err != nil {
+func (s *scratch) rewriteValues(out builder, f protoField) (builder, error) {
+	s.values = s.values[:0]
+	if err := f.values(&s.values); err != nil {
 		return nil, err
 	}
-	return pack.Append(out, p.values), nil
+	return out.bytes(channelPackedValues, s.packValues(s.values)), nil
+}
+
+func (s *scratch) rewriteTimes(out builder, f protoField) (builder, error) {
+	s.times = s.times[:0]
+	if err := f.times(&s.times); err != nil {
+		return nil, err
+	}
+	packed, err := s.packTimes(s.times)
+	if err != nil {
+		return nil, err
+	}
+	return out.bytes(trackPackedTimes, packed), nil
+}
+
+// packValues returns a packed column, which is valid until the next is packed.
+func (s *scratch) packValues(values []float64) []byte {
+	s.column = pack.Append(s.column[:0], values)
+	return s.column
 }
 
 // packTimes packs times as doubles, which hold every valid time exactly.
-func (p *packer) packTimes(out builder, f protoField) (builder, error) {
-	likelyCount := len(f.data) / usualTimeSize
-	p.times = slices.Grow(p.times[:0], likelyCount)
-	p.values = slices.Grow(p.values[:0], likelyCount)
-	if err := f.times(&p.times); err != nil {
-		return nil, err
-	}
-	for _, t := range p.times {
-		if err := tacho.CheckTime(t); err != nil {
-			return nil, err
+func (s *scratch) packTimes(times []tacho.Micros) ([]byte, error) {
+	values := slices.Grow(s.values[:0], len(times))[:len(times)]
+	s.values = values
+	for i, t := range times {
+		if t < 0 || t > tacho.MaxDuration {
+			return nil, tacho.CheckTime(t)
 		}
-		p.values = append(p.values, float64(t))
+		values[i] = float64(t)
 	}
-	return pack.Append(out, p.values), nil
+	return s.packValues(values), nil
 }
 
 // packedValues appends the values of a packed column.
@@ -152,10 +157,13 @@ func (f protoField) packedValues(to *[]float64) error {
 
 // packedTimes appends the times of a packed column.
 func (f protoField) packedTimes(to *[]tacho.Micros) error {
-	var values []float64
-	if err := f.packedValues(&values); err != nil {
+	s := takeScratch()
+	defer s.release()
+	s.values = s.values[:0]
+	if err := f.packedValues(&s.values); err != nil {
 		return err
 	}
+	values := s.values
 	if len(*to)+len(values) > tacho.MaxBatchSamples {
 		return overLimit(tacho.MaxBatchSamples)
 	}

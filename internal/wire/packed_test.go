@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
@@ -45,5 +47,49 @@ func TestPackingNeverGrowsAMessage(t *testing.T) {
 	b.Columns = b.Columns[4:]
 	if plain := encode(t, b); len(inflated(t, plain.Compressed())) > len(plain.Body) {
 		t.Error("noise grew")
+	}
+}
+
+func TestEncodeCompressedGivesWhatTheTwoStepsGive(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for seed := range uint64(300) {
+		b := testkit.Scene("a", 10+random.IntN(1<<random.IntN(11)), seed)
+		switch seed % 4 {
+		case 1: // Noise grows when it is packed, so these come near the point where packing stops.
+			b.Children = nil
+			for _, c := range b.Columns {
+				for i := range c.Values {
+					c.Values[i] = math.Float64frombits(random.Uint64() &^ (1 << 52))
+				}
+			}
+			b.Times = b.Times[:random.IntN(len(b.Times))]
+		case 2:
+			b.Times[0] = -1
+		}
+		got, err := wire.EncodeCompressed(b)
+		testkit.Check(t, err)
+		if want := encode(t, b).Compressed(); !reflect.DeepEqual(got, want) {
+			t.Fatalf("seed %d gives %d bytes, and the two steps give %d", seed, len(got.Body), len(want.Body))
+		}
+	}
+}
+
+func TestResultsShareNoMemoryWithLaterCalls(t *testing.T) {
+	drive := testkit.Scene("a", 1000, 1)
+	want := encode(t, drive)
+	direct, err := wire.EncodeCompressed(drive)
+	testkit.Check(t, err)
+	compressed := want.Compressed()
+	decoded := decode(t, compressed)
+
+	other := testkit.Scene("something-else", 1000, 2)
+	_, err = wire.EncodeCompressed(other)
+	testkit.Check(t, err)
+	decode(t, encode(t, other).Compressed())
+
+	for _, got := range []*tacho.Batch{decoded, decode(t, direct), decode(t, compressed)} {
+		if !bytes.Equal(encode(t, got).Body, want.Body) {
+			t.Error("a later call changed a result")
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -16,65 +17,155 @@ import (
 
 // These are guesses, in bytes, that let most batches be encoded without growing the buffer.
 const (
-	roomForBatch  = 256 // for all but the session and the columns
-	roomForColumn = 64  // for a column's declaration
+	roomForBatch  = 1024 // for all but the columns
+	roomForColumn = 64   // for a column's declaration
 )
 
 // Encode returns a batch as uncompressed Protocol Buffers. The same batch always
 // gives the same bytes.
 func Encode(b *tacho.Batch) (Message, error) {
-	session, err := encodeSession(&b.Session)
+	columns := len(b.Columns) + 1 // The times are one more.
+	columnSize := roomForColumn + doubleSize*len(b.Times)
+	var plain encoder
+	body, err := plain.batch(make(builder, 0, roomForBatch+columns*columnSize), b)
 	if err != nil {
 		return Message{}, err
 	}
-	columns := len(b.Columns) + 1 // The times are one more.
-	columnSize := roomForColumn + doubleSize*len(b.Times)
-	out := make(builder, 0, roomForBatch+len(session)+columns*columnSize)
+	return Message{Body: body, Protobuf: true}, nil
+}
 
+// EncodeCompressed returns the same bytes as Encode and then Compressed. It packs
+// the lists straight from the batch, and allocates little but its result.
+func EncodeCompressed(b *tacho.Batch) (Message, error) {
+	s := takeScratch()
+	defer s.release()
+	packing := encoder{scratch: s}
+	body, err := packing.batch(s.packed[:0], b)
+	if err == nil && packing.saved > 0 {
+		s.packed = body
+		return Message{Body: s.compress(body), Protobuf: true, Zstd: true}, nil
+	}
+	// It is a close call, or a batch that cannot be packed, so Compressed decides.
+	plain, err := Encode(b)
+	if err != nil {
+		return Message{}, err
+	}
+	return plain.Compressed(), nil
+}
+
+// encoder writes one batch. The zero value packs nothing.
+type encoder struct {
+	// scratch is set to have the long lists packed.
+	scratch *scratch
+	// saved is at most the number of bytes that packing has saved so far.
+	saved int
+}
+
+func (e *encoder) batch(out builder, b *tacho.Batch) (builder, error) {
+	session, err := encodeSession(&b.Session)
+	if err != nil {
+		return nil, err
+	}
 	out = out.int(batchFormat, Format)
 	out = out.bytes(batchSession, session)
 	out = out.int(batchSeq, int64(b.Seq))
 	out = out.bool(batchLast, b.Last)
 	out = out.bool(batchInterrupted, b.Interrupted)
-	out = out.track(b.Tracks()[0])
+	out, err = e.track(out, tacho.Track{Times: b.Times, Columns: b.Columns, Events: b.Events, Marks: b.Marks})
+	if err != nil {
+		return nil, err
+	}
 	for _, tag := range b.Tags {
 		out = out.text(batchTags, tag)
 	}
-	var child builder // is reused for each
 	for i, c := range b.Children {
-		child = child[:0]
-		child = child.text(childID, c.ID)
-		child = child.text(childParent, c.Parent)
-		child = child.text(childName, c.Name)
-		child, err = child.metadata(childMetadata, c.Metadata)
+		start := len(out)
+		out = out.text(childID, c.ID)
+		out = out.text(childParent, c.Parent)
+		out = out.text(childName, c.Name)
+		out, err = out.metadata(childMetadata, c.Metadata)
 		if err != nil {
-			return Message{}, fmt.Errorf("children[%d].metadata: %w", i, err)
+			return nil, fmt.Errorf("children[%d].metadata: %w", i, err)
 		}
-		child = child.track(c)
-		out = out.bytes(batchChildren, child)
+		out, err = e.track(out, c)
+		if err != nil {
+			return nil, err
+		}
+		out = out.enclose(batchChildren, start)
 	}
-	return Message{Body: out, Protobuf: true}, nil
+	return out, nil
 }
 
 // track appends the fields that a batch and a child have in common.
-func (b builder) track(track tacho.Track) builder {
-	var part builder // is reused for the content of each field
-	for _, t := range track.Times {
-		part = protowire.AppendVarint(part, uint64(t))
+func (e *encoder) track(out builder, track tacho.Track) (builder, error) {
+	out, err := e.times(out, track.Times)
+	if err != nil {
+		return nil, err
 	}
-	b = b.bytes(trackTimes, part)
-
 	for _, c := range track.Columns {
-		// The values go straight into b, and not through part, to save a copy.
-		valuesSize := doubleSize * len(c.Values)
-		part = part[:0].declaration(&c.Channel)
-		part = part.length(channelValues, valuesSize)
-		b = b.length(trackChannels, len(part)+valuesSize)
-		b = append(b, part...)
-		for _, v := range c.Values {
-			b = binary.LittleEndian.AppendUint64(b, math.Float64bits(v))
+		out, err = e.column(out, &c)
+		if err != nil {
+			return nil, err
 		}
 	}
+	return out.eventsAndMarks(track), nil
+}
+
+func (e *encoder) times(out builder, times []tacho.Micros) (builder, error) {
+	plainSize := 0
+	for _, t := range times {
+		plainSize += protowire.SizeVarint(uint64(t))
+	}
+	if e.scratch == nil || plainSize < minPackedSize {
+		out = out.length(trackTimes, plainSize)
+		for _, t := range times {
+			out = protowire.AppendVarint(out, uint64(t))
+		}
+		return out, nil
+	}
+	if len(times) > tacho.MaxBatchSamples {
+		return nil, overLimit(tacho.MaxBatchSamples)
+	}
+	packed, err := e.scratch.packTimes(times)
+	if err != nil {
+		return nil, err
+	}
+	e.countSaving(plainSize, len(packed))
+	return out.bytes(trackPackedTimes, packed), nil
+}
+
+func (e *encoder) column(out builder, c *tacho.Column) (builder, error) {
+	var room [roomForColumn]byte
+	head := builder(room[:0]).declaration(&c.Channel)
+	plainSize := doubleSize * len(c.Values)
+	if e.scratch == nil || plainSize < minPackedSize {
+		head = head.length(channelValues, plainSize)
+		out = out.length(trackChannels, len(head)+plainSize)
+		out = append(out, head...)
+		for _, v := range c.Values {
+			out = binary.LittleEndian.AppendUint64(out, math.Float64bits(v))
+		}
+		return out, nil
+	}
+	if len(c.Values) > tacho.MaxBatchSamples {
+		return nil, overLimit(tacho.MaxBatchSamples)
+	}
+	packed := e.scratch.packValues(c.Values)
+	e.countSaving(plainSize, len(packed))
+	head = head.length(channelPackedValues, len(packed))
+	out = out.length(trackChannels, len(head)+len(packed))
+	out = append(out, head...)
+	return append(out, packed...), nil
+}
+
+// countSaving notes that a list was packed. If it grew, then so may the three
+// lengths around it: its own, its channel's and its road user's.
+func (e *encoder) countSaving(plainSize, packedSize int) {
+	e.saved += plainSize - packedSize - 3*binary.MaxVarintLen32
+}
+
+func (b builder) eventsAndMarks(track tacho.Track) builder {
+	var part builder // is reused for the content of each field
 	for _, e := range track.Events {
 		part = part[:0]
 		part = part.int(eventTime, int64(e.T))
@@ -196,6 +287,13 @@ func (b builder) double(number protowire.Number, v float64) builder {
 func (b builder) length(number protowire.Number, size int) builder {
 	b = protowire.AppendTag(b, number, protowire.BytesType)
 	return protowire.AppendVarint(b, uint64(size))
+}
+
+// enclose makes all that follows start into the content of one field.
+func (b builder) enclose(number protowire.Number, start int) builder {
+	var room [2 * binary.MaxVarintLen64]byte
+	head := builder(room[:0]).length(number, len(b)-start)
+	return slices.Insert(b, start, head...)
 }
 
 func (b builder) bytes(number protowire.Number, v []byte) builder {
