@@ -9,22 +9,16 @@ import (
 
 // clock is the times of a channel's samples, split into runs at its gaps.
 type clock struct {
-	maxGap tacho.Micros // the longest silence that is no gap
 	// times rise strictly, as a curve's do: a sample that is not after the one before
 	// it is moved to a microsecond after.
 	times   []tacho.Micros
 	runEnds []int // for each run, the index in times after its last sample
 }
 
-// clock returns the clock of a channel that has every sample. Most do, and share it.
-func (s *Samples) clock(maxGap tacho.Micros) clock {
-	return s.clockOf(nil, maxGap, s.count)
-}
-
-// clockOf returns the clock of the samples that are not NaN in values, or of all
-// samples if values is nil. It starts with room for capacity times.
-func (s *Samples) clockOf(values []float64, maxGap tacho.Micros, capacity int) clock {
-	times := make([]tacho.Micros, 0, capacity)
+// clock returns the clock of the samples that are not NaN in values, or of all samples
+// if values is nil. There are count of those. A silence of more than maxGap is a gap.
+func (s *Samples) clock(values []float64, count int, maxGap tacho.Micros) clock {
+	times := make([]tacho.Micros, 0, count)
 	var runEnds []int
 	var previous tacho.Micros // the last kept sample's time, before any move
 	breaks := s.breaks        // those since that sample
@@ -54,28 +48,59 @@ func (s *Samples) clockOf(values []float64, maxGap tacho.Micros, capacity int) c
 	if len(times) > 0 {
 		runEnds = append(runEnds, len(times))
 	}
-	return clock{maxGap: maxGap, times: times, runEnds: runEnds}
+	return clock{times: times, runEnds: runEnds}
 }
 
-// signal returns one channel, timed as its curve is. full is the clock of all the
-// samples. The values are a new copy, which the caller may change.
-func (s *Samples) signal(channel string, full clock) signal {
-	index := slices.Index(measuredChannels[:], channel)
-	if !s.has(index) {
-		return nil
-	}
-	values := s.column(index)
-	own := full
-	if slices.ContainsFunc(values, math.IsNaN) {
-		own = s.clockOf(values, full.maxGap, 0)
-		values = slices.DeleteFunc(values, math.IsNaN)
-	}
-
-	var runs signal
+// signal returns the runs of one value for each of the clock's times.
+func (c clock) signal(values []float64) signal {
+	runs := make(signal, len(c.runEnds))
 	start := 0
-	for _, end := range own.runEnds {
-		runs = append(runs, run{times: own.times[start:end], values: values[start:end]})
+	for i, end := range c.runEnds {
+		runs[i] = run{times: c.times[start:end], values: values[start:end]}
 		start = end
 	}
 	return runs
+}
+
+// wholeChannel returns all of a channel, timed as its curve is, and reports whether it has
+// every sample. The values are lent by the scratch, and the caller may change them.
+func (a *analysis) wholeChannel(name string) (whole signal, hasEvery bool) {
+	samples := &a.drive.Samples
+	index := slices.Index(measuredChannels[:], name)
+	if !samples.has(index) {
+		return nil, false
+	}
+	values := samples.appendColumn(a.scratch.lend(samples.count)[:0], index)
+	missing := 0
+	for _, v := range values {
+		if math.IsNaN(v) {
+			missing++
+		}
+	}
+	if missing == 0 {
+		return a.clock.signal(values), true
+	}
+	own := samples.clock(values, len(values)-missing, a.drive.Session.Gap())
+	return own.signal(slices.DeleteFunc(values, math.IsNaN)), false
+}
+
+// channel returns a channel's samples within the window. The values are lent by the
+// scratch, and the caller may change them.
+func (a *analysis) channel(name string) signal {
+	whole, hasEvery := a.wholeChannel(name)
+	parts := whole.overlapping(a.window)
+	for i, r := range parts {
+		w := r.span().intersection(a.window)
+		// The channels that have every sample share their times, which are cropped only once.
+		if !hasEvery {
+			parts[i].times = r.croppedTimes(w)
+		} else {
+			if i == len(a.windowTimes) {
+				a.windowTimes = append(a.windowTimes, r.croppedTimes(w))
+			}
+			parts[i].times = a.windowTimes[i]
+		}
+		parts[i].values = r.croppedValues(w, true)
+	}
+	return parts
 }

@@ -127,6 +127,7 @@ func withLabel(text, label string) string {
 // checkSpeeding measures the time over the speed limit, and reports each long
 // stretch of it as a fault.
 func (a *analysis) checkSpeeding() {
+	defer a.scratch.takeBack(a.scratch.lent)
 	names := []string{nameSpeeding, speeding}
 	if len(a.speed) == 0 {
 		a.lacksChannel(tacho.Speed, names...)
@@ -137,20 +138,25 @@ func (a *analysis) checkSpeeding() {
 		a.lacksChannel(tacho.SpeedLimit, names...)
 		return
 	}
-	excess := combine(a.speed, limit, func(speed, limit float64) float64 {
+	allowance := 1 + a.rules.SpeedingMargin/100
+	excess := combine(a.scratch, a.speed, limit, func(speed, limit float64) float64 {
 		if limit <= 0 {
 			return math.NaN() // there is no limit here
 		}
-		return speed - limit*(1+a.rules.SpeedingMargin/100)
+		return speed - float64(limit*allowance)
 	})
 	if excess.seconds() == 0 {
 		a.unavailable("no speed limit above 0 is known while the speed is", names...)
 		return
 	}
-	a.report.Speeding = new(excess.secondsAbove(0))
+	episodes := excess.above(0)
+	a.report.Speeding = new(totalSeconds(episodes))
+	if len(a.teleports) > 0 {
+		episodes = excess.without(a.teleports).above(0)
+	}
 
 	var found []finding
-	for _, e := range excess.without(a.teleports).above(0) {
+	for _, e := range episodes {
 		if e.seconds() >= a.rules.SpeedingTime {
 			reached := formatSpeed(a.speed.at(e.peakAt))
 			allowed := formatSpeed(limit.at(e.peakAt))

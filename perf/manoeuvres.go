@@ -94,11 +94,6 @@ func indicationsOf(changes []tacho.Event) []indication {
 	return indications
 }
 
-// announces reports whether the signal showed a manoeuvre's side at any time of it.
-func (on indication) announces(m manoeuvre) bool {
-	return on.side == m.side && on.from <= m.to && on.to > m.from
-}
-
 func (a *analysis) checkSignals(manoeuvres []manoeuvre) {
 	changes := events.Of(a.drive.Events, tacho.TurnSignal)
 	if len(changes) == 0 {
@@ -108,21 +103,28 @@ func (a *analysis) checkSignals(manoeuvres []manoeuvre) {
 	knownFrom := changes[0].T // before its first event, the signal may have shown anything
 	indications := indicationsOf(changes)
 
+	shown := map[string][]span{} // by side
+	for _, on := range indications {
+		shown[on.side] = append(shown[on.side], on.span)
+	}
+
 	var missing, late []finding
+	var sinceSignal tripMeter
 	for _, m := range manoeuvres {
-		i := slices.IndexFunc(indications, func(on indication) bool { return on.announces(m) })
-		if i < 0 {
+		// A signal that goes off just as the manoeuvre begins does not announce it.
+		announcing := spansOverlapping(shown[m.side], span{m.from + 1, m.to})
+		if len(announcing) == 0 {
 			if knownFrom <= m.from {
 				missing = append(missing, finding{span: m.span, detail: fmt.Sprintf("You %s without signalling.", m)})
 			}
 			continue
 		}
-		lead := span{indications[i].from, m.from}
+		lead := span{announcing[0].from, m.from}
 		switch {
 		case lead.from > lead.to:
 			detail := fmt.Sprintf("You %s and signalled only after you had begun.", m)
 			late = append(late, finding{span: m.span, detail: detail})
-		case a.leadIsTooShort(lead):
+		case a.leadIsTooShort(lead, &sinceSignal):
 			detail := fmt.Sprintf("You signalled only %.1f s before you %s.", lead.seconds(), m)
 			late = append(late, finding{span: m.span, detail: detail})
 		}
@@ -134,7 +136,7 @@ func (a *analysis) checkSignals(manoeuvres []manoeuvre) {
 
 // leadIsTooShort reports whether the stretch from a signal to its manoeuvre is
 // known to be too short, both in time and in distance.
-func (a *analysis) leadIsTooShort(lead span) bool {
+func (a *analysis) leadIsTooShort(lead span, meter *tripMeter) bool {
 	if lead.seconds() >= a.rules.SignalLeadTime {
 		return false
 	}
@@ -143,8 +145,36 @@ func (a *analysis) leadIsTooShort(lead span) bool {
 	if !a.drivenSpeed.covers(span{lead.from - 1, lead.to}) {
 		return false
 	}
-	metres := a.drivenSpeed.within(lead).area()
-	return metres < a.rules.SignalLeadDistance
+	speed, _ := a.drivenSpeed.runAt(lead.from)
+	return meter.metres(&speed, lead) < a.rules.SignalLeadDistance
+}
+
+// tripMeter gives the distance that is driven in a span. For a span that starts where the
+// last one did, it goes on from where it stopped.
+type tripMeter struct {
+	started bool
+	from    tacho.Micros // the start of the last span
+	t       tacho.Micros // how far it has counted: to that start, or to a later sample
+	speed   float64      // the speed at t
+	i       int          // the last sample at or before t
+	total   float64      // the metres up to t
+}
+
+// metres returns the distance in w, which the run must hold.
+func (m *tripMeter) metres(speed *run, w span) float64 {
+	if !m.started || m.from != w.from || m.t > w.to {
+		*m = tripMeter{started: true, from: w.from, t: w.from, speed: speed.at(w.from), i: speed.index(w.from)}
+	}
+	for m.i+1 < len(speed.times) && speed.times[m.i+1] <= w.to {
+		m.i++
+		m.total += trapezoid(m.speed, speed.values[m.i], speed.times[m.i]-m.t)
+		m.t = speed.times[m.i]
+		m.speed = speed.values[m.i]
+	}
+	if m.t == w.to {
+		return m.total
+	}
+	return m.total + trapezoid(m.speed, speed.interpolate(m.i, w.to), w.to-m.t)
 }
 
 // signalsLeftOn finds the long stretches of moving with a signal on and no manoeuvre.
@@ -153,10 +183,14 @@ func (a *analysis) signalsLeftOn(indications []indication, manoeuvres []manoeuvr
 	for _, m := range manoeuvres {
 		manoeuvring = append(manoeuvring, m.span)
 	}
+	notManoeuvring := outside(manoeuvring)
 	var found []finding
 	for _, on := range indications {
-		for _, speed := range a.drivenSpeed.within(on.span).without(manoeuvring) {
-			moving := signal{speed}.secondsAbove(a.rules.StoppedSpeed)
+		if on.seconds() < a.rules.SignalLeftOn/2 {
+			continue // it is far too short, as nearly all are
+		}
+		for _, speed := range a.drivenSpeed.within(on.span).withinEach(notManoeuvring) {
+			moving := totalSeconds(signal{speed}.above(a.rules.StoppedSpeed))
 			if moving >= a.rules.SignalLeftOn {
 				detail := fmt.Sprintf("You drove for %.0f s with the %s signal on and did not turn.", moving, on.side)
 				found = append(found, finding{span: speed.span(), size: moving, detail: detail})
@@ -167,36 +201,50 @@ func (a *analysis) signalsLeftOn(indications []indication, manoeuvres []manoeuvr
 }
 
 func (a *analysis) checkHead(manoeuvres []manoeuvre) {
+	defer a.scratch.takeBack(a.scratch.lent)
 	// This is not cropped to the window, because a look just before the start mark counts too.
-	yaw := a.drive.Samples.signal(tacho.HeadYaw, a.clock)
+	yaw, _ := a.wholeChannel(tacho.HeadYaw)
 	if len(yaw) == 0 {
 		a.lacksChannel(tacho.HeadYaw, noHeadCheck)
 		return
+	}
+	looks := map[string]*lookFinder{}
+	for _, side := range []string{tacho.SignalLeft, tacho.SignalRight} {
+		looks[side] = &lookFinder{sign: signOf(side), angle: a.rules.HeadCheckAngle, searched: -1, latest: -1}
 	}
 	var found []finding
 	for _, m := range manoeuvres {
 		before := span{m.from - tacho.FromSeconds(a.rules.HeadCheckWithin), m.from}
 		// The look may have been in a gap, and nobody can look ahead of a teleport.
-		if !yaw.covers(before) || slices.ContainsFunc(a.teleports, before.overlaps) {
+		if !yaw.covers(before) || len(spansOverlapping(a.teleports, before)) > 0 {
 			continue
 		}
-		if !a.looked(yaw, before, m.side) {
+		if !looks[m.side].looked(yaw, before) {
 			found = append(found, finding{span: m.span, detail: fmt.Sprintf("You %s without first looking that way.", m)})
 		}
 	}
 	a.reportCheck(noHeadCheck, found)
 }
 
-// looked reports whether the head turned far enough to a side during a span, which
-// yaw must cover.
-func (a *analysis) looked(yaw signal, during span, side string) bool {
+// lookFinder finds the looks to one side. It reads each sample at most once.
+type lookFinder struct {
+	sign     float64      // makes a look to that side positive
+	angle    float64      // the degrees that make a look
+	searched tacho.Micros // the time of the last sample that it has read, or -1
+	latest   tacho.Micros // the time of the last of those that was a look, or -1
+}
+
+// looked reports whether the head turned far enough during a span, which yaw must cover.
+// Neither end of the span may be before that of the last call.
+func (f *lookFinder) looked(yaw signal, during span) bool {
 	const fullCircle = 360 // degrees
-	r, _ := yaw.runAt(during.to)
-	first, last := r.index(during.from), r.index(during.to)
-	for _, degrees := range r.values[first : last+1] {
-		if signOf(side)*math.Remainder(degrees, fullCircle) >= a.rules.HeadCheckAngle {
-			return true
+	r, _ := yaw.runAt(during.from)
+	first := r.index(during.from)
+	for i := max(first, r.index(f.searched)+1); i < len(r.times) && r.times[i] <= during.to; i++ {
+		f.searched = r.times[i]
+		if f.sign*math.Remainder(r.values[i], fullCircle) >= f.angle {
+			f.latest = r.times[i]
 		}
 	}
-	return false
+	return f.latest >= r.times[first]
 }

@@ -3,6 +3,7 @@ package perf
 import (
 	"cmp"
 	"math"
+	"sort"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -19,26 +20,33 @@ const (
 // analysis is the state of one call of Measure. Each of its measure and check
 // methods fills in a part of the report, or says why it cannot.
 type analysis struct {
-	report *Report
-	drive  *Drive
-	rules  ruleSet // those of the drive's scenario
+	report  *Report
+	drive   *Drive
+	rules   ruleSet // those of the drive's scenario
+	scratch *scratch
 
 	// Measure works these out first, because most measures need them.
-	clock       clock  // the times of a channel that has every sample
-	window      span   // what is measured: from the start to the finish, within any trim
-	speed       signal // the absolute speed in m/s, within the window
-	teleports   []span // where the simulator moved the car, in order of time
-	drivenSpeed signal // speed with the teleports cut out
+	marksByKind map[string][]tacho.Mark // all the marks of each kind that has a meaning or is a fault
+	clock       clock                   // the times of a channel that has every sample
+	window      span                    // what is measured: from the start to the finish, within any trim
+	windowTimes [][]tacho.Micros        // the clock's runs within the window, once a channel has needed them
+	speed       signal                  // the absolute speed in m/s, within the window
+	teleports   []span                  // where the simulator moved the car, in order of time
+	drivenSpeed signal                  // speed with the teleports cut out
 }
 
 // Measure returns the drive's report under the given rules, or under the
 // default ones if rules is nil.
 func Measure(d *Drive, rules *Rules) *Report {
 	if rules == nil {
-		rules = DefaultRules()
+		rules = sharedDefaultRules()
 	}
 	a := newAnalysis(d, rules)
-	a.clock = d.Samples.clock(d.Session.Gap())
+	a.scratch = scratches.Get().(*scratch)
+	defer a.scratch.release()
+
+	a.groupMarks()
+	a.clock = d.Samples.clock(nil, d.Samples.count, d.Session.Gap())
 	a.findWindow()
 	a.speed = a.channel(tacho.Speed)
 	a.speed.makeAbsolute()
@@ -117,21 +125,24 @@ func (a *analysis) findWindow() {
 	a.report.CompletionTime = new(a.window.seconds())
 }
 
-// channel returns a channel's samples within the window. The caller may change
-// their values.
-func (a *analysis) channel(name string) signal {
-	return a.drive.Samples.signal(name, a.clock).cropInPlace(a.window)
+// groupMarks sorts the marks by kind, so that no check has to look at them all.
+func (a *analysis) groupMarks() {
+	a.marksByKind = map[string][]tacho.Mark{markHazard: nil, markJunction: nil, markLaneChange: nil}
+	for _, mark := range a.drive.Marks {
+		marks, wanted := a.marksByKind[mark.Kind]
+		if _, isFault := a.rules.Marks[mark.Kind]; wanted || isFault {
+			a.marksByKind[mark.Kind] = append(marks, mark)
+		}
+	}
 }
 
 // marks returns the marks of one kind within the window.
-func (a *analysis) marks(kind string) []tacho.Mark {
-	var marks []tacho.Mark
-	for _, mark := range a.drive.Marks {
-		if mark.Kind == kind && a.window.holds(mark.T) {
-			marks = append(marks, mark)
-		}
-	}
-	return marks
+func (a *analysis) marks(kind string) []tacho.Mark { return marksWithin(a.marksByKind[kind], a.window) }
+
+// marksWithin returns the part of a list, which is in order of time, that a span holds.
+func marksWithin(marks []tacho.Mark, w span) []tacho.Mark {
+	marks = marks[sort.Search(len(marks), func(i int) bool { return marks[i].T >= w.from }):]
+	return marks[:sort.Search(len(marks), func(i int) bool { return marks[i].T > w.to })]
 }
 
 // unavailable records why the named measures or checks cannot be taken. Each keeps
@@ -171,10 +182,10 @@ func (a *analysis) roundMeasures() {
 	}
 }
 
-// roundMeasure keeps six decimals, which hides the last bits in which processors differ.
+// roundMeasure keeps six decimals.
 func roundMeasure(v float64) float64 {
-	const scale = 1e6
-	return math.Round(v*scale) / scale
+	const million = 1e6
+	return math.Round(v*million) / million
 }
 
 func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -16,6 +16,11 @@ import (
 // jitter of a car at rest out of the line.
 const pathStep = 1.0
 
+// maxSegments bounds the segments that one search of the path ahead tries. It is twice as
+// many as the longest path ahead has. Only absurd positions get to it, where a step adds
+// nothing to the distance along the path.
+const maxSegments = 2000
+
 // vertex is a place on the path.
 type vertex struct {
 	place r2.Vec
@@ -38,11 +43,11 @@ type path struct {
 	lookAhead float64 // how many metres ahead a road user can be in the path
 }
 
-func newPath(x, y signal, lookAhead float64) path {
+func newPath(lists *scratch, x, y signal, lookAhead float64) path {
 	p := path{x: x, y: y, lookAhead: lookAhead}
 	// These are the two coordinates at the same times: those of x, where y is known.
-	xs := combine(x, y, func(x, _ float64) float64 { return x })
-	ys := combine(x, y, func(_, y float64) float64 { return y })
+	xs := combine(lists, x, y, func(x, _ float64) float64 { return x })
+	ys := combine(lists, x, y, func(_, y float64) float64 { return y })
 
 	// They differ in their runs only where absurd positions interpolate to NaN.
 	if len(xs) != len(ys) {
@@ -69,14 +74,14 @@ func (p *path) addRun(x, y run) {
 		}
 		last := line[len(line)-1]
 		step := r2.Sub(place, last.place)
-		if r2.Norm2(step) < pathStep*pathStep {
+		if dot(step, step) < pathStep*pathStep {
 			continue
 		}
-		if len(line) >= 2 && r2.Dot(step, lastStep(line)) < 0 {
+		if len(line) >= 2 && dot(step, lastStep(line)) < 0 {
 			p.addLeg(line, last.t)
 			line = []vertex{last}
 		}
-		line = append(line, vertex{place: place, t: t, along: last.along + r2.Norm(step)})
+		line = append(line, vertex{place: place, t: t, along: last.along + norm(step)})
 	}
 	p.addLeg(line, x.to())
 }
@@ -93,8 +98,9 @@ func (p *path) addLeg(line []vertex, end tacho.Micros) {
 	}
 	last := line[len(line)-1]
 	extension := p.lookAhead + pathStep
+	direction := scale(1/norm(lastStep(line)), lastStep(line))
 	beyond := vertex{
-		place: r2.Add(last.place, r2.Scale(extension, r2.Unit(lastStep(line)))),
+		place: r2.Add(last.place, scale(extension, direction)),
 		t:     math.MaxInt64,
 		along: last.along + extension,
 	}
@@ -119,17 +125,14 @@ func (p *path) ahead(t tacho.Micros) (pathAhead, bool) {
 	line = line[next-1:]
 
 	car := r2.Vec{X: p.x.at(t), Y: p.y.at(t)} // a leg lies within a run of each
-	from := line[0].along + r2.Dot(r2.Sub(car, line[0].place), firstDirection(line))
+	from := line[0].along + dot(r2.Sub(car, line[0].place), firstDirection(line))
 	return pathAhead{line: line, from: from, reach: from + p.lookAhead}, true
 }
 
 // firstDirection returns the unit vector of a line's first segment.
 func firstDirection(line []vertex) r2.Vec {
-	return r2.Scale(1/(line[1].along-line[0].along), r2.Sub(line[1].place, line[0].place))
+	return scale(1/(line[1].along-line[0].along), r2.Sub(line[1].place, line[0].place))
 }
-
-// length is a faster r2.Norm, which does not guard against overflow.
-func length(v r2.Vec) float64 { return math.Sqrt(r2.Norm2(v)) }
 
 // find returns how far ahead the path first passes within halfWidth of a place,
 // and which way it runs there. Of the segments that pass so near, it follows those
@@ -137,13 +140,13 @@ func length(v r2.Vec) float64 { return math.Sqrt(r2.Norm2(v)) }
 func (p pathAhead) find(place r2.Vec, halfWidth float64) (distance float64, direction r2.Vec, found bool) {
 	nearest := halfWidth
 	line := p.line
-	for len(line) > 1 && line[0].along <= p.reach {
+	for tried := 0; tried < maxSegments && len(line) > 1 && line[0].along <= p.reach; tried++ {
 		// Find the point of the first segment that is nearest to the place.
 		offset := r2.Sub(place, line[0].place)
 		forward := firstDirection(line)
 		segmentLength := line[1].along - line[0].along
-		along := min(max(r2.Dot(offset, forward), 0), segmentLength)
-		beside := length(r2.Sub(offset, r2.Scale(along, forward)))
+		along := min(max(dot(offset, forward), 0), segmentLength)
+		beside := length(r2.Sub(offset, scale(along, forward)))
 
 		if beside <= nearest {
 			nearest = beside

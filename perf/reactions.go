@@ -4,16 +4,28 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/tacho-telemetry/tacho"
 )
 
 // controls are the channels with which a driver can respond to a hazard.
-type controls struct{ brake, throttle, steering signal }
+type controls struct{ brake, throttle, steering *control }
+
+func (a *analysis) newControls(steering signal) controls {
+	braked := func(_, now float64) bool { return now > a.rules.BrakePressed }
+	released := func(atMark, now float64) bool {
+		return atMark >= a.rules.ThrottleReleased && now < a.rules.ThrottleReleased
+	}
+	steered := func(atMark, now float64) bool { return math.Abs(now-atMark) >= a.rules.ReactionSteering }
+	return controls{
+		brake:    &control{signal: a.channel(tacho.Brake), responded: braked},
+		throttle: &control{signal: a.channel(tacho.Throttle), responded: released},
+		steering: &control{signal: steering, responded: steered},
+	}
+}
 
 // measureReactions times the response to each hazard, and checks for slow ones.
 func (a *analysis) measureReactions(steering signal) {
+	defer a.scratch.takeBack(a.scratch.lent)
 	hazards := a.marks(markHazard)
 	if len(hazards) == 0 {
 		a.unavailable("there is no hazard mark", nameReactionTime, nameHazards, nameHazardsMissed, slowReaction)
@@ -21,7 +33,7 @@ func (a *analysis) measureReactions(steering signal) {
 	}
 	a.report.Hazards = new(len(hazards))
 
-	used := controls{brake: a.channel(tacho.Brake), throttle: a.channel(tacho.Throttle), steering: steering}
+	used := a.newControls(steering)
 	var times []float64
 	var slow []finding
 	missed := 0
@@ -40,14 +52,14 @@ func (a *analysis) measureReactions(steering signal) {
 		}
 	}
 
-	if len(times) == 0 && len(used.brake) == 0 {
+	if len(times) == 0 && len(used.brake.signal) == 0 {
 		a.lacksChannel(tacho.Brake, nameReactionTime, nameHazardsMissed, slowReaction)
 		return
 	}
 	a.report.HazardsMissed = &missed
 	switch {
 	case len(times) > 0:
-		a.report.ReactionTime = new(stat.Mean(times, nil))
+		a.report.ReactionTime = new(sum(times) / float64(len(times)))
 	case missed > 0:
 		a.unavailable("every hazard that could be judged was missed", nameReactionTime)
 	default:
@@ -94,7 +106,7 @@ func (a *analysis) reactionTo(hazard tacho.Mark, used controls) Reaction {
 	latest := hazard.T + tacho.FromSeconds(a.rules.LatestReaction)
 	// A response after a gap in any control may not have been the first.
 	watched := span{earliest, min(latest, used.sampledUntil(hazard.T))}
-	a.timeResponses(&reaction, used, hazard.T, watched)
+	used.timeResponses(&reaction, hazard.T, watched)
 	if reaction.Reaction != nil {
 		return reaction
 	}
@@ -116,7 +128,7 @@ func (a *analysis) reactionTo(hazard tacho.Mark, used controls) Reaction {
 // being sampled at t.
 func (c controls) sampledUntil(t tacho.Micros) tacho.Micros {
 	until := tacho.Micros(math.MaxInt64)
-	for _, control := range []signal{c.brake, c.throttle, c.steering} {
+	for _, control := range []*control{c.brake, c.throttle, c.steering} {
 		if r, ok := control.runAt(t); ok {
 			until = min(until, r.to())
 		}
@@ -125,16 +137,10 @@ func (c controls) sampledUntil(t tacho.Micros) tacho.Micros {
 }
 
 // timeResponses fills in the time of each control's response, and the earliest.
-func (a *analysis) timeResponses(reaction *Reaction, used controls, mark tacho.Micros, watched span) {
-	reaction.Brake = firstResponse(used.brake, mark, watched, func(_, now float64) bool {
-		return now > a.rules.BrakePressed
-	})
-	reaction.ThrottleRelease = firstResponse(used.throttle, mark, watched, func(atMark, now float64) bool {
-		return atMark >= a.rules.ThrottleReleased && now < a.rules.ThrottleReleased
-	})
-	reaction.Steer = firstResponse(used.steering, mark, watched, func(atMark, now float64) bool {
-		return math.Abs(now-atMark) >= a.rules.ReactionSteering
-	})
+func (c controls) timeResponses(reaction *Reaction, mark tacho.Micros, watched span) {
+	reaction.Brake = c.brake.firstResponse(mark, watched)
+	reaction.ThrottleRelease = c.throttle.firstResponse(mark, watched)
+	reaction.Steer = c.steering.firstResponse(mark, watched)
 	for _, seconds := range []*float64{reaction.Brake, reaction.ThrottleRelease, reaction.Steer} {
 		if seconds == nil {
 			continue
@@ -143,24 +149,4 @@ func (a *analysis) timeResponses(reaction *Reaction, used controls, mark tacho.M
 			reaction.Reaction = seconds
 		}
 	}
-}
-
-// firstResponse returns the seconds from the mark to the first watched sample at
-// which responded turns from false to true, or nil if there is none.
-func firstResponse(control signal, mark tacho.Micros, watched span, responded func(atMark, now float64) bool) *float64 {
-	r, ok := control.runAt(mark)
-	if !ok {
-		return nil
-	}
-	start := r.index(mark)
-	atMark := r.values[start]
-	for i := start + 1; i < len(r.times) && r.times[i] <= watched.to; i++ {
-		if r.times[i] < watched.from {
-			continue
-		}
-		if responded(atMark, r.values[i]) && !responded(atMark, r.values[i-1]) {
-			return new((r.times[i] - mark).Seconds())
-		}
-	}
-	return nil
 }

@@ -34,10 +34,9 @@ func (a *analysis) measureReversals(steering signal) {
 		if seconds < minReversalSeconds {
 			continue
 		}
-		angles, hertz := resample(r)
-		buffer := make([]float64, len(angles)+2*filterPad)
-		large += countReversals(lowPass(buffer, angles, a.rules.LargeReversalCutoff, hertz), a.rules.LargeReversalGap)
-		small += countReversals(lowPass(buffer, angles, a.rules.SmallReversalCutoff, hertz), a.rules.SmallReversalGap)
+		largeInRun, smallInRun := a.reversalsIn(r)
+		large += largeInRun
+		small += smallInRun
 		minutes += seconds / 60
 	}
 	if minutes == 0 {
@@ -48,43 +47,54 @@ func (a *analysis) measureReversals(steering signal) {
 	a.report.SmallReversals = new(float64(small) / minutes)
 }
 
-// resample returns a run's values at even steps. The rate is the run's mean rate,
-// in whole hertz and within the limits.
-func resample(r run) (values []float64, hertz float64) {
+// reversalsIn counts the large and the small reversals in one run of steering.
+func (a *analysis) reversalsIn(r run) (large, small int) {
+	defer a.scratch.takeBack(a.scratch.lent)
+	// The run is resampled at its mean rate, in whole hertz and within the limits.
 	seconds := r.span().seconds()
 	meanRate := float64(len(r.times)-1) / seconds
-	hertz = min(max(math.Round(meanRate), minResampleHertz), maxResampleHertz)
-
+	hertz := min(max(math.Round(meanRate), minResampleHertz), maxResampleHertz)
 	// Times are rounded to a microsecond, which must not cost the last step.
 	const microsecond = 1e-6
-	values = make([]float64, int((seconds+microsecond)*hertz)+1)
+	count := int((seconds+microsecond)*hertz) + 1
+
+	forLarge := a.scratch.lend(count + 2*filterPad)
+	resample(r, hertz, forLarge[filterPad:][:count])
+	fillPads(forLarge)
+	forSmall := a.scratch.lend(len(forLarge))
+	copy(forSmall, forLarge)
+
+	largeFilter := newButterworth(a.rules.LargeReversalCutoff, hertz)
+	smallFilter := newButterworth(a.rules.SmallReversalCutoff, hertz)
+	// Filtering forward and then backward leaves no delay.
+	for range 2 {
+		filterBoth(largeFilter, smallFilter, forLarge, forSmall)
+		slices.Reverse(forLarge)
+		slices.Reverse(forSmall)
+	}
+	large = countReversals(forLarge[filterPad:][:count], a.rules.LargeReversalGap)
+	small = countReversals(forSmall[filterPad:][:count], a.rules.SmallReversalGap)
+	return large, small
+}
+
+// resample fills values with a run's values at even steps.
+func resample(r run, hertz float64, values []float64) {
 	i := 0
 	for step := range values {
 		t := min(r.from()+tacho.FromSeconds(float64(step)/hertz), r.to())
 		i = r.advance(i, t)
 		values[step] = r.interpolate(i, t)
 	}
-	return values, hertz
 }
 
-// lowPass returns values after a second-order Butterworth filter has run over them
-// forward and then backward, which leaves no delay. The result is a part of buffer,
-// which has room for the values and both pads.
-func lowPass(buffer, values []float64, cutoff, hertz float64) []float64 {
-	// Each pad is the signal turned half a circle about its end, which keeps its slope.
-	last := len(values) - 1
-	copy(buffer[filterPad:], values)
+// fillPads sets the filterPad values at each end. Each pad is the signal turned half a
+// circle about its end, which keeps its slope.
+func fillPads(values []float64) {
+	first, last := filterPad, len(values)-1-filterPad
 	for i := 1; i <= filterPad; i++ {
-		buffer[filterPad-i] = 2*values[0] - values[i]
-		buffer[filterPad+last+i] = 2*values[last] - values[last-i]
+		values[first-i] = float64(2*values[first]) - values[first+i]
+		values[last+i] = float64(2*values[last]) - values[last-i]
 	}
-
-	filter := newButterworth(cutoff, hertz)
-	for range 2 {
-		filter.apply(buffer)
-		slices.Reverse(buffer)
-	}
-	return buffer[filterPad : filterPad+len(values)]
 }
 
 // butterworth holds the coefficients of a second-order low-pass filter, under their
@@ -94,25 +104,38 @@ type butterworth struct{ b0, a1, a2 float64 }
 // newButterworth designs the filter by the bilinear transform.
 func newButterworth(cutoff, hertz float64) butterworth {
 	k := math.Tan(math.Pi * cutoff / hertz)
-	norm := 1 + math.Sqrt2*k + k*k
+	squared := float64(k * k)
+	damping := float64(math.Sqrt2 * k)
+	divisor := 1 + damping + squared
 	return butterworth{
-		b0: k * k / norm,
-		a1: 2 * (k*k - 1) / norm,
-		a2: (1 - math.Sqrt2*k + k*k) / norm,
+		b0: squared / divisor,
+		a1: 2 * (squared - 1) / divisor,
+		a2: (1 - damping + squared) / divisor,
 	}
 }
 
-// apply filters values in place, in transposed direct form II.
-func (f butterworth) apply(values []float64) {
-	// Filtering the difference from the first value starts the filter in its steady state.
-	base := values[0]
-	var delay1, delay2 float64
-	for i, v := range values {
-		in := f.b0 * (v - base)
-		out := in + delay1
-		delay1 = 2*in - f.a1*out + delay2
-		delay2 = in - f.a2*out
-		values[i] = out + base
+// filterState is what a filter in transposed direct form II remembers.
+type filterState struct{ delay1, delay2 float64 }
+
+// step filters one value.
+func (f butterworth) step(value float64, s filterState) (float64, filterState) {
+	in := float64(f.b0 * value)
+	out := in + s.delay1
+	return out, filterState{float64(2*in) - float64(f.a1*out) + s.delay2, in - float64(f.a2*out)}
+}
+
+// filterBoth filters two lists of one length in place. Each step of a filter waits for
+// the one before it, so two filters side by side take little longer than one.
+func filterBoth(f, g butterworth, fValues, gValues []float64) {
+	// Filtering the difference from the first value starts a filter in its steady state.
+	fBase, gBase := fValues[0], gValues[0]
+	var fState, gState filterState
+	for i := range fValues {
+		var fOut, gOut float64
+		fOut, fState = f.step(fValues[i]-fBase, fState)
+		gOut, gState = g.step(gValues[i]-gBase, gState)
+		fValues[i] = fOut + fBase
+		gValues[i] = gOut + gBase
 	}
 }
 

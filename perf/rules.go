@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 )
 
 // Rules holds the thresholds, severities and penalties that score a drive,
@@ -212,6 +213,9 @@ func (s *ruleSet) UnmarshalJSON(data []byte) error {
 
 // DefaultRules returns the rules that apply when there is no rules file.
 func DefaultRules() *Rules { return newRules("default", ruleBook{Base: defaultRuleSet()}) }
+
+// sharedDefaultRules spares Measure the hash. They are never handed out, so they never change.
+var sharedDefaultRules = sync.OnceValue(DefaultRules)
 
 // idHashBytes is how much of the rules' hash their id shows.
 const idHashBytes = 4

@@ -185,10 +185,9 @@ func (s *Samples) has(channel int) bool {
 	})
 }
 
-// column returns the value at each sample of the channel at an index of
+// appendColumn appends the value at each sample of the channel at an index of
 // measuredChannels, or NaN where it has none.
-func (s *Samples) column(channel int) []float64 {
-	values := make([]float64, 0, s.count)
+func (s *Samples) appendColumn(values []float64, channel int) []float64 {
 	for _, c := range s.chunks() {
 		end := len(values) + len(c.times)
 		values = append(values, c.plain[channel]...)

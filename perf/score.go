@@ -1,7 +1,6 @@
 package perf
 
 import (
-	"math"
 	"slices"
 )
 
@@ -38,8 +37,9 @@ func (a *analysis) whyNoScore() string {
 	case *report.Distance < a.rules.MinDistance:
 		return "the drive is under " + formatNumber(a.rules.MinDistance) + " m"
 	}
+	checked := slices.Sorted(slices.Values(report.Checked))
 	for _, kind := range a.rules.Require {
-		if !slices.Contains(report.Checked, kind) {
+		if _, found := slices.BinarySearch(checked, kind); !found {
 			return "the rules require the check " + kind + ", and " + report.Unavailable[kind]
 		}
 	}
@@ -60,49 +60,4 @@ func (a *analysis) verdict(score float64) string {
 		return Failed
 	}
 	return Passed
-}
-
-// applyRulings adds and dismisses faults as the instructors have decided.
-func (a *analysis) applyRulings() {
-	for _, ruling := range a.drive.Rulings {
-		if ruling.Reason != "" {
-			a.dismiss(ruling)
-			continue
-		}
-		fault := ruling.Fault
-		fault.Edit = ruling.Edit
-		fault.Points = a.rules.points(fault.Severity)
-		a.report.Faults = append(a.report.Faults, fault)
-	}
-}
-
-// dismiss moves one fault to the dismissed ones: of those that the ruling could
-// mean, the one that starts nearest to its own.
-func (a *analysis) dismiss(ruling Ruling) {
-	faults := a.report.Faults
-	distance := func(i int) float64 { return math.Abs(faults[i].T - ruling.T) }
-	nearest := -1
-	for i, fault := range faults {
-		if !ruling.couldMean(fault) {
-			continue
-		}
-		if nearest < 0 || distance(i) < distance(nearest) {
-			nearest = i
-		}
-	}
-	if nearest < 0 {
-		return
-	}
-	dismissal := Dismissal{Fault: faults[nearest], Reason: ruling.Reason, Edit: ruling.Edit}
-	a.report.Dismissed = append(a.report.Dismissed, dismissal)
-	a.report.Faults = slices.Delete(faults, nearest, nearest+1)
-}
-
-// couldMean reports whether a dismissal may be about a fault. An overlap is enough,
-// so that a dismissal follows a fault that new rules have moved a little.
-func (r *Ruling) couldMean(fault Fault) bool {
-	sameKind := fault.Kind == r.Kind && fault.Edit == r.Fault.Edit
-	overlaps := fault.T <= r.End && r.T <= fault.End
-	endedInTime := r.By == 0 || fault.End <= r.By
-	return sameKind && overlaps && endedInTime
 }

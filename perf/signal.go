@@ -12,8 +12,33 @@ import (
 type span struct{ from, to tacho.Micros }
 
 func (s span) holds(t tacho.Micros) bool { return s.from <= t && t <= s.to }
-func (s span) overlaps(other span) bool  { return other.from <= s.to && s.from <= other.to }
 func (s span) seconds() float64          { return (s.to - s.from).Seconds() }
+
+// intersection returns what two spans share. It ends before it starts if that is nothing.
+func (s span) intersection(other span) span {
+	return span{max(s.from, other.from), min(s.to, other.to)}
+}
+
+// spansOverlapping returns those of a list of spans that overlap w. Their starts must be
+// in order, and so must their ends.
+func spansOverlapping(spans []span, w span) []span {
+	spans = spans[sort.Search(len(spans), func(i int) bool { return spans[i].to >= w.from }):]
+	return spans[:sort.Search(len(spans), func(i int) bool { return spans[i].from > w.to })]
+}
+
+// outside returns, in order, the spans of all time that are left between some cuts. The
+// cuts are in order of their start, and may overlap.
+func outside(cuts []span) []span {
+	var kept []span
+	from := tacho.Micros(math.MinInt64)
+	for _, cut := range cuts {
+		if from < cut.from {
+			kept = append(kept, span{from, cut.from})
+		}
+		from = max(from, cut.to)
+	}
+	return append(kept, span{from, math.MaxInt64})
+}
 
 // run is one sample or more with no gap, at times that strictly rise. Between
 // two samples the value is on the straight line from one to the other. Runs may
@@ -25,11 +50,6 @@ type run struct {
 	values []float64
 }
 
-func (r *run) add(t tacho.Micros, value float64) {
-	r.times = append(r.times, t)
-	r.values = append(r.values, value)
-}
-
 func (r *run) from() tacho.Micros { return r.times[0] }
 func (r *run) to() tacho.Micros   { return r.times[len(r.times)-1] }
 func (r *run) span() span         { return span{r.from(), r.to()} }
@@ -37,7 +57,7 @@ func (r *run) span() span         { return span{r.from(), r.to()} }
 // slice returns the samples from i up to but not including j, without copying them.
 func (r *run) slice(i, j int) run { return run{times: r.times[i:j], values: r.values[i:j]} }
 
-// index returns the last sample at or before t, which must not be before the run.
+// index returns the last sample at or before t, or -1 if t is before the run.
 func (r *run) index(t tacho.Micros) int {
 	i, found := slices.BinarySearch(r.times, t)
 	if found {
@@ -65,6 +85,20 @@ func (r *run) interpolate(i int, t tacho.Micros) float64 {
 // at returns the value at t, which the run must hold.
 func (r *run) at(t tacho.Micros) float64 { return r.interpolate(r.index(t), t) }
 
+// valuesAt fills values with those at some rising times, which the run must hold.
+func (r *run) valuesAt(times []tacho.Micros, values []float64) {
+	i := r.index(times[0])
+	// Most channels share their times, and then nothing is between two samples.
+	if &r.times[i] == &times[0] {
+		copy(values, r.values[i:])
+		return
+	}
+	for n, t := range times {
+		i = r.advance(i, t)
+		values[n] = r.interpolate(i, t)
+	}
+}
+
 // latestAt returns the value of the last sample at or before t. Unlike at, it knows
 // nothing of the sample after.
 func (r *run) latestAt(t tacho.Micros) float64 { return r.values[r.index(t)] }
@@ -72,45 +106,59 @@ func (r *run) latestAt(t tacho.Micros) float64 { return r.values[r.index(t)] }
 // trapezoid returns the area under a straight line between two values, with the
 // width in seconds.
 func trapezoid(left, right float64, width tacho.Micros) float64 {
-	return (left + right) / 2 * width.Seconds()
+	return float64((left + right) / 2 * width.Seconds())
 }
 
 // integral returns the area under the run from its start to each sample.
-func (r *run) integral() run {
-	areas := make([]float64, len(r.times))
+func (r *run) integral(lists *scratch) run {
+	areas := lists.lend(len(r.times))
+	areas[0] = 0
 	for i := 1; i < len(r.times); i++ {
 		areas[i] = areas[i-1] + trapezoid(r.values[i-1], r.values[i], r.times[i]-r.times[i-1])
 	}
 	return run{times: r.times, values: areas}
 }
 
-// crop returns the part of the run in w, which it must hold. An end of w between
-// two samples becomes a sample. That is written to a copy of the values, or with
-// inPlace over the sample outside it.
-func (r *run) crop(w span, inPlace bool) run {
+// around returns the fewest samples that span w, which the run must hold.
+func (r *run) around(w span) run {
+	if w == r.span() {
+		return *r
+	}
 	first, last := r.index(w.from), r.index(w.to)
-	if r.times[last] < w.to {
+	if r.times[last] < w.to && w.from < w.to {
 		last++
 	}
-	part := r.slice(first, last+1)
-	if part.span() == w {
-		return part
-	}
+	return r.slice(first, last+1)
+}
 
+// croppedTimes returns the times of the part of the run in w, which it must hold. An end
+// of w between two samples becomes a sample.
+func (r *run) croppedTimes(w span) []tacho.Micros {
+	part := r.around(w)
+	if part.span() == w {
+		return part.times
+	}
+	times := slices.Clone(part.times)
+	times[0] = w.from
+	times[len(times)-1] = w.to
+	return times
+}
+
+// croppedValues returns the values that go with croppedTimes. The value of a new sample
+// is written to a copy of the values, or with inPlace over the sample outside it.
+func (r *run) croppedValues(w span, inPlace bool) []float64 {
+	part := r.around(w)
+	if part.span() == w {
+		return part.values
+	}
 	fromValue, toValue := r.at(w.from), r.at(w.to)
-	part.times = slices.Clone(part.times)
+	values := part.values
 	if !inPlace {
-		part.values = slices.Clone(part.values)
+		values = slices.Clone(values)
 	}
-	part.times[0] = w.from
-	part.values[0] = fromValue
-	end := len(part.times) - 1
-	part.times[end] = w.to
-	part.values[end] = toValue
-	if w.from == w.to {
-		return part.slice(0, 1)
-	}
-	return part
+	values[0] = fromValue
+	values[len(values)-1] = toValue
+	return values
 }
 
 // signal is a channel's runs in order of time. It has no value between two runs.
@@ -140,38 +188,41 @@ func (s signal) covers(w span) bool {
 	return ok && r.to() >= w.to
 }
 
+// overlapping returns the runs that have any time in w, without cropping them.
+func (s signal) overlapping(w span) signal {
+	if w.from > w.to {
+		return nil
+	}
+	s = s[s.firstEndingFrom(w.from):]
+	return s[:sort.Search(len(s), func(i int) bool { return s[i].from() > w.to })]
+}
+
 // within returns the part inside w, with ends that are interpolated.
-func (s signal) within(w span) signal { return s.crop(w, false) }
+func (s signal) within(w span) signal { return s.appendWithin(nil, w) }
 
-// cropInPlace returns the same as within, but saves a copy of the values by writing
-// over them. So s must not be used again.
-func (s signal) cropInPlace(w span) signal { return s.crop(w, true) }
+func (s signal) appendWithin(parts signal, w span) signal {
+	for _, r := range s.overlapping(w) {
+		shared := r.span().intersection(w)
+		parts = append(parts, run{times: r.croppedTimes(shared), values: r.croppedValues(shared, false)})
+	}
+	return parts
+}
 
-func (s signal) crop(w span, inPlace bool) signal {
+// withinEach returns the parts inside some spans, which are in order and at most touch.
+func (s signal) withinEach(spans []span) signal {
+	if len(s) == 0 {
+		return nil
+	}
 	var parts signal
-	for _, r := range s[s.firstEndingFrom(w.from):] {
-		shared := span{max(w.from, r.from()), min(w.to, r.to())}
-		if shared.from > shared.to {
-			break
-		}
-		parts = append(parts, r.crop(shared, inPlace))
+	for _, w := range spansOverlapping(spans, span{s[0].from(), s[len(s)-1].to()}) {
+		parts = s.appendWithin(parts, w)
 	}
 	return parts
 }
 
 // without returns what is outside the cuts, which are in order of their start and
 // may overlap.
-func (s signal) without(cuts []span) signal {
-	var kept signal
-	from := tacho.Micros(math.MinInt64)
-	for _, cut := range cuts {
-		if from < cut.from {
-			kept = append(kept, s.within(span{from, cut.from})...)
-		}
-		from = max(from, cut.to)
-	}
-	return append(kept, s.within(span{from, math.MaxInt64})...)
-}
+func (s signal) without(cuts []span) signal { return s.withinEach(outside(cuts)) }
 
 // makeAbsolute replaces each value with its absolute value.
 func (s signal) makeAbsolute() {
@@ -180,6 +231,15 @@ func (s signal) makeAbsolute() {
 			r.values[i] = math.Abs(v)
 		}
 	}
+}
+
+// samples returns how many samples the runs have.
+func (s signal) samples() int {
+	count := 0
+	for _, r := range s {
+		count += len(r.times)
+	}
+	return count
 }
 
 // seconds returns the time that the runs span, without the gaps.
@@ -203,17 +263,19 @@ func (s signal) area() float64 {
 }
 
 // combine returns f of two signals at the first one's samples, where both have a
-// value. Where f returns NaN, the result has a gap.
-func combine(a, b signal, f func(a, b float64) float64) signal {
+// value. Where f returns NaN, the result has a gap. Its values are lent by lists.
+func combine(lists *scratch, a, b signal, f func(a, b float64) float64) signal {
+	// Each of b's runs can add two samples, where it crops one of a's.
+	room := lists.lend(a.samples() + 2*len(b))
 	var combined signal
 	for _, runB := range b {
 		for _, runA := range a.within(runB.span()) {
-			result := run{times: runA.times, values: make([]float64, len(runA.times))}
+			result := run{times: runA.times, values: room[:len(runA.times)]}
+			room = room[len(runA.times):]
 			start := 0 // the first sample since the last NaN
-			j := runB.index(runA.from())
-			for i, t := range runA.times {
-				j = runB.advance(j, t)
-				value := f(runA.values[i], runB.interpolate(j, t))
+			runB.valuesAt(runA.times, result.values)
+			for i, valueB := range result.values {
+				value := f(runA.values[i], valueB)
 				result.values[i] = value
 				if !math.IsNaN(value) {
 					continue
@@ -229,64 +291,4 @@ func combine(a, b signal, f func(a, b float64) float64) signal {
 		}
 	}
 	return combined
-}
-
-// episode is a span in which a signal is above a level.
-type episode struct {
-	span
-	peak   float64      // the highest sample in it
-	peakAt tacho.Micros // when that was first reached
-}
-
-// above returns the episodes above level. Each runs from one crossing of the level
-// to the next, or to an end of its run.
-func (s signal) above(level float64) []episode {
-	var episodes []episode
-	for _, r := range s {
-		for i := 0; i < len(r.values); i++ {
-			if r.values[i] > level {
-				var e episode
-				e, i = r.episodeFrom(i, level)
-				episodes = append(episodes, e)
-			}
-		}
-	}
-	return episodes
-}
-
-// episodeFrom returns the episode whose first sample above level is start, and the
-// index after its last.
-func (r *run) episodeFrom(start int, level float64) (e episode, end int) {
-	e = episode{span: r.span(), peak: r.values[start], peakAt: r.times[start]}
-	for end = start; end < len(r.values) && r.values[end] > level; end++ {
-		if r.values[end] > e.peak {
-			e.peak = r.values[end]
-			e.peakAt = r.times[end]
-		}
-	}
-	if start > 0 {
-		e.from = r.crossing(start, level)
-	}
-	if end < len(r.values) {
-		e.to = r.crossing(end, level)
-	}
-	return e, end
-}
-
-// crossing returns when the line from sample i-1 to sample i passes level.
-func (r *run) crossing(i int, level float64) tacho.Micros {
-	share := (level - r.values[i-1]) / (r.values[i] - r.values[i-1])
-	if share >= 0 && share <= 1 {
-		return r.times[i-1] + tacho.Micros(math.Round(share*float64(r.times[i]-r.times[i-1])))
-	}
-	return r.times[i] // absurd values have overflowed
-}
-
-// secondsAbove returns the time for which the signal is above level.
-func (s signal) secondsAbove(level float64) float64 {
-	total := 0.0
-	for _, e := range s.above(level) {
-		total += e.seconds()
-	}
-	return total
 }

@@ -87,6 +87,7 @@ func (a *analysis) countWheelTurns(angles []float64, side string) int {
 
 // measureLane sets the standard deviation of lane position, outside lane changes.
 func (a *analysis) measureLane() {
+	defer a.scratch.takeBack(a.scratch.lent)
 	offset := a.channel(tacho.LaneOffset)
 	if len(offset) == 0 {
 		a.lacksChannel(tacho.LaneOffset, nameSDLP)
@@ -95,10 +96,8 @@ func (a *analysis) measureLane() {
 	// A lane change just outside the window can reach into it, so every mark counts.
 	var laneChanges []span
 	margin := tacho.FromSeconds(a.rules.LaneChangeMargin)
-	for _, mark := range a.drive.Marks {
-		if mark.Kind == markLaneChange {
-			laneChanges = append(laneChanges, span{mark.T - margin, mark.T + margin})
-		}
+	for _, mark := range a.marksByKind[markLaneChange] {
+		laneChanges = append(laneChanges, span{mark.T - margin, mark.T + margin})
 	}
 	inLane := offset.without(laneChanges)
 	if inLane.seconds() == 0 {
@@ -113,16 +112,16 @@ func (a *analysis) measureLane() {
 // weightedMean returns the mean of f over a signal's samples. Each is weighted by
 // the time between its neighbours, so that an uneven rate does not bias the mean.
 func weightedMean(s signal, f func(float64) float64) float64 {
-	var sum, weights float64
+	var total, weights float64
 	for _, r := range s {
 		last := len(r.times) - 1
 		for i, v := range r.values {
 			weight := (r.times[min(i+1, last)] - r.times[max(i-1, 0)]).Seconds()
-			sum += weight * f(v)
+			total += float64(weight * f(v))
 			weights += weight
 		}
 	}
-	return sum / weights
+	return total / weights
 }
 
 func (a *analysis) countGearChanges() {

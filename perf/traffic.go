@@ -35,7 +35,8 @@ const (
 // trafficPass is the state of one pass over the other road users.
 type trafficPass struct {
 	*analysis
-	path path
+	path    path
+	inSight []*roadUser // those that have had a sighting since the last missing batch
 
 	headway    minimum   // in seconds
 	ttc        minimum   // the time to collision, in seconds
@@ -73,6 +74,7 @@ func (m *minimum) offer(value float64, roadUser string, t tacho.Micros) {
 // roadUser is another road user, as the pass follows it.
 type roadUser struct {
 	tacho.RoadUser
+	order int // its index in the drive's road users
 	// These are the metres between its centre and the car's when the two touch.
 	endToEnd   float64
 	sideBySide float64
@@ -80,9 +82,9 @@ type roadUser struct {
 	// recent holds its latest sightings with no gap or teleport between them, back to
 	// the last that is velocityOver old.
 	recent []sighting
-	// following holds the car's headway to it, from the last moment at which that was
-	// safe. It is negated, so that an episode above a level is one of tailgating.
-	following run
+	// following takes the car's headway to it. That is negated, so that an episode above
+	// a level is one of tailgating.
+	following episodeFinder
 }
 
 // sighting is one sample of a road user.
@@ -93,6 +95,7 @@ type sighting struct {
 }
 
 func (a *analysis) measureTraffic() {
+	defer a.scratch.takeBack(a.scratch.lent)
 	names := []string{nameMinHeadway, nameMinTTC, tailgating}
 	// Stored rules may take tailgating from marks. Then checkMarks reports it.
 	_, checkTailgating := a.rules.Severity[tailgating]
@@ -117,7 +120,7 @@ func (a *analysis) measureTraffic() {
 		return
 	}
 
-	pass := trafficPass{analysis: a, path: newPath(x.without(a.teleports), y, a.rules.PathAhead)}
+	pass := trafficPass{analysis: a, path: newPath(a.scratch, x.without(a.teleports), y, a.rules.PathAhead)}
 	pass.readTracks()
 	if !pass.compared {
 		a.unavailable("no other road user had two positions without a gap between them while the car drove", names...)
@@ -155,23 +158,20 @@ func (a *analysis) vehicleSize(metadata json.RawMessage) (length, width float64)
 func (p *trafficPass) readTracks() {
 	carLength, carWidth := p.vehicleSize(p.drive.Session.Metadata)
 	users := map[string]*roadUser{}
-	for _, declared := range p.drive.RoadUsers {
+	for i, declared := range p.drive.RoadUsers {
 		length, width := p.vehicleSize(declared.Metadata)
 		users[declared.ID] = &roadUser{
 			RoadUser:   declared,
-			endToEnd:   (carLength + length) / 2,
-			sideBySide: (carWidth + width) / 2,
-		}
-	}
-	loseSightOfAll := func() {
-		for _, declared := range p.drive.RoadUsers {
-			p.loseSight(users[declared.ID])
+			order:      i,
+			endToEnd:   float64((carLength + length) / 2),
+			sideBySide: float64((carWidth + width) / 2),
+			following:  episodeFinder{level: -p.rules.TailgatingHeadway},
 		}
 	}
 
 	p.drive.Traffic(func(tracks []tacho.Track, afterHole bool) {
 		if afterHole {
-			loseSightOfAll()
+			p.loseSightOfAll()
 		}
 		for _, track := range tracks {
 			if user := users[track.ID]; user != nil {
@@ -179,7 +179,7 @@ func (p *trafficPass) readTracks() {
 			}
 		}
 	})
-	loseSightOfAll()
+	p.loseSightOfAll()
 
 	// Which of two equal findings describes a fault must not depend on the batches.
 	slices.SortFunc(p.tailgating, func(a, b finding) int { return cmp.Compare(a.detail, b.detail) })
@@ -214,6 +214,7 @@ func (p *trafficPass) readTrack(user *roadUser, track tacho.Track) {
 // sighting to this one.
 func (p *trafficPass) addSighting(user *roadUser, seen sighting) {
 	if len(user.recent) == 0 {
+		p.inSight = append(p.inSight, user)
 		user.recent = append(user.recent, seen)
 		return
 	}
@@ -243,7 +244,7 @@ func (p *trafficPass) addSighting(user *roadUser, seen sighting) {
 	parts := min((elapsed+compareEvery-1)/compareEvery, maxComparisons)
 	for part := tacho.Micros(1); part <= parts; part++ {
 		t := last.t + elapsed*part/parts
-		place := r2.Add(last.place, r2.Scale(float64(part)/float64(parts), step))
+		place := r2.Add(last.place, scale(float64(part)/float64(parts), step))
 		p.compare(user, t, place, velocity)
 	}
 }
@@ -260,16 +261,16 @@ func (p *trafficPass) isContinuous(last, seen sighting) bool {
 		speed = fastestRoadUser
 	}
 	moved := length(r2.Sub(seen.place, last.place))
-	return moved <= speed*elapsed.Seconds()+p.rules.Teleport
+	return moved <= float64(speed*elapsed.Seconds())+p.rules.Teleport
 }
 
 // velocityBetween returns the mean velocity from one sighting to a later one, scaled
 // to the later one's speed if that was sampled.
 func velocityBetween(earlier, later sighting) r2.Vec {
-	velocity := r2.Scale(1/(later.t-earlier.t).Seconds(), r2.Sub(later.place, earlier.place))
+	velocity := scale(1/(later.t-earlier.t).Seconds(), r2.Sub(later.place, earlier.place))
 	meanSpeed := length(velocity)
 	if meanSpeed > 0 && !math.IsNaN(later.speed) {
-		return r2.Scale(later.speed/meanSpeed, velocity)
+		return scale(later.speed/meanSpeed, velocity)
 	}
 	return velocity
 }
@@ -291,8 +292,8 @@ func (p *trafficPass) compare(user *roadUser, t tacho.Micros, place, velocity r2
 
 	gap := max(distance-user.endToEnd, 0)
 	carSpeed := speedRun.at(t)
-	userSpeed := r2.Norm(velocity)
-	speedAlongPath := r2.Dot(velocity, pathDirection)
+	userSpeed := norm(velocity)
+	speedAlongPath := dot(velocity, pathDirection)
 	if speedAlongPath > alignedCosine*userSpeed {
 		speedAlongPath = userSpeed // it keeps to the road, and in a bend its velocity lags the line
 	}
@@ -303,7 +304,7 @@ func (p *trafficPass) compare(user *roadUser, t tacho.Micros, place, velocity r2
 	if carSpeed > p.rules.StoppedSpeed && closingSpeed > p.rules.StoppedSpeed {
 		ttc := gap / closingSpeed
 		// One that crosses or comes the other way counts only if it will still be there.
-		placeThen := r2.Add(place, r2.Scale(ttc, velocity))
+		placeThen := r2.Add(place, scale(ttc, velocity))
 		if followed || ahead.holds(placeThen, user.sideBySide) {
 			p.ttc.offer(ttc, user.ID, t)
 		}
@@ -326,24 +327,34 @@ func (p *trafficPass) addHeadway(user *roadUser, t tacho.Micros, headway float64
 	}
 }
 
+// loseSightOfAll forgets where the road users were, at a missing batch or the end.
+func (p *trafficPass) loseSightOfAll() {
+	slices.SortFunc(p.inSight, func(a, b *roadUser) int { return cmp.Compare(a.order, b.order) })
+	for _, user := range p.inSight {
+		p.loseSight(user)
+	}
+	p.inSight = p.inSight[:0]
+}
+
 // loseSight forgets where a road user was, at a gap, a teleport or the end.
 func (p *trafficPass) loseSight(user *roadUser) {
 	p.endFollowing(user)
 	user.recent = user.recent[:0]
 }
 
-// endFollowing reports any tailgating in the headways that are held, and drops them.
+// endFollowing reports any tailgating in the headways so far, and puts a gap after them.
 func (p *trafficPass) endFollowing(user *roadUser) {
-	if len(user.following.times) == 0 {
+	if !user.following.inRun {
 		return
 	}
+	user.following.endRun()
 	limit := p.rules.TailgatingHeadway
-	for _, e := range (signal{user.following}).above(-limit) {
+	for _, e := range user.following.episodes {
 		if e.seconds() >= p.rules.TailgatingTime {
 			detail := fmt.Sprintf("You followed %s too closely for %.0f s: %.1f s behind, where the limit is %s s.",
 				cmp.Or(user.Name, user.ID), e.seconds(), -e.peak, formatNumber(limit))
 			p.tailgating = append(p.tailgating, finding{span: e.span, size: e.peak, detail: detail})
 		}
 	}
-	user.following = user.following.slice(0, 0)
+	user.following.episodes = nil
 }
