@@ -10,6 +10,7 @@ import (
 // narrower than the tolerance, so that the bound still holds after rounding.
 type bounds struct {
 	step     float64 // stored values are multiples of it; 0 keeps them exactly
+	perStep  float64 // 1/step, which is exact, and faster to multiply by
 	limit    float64 // the largest error that passes the check
 	reach    float64 // half the corridor's height where the samples are level
 	margin   float64 // half its height where it must pass through a point
@@ -23,6 +24,7 @@ func newBounds(ch tacho.Channel) bounds {
 	if b.step == 0 {
 		return b
 	}
+	b.perStep = 1 / b.step
 	// The limit is a little under the tolerance, so that the bound also holds
 	// for a reader whose arithmetic rounds another way.
 	b.limit = ch.Tolerance * (1 - 1e-6)

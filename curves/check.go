@@ -32,7 +32,7 @@ func (k *Checker) Add(times []tacho.Micros, values []float64) error {
 			continue
 		}
 		k.seen++
-		p, _ := k.clock.next(times[i], v)
+		p := k.clock.next(times[i], v)
 		got, ok := k.curve.At(p.T)
 		if !ok {
 			return fmt.Errorf("%s has no value at %.6f s, where there is a sample", ch.Name, p.T.Seconds())

@@ -28,14 +28,13 @@ const maxTurns = 1 << 40
 // isGap reports whether a sample at t would start a new run.
 func (c *clock) isGap(t tacho.Micros) bool { return !c.started || t-c.given > c.maxGap }
 
-// next returns a sample's place, and whether it starts a new run.
-func (c *clock) next(t tacho.Micros, v float64) (p Point, afterGap bool) {
-	afterGap = c.isGap(t)
-	p = Point{t, v}
+// next returns a sample's place.
+func (c *clock) next(t tacho.Micros, v float64) Point {
+	p := Point{t, v}
 	if c.started {
 		p.T = max(t, c.last.T+1)
 	}
-	if c.angle && !afterGap {
+	if c.angle && !c.isGap(t) {
 		turns := math.Round((c.last.V - v) / 360)
 		if turns != 0 && math.Abs(turns) < maxTurns {
 			p.V += float64(turns * 360)
@@ -44,5 +43,5 @@ func (c *clock) next(t tacho.Micros, v float64) (p Point, afterGap bool) {
 	c.started = true
 	c.given = t
 	c.last = p
-	return p, afterGap
+	return p
 }

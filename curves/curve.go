@@ -96,17 +96,31 @@ func (r Run) at(t tacho.Micros) float64 {
 	return between(r[i-1], r[i], t)
 }
 
-// between is the one evaluator: readers use it, and each fit is checked with
-// it. Here and in the fit, products are converted explicitly, which stops the
-// compiler from fusing them into a multiply-add on some processors only.
+// between returns the value at t on the line from a to b.
 func between(a, b Point, t tacho.Micros) float64 {
-	f := float64(t-a.T) / float64(b.T-a.T)
-	rise := b.V - a.V
-	if math.Abs(rise) > math.MaxFloat64 { // the difference overflowed
+	r := newRamp(a, b)
+	if math.Abs(r.rise) > math.MaxFloat64 { // the difference overflowed
+		f := r.share(t)
 		return float64(a.V*(1-f)) + float64(b.V*f)
 	}
-	return a.V + float64(rise*f)
+	return r.at(t)
 }
+
+// ramp is the one evaluator: readers use it, and each fit is checked with it.
+// Here and in the fit, products are converted explicitly, which stops the
+// compiler from fusing them into a multiply-add on some processors only.
+type ramp struct {
+	from           Point
+	duration, rise float64
+}
+
+func newRamp(a, b Point) ramp { return ramp{a, float64(b.T - a.T), b.V - a.V} }
+
+// share returns how much of the ramp lies before t.
+func (r ramp) share(t tacho.Micros) float64 { return float64(t-r.from.T) / r.duration }
+
+// at returns the value at t, which is not finite if the rise has overflowed.
+func (r ramp) at(t tacho.Micros) float64 { return r.from.V + float64(r.rise*r.share(t)) }
 
 // wrap brings an angle into [-180, 180).
 func wrap(deg float64) float64 {

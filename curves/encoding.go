@@ -35,14 +35,13 @@ func (c *Curve) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	points, err := c.allPoints()
-	if err != nil {
-		return nil, err
+	if !c.canBeStored() {
+		return nil, errMalformed
 	}
 	step := c.commonStep()
 
 	const usualHeadSize, usualPointSize = 64, 5
-	b := make([]byte, 0, usualHeadSize+len(channel)+usualPointSize*len(points))
+	b := make([]byte, 0, usualHeadSize+len(channel)+usualPointSize*c.Len())
 	b = append(b, magic...)
 	b = append(b, version)
 	b = appendSized(b, channel)
@@ -53,27 +52,25 @@ func (c *Curve) MarshalBinary() ([]byte, error) {
 	for _, run := range c.Runs {
 		b = binary.AppendUvarint(b, uint64(len(run)))
 	}
-	b = appendPoints(b, points, step)
+	b = appendPoints(b, c, step)
 	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)), nil
 }
 
-// allPoints returns the points of every run in one list, if they can be stored.
-func (c *Curve) allPoints() ([]Point, error) {
-	points := make([]Point, 0, c.Len())
+// canBeStored reports whether each run has points, and each point can follow the last.
+func (c *Curve) canBeStored() bool {
+	previous := beforeFirst
 	for _, run := range c.Runs {
 		if len(run) == 0 {
-			return nil, errMalformed
+			return false
 		}
-		points = append(points, run...)
-	}
-	previous := beforeFirst
-	for _, p := range points {
-		if !p.canFollow(previous) {
-			return nil, errMalformed
+		for _, p := range run {
+			if !p.canFollow(previous) {
+				return false
+			}
+			previous = p.T
 		}
-		previous = p.T
 	}
-	return points, nil
+	return true
 }
 
 // beforeFirst stands for the time of the point before a curve's first.

@@ -52,11 +52,11 @@ type Fitter struct {
 // workspace is what a fitter needs during a call. Fitters share them, since there
 // are thousands of fitters.
 type workspace struct {
-	samples [maxStretch]Point
-	gates   [maxStretch]gate
-	link    linker
 	points  []Point // for stretchFit.points
 	packed  []byte  // for pointList.add
+	link    linker
+	samples [maxStretch]Point
+	gates   [maxStretch]gate
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -132,7 +132,8 @@ func (f *Fitter) Size() int {
 func (f *Fitter) borrow() {
 	f.work = workspaces.Get().(*workspace)
 	f.stretch = f.work.samples[:f.held.count]
-	f.fit.points = append(f.work.points[:0], f.tail[:f.tailLength]...)
+	f.fit.points = f.work.points[:0]
+	f.fit.points = append(f.fit.points, f.tail[:f.tailLength]...)
 }
 
 // keep moves what the next call will need out of the workspace.

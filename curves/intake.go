@@ -3,6 +3,7 @@ package curves
 import (
 	"math"
 	"math/bits"
+	"unsafe"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -44,16 +45,31 @@ func (f *Fitter) takeGroup(times []tacho.Micros, values []float64) {
 }
 
 // notNaN returns a bit for each of up to 64 values that is not NaN. It has no
-// branch, which channels of mixed rates would make hard to predict.
+// branch on a value, which channels of mixed rates would make hard to predict.
 func notNaN(values []float64) uint64 {
-	const infinity, topBit = 0x7ff << 52, 1 << 63
+	// Read as integers, the values need not pass through a floating-point register.
+	words := unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(values))), len(values))
 	var set uint64
-	for i := range values {
-		// The subtraction borrows from the top bit only for a finite value.
-		magnitude := math.Float64bits(values[i]) &^ topBit
-		set = set>>1 | (magnitude-infinity)&topBit
+	for ; len(words) >= 8; words = words[8:] {
+		set = shiftIn(shiftIn(set, words[0]), words[1])
+		set = shiftIn(shiftIn(set, words[2]), words[3])
+		set = shiftIn(shiftIn(set, words[4]), words[5])
+		set = shiftIn(shiftIn(set, words[6]), words[7])
 	}
-	return set >> (groupSize - len(values))
+	for _, word := range words {
+		set = shiftIn(set, word)
+	}
+	// Going through the values backwards would spare this, but defeats the prefetcher.
+	return bits.Reverse64(set) >> (groupSize - len(values))
+}
+
+// shiftIn doubles set, and adds 1 if word is the bits of a finite value.
+func shiftIn(set, word uint64) uint64 {
+	const infinity = 0x7ff << 52
+	// The shifts drop the sign. The subtraction borrows only for a finite value.
+	_, finite := bits.Sub64(word<<1, infinity<<1, 0)
+	set, _ = bits.Add64(set, set, finite)
+	return set
 }
 
 // takePlain is the fast path. It copies the samples whose bits are set in left to the
@@ -61,10 +77,11 @@ func notNaN(values []float64) uint64 {
 // remain. Nearly all samples go this way.
 func (f *Fitter) takePlain(times []tacho.Micros, values []float64, left uint64) uint64 {
 	last := f.clock.last
-	if len(f.stretch) == 0 || last.T != f.clock.given {
+	start := len(f.stretch)
+	nearlyFull := f.dropped+start+groupSize > maxStretch
+	if start == 0 || nearlyFull || last.T != f.clock.given {
 		return left
 	}
-	maxGap := f.clock.maxGap
 	rest := -1.0           // no value is within this of 0
 	maxStep := math.Inf(1) // no step is beyond this
 	switch {
@@ -73,28 +90,32 @@ func (f *Fitter) takePlain(times []tacho.Micros, values []float64, left uint64) 
 	case f.clock.angle:
 		maxStep = 179 // a step near half a turn may need unwrapping
 	}
+	valueMatters := f.channel.Rest || f.clock.angle
+	maxGap := uint64(f.clock.maxGap)
+	times = times[:len(values):len(values)]
 
-	room := f.stretch[:maxStretch-f.dropped]
-	n := len(f.stretch)
-	for left != 0 && n < len(room) {
+	room := (*[groupSize]Point)(f.stretch[start : start+groupSize])
+	var n uint
+	for ; left != 0; left &= left - 1 {
 		i := bits.TrailingZeros64(left)
 		p := Point{times[i], values[i]}
 		// As unsigned, one comparison finds both a gap and a time that does not rise.
-		if uint64(p.T-last.T-1) >= uint64(maxGap) {
+		if uint64(p.T-last.T-1) >= maxGap {
 			break
 		}
-		if p.V <= rest && p.V >= -rest {
-			break
+		if valueMatters {
+			if step := p.V - last.V; step > maxStep || step < -maxStep {
+				break
+			}
+			if p.V <= rest && p.V >= -rest {
+				break
+			}
 		}
-		if step := p.V - last.V; step > maxStep || step < -maxStep {
-			break
-		}
-		room[n] = p
+		room[n%groupSize] = p
 		n++
 		last = p
-		left &= left - 1
 	}
-	f.stretch = f.stretch[:n]
+	f.stretch = f.stretch[:start+int(n)]
 	f.clock.last = last
 	f.clock.given = last.T
 	return left
@@ -127,7 +148,7 @@ func (f *Fitter) takeOne(t tacho.Micros, v float64) {
 	if f.clock.isGap(t) {
 		f.endRun()
 	}
-	p, _ := f.clock.next(t, v)
+	p := f.clock.next(t, v)
 	inRun := f.resting || len(f.stretch) > 0
 
 	// A stretch that follows another, or a rest, starts with that one's last sample.

@@ -58,13 +58,16 @@ func (l line) cross(a, b xy) xy {
 
 // side is the ceiling, or the floor upside down.
 type side struct {
-	// hull[head:end] is convex towards the corridor. It lacks the points that
-	// were beyond the other side's limit, which no line of this segment can meet.
-	hull      [maxStretch + 1]xy
-	head, end int
-	window    xy   // this side's end of the window that the next vertex lies on
-	limit     line // the shallowest line that still fits
-	contact   int  // the gate that the limit touches
+	window  xy   // this side's end of the window that the next vertex lies on
+	limit   line // the shallowest line that still fits
+	contact int  // the gate that the limit touches
+
+	// The hull, from head to last, is convex towards the corridor. It lacks the points
+	// that were beyond the other side's limit, which no line of this segment can meet.
+	// It has room for every gate of a stretch, so taking an index modulo maxStretch
+	// changes nothing, but spares the compiler a check.
+	head, last uint
+	hull       [maxStretch]xy
 }
 
 // restart begins a new segment, whose window ends at p on this side.
@@ -72,7 +75,7 @@ func (s *side) restart(p xy) {
 	s.window = p
 	s.hull[0] = p
 	s.head = 0
-	s.end = 1
+	s.last = 0
 }
 
 // bulges reports whether b lies below the chord from a to c.
@@ -80,35 +83,40 @@ func bulges(a, b, c xy) bool { return float64((b.x-a.x)*(c.y-a.y)) > float64((b.
 
 // push adds p to the hull, and drops the points that it hides.
 func (s *side) push(p xy) {
-	hull := &s.hull
-	n := s.end
-	for n-s.head >= 2 && !bulges(hull[n-2], hull[n-1], p) {
+	n := s.last
+	for n > s.head && !bulges(s.hull[(n-1)%maxStretch], s.hull[n%maxStretch], p) {
 		n--
 	}
-	hull[n] = p
-	s.end = n + 1
+	s.last = n + 1
+	s.hull[s.last%maxStretch] = p
 }
 
-// tighten makes the limit the tangent to the hull from p, on the other side of gate i.
-func (s *side) tighten(p xy, i int) {
-	hull := s.hull[:s.end]
-	head := s.head
-	for head+1 < len(hull) && !bulges(hull[head], p, hull[head+1]) {
-		head++
+// touch drops the hull's points before the one that a tangent from p touches, and
+// returns that one.
+func (s *side) touch(p xy) xy {
+	for ; ; s.head++ {
+		h := s.hull[s.head%maxStretch]
+		if s.head == s.last || bulges(h, p, s.hull[(s.head+1)%maxStretch]) {
+			return h
+		}
 	}
-	h := hull[head]
-	s.head = head
+}
+
+// tighten makes the limit the line from h, on the hull, to p, on the other side of gate i.
+// It is apart from touch so that the compiler inlines both.
+func (s *side) tighten(h, p xy, i int) {
 	s.contact = i
-	s.limit = line{contact: p, slope: (p.y - h.y) / (p.x - h.x)}
+	s.limit.contact = p
+	s.limit.slope = (p.y - h.y) / (p.x - h.x)
 }
 
 // linker finds the vertices of the path, one for each call of advance.
 type linker struct {
-	sides  [2]side // indexed by ceiling and floor
 	gates  []gate  // the corridor, in order of x
 	next   int     // the first gate that has not been passed
 	passed float64 // the x of the last gate before the open segment
 	margin float64 // settles ties between collinear points
+	sides  [2]side // indexed by ceiling and floor
 }
 
 // start opens the corridor at a window. There must be a gate after it.
@@ -138,12 +146,12 @@ func (l *linker) window() window {
 // open sets both limits from the first gate after a window.
 func (l *linker) open(i int) {
 	g := &l.gates[i]
-	top := xy{g.x, g.bound[ceiling]}
-	bottom := xy{g.x, g.bound[floor]}
-	l.sides[floor].tighten(top.mirrored(), i)
-	l.sides[ceiling].tighten(bottom.mirrored(), i)
-	l.sides[ceiling].push(top)
-	l.sides[floor].push(bottom)
+	upper, lower := &l.sides[ceiling], &l.sides[floor]
+	top, bottom := xy{g.x, g.bound[ceiling]}, xy{g.x, -g.bound[floor]}
+	lower.tighten(lower.touch(top.mirrored()), top.mirrored(), i)
+	upper.tighten(upper.touch(bottom), bottom, i)
+	upper.push(top)
+	lower.push(bottom.mirrored())
 	l.next = i + 1
 }
 
@@ -160,24 +168,24 @@ func (l *linker) advance() (vertex xy, ok bool) {
 		shallowest, steepest := upper.limit.at(x), -lower.limit.at(x)
 
 		// The segment ends if the gate is wholly below or above the lines that fit.
-		if hi < steepest {
+		// Otherwise each side of the gate that is between those lines narrows them.
+		top, bottom := xy{x, hi}, xy{x, lo}
+		switch {
+		case hi < steepest:
 			if hi < shallowest-l.margin {
 				return l.bend(ceiling, i), true
 			}
-		} else if lo > steepest+l.margin {
+			lower.tighten(lower.touch(top.mirrored()), top.mirrored(), i)
+			if lo > shallowest {
+				upper.tighten(upper.touch(bottom), bottom, i)
+				lower.push(bottom.mirrored())
+			}
+			upper.push(top)
+		case lo > steepest+l.margin:
 			return l.bend(floor, i).mirrored(), true
-		}
-
-		// Otherwise each side of the gate that is between those lines narrows them.
-		if lo > shallowest {
-			upper.tighten(xy{x, lo}, i)
-		}
-		if hi < steepest {
-			lower.tighten(xy{x, -hi}, i)
-			upper.push(xy{x, hi})
-		}
-		if lo > shallowest {
-			lower.push(xy{x, -lo})
+		case lo > shallowest:
+			upper.tighten(upper.touch(bottom), bottom, i)
+			lower.push(bottom.mirrored())
 		}
 	}
 	l.next = len(gates)

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// A block has from minBlock to maxBlock points, but for the last of those that
-	// are added together. Fewer than minBlock do not pay for a block's head.
+	// minBlock is the fewest points that are worth packing, since a block has a head.
 	minBlock = 16
+	// maxBlock is the most points in a block.
 	maxBlock = 64
 
 	// inSteps is the form of a block whose values are all multiples of the step. Any
@@ -24,7 +24,7 @@ const (
 	pointSize = int(unsafe.Sizeof(Point{}))
 )
 
-// pointList holds points without loss in little memory: about four bytes for a
+// pointList holds points without loss in little memory: four or five bytes for a
 // control point, and a few bits for a sample of a steady channel. It is several
 // times as fast as the stored format, and never leaves memory.
 //

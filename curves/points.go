@@ -2,7 +2,6 @@ package curves
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"slices"
 	"sync"
@@ -61,7 +60,7 @@ type predictor struct {
 // predict returns the value that is expected so long after the last.
 func (p *predictor) predict(elapsed tacho.Micros) int64 {
 	rise := float64(p.slope * float64(elapsed))
-	if math.Abs(rise) < maxExactInt {
+	if rise < maxExactInt && rise > -maxExactInt {
 		return p.steps + int64(rise)
 	}
 	return p.steps
@@ -75,24 +74,22 @@ func (p *predictor) update(elapsed tacho.Micros, steps int64) {
 	p.steps = steps
 }
 
-// cost returns about how many bits the value takes with this predictor.
-func (p *predictor) cost(elapsed tacho.Micros, steps int64) int {
-	return bits.Len64(pack.Zigzag(steps - p.predict(elapsed)))
-}
+// cost returns about how many bits a difference from a prediction takes.
+func cost(difference int64) int { return bits.Len64(pack.Zigzag(difference)) }
 
 // slopePredictsBetter reports whether the values take fewer bits with a sloped predictor.
-func slopePredictsBetter(points []Point, step float64) bool {
-	level := predictor{}
+func slopePredictsBetter(runs []Run, step float64) bool {
 	sloped := predictor{sloped: true}
 	saved := 0
 	previous := beforeFirst
-	for _, p := range points {
-		elapsed := p.T - previous
-		steps := int64(p.V / step)
-		saved += level.cost(elapsed, steps) - sloped.cost(elapsed, steps)
-		level.update(elapsed, steps)
-		sloped.update(elapsed, steps)
-		previous = p.T
+	for _, run := range runs {
+		for _, p := range run {
+			elapsed := p.T - previous
+			steps := int64(p.V / step)
+			saved += cost(steps-sloped.steps) - cost(steps-sloped.predict(elapsed))
+			sloped.update(elapsed, steps)
+			previous = p.T
+		}
 	}
 	return saved > 0
 }
@@ -100,27 +97,35 @@ func slopePredictsBetter(points []Point, step float64) bool {
 // appendPoints appends the symbols of the times, then the values, and then the low
 // bits of both. With a step of 0 the values are a packed column, and otherwise
 // symbols and a byte that says whether their predictor is sloped.
-func appendPoints(b []byte, points []Point, step float64) []byte {
-	var timeSymbols, valueSymbols []byte
+func appendPoints(b []byte, c *Curve, step float64) []byte {
+	const usualLowSize = 3
+	count := c.Len()
+	timeSymbols := make([]byte, 0, count)
+	valueSymbols := make([]byte, 0, count)
 	var exactValues []float64
-	var low pack.Writer
-	values := predictor{sloped: step != 0 && slopePredictsBetter(points, step)}
+	if step == 0 {
+		exactValues = make([]float64, 0, count)
+	}
+	low := pack.NewWriter(usualLowSize * count)
+	values := predictor{sloped: step != 0 && slopePredictsBetter(c.Runs, step)}
 	previous := beforeFirst
-	for _, p := range points {
-		elapsed := p.T - previous
-		previous = p.T
-		timeSymbols = append(timeSymbols, encodeNumber(uint64(elapsed-1), &low))
-		if step == 0 {
-			exactValues = append(exactValues, p.V)
-			continue
+	for _, run := range c.Runs {
+		for _, p := range run {
+			elapsed := p.T - previous
+			previous = p.T
+			timeSymbols = append(timeSymbols, encodeNumber(uint64(elapsed-1), &low))
+			if step == 0 {
+				exactValues = append(exactValues, p.V)
+				continue
+			}
+			steps := int64(p.V / step)
+			symbol := byte(zeroSymbol)
+			if steps != 0 {
+				symbol = encodeNumber(pack.Zigzag(steps-values.predict(elapsed)), &low)
+			}
+			valueSymbols = append(valueSymbols, symbol)
+			values.update(elapsed, steps)
 		}
-		steps := int64(p.V / step)
-		symbol := byte(zeroSymbol)
-		if steps != 0 {
-			symbol = encodeNumber(pack.Zigzag(steps-values.predict(elapsed)), &low)
-		}
-		valueSymbols = append(valueSymbols, symbol)
-		values.update(elapsed, steps)
 	}
 
 	b = appendSymbols(b, timeSymbols)

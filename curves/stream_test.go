@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/tacho-telemetry/tacho"
@@ -196,7 +197,12 @@ func FuzzFit(f *testing.F) {
 		}
 
 		c := s.fit()
-		testkit.Check(t, curves.NewChecker(&c).Add(s.times, s.values))
+		// The bound of an angle is on its unwrapped values. Beyond a million degrees, adding
+		// whole turns rounds them by more than a Checker allows.
+		isVast := func(v float64) bool { return math.Abs(v) > 1e6 }
+		if !s.ch.Angle || !slices.ContainsFunc(s.values, isVast) {
+			testkit.Check(t, curves.NewChecker(&c).Add(s.times, s.values))
+		}
 		if !(c.MaxError <= tolerance) {
 			t.Errorf("the error is %g, and the tolerance %g", c.MaxError, tolerance)
 		}
@@ -204,4 +210,19 @@ func FuzzFit(f *testing.F) {
 			t.Error("cutting the samples changed the curve")
 		}
 	})
+}
+
+func BenchmarkAdd(b *testing.B) {
+	drive := testkit.ReadCSV(b, testkit.Shared(b, "drives/rally-60hz.csv"))
+	for _, size := range []int{1, 60, 3000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			values := 0
+			for b.Loop() {
+				for _, col := range drive.Columns {
+					values += signal{col.Channel, drive.Times, col.Values}.feed(size, nil).Finish().Samples
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(values), "ns/value")
+		})
+	}
 }

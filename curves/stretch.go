@@ -181,7 +181,7 @@ func (s *stretchFit) follow(link *linker, startMayMove bool) (failed tacho.Micro
 			return false
 		}
 		p := Point{origin.T + tacho.Micros(math.RoundToEven(v.x)), origin.V + v.y}
-		if steps := p.V / s.step; math.Abs(steps) < 1<<52 { // as snap does, with no call
+		if steps := p.V * s.perStep; math.Abs(steps) < 1<<52 { // as snap does, with no call
 			p.V = float64(math.RoundToEven(steps)*s.step) + 0
 		}
 		failed = p.T
@@ -251,31 +251,39 @@ func (s *stretchFit) tryAppend(p Point) bool {
 		return false
 	}
 
-	// The comparisons are written so that an error that is NaN fails.
-	worst := s.worst
+	// The comparisons are written so that an error that is NaN fails. Nearly every
+	// error is within the worst so far, and so within the limit.
+	worst, negativeWorst := s.worst, -s.worst
+	segment := newRamp(from, p)
 	i := s.next
 	for ; samples[i].T < p.T; i++ {
-		err := math.Abs(between(from, p, samples[i].T) - samples[i].V)
-		if err <= worst {
+		sample := samples[i]
+		if err := segment.at(sample.T) - sample.V; err <= worst && err >= negativeWorst {
 			continue
 		}
+		err := math.Abs(between(from, p, sample.T) - sample.V)
 		if !(err <= s.limit) {
 			return false
 		}
-		worst = err
+		worst = max(worst, err)
+		negativeWorst = -worst
 	}
-	want := s.samples[i].V
-	if s.samples[i].T == p.T {
+	want := samples[i].V
+	if samples[i].T == p.T {
 		i++
 	} else {
-		want = between(s.samples[i-1], s.samples[i], p.T)
+		want = between(samples[i-1], samples[i], p.T)
 	}
-	err := math.Abs(p.V - want)
-	if !(err <= s.limit) || s.leavesRange(p, i) {
+	if err := p.V - want; !(err <= worst && err >= negativeWorst) {
+		worst = math.Abs(err)
+		if !(worst <= s.limit) {
+			return false
+		}
+	}
+	if (p.V < s.lo || p.V > s.hi) && s.leavesRange(p, i) {
 		return false
 	}
 	s.worst = worst
-	s.noteError(err)
 	s.points = append(s.points, p)
 	s.next = i
 	return true

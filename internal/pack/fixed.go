@@ -2,6 +2,9 @@ package pack
 
 import "math/bits"
 
+// NewWriter returns a writer that has room for size bytes before it must grow.
+func NewWriter(size int) Writer { return Writer{data: make([]byte, 0, size)} }
+
 // AppendFixed appends a byte that gives a width, and then the numbers, each in as
 // many bits as the largest needs.
 func AppendFixed(b []byte, numbers []int64) []byte {
