@@ -3,6 +3,7 @@ package sampler
 import (
 	"encoding/json"
 	"errors"
+	"runtime"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/wire"
@@ -244,11 +245,7 @@ func repeatSize(user *roadUser) int {
 
 // cut emits the pending records as a batch in its final form, and starts the next.
 func (b *batcher) cut(end ending) {
-	memory := columnMemories.Get().(*columnMemory)
-	batch := b.build(end, memory)
-	// Only metadata can fail to encode, and newBatcher and addDeclaration have tried it.
-	message, _ := wire.EncodeCompressed(&batch)
-	memory.release()
+	body := b.encode(end)
 
 	b.seq++
 	b.pending = b.pending[:0]
@@ -259,7 +256,24 @@ func (b *batcher) cut(end ending) {
 			user.declared = user.index == traineeIndex
 		}
 	}
-	b.emit(message.Body, end)
+	b.emit(body, end)
+}
+
+// encoding holds a value for each batch that this process is encoding. More at once
+// than there are processors would be no faster, and each would take memory of its own.
+var encoding = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+// encode returns the pending records as a compressed batch.
+func (b *batcher) encode(end ending) []byte {
+	encoding <- struct{}{}
+	defer func() { <-encoding }()
+	memory := columnMemories.Get().(*columnMemory)
+	defer memory.release()
+
+	batch := b.build(end, memory)
+	// Only metadata can fail to encode, and newBatcher and addDeclaration have tried it.
+	message, _ := wire.EncodeCompressed(&batch)
+	return message.Body
 }
 
 // build turns the pending records into a batch, whose columns are in memory.
