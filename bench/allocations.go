@@ -26,13 +26,22 @@ func allocatedUnder(function string) (objects int64) {
 		n, ok = runtime.MemProfile(records, true)
 	}
 	for _, r := range records[:n] {
-		for frames, more := runtime.CallersFrames(r.Stack()), true; more; {
-			var frame runtime.Frame
-			if frame, more = frames.Next(); frame.Function == function {
-				objects += r.AllocObjects
-				break
-			}
+		if stackHas(r.Stack(), function) {
+			objects += r.AllocObjects
 		}
 	}
 	return objects
+}
+
+func stackHas(stack []uintptr, function string) bool {
+	frames := runtime.CallersFrames(stack)
+	for {
+		frame, more := frames.Next()
+		if frame.Function == function {
+			return true
+		}
+		if !more {
+			return false
+		}
+	}
 }

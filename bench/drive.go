@@ -43,7 +43,11 @@ func loadDrives(dir string) ([]*drive, error) {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return simulateDrives()
 	}
-	drives := []*drive{{name: "rally-60hz", maxPoints: 11_890}, {name: "circuit-9hz", maxPoints: 13_790}, {name: "highway-multirate", maxPoints: 321}}
+	drives := []*drive{
+		{name: "rally-60hz", maxPoints: 11_890},
+		{name: "circuit-9hz", maxPoints: 13_790},
+		{name: "highway-multirate", maxPoints: 321},
+	}
 	for _, d := range drives {
 		path := filepath.Join(dir, d.name+".csv")
 		if err := d.read(path); err != nil {
@@ -63,17 +67,14 @@ func (d *drive) read(path string) error {
 	lines, err := csv.NewReader(f).ReadAll()
 	if err != nil {
 		return err
-	} else if len(lines) < 3 || lines[0][0] != "time" {
+	}
+	if len(lines) < 3 || lines[0][0] != "time" {
 		return errors.New("needs time as its first column, and two samples")
 	}
 	for j, name := range lines[0] {
-		values := nans(len(lines) - 1)
-		for i, line := range lines[1:] {
-			if line[j] == "" && j > 0 {
-				continue
-			} else if values[i], err = strconv.ParseFloat(line[j], 64); err != nil {
-				return fmt.Errorf("line %d: %w", i+2, err)
-			}
+		values, err := parseColumn(lines[1:], j)
+		if err != nil {
+			return err
 		}
 		switch {
 		case j == 0:
@@ -91,7 +92,23 @@ func (d *drive) read(path string) error {
 	return nil
 }
 
-func nans(n int) []float64 { return slices.Repeat([]float64{math.NaN()}, n) }
+// parseColumn returns the numbers at index j of the lines after the head. An empty
+// cell is NaN, except that a time must be there.
+func parseColumn(lines [][]string, j int) ([]float64, error) {
+	values := make([]float64, len(lines))
+	for i, line := range lines {
+		if line[j] == "" && j > 0 {
+			values[i] = math.NaN()
+			continue
+		}
+		value, err := strconv.ParseFloat(line[j], 64)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+2, err)
+		}
+		values[i] = value
+	}
+	return values, nil
+}
 
 // asFloat32 returns the drive as a simulator gives it: floats widened to doubles.
 func (d *drive) asFloat32() *drive {
@@ -109,8 +126,9 @@ func (d *drive) asFloat32() *drive {
 
 // fill sets sample number n. Past its end, the drive starts again one step later.
 func (d *drive) fill(s *sampler.Sample, n int) {
-	lap, i := n/len(d.times), n%len(d.times)
-	s.SetTime((tacho.Micros(lap)*(d.times[len(d.times)-1]+step) + d.times[i]).Duration())
+	lap := tacho.Micros(n / len(d.times))
+	i := n % len(d.times)
+	s.SetTime((lap*d.lapTime() + d.times[i]).Duration())
 	for j := range d.columns {
 		s.Set(d.columns[j].field, d.columns[j].values[i])
 	}
@@ -123,3 +141,6 @@ func (d *drive) fill(s *sampler.Sample, n int) {
 }
 
 func (d *drive) hasGear(i int) bool { return d.gears != nil && !math.IsNaN(d.gears[i]) }
+
+// lapTime is the time at which the drive starts again when it is looped.
+func (d *drive) lapTime() tacho.Micros { return d.times[len(d.times)-1] + step }

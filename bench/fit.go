@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"time"
 
@@ -32,44 +33,58 @@ func timeOrb(input []stretch, lines []orb.LineString) time.Duration {
 	return time.Since(began)
 }
 
-func (b *bench) fit(ctx context.Context) error {
+func (b *bench) fit(ctx context.Context) (err error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	profile, err := b.profile("fit", 0, nil)
 	if err != nil {
 		return err
 	}
-	t := newTable("Drive", "Values", "Tacho, a value", "orb, a value", "Tacho is faster by", "Target", "Tacho's worst error", "orb's")
+	defer func() { err = errors.Join(err, profile.stop()) }()
+
+	t := newTable("Drive", "Values", "Tacho, a value", "orb, a value", "Tacho is faster by", "Target",
+		"Tacho's worst error", "orb's")
 	for _, d := range b.drives {
-		input, values := d.stretches()
-		lines := make([]orb.LineString, len(input))
-		var ours, theirs series
-		for range b.rounds {
-			var tachoTime, orbTime time.Duration
-			passes := 0
-			for runtime.GC(); tachoTime+orbTime < b.fitTime && ctx.Err() == nil; passes++ {
-				orbTime += timeOrb(input, lines)
-				began := time.Now()
-				d.fit()
-				tachoTime += time.Since(began)
-			}
-			ours.add(float64(tachoTime) / float64(passes*values))
-			theirs.add(float64(orbTime) / float64(passes*values))
-		}
-		if err := ctx.Err(); err != nil {
+		if err := b.fitDrive(ctx, d, t); err != nil {
 			return err
 		}
-		_, worst, err := d.checkedFit()
-		if err != nil {
-			return err
-		}
-		var orbWorst float64
-		for i, s := range input {
-			orbWorst = max(orbWorst, s.worst(lines[i]))
-		}
-		speed := theirs.over(ours)
-		t.add(d.name, count(values), ours.in(" ns"), theirs.in(" ns"), speed.in("×"), verdict("at least 3×", speed.median() >= 3), figure(worst), figure(orbWorst))
 	}
-	b.say("`curves.Fit`, with its check, beside orb's Douglas-Peucker on (seconds, value), pass by pass in turn on one core. orb's input is built outside its time. Errors are in tolerances, so over 1 breaks the bound.")
+	b.say("`curves.Fit`, with its check, beside orb's Douglas-Peucker on (seconds, value), pass by pass in turn on one core. " +
+		"orb's input is built outside its time. Errors are in tolerances, so over 1 breaks the bound.")
 	b.show(t)
-	return profile.stop()
+	return nil
+}
+
+// fitDrive adds a drive's line to the table.
+func (b *bench) fitDrive(ctx context.Context, d *drive, t *table) error {
+	input, values := d.stretches()
+	lines := make([]orb.LineString, len(input))
+	var ours, theirs series
+	for range b.rounds {
+		runtime.GC()
+		var tachoTime, orbTime time.Duration
+		passes := 0
+		for ; tachoTime+orbTime < b.fitTime; passes++ {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			orbTime += timeOrb(input, lines)
+			began := time.Now()
+			d.fit()
+			tachoTime += time.Since(began)
+		}
+		ours.add(float64(tachoTime) / float64(passes*values))
+		theirs.add(float64(orbTime) / float64(passes*values))
+	}
+	_, worst, err := d.checkedFit()
+	if err != nil {
+		return err
+	}
+	var orbWorst float64
+	for i, s := range input {
+		orbWorst = max(orbWorst, s.worst(lines[i]))
+	}
+	speed := theirs.over(ours)
+	t.add(d.name, count(values), ours.in(" ns"), theirs.in(" ns"), speed.in("×"),
+		verdict("at least 3×", speed.median() >= 3), figure(worst), figure(orbWorst))
+	return nil
 }

@@ -23,10 +23,11 @@ func describeHardware(dir string) (string, error) {
 		began := time.Now()
 		if _, err := f.Write(make([]byte, 4096)); err != nil {
 			return "", err
-		} else if err := f.Sync(); err != nil {
+		}
+		if err := f.Sync(); err != nil {
 			return "", err
 		}
-		syncs.add(time.Since(began).Seconds() * 1e3)
+		syncs.add(milliseconds(time.Since(began)))
 	}
 	memory := "unknown memory"
 	if size, ok := procBytes("/proc/meminfo", "MemTotal"); ok {

@@ -48,7 +48,8 @@ func serveJetStream(ctx context.Context, dir string, acknowledged *tally) (err e
 		return err
 	}
 	err = queue.Prepare(ctx)
-	if queue.Close(); err != nil {
+	queue.Close()
+	if err != nil {
 		return err
 	}
 	conn, err := nats.Connect(server.URL(), server.InProcess()...)
@@ -87,19 +88,26 @@ func publish(ctx context.Context, url string, messages []*nats.Msg) error {
 	}
 	defer conn.Close()
 	js, err := jetstream.New(conn)
-	for i := 0; err == nil && i < len(messages); i++ {
-		m := messages[i]
-		_, err = js.PublishMsg(ctx, &nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data})
+	if err != nil {
+		return err
 	}
-	return err
+	for _, m := range messages {
+		if _, err := js.PublishMsg(ctx, &nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // relay returns when the consumer had sent its last acknowledgement. The broker
 // may take longer to act on it, but Tacho's time does not count that either.
 func (p *process) relay(ctx context.Context, t traffic) (time.Time, error) {
-	_, err := together(len(t.drives), func(i int) (time.Time, error) { return time.Time{}, publish(ctx, p.nats, t.drives[i]) })
-	if err == nil {
-		_, err = p.ask(request{Acknowledged: t.messages})
+	_, err := together(len(t.drives), func(i int) (time.Time, error) {
+		return time.Time{}, publish(ctx, p.nats, t.drives[i])
+	})
+	if err != nil {
+		return time.Time{}, err
 	}
+	_, err = p.ask(request{Acknowledged: t.messages})
 	return time.Now(), err
 }

@@ -14,52 +14,65 @@ const pacerSize = 100
 type paced struct {
 	*sender
 	began time.Time
-	done  chan error
+	// done gets nil after the last sample, or else what stopped the drive.
+	done chan error
 }
 
 // pacer records the samples of several simulators as they fall due.
 type pacer struct {
-	joins chan *paced
-	late  series // seconds: the worst of each tick
+	joins   chan *paced
+	driving []*paced
+	late    series // seconds: the worst of each tick
 }
 
+// run gives each simulator so many samples. It returns when joins is closed.
 func (p *pacer) run(ctx context.Context, samples int) {
 	tick := time.NewTicker(step.Duration())
 	defer tick.Stop()
-	var driving []*paced
 	for {
 		select {
 		case s, open := <-p.joins:
 			if !open {
 				return
 			}
-			driving = append(driving, s)
-			continue
+			p.driving = append(p.driving, s)
 		case <-tick.C:
+			p.recordDue(ctx, samples)
 		}
-		var late time.Duration
-		still := driving[:0]
-		for _, s := range driving {
-			elapsed := time.Since(s.began)
-			late = max(late, elapsed-time.Duration(s.next)*time.Second/hertz)
-			if err := s.feed(ctx, min(samplesIn(elapsed)+1, samples)); err != nil || s.next == samples || ctx.Err() != nil {
-				s.done <- err
-			} else {
-				still = append(still, s)
-			}
-		}
-		if len(driving) > 0 {
-			p.late.add(late.Seconds())
-		}
-		driving = still
 	}
+}
+
+// recordDue records every sample whose time has come. It reads the clock only
+// twice, so it counts each sample as recorded when the last one was.
+func (p *pacer) recordDue(ctx context.Context, samples int) {
+	if len(p.driving) == 0 {
+		return
+	}
+	now := time.Now()
+	stopped := ctx.Err() != nil
+	var late time.Duration
+	stillDriving := p.driving[:0]
+	for _, s := range p.driving {
+		elapsed := now.Sub(s.began)
+		nextDue := time.Duration(s.next) * time.Second / hertz
+		late = max(late, elapsed-nextDue)
+		err := s.feed(ctx, min(samplesIn(elapsed)+1, samples))
+		if err != nil || s.next == samples || stopped {
+			s.done <- err
+		} else {
+			stillDriving = append(stillDriving, s)
+		}
+	}
+	p.driving = stillDriving
+	p.late.add((late + time.Since(now)).Seconds())
 }
 
 // load is a fleet of real samplers.
 type load struct {
-	simulators, samples int
-	stagger             time.Duration
-	spool               bool
+	simulators int
+	samples    int           // of each drive
+	stagger    time.Duration // the time over which the starts are spread
+	spool      bool
 
 	senders sync.Map // those that have started, as keys
 	late    series   // seconds: of ticks, and of starts
@@ -79,6 +92,7 @@ func (l *load) drive(ctx context.Context, in *ingester, d *drive) (time.Time, er
 		pacing.Go(func() { pacers[i].run(ctx, l.samples) })
 	}
 	began := time.Now()
+	// The first failure is returned as the cause of ctx.
 	last, _ := together(l.simulators, func(i int) (time.Time, error) {
 		due := began.Add(l.stagger * time.Duration(i) / time.Duration(l.simulators))
 		saved, err := l.simulate(ctx, in, d, sessionID(i), due, &pacers[i%len(pacers)])
@@ -104,7 +118,8 @@ func (l *load) simulate(ctx context.Context, in *ingester, d *drive, id string, 
 		return saved, err
 	}
 	c := in.config(id)
-	if c.NoSpool = !l.spool; c.NoSpool {
+	if !l.spool {
+		c.NoSpool = true
 		c.SpoolDir = ""
 	}
 	s, err := startSender(c, d)
@@ -115,7 +130,7 @@ func (l *load) simulate(ctx context.Context, in *ingester, d *drive, id string, 
 	l.senders.Store(s, nil)
 	defer l.senders.Delete(s)
 	done := make(chan error, 1)
-	p.joins <- &paced{s, due, done}
+	p.joins <- &paced{sender: s, began: due, done: done}
 	if err := <-done; err != nil {
 		return saved, err
 	}

@@ -28,46 +28,61 @@ func parquetSize(d *drive, exactTime bool) (int, error) {
 	if d.gears != nil {
 		columns[tacho.Gear] = d.gears
 	}
-	group := parquet.Group{}
-	for name, values := range columns {
-		if group[name] = parquet.Encoded(parquet.Leaf(parquet.FloatType), &parquet.ByteStreamSplit); slices.ContainsFunc(values, math.IsNaN) {
-			group[name] = parquet.Optional(group[name])
-		}
-	}
-	if exactTime {
-		group["time"] = parquet.Encoded(parquet.Leaf(parquet.Int64Type), &parquet.DeltaBinaryPacked)
-	}
-	schema, table := parquet.NewSchema("drive", group), make([]parquet.Row, len(d.times))
+	schema := parquetSchema(columns, exactTime)
+
+	rows := make([]parquet.Row, len(d.times))
 	for j, field := range schema.Fields() {
 		for i, v := range columns[field.Name()] {
-			value, defined := parquet.FloatValue(float32(v)), 0
+			value := parquet.FloatValue(float32(v))
+			definitionLevel := 0
 			switch {
 			case exactTime && field.Name() == "time":
 				value = parquet.Int64Value(int64(d.times[i]))
 			case math.IsNaN(v):
 				value = parquet.NullValue()
 			case field.Optional():
-				defined = 1
+				definitionLevel = 1
 			}
-			table[i] = append(table[i], value.Level(0, defined, j))
+			rows[i] = append(rows[i], value.Level(0, definitionLevel, j))
 		}
 	}
+
 	var file bytes.Buffer
 	w := parquet.NewWriter(&file, schema, parquet.Compression(&zstd.Codec{Level: zstd.SpeedBestCompression}))
-	_, err := w.WriteRows(table)
-	if err := errors.Join(err, w.Close()); err != nil {
+	if _, err := w.WriteRows(rows); err != nil {
 		return 0, err
 	}
-	return file.Len(), checkParquet(file.Bytes(), table)
+	if err := w.Close(); err != nil {
+		return 0, err
+	}
+	return file.Len(), checkParquet(file.Bytes(), rows)
+}
+
+// parquetSchema makes a column optional only if it lacks some value.
+func parquetSchema(columns map[string][]float64, exactTime bool) *parquet.Schema {
+	group := parquet.Group{}
+	for name, values := range columns {
+		node := parquet.Encoded(parquet.Leaf(parquet.FloatType), &parquet.ByteStreamSplit)
+		if slices.ContainsFunc(values, math.IsNaN) {
+			node = parquet.Optional(node)
+		}
+		group[name] = node
+	}
+	if exactTime {
+		group["time"] = parquet.Encoded(parquet.Leaf(parquet.Int64Type), &parquet.DeltaBinaryPacked)
+	}
+	return parquet.NewSchema("drive", group)
 }
 
 func checkParquet(file []byte, want []parquet.Row) error {
 	r := parquet.NewReader(bytes.NewReader(file))
 	got := make([]parquet.Row, 1)
 	for i, row := range want {
-		if n, err := r.ReadRows(got); err != nil && !errors.Is(err, io.EOF) {
+		n, err := r.ReadRows(got)
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
-		} else if n != 1 || !got[0].Equal(row) {
+		}
+		if n != 1 || !got[0].Equal(row) {
 			return fmt.Errorf("row %d of the Parquet file does not read back", i)
 		}
 	}

@@ -13,13 +13,15 @@ import (
 func (d *drive) checkedFit() (points int, worst float64, err error) {
 	for j, curve := range d.fit() {
 		checker := curves.NewChecker(&curve)
-		if err = checker.Add(d.times, d.columns[j].values); err == nil {
+		err := checker.Add(d.times, d.columns[j].values)
+		if err == nil {
 			err = checker.Finish()
 		}
 		if err != nil {
 			return 0, 0, fmt.Errorf("%s, %s: %w", d.name, curve.Channel.Name, err)
 		}
-		points, worst = points+curve.Len(), max(worst, curve.MaxError/curve.Channel.Tolerance)
+		points += curve.Len()
+		worst = max(worst, curve.MaxError/curve.Channel.Tolerance)
 	}
 	return points, worst, nil
 }

@@ -21,12 +21,14 @@ func (d *drive) stretches() (out []stretch, values int) {
 		for i, v := range c.values {
 			if math.IsNaN(v) {
 				continue
-			} else if d.times[i]-last > tacho.DefaultMaxGap {
+			}
+			if d.times[i]-last > tacho.DefaultMaxGap {
 				out = append(out, stretch{tolerance: c.Tolerance})
 			}
 			last = max(d.times[i], last+1) // as the fitter times a repeat
 			s := &out[len(out)-1]
-			s.line, values = append(s.line, orb.Point{last.Seconds(), v}), values+1
+			s.line = append(s.line, orb.Point{last.Seconds(), v})
+			values++
 		}
 	}
 	return out, values
@@ -42,7 +44,8 @@ func off(p, a, b orb.Point) float64 { return math.Abs(p[1] - a[1] - slope(a, b)*
 func (s stretch) worst(kept orb.LineString) (worst float64) {
 	if kept[0][0] != s.line[0][0] || kept[len(kept)-1][0] != s.line[len(s.line)-1][0] {
 		return math.Inf(1)
-	} else if len(kept) == 1 {
+	}
+	if len(kept) == 1 {
 		return math.Abs(kept[0][1]-s.line[0][1]) / s.tolerance
 	}
 	k := 1
@@ -92,19 +95,24 @@ func swingingDoor(s stretch) orb.LineString {
 	return nearest
 }
 
+// swing draws each segment from the end of the last, as far as some slope keeps
+// every sample within the tolerance. choose picks one of the slopes that do.
 func swing(s stretch, choose func(lo, hi, sample float64) float64) orb.LineString {
 	kept := orb.LineString{s.line[0]}
 	for i := 1; i < len(s.line); {
-		hinge, lo, hi := kept[len(kept)-1], math.Inf(-1), math.Inf(1)
+		hinge := kept[len(kept)-1]
+		lo, hi := math.Inf(-1), math.Inf(1)
 		for ; i < len(s.line); i++ {
-			to, play := slope(hinge, s.line[i]), s.tolerance/(s.line[i][0]-hinge[0])
+			to := slope(hinge, s.line[i])
+			play := s.tolerance / (s.line[i][0] - hinge[0])
 			if to-play > hi || to+play < lo {
 				break
 			}
 			lo, hi = max(lo, to-play), min(hi, to+play)
 		}
 		end := s.line[i-1]
-		kept = append(kept, orb.Point{end[0], hinge[1] + choose(lo, hi, slope(hinge, end))*(end[0]-hinge[0])})
+		chosen := choose(lo, hi, slope(hinge, end))
+		kept = append(kept, orb.Point{end[0], hinge[1] + chosen*(end[0]-hinge[0])})
 	}
 	return kept
 }

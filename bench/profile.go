@@ -19,7 +19,8 @@ func startOwnProfile(path string) (*ownProfile, error) {
 	f, err := os.Create(path + ".cpu.prof")
 	if err != nil {
 		return nil, err
-	} else if err := pprof.StartCPUProfile(f); err != nil {
+	}
+	if err := pprof.StartCPUProfile(f); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return &ownProfile{path, f}, nil
@@ -46,7 +47,8 @@ type profiles struct {
 func (b *bench) profile(name string, round int, server *process) (*profiles, error) {
 	if b.profileDir == "" {
 		return nil, nil
-	} else if err := os.MkdirAll(b.profileDir, 0o750); err != nil {
+	}
+	if err := os.MkdirAll(b.profileDir, 0o750); err != nil {
 		return nil, err
 	}
 	path := filepath.Join(b.profileDir, fmt.Sprintf("%s-%d-", name, round+1))
@@ -62,7 +64,8 @@ func (b *bench) profile(name string, round int, server *process) (*profiles, err
 func (p *profiles) stop() (err error) {
 	if p == nil {
 		return nil
-	} else if p.server != nil {
+	}
+	if p.server != nil {
 		_, err = p.server.ask(request{StopProfile: true})
 	}
 	return errors.Join(err, p.own.stop())

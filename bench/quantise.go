@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -21,23 +22,27 @@ func quantisedSize(d *drive) (values, times int, err error) {
 	for _, c := range d.columns {
 		var deltas []byte
 		var last int64
-		skips, skipped := make([]byte, len(c.values)), false
+		skips := make([]byte, len(c.values))
 		for i, v := range c.values {
 			if math.IsNaN(v) {
-				skips[i], skipped = 1, true
+				skips[i] = 1
 				continue
 			}
 			level := int64(math.Round(v / (2 * c.Tolerance)))
-			deltas, last = binary.AppendVarint(deltas, level-last), level
+			deltas = binary.AppendVarint(deltas, level-last)
+			last = level
 		}
-		if values += len(encoder.EncodeAll(deltas, nil)); skipped {
+		values += len(encoder.EncodeAll(deltas, nil))
+		if slices.Contains(skips, 1) {
 			times += len(encoder.EncodeAll(skips, nil))
 		}
 	}
 	var deltas []byte
 	var last tacho.Micros
 	for _, t := range d.times {
-		deltas, last = binary.AppendUvarint(deltas, uint64(t-last)), t
+		deltas = binary.AppendUvarint(deltas, uint64(t-last))
+		last = t
 	}
-	return values, times + len(encoder.EncodeAll(deltas, nil)), encoder.Close()
+	times += len(encoder.EncodeAll(deltas, nil))
+	return values, times, encoder.Close()
 }

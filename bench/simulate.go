@@ -29,9 +29,16 @@ func simulateDrives() (drives []*drive, err error) {
 		}
 		err := demo.Drive(care, uint64(n+1), func(s *demo.State) error {
 			d.times = append(d.times, tacho.FromSeconds(float64(len(d.times))/hertz))
-			d.gears, d.signals = append(d.gears, float64(s.Gear)), append(d.signals, s.Signal)
+			d.gears = append(d.gears, float64(s.Gear))
+			d.signals = append(d.signals, s.Signal)
 			sin, cos := math.Sincos(s.Heading)
-			for j, v := range []float64{s.Steering, s.Throttle, s.Brake, s.Speed, s.HeadYaw, s.HeadPitch, s.X, s.Y, 0, cos, sin, 0, s.LaneOffset, s.Limit} {
+			inStandardOrder := []float64{
+				s.Steering, s.Throttle, s.Brake, s.Speed, s.HeadYaw, s.HeadPitch,
+				s.X, s.Y, 0, // the position
+				cos, sin, 0, // the direction
+				s.LaneOffset, s.Limit,
+			}
+			for j, v := range inStandardOrder {
 				d.columns[j].values = append(d.columns[j].values, v)
 			}
 			return nil
@@ -46,7 +53,8 @@ func simulateDrives() (drives []*drive, err error) {
 
 // endlessNote says what endless makes of a drive.
 func (d *drive) endlessNote() string {
-	return fmt.Sprintf("The drive is %s as float32, looped out and back, with all 14 channels, gear and signal. What it lacks of those is simulated, with noise.", d.name)
+	return fmt.Sprintf("The drive is %s as float32, looped out and back, with all 14 channels, gear and signal. "+
+		"What it lacks of those is simulated, with noise.", d.name)
 }
 
 // endless returns a drive with every standard channel and state, which can be
@@ -55,9 +63,14 @@ func (d *drive) endlessNote() string {
 // positions are as precise in the tenth hour as in the first.
 func (d *drive) endless() *drive {
 	n := len(d.times)
-	out := &drive{name: d.name, times: slices.Clone(d.times), gears: slices.Repeat(d.gears, 2), signals: slices.Repeat(d.signals, 2)}
+	out := &drive{
+		name:    d.name,
+		times:   slices.Clone(d.times),
+		gears:   slices.Repeat(d.gears, 2),
+		signals: slices.Repeat(d.signals, 2),
+	}
 	for _, t := range d.times {
-		out.times = append(out.times, d.times[n-1]+step+t)
+		out.times = append(out.times, d.lapTime()+t)
 	}
 	for _, ch := range tacho.StandardChannels() {
 		j := slices.IndexFunc(d.columns, func(c column) bool { return c.Name == ch.Name })

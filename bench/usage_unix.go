@@ -13,7 +13,8 @@ func ownUsage() usage {
 	// On Linux, Maxrss starts at the size of the parent, and VmHWM does not.
 	peak, ok := procBytes("/proc/self/status", "VmHWM")
 	if !ok {
-		if peak = float64(r.Maxrss); runtime.GOOS != "darwin" {
+		peak = float64(r.Maxrss)
+		if runtime.GOOS != "darwin" { // Only macOS gives it in bytes.
 			peak *= 1024
 		}
 	}
