@@ -15,40 +15,59 @@ type clock struct {
 	runEnds []int // for each run, the index in times after its last sample
 }
 
-// clock returns the clock of the samples that are not NaN in values, or of all samples
-// if values is nil. There are count of those. A silence of more than maxGap is a gap.
-func (s *Samples) clock(values []float64, count int, maxGap tacho.Micros) clock {
-	times := make([]tacho.Micros, 0, count)
-	var runEnds []int
-	var previous tacho.Micros // the last kept sample's time, before any move
-	breaks := s.breaks        // those since that sample
-	offset := 0               // where in values this chunk begins
-	for _, c := range s.chunks() {
-		for i, t := range c.times {
-			if values != nil && math.IsNaN(values[offset+i]) {
-				continue
-			}
-			afterBreak := false
-			for len(breaks) > 0 && breaks[0] <= offset+i {
-				afterBreak = true
-				breaks = breaks[1:]
-			}
-			moved := t
-			if len(times) > 0 {
-				if afterBreak || t-previous > maxGap {
-					runEnds = append(runEnds, len(times))
-				}
-				moved = max(t, times[len(times)-1]+1)
-			}
-			times = append(times, moved)
-			previous = t
-		}
-		offset += len(c.times)
+// newClock returns the clock of some samples, and takes over their times. A silence of more
+// than maxGap is a gap, and so is each of breaks, which counts the samples before it.
+func newClock(times []tacho.Micros, breaks []int, maxGap tacho.Micros) clock {
+	if len(times) == 0 {
+		return clock{}
 	}
-	if len(times) > 0 {
-		runEnds = append(runEnds, len(times))
+	runEnds := append(slices.Clone(breaks), len(times))
+	previous := times[0] // the last sample's time, before any move
+	for i := 1; i < len(times); i++ {
+		t := times[i]
+		if t-previous > maxGap {
+			runEnds = append(runEnds, i)
+		}
+		if t <= times[i-1] {
+			times[i] = times[i-1] + 1
+		}
+		previous = t
+	}
+	// A break may be at a gap, or before or after all the samples.
+	slices.Sort(runEnds)
+	runEnds = slices.Compact(runEnds)
+	if runEnds[0] == 0 {
+		runEnds = runEnds[1:]
 	}
 	return clock{times: times, runEnds: runEnds}
+}
+
+// fullClock returns the clock of a channel that has every sample. Most do, and share it.
+func (a *analysis) fullClock() clock {
+	samples := &a.drive.Samples
+	return newClock(samples.times(a.scratch), samples.breaks, a.drive.Session.Gap())
+}
+
+// sparseSignal returns the signal of a channel's value at each sample, without those that
+// are NaN. It writes over the values.
+func (a *analysis) sparseSignal(values []float64) signal {
+	samples := &a.drive.Samples
+	times := samples.times(a.scratch)
+	breaks := slices.Clone(samples.breaks)
+	kept := 0
+	passed := 0 // the breaks before this index count only the samples that are kept
+	for i, v := range values {
+		if passed < len(breaks) && breaks[passed] == i {
+			breaks[passed] = kept
+			passed++
+		}
+		if !math.IsNaN(v) {
+			times[kept] = times[i]
+			values[kept] = v
+			kept++
+		}
+	}
+	return newClock(times[:kept], breaks[:passed], a.drive.Session.Gap()).signal(values)
 }
 
 // signal returns the runs of one value for each of the clock's times.
@@ -67,21 +86,14 @@ func (c clock) signal(values []float64) signal {
 func (a *analysis) wholeChannel(name string) (whole signal, hasEvery bool) {
 	samples := &a.drive.Samples
 	index := slices.Index(measuredChannels[:], name)
-	if !samples.has(index) {
+	if !samples.channels.has(index) {
 		return nil, false
 	}
 	values := samples.appendColumn(a.scratch.lend(samples.count)[:0], index)
-	missing := 0
-	for _, v := range values {
-		if math.IsNaN(v) {
-			missing++
-		}
+	if slices.ContainsFunc(values, math.IsNaN) {
+		return a.sparseSignal(values), false
 	}
-	if missing == 0 {
-		return a.clock.signal(values), true
-	}
-	own := samples.clock(values, len(values)-missing, a.drive.Session.Gap())
-	return own.signal(slices.DeleteFunc(values, math.IsNaN)), false
+	return a.clock.signal(values), true
 }
 
 // channel returns a channel's samples within the window. The values are lent by the

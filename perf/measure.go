@@ -46,7 +46,7 @@ func Measure(d *Drive, rules *Rules) *Report {
 	defer a.scratch.release()
 
 	a.groupMarks()
-	a.clock = d.Samples.clock(nil, d.Samples.count, d.Session.Gap())
+	a.clock = a.fullClock()
 	a.findWindow()
 	a.speed = a.channel(tacho.Speed)
 	a.speed.makeAbsolute()

@@ -347,7 +347,7 @@ func TestTwoSamplesAWeekApartAreNotResampled(t *testing.T) {
 	}
 }
 
-// Beyond a million numbers the samples are held in another form.
+// Beyond a few megabytes the samples are held in another form.
 func TestALongDriveMeasuresTheSameInOnePieceOrMany(t *testing.T) {
 	drive := testkit.Drive("long", 300_000, 1)
 	var reports []string

@@ -38,13 +38,14 @@ type leg struct {
 
 // path is the car's whole drive, seen from above.
 type path struct {
-	legs      []leg   // in order of time
-	x, y      signal  // the car's position
-	lookAhead float64 // how many metres ahead a road user can be in the path
+	legs       []leg   // in order of time
+	x, y       reader  // the car's position
+	lookAhead  float64 // how many metres ahead a road user can be in the path
+	lastVertex int     // where ahead found the car the last time, which it tries first
 }
 
 func newPath(lists *scratch, x, y signal, lookAhead float64) path {
-	p := path{x: x, y: y, lookAhead: lookAhead}
+	p := path{x: reader{signal: x}, y: reader{signal: y}, lookAhead: lookAhead}
 	// These are the two coordinates at the same times: those of x, where y is known.
 	xs := combine(lists, x, y, func(x, _ float64) float64 { return x })
 	ys := combine(lists, x, y, func(_, y float64) float64 { return y })
@@ -121,10 +122,12 @@ func (p *path) ahead(t tacho.Micros) (pathAhead, bool) {
 		return pathAhead{}, false
 	}
 	line := p.legs[n].line
-	next := sort.Search(len(line), func(i int) bool { return line[i].t > t })
-	line = line[next-1:]
+	p.lastVertex = searchFrom(p.lastVertex, len(line), func(i int) bool { return line[i].t > t }) - 1
+	line = line[p.lastVertex:]
 
-	car := r2.Vec{X: p.x.at(t), Y: p.y.at(t)} // a leg lies within a run of each
+	x, _ := p.x.at(t) // a leg lies within a run of each
+	y, _ := p.y.at(t)
+	car := r2.Vec{X: x, Y: y}
 	from := line[0].along + dot(r2.Sub(car, line[0].place), firstDirection(line))
 	return pathAhead{line: line, from: from, reach: from + p.lookAhead}, true
 }
@@ -137,7 +140,7 @@ func firstDirection(line []vertex) r2.Vec {
 // find returns how far ahead the path first passes within halfWidth of a place,
 // and which way it runs there. Of the segments that pass so near, it follows those
 // that come ever nearer.
-func (p pathAhead) find(place r2.Vec, halfWidth float64) (distance float64, direction r2.Vec, found bool) {
+func (p *pathAhead) find(place r2.Vec, halfWidth float64) (distance float64, direction r2.Vec, found bool) {
 	nearest := halfWidth
 	line := p.line
 	for tried := 0; tried < maxSegments && len(line) > 1 && line[0].along <= p.reach; tried++ {
@@ -173,7 +176,7 @@ func (p pathAhead) find(place r2.Vec, halfWidth float64) (distance float64, dire
 
 // skipTo drops a line's segments that end by a distance along it, and always at
 // least one. That distance must be within reach.
-func (p pathAhead) skipTo(line []vertex, along float64) []vertex {
+func (p *pathAhead) skipTo(line []vertex, along float64) []vertex {
 	// Vertices are at least pathStep apart, which bounds how many are within reach.
 	// Absurd positions make that bound infinite or NaN, which no int can hold.
 	candidates := len(line)
@@ -185,7 +188,7 @@ func (p pathAhead) skipTo(line []vertex, along float64) []vertex {
 }
 
 // holds reports whether the path ahead passes within halfWidth of a place.
-func (p pathAhead) holds(place r2.Vec, halfWidth float64) bool {
+func (p *pathAhead) holds(place r2.Vec, halfWidth float64) bool {
 	_, _, found := p.find(place, halfWidth)
 	return found
 }

@@ -28,12 +28,16 @@ type randomDrive struct {
 	perf.Drive                // without its samples and its traffic
 	batches    []*tacho.Batch // nil stands for one that is missing
 	rules      []byte         // as they are stored
+	packEvery  int            // so many batches, or never if it is 0
 }
 
 // build returns what Measure takes.
 func (d *randomDrive) build() (*perf.Drive, *perf.Rules, error) {
 	drive := d.Drive
-	for _, batch := range d.batches {
+	for i, batch := range d.batches {
+		if d.packEvery > 0 && i%d.packEvery == 0 {
+			drive.Samples.Pack()
+		}
 		if batch == nil {
 			drive.Samples.Break()
 		} else {
@@ -110,6 +114,7 @@ func (g *generator) drive() *randomDrive {
 	}
 	d.Rulings = g.rulings()
 	d.rules = g.rules()
+	d.packEvery = g.IntN(3)
 	return d
 }
 

@@ -2,7 +2,9 @@ package perf
 
 import (
 	"math"
+	"math/bits"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -15,10 +17,11 @@ const (
 	// each of its values another. It is a day of every channel at 60 Hz. Beyond it,
 	// one endless drive could exhaust the memory that all sessions share.
 	maxHeld = 64 << 20
-	// Values beyond maxPlainBytes are packed, which takes time and saves most of their room.
-	maxPlainBytes = 8 << 20
-	// minChunk is the fewest samples in a closed chunk. Smaller batches are joined.
-	minChunk = 1024
+	// Add packs the plain samples when they pass maxPlainBytes, which is six minutes
+	// of every channel at 60 Hz. So a short drive never pays for packing.
+	maxPlainBytes = 2 << 20
+	// minPackedSamples is the fewest samples that are worth packing.
+	minPackedSamples = 256
 	// numberBytes is the size of a time or a value.
 	numberBytes = 8
 )
@@ -36,12 +39,16 @@ var measuredChannels = [...]string{
 // added to on a goroutine of its own, and the other does not change.
 type Samples struct {
 	// The lists below are only ever appended to, so a copy's part of them never changes.
-	closed []*chunk // the chunks that are complete, in order
-	open   chunk    // the samples after those, which are fewer than minChunk
-	breaks []int    // for each gap that Break made, the count of samples before it
+	packed []packedChunk // the earlier samples, in order
+	plain  []plainChunk  // the samples after those, as Add was given them
+	breaks []int         // for each gap that Break made, the count of samples before it
 
-	count       int          // the samples in the chunks
-	closedBytes int          // the memory of the closed chunks
+	count       int        // the samples in all the chunks
+	plainCount  int        // those in the plain chunks
+	packedBytes int        // the memory that the packed chunks point to
+	plainBytes  int        // the same for the plain chunks
+	channels    channelSet // those that any chunk has
+
 	hasAny      bool         // a sample has been added
 	first, last tacho.Micros // the times of the first and the last sample, if there is any
 	held        int          // the numbers that have been added
@@ -53,13 +60,29 @@ type Samples struct {
 	newest  *atomic.Int64
 }
 
-// chunk is one stretch of the drive.
-type chunk struct {
-	times []tacho.Micros
-	// A channel's values are in one of these, at its index in measuredChannels. They
-	// may end before the times do. The rest are NaN, which is no value.
-	plain  [len(measuredChannels)][]float64
-	packed [len(measuredChannels)][]byte
+// channelSet has a bit for each index of measuredChannels.
+type channelSet uint32
+
+func (s channelSet) has(channel int) bool { return s&(1<<channel) != 0 }
+
+// countBefore returns how many of the set's channels have a lower index than channel.
+func (s channelSet) countBefore(channel int) int {
+	return bits.OnesCount32(uint32(s & (1<<channel - 1)))
+}
+
+// plainChunk is the samples of one call of Add.
+type plainChunk struct {
+	times    []tacho.Micros
+	channels channelSet
+	values   []float64 // one channel after another, in order of index; NaN is no value
+}
+
+// packedChunk is the samples of one call of Pack.
+type packedChunk struct {
+	count int    // of the samples
+	data  []byte // the column of the times, and then that of each channel
+	// Channel i is in data from starts[i] to starts[i+1].
+	starts [len(measuredChannels) + 1]int
 }
 
 // Add takes the next stretch of the drive. It copies what it needs.
@@ -73,29 +96,34 @@ func (s *Samples) Add(times []tacho.Micros, columns []tacho.Column) {
 	}
 	s.last = times[len(times)-1]
 
-	added := chunk{times: times}
-	s.held += len(times)
+	var kept [len(measuredChannels)][]float64
+	var channels channelSet
 	for _, column := range columns {
 		if i := slices.Index(measuredChannels[:], column.Name); i >= 0 {
-			added.plain[i] = column.Values[:min(len(column.Values), len(times))]
-			s.held += len(times)
+			kept[i] = column.Values
+			channels |= 1 << i
 		}
 	}
+	s.held += len(times) * (1 + channels.countBefore(len(measuredChannels)))
 	if s.held > maxHeld {
 		*s = Samples{hasAny: true, first: s.first, last: s.last, held: s.held, overflowed: true}
 		return
 	}
 
-	s.claimSpareRoom()
-	s.count += len(times)
-	if len(s.open.times) == 0 && len(times) >= minChunk {
-		s.addClosed(&added)
-		return
+	for i, values := range kept {
+		if channels.has(i) && len(values) != len(times) { // which no valid batch has
+			kept[i] = padded(slices.Clone(values), len(times))[:len(times)]
+		}
 	}
-	s.open.extend(&added)
-	if len(s.open.times) >= minChunk {
-		s.addClosed(&s.open)
-		s.open = chunk{}
+	c := plainChunk{times: slices.Clone(times), channels: channels, values: slices.Concat(kept[:]...)}
+	s.claimSpareRoom()
+	s.plain = append(s.plain, c)
+	s.count += len(times)
+	s.plainCount += len(times)
+	s.plainBytes += numberBytes * (cap(c.times) + cap(c.values))
+	s.channels |= channels
+	if s.plainBytes > maxPlainBytes {
+		s.Pack()
 	}
 }
 
@@ -110,7 +138,8 @@ func (s *Samples) Break() {
 
 // Size returns the bytes of memory that the samples keep alive. It takes constant time.
 func (s *Samples) Size() int {
-	return s.closedBytes + s.open.size() + numberBytes*(cap(s.closed)+cap(s.breaks))
+	lists := cap(s.packed)*int(unsafe.Sizeof(packedChunk{})) + cap(s.plain)*int(unsafe.Sizeof(plainChunk{}))
+	return s.packedBytes + s.plainBytes + lists + numberBytes*cap(s.breaks)
 }
 
 // claimSpareRoom makes it safe to append to the lists. If another copy has appended
@@ -122,40 +151,55 @@ func (s *Samples) claimSpareRoom() {
 	}
 	s.version = 0
 	s.newest = new(atomic.Int64)
-	s.closed = slices.Clip(s.closed)
+	s.packed = slices.Clip(s.packed)
+	s.plain = slices.Clip(s.plain)
 	s.breaks = slices.Clip(s.breaks)
-	s.open.times = slices.Clip(s.open.times)
-	for i, values := range s.open.plain {
-		s.open.plain[i] = slices.Clip(values)
-	}
 }
 
-// addClosed adds a copy of a chunk of plain values to the closed ones.
-func (s *Samples) addClosed(from *chunk) {
-	c := &chunk{times: slices.Clone(from.times)}
-	var buffer []byte
-	for i, values := range from.plain {
-		switch {
-		case len(values) == 0:
-		case s.closedBytes <= maxPlainBytes:
-			c.plain[i] = slices.Clone(values)
-		default:
-			buffer = pack.Append(buffer[:0], values)
-			c.packed[i] = slices.Clone(buffer) // without the buffer's spare room
-		}
-	}
-	s.closed = append(s.closed, c)
-	s.closedBytes += int(unsafe.Sizeof(*c)) + c.size()
+// packing holds the buffers that a chunk is packed in.
+type packing struct {
+	values []float64
+	data   []byte
 }
 
-// extend appends the samples of another chunk. The values of both are plain.
-func (c *chunk) extend(next *chunk) {
-	for i, values := range next.plain {
-		if len(values) > 0 {
-			c.plain[i] = append(padded(c.plain[i], len(c.times)), values...)
+var packings = sync.Pool{New: func() any { return new(packing) }}
+
+// Pack makes the samples so far take less memory, and changes no measure. Values that were
+// float32 or short decimals shrink to about a fifth. Add packs by itself after a few
+// megabytes, so this is for a caller that holds very many drives.
+func (s *Samples) Pack() {
+	if s.plainCount < minPackedSamples {
+		return
+	}
+	buffers := packings.Get().(*packing)
+	defer packings.Put(buffers)
+
+	values := buffers.values[:0]
+	var channels channelSet
+	for _, c := range s.plain {
+		channels |= c.channels
+		for _, t := range c.times {
+			values = append(values, float64(t)) // which holds every valid time exactly
 		}
 	}
-	c.times = append(c.times, next.times...)
+	data := pack.Append(buffers.data[:0], values)
+	c := packedChunk{count: s.plainCount}
+	c.starts[0] = len(data)
+	for i := range measuredChannels {
+		if channels.has(i) {
+			data = pack.Append(data, s.appendPlain(values[:0], i))
+		}
+		c.starts[i+1] = len(data)
+	}
+	c.data = slices.Clone(data)
+	*buffers = packing{values: values, data: data}
+
+	s.claimSpareRoom()
+	s.packed = append(s.packed, c)
+	s.packedBytes += cap(c.data)
+	s.plain = nil
+	s.plainCount = 0
+	s.plainBytes = 0
 }
 
 // padded appends NaN to values until there are count of them.
@@ -166,35 +210,45 @@ func padded(values []float64, count int) []float64 {
 	return values
 }
 
-// size returns the bytes of the chunk's lists.
-func (c *chunk) size() int {
-	size := numberBytes * cap(c.times)
-	for i := range measuredChannels {
-		size += numberBytes*cap(c.plain[i]) + cap(c.packed[i])
-	}
-	return size
-}
-
-// chunks returns all the chunks, in order.
-func (s *Samples) chunks() []*chunk { return append(slices.Clip(s.closed), &s.open) }
-
-// has reports whether any batch had the channel at an index of measuredChannels.
-func (s *Samples) has(channel int) bool {
-	return slices.ContainsFunc(s.chunks(), func(c *chunk) bool {
-		return len(c.plain[channel]) > 0 || len(c.packed[channel]) > 0
-	})
-}
-
 // appendColumn appends the value at each sample of the channel at an index of
 // measuredChannels, or NaN where it has none.
 func (s *Samples) appendColumn(values []float64, channel int) []float64 {
-	for _, c := range s.chunks() {
-		end := len(values) + len(c.times)
-		values = append(values, c.plain[channel]...)
-		if packed := c.packed[channel]; packed != nil {
-			values, _ = pack.Read(values, packed, end) // Add packed it, so it is well formed
+	for _, c := range s.packed {
+		end := len(values) + c.count
+		if column := c.data[c.starts[channel]:c.starts[channel+1]]; len(column) > 0 {
+			values, _ = pack.Read(values, column, end) // Pack wrote it, so it is well formed
 		}
 		values = padded(values, end)
 	}
+	return s.appendPlain(values, channel)
+}
+
+// appendPlain is appendColumn for the plain chunks alone.
+func (s *Samples) appendPlain(values []float64, channel int) []float64 {
+	for _, c := range s.plain {
+		count := len(c.times)
+		if c.channels.has(channel) {
+			values = append(values, c.values[count*c.channels.countBefore(channel):][:count]...)
+		} else {
+			values = padded(values, len(values)+count)
+		}
+	}
 	return values
+}
+
+// times returns the time of each sample, as it was given.
+func (s *Samples) times(lists *scratch) []tacho.Micros {
+	defer lists.takeBack(lists.lent)
+	unpacked := lists.lend(s.count)[:0]
+	for _, c := range s.packed {
+		unpacked, _ = pack.Read(unpacked, c.data[:c.starts[0]], s.count) // Pack wrote it
+	}
+	times := make([]tacho.Micros, 0, s.count)
+	for _, t := range unpacked {
+		times = append(times, tacho.Micros(t))
+	}
+	for _, c := range s.plain {
+		times = append(times, c.times...)
+	}
+	return times
 }

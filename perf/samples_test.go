@@ -22,13 +22,16 @@ func reportOf(t *testing.T, samples perf.Samples) string {
 	return string(data)
 }
 
-// addBatches adds each batch, and a gap before every seventh.
+// addBatches adds each batch, with a gap before every seventh, and packs after every fifth.
 func addBatches(samples *perf.Samples, batches []*tacho.Batch) {
 	for _, batch := range batches {
 		if batch.Seq%7 == 6 {
 			samples.Break()
 		}
 		samples.Add(batch.Times, batch.Columns)
+		if batch.Seq%5 == 4 {
+			samples.Pack()
+		}
 	}
 }
 
@@ -114,9 +117,23 @@ func TestSizeIsTheMemoryThatSamplesKeepAlive(t *testing.T) {
 		if got := samples.Size(); got < kept*99/100 || got > kept*101/100 {
 			t.Errorf("batches of %d: the size is %d, and %d bytes are alive", size, got, kept)
 		}
-		if kept > plainSize {
+		if kept > plainSize/2 {
 			t.Errorf("batches of %d: %d bytes are alive for %d of numbers", size, kept, plainSize)
 		}
 		runtime.KeepAlive(batches)
+	}
+}
+
+func TestPackingSavesMemoryAndChangesNoMeasure(t *testing.T) {
+	drive := lesson(3)
+	var samples perf.Samples
+	samples.Add(drive.Times, drive.Columns)
+	plain := samples
+	samples.Pack()
+	if samples.Size() > plain.Size()/5 {
+		t.Errorf("%d bytes are packed into %d", plain.Size(), samples.Size())
+	}
+	if got, want := reportOf(t, samples), reportOf(t, plain); got != want {
+		t.Errorf("%s\nwant\n%s", got, want)
 	}
 }

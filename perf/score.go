@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"math"
 	"slices"
 )
 
@@ -51,7 +52,8 @@ func (a *analysis) scoreAfterFaults() float64 {
 	for _, fault := range a.report.Faults {
 		score -= fault.Points
 	}
-	return max(0, roundMeasure(score))
+	// Only stored rules that no rules file can give have points so far below 0.
+	return min(max(0, roundMeasure(score)), math.MaxFloat64)
 }
 
 func (a *analysis) verdict(score float64) string {

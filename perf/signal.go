@@ -292,3 +292,40 @@ func combine(lists *scratch, a, b signal, f func(a, b float64) float64) signal {
 	}
 	return combined
 }
+
+// reader reads a signal at any times, and is fastest where each is soon after the last.
+type reader struct {
+	signal signal
+	run    run // the one that held the last time
+	i      int // the sample that was found in it
+}
+
+// at returns the value at t, if the signal has one.
+func (r *reader) at(t tacho.Micros) (float64, bool) {
+	if len(r.run.times) == 0 || !r.run.span().holds(t) {
+		var found bool
+		if r.run, found = r.signal.runAt(t); !found {
+			return 0, false
+		}
+	}
+	times := r.run.times
+	r.i = searchFrom(r.i, len(times), func(i int) bool { return times[i] > t }) - 1
+	return r.run.interpolate(r.i, t), true
+}
+
+// searchFrom returns what sort.Search does. It is faster if that is soon after guess.
+func searchFrom(guess, count int, isBeyond func(int) bool) int {
+	const soon = 16
+	low, high := 0, count
+	if guess+soon < count && !isBeyond(guess) && isBeyond(guess+soon) {
+		low, high = guess+1, guess+soon
+	}
+	for low < high {
+		if middle := (low + high) / 2; isBeyond(middle) {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low
+}

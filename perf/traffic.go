@@ -35,13 +35,43 @@ const (
 // trafficPass is the state of one pass over the other road users.
 type trafficPass struct {
 	*analysis
-	path    path
-	inSight []*roadUser // those that have had a sighting since the last missing batch
+	path path
+	// moments remembers the car at recent times, by a hash of each. Road users are
+	// mostly sampled at the same times, and then it is worked out once for them all.
+	moments     []carMoment
+	speedReader reader      // of drivenSpeed
+	inSight     []*roadUser // those that have had a sighting since the last missing batch
 
 	headway    minimum   // in seconds
 	ttc        minimum   // the time to collision, in seconds
 	tailgating []finding // the episodes that have ended
 	compared   bool      // some road user had a position while the car drove
+}
+
+// momentBits is the size of the hash in trafficPass.moments. That has room to spare for
+// the times of a batch.
+const momentBits = 13
+
+// carMoment is the trainee's car at one time.
+type carMoment struct {
+	known   bool // the other fields are set
+	driving bool // it was on a leg, and had a speed
+	t       tacho.Micros
+	ahead   pathAhead
+	speed   float64
+}
+
+// carAt returns the car at t. The result is good until the next call.
+func (p *trafficPass) carAt(t tacho.Micros) *carMoment {
+	const goldenRatio = 0x9e3779b97f4a7c15 // of 2⁶⁴, which spreads even steps evenly
+	car := &p.moments[uint64(t)*goldenRatio>>(64-momentBits)]
+	if car.known && car.t == t {
+		return car
+	}
+	ahead, onPath := p.path.ahead(t)
+	speed, hasSpeed := p.speedReader.at(t)
+	*car = carMoment{known: true, driving: onPath && hasSpeed, t: t, ahead: ahead, speed: speed}
+	return car
 }
 
 // minimum is the smallest value so far, and where it was. Both are nil until there is one.
@@ -79,9 +109,11 @@ type roadUser struct {
 	endToEnd   float64
 	sideBySide float64
 
-	// recent holds its latest sightings with no gap or teleport between them, back to
-	// the last that is velocityOver old.
+	// recent holds its latest sightings, with no gap or teleport between them.
 	recent []sighting
+	// oldest is the index of the last of those that is velocityOver old, or else 0. The
+	// ones before it are dropped when their room is needed.
+	oldest int
 	// following takes the car's headway to it. That is negated, so that an episode above
 	// a level is one of tailgating.
 	following episodeFinder
@@ -120,7 +152,12 @@ func (a *analysis) measureTraffic() {
 		return
 	}
 
-	pass := trafficPass{analysis: a, path: newPath(a.scratch, x.without(a.teleports), y, a.rules.PathAhead)}
+	pass := trafficPass{
+		analysis:    a,
+		path:        newPath(a.scratch, x.without(a.teleports), y, a.rules.PathAhead),
+		moments:     make([]carMoment, 1<<momentBits),
+		speedReader: reader{signal: a.drivenSpeed},
+	}
 	pass.readTracks()
 	if !pass.compared {
 		a.unavailable("no other road user had two positions without a gap between them while the car drove", names...)
@@ -231,13 +268,9 @@ func (p *trafficPass) addSighting(user *roadUser, seen sighting) {
 
 	// A first sighting has no velocity, so it is compared only now, with the second.
 	lastWasFirst := len(user.recent) == 1
-	user.recent = append(user.recent, seen)
-	for seen.t-user.recent[1].t >= velocityOver {
-		user.recent = user.recent[1:]
-	}
-	velocity := velocityBetween(user.recent[0], seen)
+	user.remember(seen)
 	if lastWasFirst {
-		p.compare(user, last.t, last.place, velocity)
+		p.compare(user, last.t, last.place)
 	}
 
 	step := r2.Sub(seen.place, last.place)
@@ -245,7 +278,7 @@ func (p *trafficPass) addSighting(user *roadUser, seen sighting) {
 	for part := tacho.Micros(1); part <= parts; part++ {
 		t := last.t + elapsed*part/parts
 		place := r2.Add(last.place, scale(float64(part)/float64(parts), step))
-		p.compare(user, t, place, velocity)
+		p.compare(user, t, place)
 	}
 }
 
@@ -264,9 +297,22 @@ func (p *trafficPass) isContinuous(last, seen sighting) bool {
 	return moved <= float64(speed*elapsed.Seconds())+p.rules.Teleport
 }
 
-// velocityBetween returns the mean velocity from one sighting to a later one, scaled
-// to the later one's speed if that was sampled.
-func velocityBetween(earlier, later sighting) r2.Vec {
+// remember adds a sighting to those that the road user has had already.
+func (u *roadUser) remember(seen sighting) {
+	if len(u.recent) == cap(u.recent) && u.oldest > len(u.recent)/2 {
+		u.recent = u.recent[:copy(u.recent, u.recent[u.oldest:])]
+		u.oldest = 0
+	}
+	u.recent = append(u.recent, seen)
+	for seen.t-u.recent[u.oldest+1].t >= velocityOver {
+		u.oldest++
+	}
+}
+
+// velocity returns the mean velocity across the recent sightings, scaled to the latest
+// one's speed if that was sampled.
+func (u *roadUser) velocity() r2.Vec {
+	earlier, later := u.recent[u.oldest], u.recent[len(u.recent)-1]
 	velocity := scale(1/(later.t-earlier.t).Seconds(), r2.Sub(later.place, earlier.place))
 	meanSpeed := length(velocity)
 	if meanSpeed > 0 && !math.IsNaN(later.speed) {
@@ -276,22 +322,21 @@ func velocityBetween(earlier, later sighting) r2.Vec {
 }
 
 // compare takes the time to collision and the headway to a road user at one moment.
-func (p *trafficPass) compare(user *roadUser, t tacho.Micros, place, velocity r2.Vec) {
-	ahead, onPath := p.path.ahead(t)
-	speedRun, hasSpeed := p.drivenSpeed.runAt(t)
-	if !onPath || !hasSpeed {
+func (p *trafficPass) compare(user *roadUser, t tacho.Micros, place r2.Vec) {
+	car := p.carAt(t)
+	if !car.driving {
 		p.endFollowing(user)
 		return
 	}
 	p.compared = true
-	distance, pathDirection, inPath := ahead.find(place, user.sideBySide)
+	distance, pathDirection, inPath := car.ahead.find(place, user.sideBySide)
 	if !inPath {
 		p.endFollowing(user)
 		return
 	}
 
 	gap := max(distance-user.endToEnd, 0)
-	carSpeed := speedRun.at(t)
+	velocity := user.velocity()
 	userSpeed := norm(velocity)
 	speedAlongPath := dot(velocity, pathDirection)
 	if speedAlongPath > alignedCosine*userSpeed {
@@ -300,21 +345,21 @@ func (p *trafficPass) compare(user *roadUser, t tacho.Micros, place, velocity r2
 	// The car follows a road user that stands, or goes within 45° of the same way.
 	followed := userSpeed < p.rules.MovingSpeed || speedAlongPath > userSpeed/math.Sqrt2
 
-	closingSpeed := carSpeed - speedAlongPath
-	if carSpeed > p.rules.StoppedSpeed && closingSpeed > p.rules.StoppedSpeed {
+	closingSpeed := car.speed - speedAlongPath
+	if car.speed > p.rules.StoppedSpeed && closingSpeed > p.rules.StoppedSpeed {
 		ttc := gap / closingSpeed
 		// One that crosses or comes the other way counts only if it will still be there.
 		placeThen := r2.Add(place, scale(ttc, velocity))
-		if followed || ahead.holds(placeThen, user.sideBySide) {
+		if followed || car.ahead.holds(placeThen, user.sideBySide) {
 			p.ttc.offer(ttc, user.ID, t)
 		}
 	}
 
-	if !followed || carSpeed < p.rules.MovingSpeed {
+	if !followed || car.speed < p.rules.MovingSpeed {
 		p.endFollowing(user)
 		return
 	}
-	p.addHeadway(user, t, gap/carSpeed)
+	p.addHeadway(user, t, gap/car.speed)
 }
 
 func (p *trafficPass) addHeadway(user *roadUser, t tacho.Micros, headway float64) {
@@ -340,6 +385,7 @@ func (p *trafficPass) loseSightOfAll() {
 func (p *trafficPass) loseSight(user *roadUser) {
 	p.endFollowing(user)
 	user.recent = user.recent[:0]
+	user.oldest = 0
 }
 
 // endFollowing reports any tailgating in the headways so far, and puts a gap after them.

@@ -30,6 +30,8 @@ var powersOfTen = func() (powers [maxPlaces + 1]float64) {
 
 func (f form) valid() bool { return f <= maxPlaces || f == single || f == double }
 
+func (f form) isDecimal() bool { return f > integers && f <= maxPlaces }
+
 // inOrder64 flips all but the sign of a negative float's bits, so that the bits of
 // floats are in the order of their values. It is its own inverse.
 func inOrder64(bits int64) int64 { return bits ^ (bits >> 63 & math.MaxInt64) }
@@ -75,33 +77,62 @@ func (f form) toValues(wholes []int64, values []float64) {
 // it does if it comes back with the same bits.
 func (f form) toWholes(values []float64, wholes []int64) bool {
 	wholes = wholes[:len(values)]
-	if f == single { // the usual case, in one pass
+	switch f {
+	case single:
 		for i, v := range values {
-			wholes[i] = int64(inOrder32(int32(math.Float32bits(float32(v)))))
-			if float64(float32(v)) != v {
+			narrow := float32(v)
+			if float64(narrow) != v {
+				return false
+			}
+			wholes[i] = int64(inOrder32(int32(math.Float32bits(narrow))))
+		}
+	case double:
+		for i, v := range values {
+			wholes[i] = double.whole(v)
+		}
+	case integers:
+		for i, v := range values {
+			wholes[i] = int64(v)
+			if math.Abs(v) >= maxDecimal || !sameBits(float64(wholes[i]), v) {
 				return false
 			}
 		}
-		return true
+	default:
+		power := powersOfTen[f]
+		for i, v := range values {
+			scaled := float64(v * power)
+			// Adding this rounds to a whole number, and taking it off again leaves no -0.
+			const rounder = 3 << 51
+			rounded := scaled + rounder - rounder
+			if math.Abs(scaled) >= maxDecimal || !sameBits(rounded/power, v) {
+				return false
+			}
+			wholes[i] = int64(rounded)
+		}
 	}
-	for i, v := range values {
-		wholes[i] = f.whole(v)
-	}
-	var back [blockSize]float64
-	f.toValues(wholes, back[:])
-	return slices.EqualFunc(values, back[:len(values)], sameBits)
+	return true
 }
 
 func sameBits(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }
 
-// chooseForm converts a block, which has no NaN, to the first form that fits it.
-func chooseForm(values []float64, wholes []int64) form {
-	// Looking at the first value spares most blocks the try.
-	if values[0] == math.Trunc(values[0]) && integers.toWholes(values, wholes) {
+// chooseForm converts a block, which has no NaN, to the first form that fits it. It
+// is quicker if that is likely, the form of some earlier decimals.
+func chooseForm(values []float64, wholes []int64, likely form) form {
+	if integers.toWholes(values, wholes) {
 		return integers
 	}
 	if single.toWholes(values, wholes) {
 		return single
+	}
+
+	if likely.isDecimal() && likely.toWholes(values, wholes) {
+		for slices.IndexFunc(wholes, func(n int64) bool { return n%10 != 0 }) < 0 {
+			for i := range wholes {
+				wholes[i] /= 10
+			}
+			likely-- // which stays a decimal, since the values are not integers
+		}
+		return likely
 	}
 
 	// If any count of places fits, the most that the values leave room for does.
@@ -116,15 +147,21 @@ func chooseForm(values []float64, wholes []int64) form {
 		return double
 	}
 
-	// Drop the places that are 0 in every value.
+	// Drop the places that are 0 in every value. A double holds these numbers exactly,
+	// and divides them much faster than an int64.
 	zeros := min(places, maxDecimalZeros)
 	for _, n := range wholes {
-		for n%int64(powersOfTen[zeros]) != 0 {
+		for !divides(powersOfTen[zeros], n) {
 			zeros--
 		}
 	}
-	for i := range wholes {
-		wholes[i] /= int64(powersOfTen[zeros])
+	for i, n := range wholes {
+		wholes[i] = int64(float64(n) / powersOfTen[zeros])
 	}
 	return places - zeros
+}
+
+// divides reports whether n is a multiple of a power of ten. Neither is beyond maxDecimal.
+func divides(power float64, n int64) bool {
+	return int64(float64(n)/power)*int64(power) == n
 }

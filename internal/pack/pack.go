@@ -38,7 +38,7 @@ func Append(b []byte, values []float64) []byte {
 	const usualHeadSize, usualValueSize = 16, 3
 	b = slices.Grow(b, usualHeadSize+usualValueSize*len(values))
 	b = binary.AppendUvarint(b, uint64(len(values)))
-	if !slices.ContainsFunc(values, math.IsNaN) {
+	if !hasNaN(values) {
 		return appendBlocks(append(b, dense), values)
 	}
 
@@ -55,6 +55,15 @@ func Append(b []byte, values []float64) []byte {
 	return appendBlocks(bitmap.Bytes(), present)
 }
 
+func hasNaN(values []float64) bool {
+	for _, v := range values {
+		if math.IsNaN(v) {
+			return true
+		}
+	}
+	return false
+}
+
 // lastTwo returns the values that the next block's differences start from. A block
 // of one value gives it twice.
 func lastTwo(block []float64) (beforeLast, last float64) {
@@ -65,40 +74,45 @@ func appendBlocks(b []byte, values []float64) []byte {
 	var wholes [blockSize]int64
 	var first, second [blockSize]uint64 // the differences of each order, zigzagged
 	var beforeLast, last float64
-	for block := range slices.Chunk(values, blockSize) {
-		f := chooseForm(block, wholes[:len(block)])
+	var lastDecimal form // the form of the last block of decimals
+	for len(values) > 0 {
+		block := values[:min(len(values), blockSize)]
+		values = values[len(block):]
+		f := chooseForm(block, wholes[:len(block)], lastDecimal)
+		if f.isDecimal() {
+			lastDecimal = f
+		}
 
 		previous := f.whole(last)
 		previousRise := previous - f.whole(beforeLast)
-		var firstBits, secondBits uint64 // every bit that any difference has
-		for i, n := range wholes[:len(block)] {
-			rise := n - previous
-			first[i] = Zigzag(rise)
-			second[i] = Zigzag(rise - previousRise)
-			firstBits |= first[i]
-			secondBits |= second[i]
-			previous = n
-			previousRise = rise
+		firstWidth, secondWidth := differences(wholes[:len(block)], previous, previousRise, &first, &second)
+		if secondWidth < firstWidth {
+			b = append(b, byte(f), byte(secondWidth|secondOrder))
+			b = appendBlockBits(b, second[:len(block)], secondWidth)
+		} else {
+			b = append(b, byte(f), byte(firstWidth))
+			b = appendBlockBits(b, first[:len(block)], firstWidth)
 		}
-
-		differences := &first
-		width := bits.Len64(firstBits)
-		order := 0
-		if secondWidth := bits.Len64(secondBits); secondWidth < width {
-			differences = &second
-			width = secondWidth
-			order = secondOrder
-		}
-		w := Writer{data: append(b, byte(f), byte(width|order))}
-		if width > 0 {
-			for _, difference := range differences[:len(block)] {
-				w.Write(difference, uint(width))
-			}
-		}
-		b = w.Bytes()
 		beforeLast, last = lastTwo(block)
 	}
 	return b
+}
+
+// differences fills in a block's first and second differences, zigzagged, and returns
+// the bits that those of each order need.
+func differences(wholes []int64, previous, previousRise int64, first, second *[blockSize]uint64) (firstWidth, secondWidth uint) {
+	var firstBits, secondBits uint64 // every bit that any difference has
+	for i, n := range wholes[:min(len(wholes), blockSize)] {
+		rise := n - previous
+		firstDifference, secondDifference := Zigzag(rise), Zigzag(rise-previousRise)
+		first[i] = firstDifference
+		second[i] = secondDifference
+		firstBits |= firstDifference
+		secondBits |= secondDifference
+		previous = n
+		previousRise = rise
+	}
+	return uint(bits.Len64(firstBits)), uint(bits.Len64(secondBits))
 }
 
 // Read appends to values the column that is all of data. It returns ErrTooLong,
@@ -172,25 +186,21 @@ func readBlocks(values []float64, data []byte) error {
 		if !f.valid() || width > 64 {
 			return ErrMalformed
 		}
-		// A second difference adds to the last rise, and a first replaces it. This mask
-		// is all ones for the former and 0 for the latter, which spares the loop a branch.
-		keepRise := -int64(data[1] / secondOrder)
-
-		wholes := buffer[:len(block)]
-		r := Reader{Data: data[blockHeadSize:]}
-		r.readAll(wholes, width)
-		if r.Used() > len(r.Data) {
+		isSecondOrder := data[1]&secondOrder != 0
+		data = data[blockHeadSize:]
+		size := (len(block)*int(width) + 7) / 8
+		if size > len(data) {
 			return ErrMalformed
 		}
-		data = r.Data[r.Used():]
 
+		wholes := buffer[:len(block)]
 		n := f.whole(last)
-		rise := n - f.whole(beforeLast)
-		for i, difference := range wholes {
-			rise = rise&keepRise + Unzigzag(uint64(difference))
-			n += rise
-			wholes[i] = n
+		if isSecondOrder {
+			readWholes(wholes, data, width, n, n-f.whole(beforeLast), -1)
+		} else {
+			readWholes(wholes, data, width, n, 0, 0)
 		}
+		data = data[size:]
 		f.toValues(wholes, block)
 		beforeLast, last = lastTwo(block)
 	}
