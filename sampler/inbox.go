@@ -1,7 +1,5 @@
 package sampler
 
-import "slices"
-
 // The inbox is the buffer between Record and the writer. The writer takes the
 // whole of it and leaves an empty one, so the two share a lock only for a moment.
 
@@ -60,7 +58,7 @@ func (s *Sampler) takeInbox(spare []byte) ([]byte, ending) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	records := s.inbox
-	s.inbox = slices.Grow(spare[:0], s.inboxCapacity())
+	s.inbox = grow(spare[:0], s.inboxCapacity())
 	s.room -= int64(len(records))
 	s.writerWoken = false
 	s.roomChanged.Broadcast()

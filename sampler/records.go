@@ -7,7 +7,6 @@ import (
 	"errors"
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -67,13 +66,14 @@ func appendHead(buf []byte, kind byte, user userIndex, t tacho.Micros, bodySize 
 	return binary.LittleEndian.AppendUint16(buf, uint16(bodySize))
 }
 
-// grow doubles a buffer that lacks room for n more bytes. Append's own, smaller
-// steps would copy it five times over.
+// grow at least doubles a buffer that lacks room for n more bytes. Append's own,
+// smaller steps would copy it five times over. Unlike slices.Grow, make does not
+// clear memory that is new from the system, so room that is never used costs nothing.
 func grow(buf []byte, n int) []byte {
-	if cap(buf)-len(buf) < n {
-		return slices.Grow(buf, max(n, len(buf)))
+	if cap(buf)-len(buf) >= n {
+		return buf
 	}
-	return buf
+	return append(make([]byte, 0, len(buf)+max(n, len(buf))), buf...)
 }
 
 // appendSample appends a sample's values, converted from frame into Tacho's. It
