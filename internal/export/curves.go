@@ -21,13 +21,23 @@ const (
 func writeCurves(_ *Job, out *rowWriter, s *session.Result, windows []window) error {
 	for _, track := range s.Tracks() {
 		out.roadUser = track.ID
+		trimmed := trimmedCurves(s, track)
 		for _, w := range windows {
-			for _, curve := range track.Curves {
+			for _, curve := range trimmed {
 				writeCurve(out, curve, w)
 			}
 		}
 	}
 	return nil
+}
+
+// trimmedCurves returns the curves of one of a session's tracks, cut to its trim.
+func trimmedCurves(s *session.Result, track session.Track) []curves.Curve {
+	trimmed := make([]curves.Curve, len(track.Curves))
+	for i, curve := range track.Curves {
+		trimmed[i] = session.TrimCurve(curve, s.Session.Trim)
+	}
+	return trimmed
 }
 
 func writeCurve(out *rowWriter, curve curves.Curve, w window) {

@@ -69,7 +69,7 @@ const ProcessFormat = "tacho.process/1"
 
 func (j *Job) writeProcess(ctx context.Context, w io.Writer) error {
 	r := j.request
-	parts := r.Parts(session.Parts{Curves: true, Events: true, Uncut: true})
+	parts := r.Parts(session.Parts{Curves: true, Events: true})
 	s, err := j.source.Load(ctx, j.Sessions[0].ID, parts)
 	if err != nil {
 		return err

@@ -58,11 +58,13 @@ type Request struct {
 	Part bool
 }
 
-// Parts returns what to read for some parts under the request.
+// Parts returns what to read for some parts under the request. The curves come
+// uncut, so that no export holds a copy of a whole scene.
 func (r Request) Parts(p session.Parts) session.Parts {
 	p.Channels = r.Channels
 	p.RoadUsers = r.RoadUsers
 	p.AsDriven = r.AsDriven
+	p.Uncut = true
 	return p
 }
 

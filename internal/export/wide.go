@@ -70,7 +70,7 @@ func writeResampled(j *Job, out *rowWriter, s *session.Result, windows []window)
 			continue
 		}
 		byColumn := make([]curves.Curve, len(j.wideColumns))
-		for _, curve := range track.Curves {
+		for _, curve := range trimmedCurves(s, track) {
 			if i := slices.Index(j.wideColumns, curve.Channel.Name); i >= 0 {
 				byColumn[i] = curve
 			}
