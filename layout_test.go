@@ -95,7 +95,7 @@ func TestPackagesKeepToTheirJobs(t *testing.T) {
 	packages := listPackages(t)
 
 	for _, dependency := range packages["internal/blob"].Deps {
-		if folder, ours := folderOf(dependency); ours && folder != "internal/disk" {
+		if folder, ours := folderOf(dependency); ours && folder != "internal/disk" && folder != "internal/keyed" {
 			t.Errorf("blob knows of %s", folder)
 		}
 	}

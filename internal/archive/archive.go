@@ -18,6 +18,8 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/hint"
+	"github.com/tacho-telemetry/tacho/internal/keyed"
+	"github.com/tacho-telemetry/tacho/internal/lru"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -33,14 +35,21 @@ type Archive struct {
 	log      *slog.Logger
 	metrics  *metrics
 	listener Listener
-	// deriving has a slot for each session that may be in memory to be derived.
-	deriving chan struct{}
+	// measure is perf.Measure, except in a test of what happens when that fails.
+	measure func(*perf.Drive, *perf.Rules) *perf.Report
 
-	// mu guards the two caches below. Either may be emptied at any time.
-	mu sync.Mutex
-	// progress says how far each unsealed session has come, by its id.
-	progress map[string]progress
-	// indexes has some videos' indexes, by the video's checksum.
+	// sealing runs the jobs that save drives, and reading those of requests. So no
+	// number of requests can keep a drive from being saved.
+	sealing *lanes
+	reading *lanes
+
+	// The rest are caches, which may be emptied at any time.
+	cache *cache
+	// ledgers has one for each session that has had a batch lately, by its id.
+	ledgers     *lru.Cache[string, *ledger]
+	ledgerLocks keyed.Mutex
+	// mu guards indexes, which has some videos' indexes, by the video's checksum.
+	mu      sync.Mutex
 	indexes map[string]*replay.Index
 }
 
@@ -65,6 +74,12 @@ func New(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
 	if rules == nil {
 		rules = perf.DefaultRules()
 	}
+	cacheBytes := DefaultCacheBytes
+	if !s.Blobs().Writable() {
+		cacheBytes = 0 // A command reads each session once or twice, and ends.
+	}
+	s.Blobs().SetLog(log)
+	cores := runtime.GOMAXPROCS(0)
 	return &Archive{
 		store:    s,
 		blobs:    s.Blobs(),
@@ -72,10 +87,19 @@ func New(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
 		log:      log,
 		metrics:  newMetrics(),
 		listener: noListener{},
-		deriving: make(chan struct{}, max(2, runtime.GOMAXPROCS(0))),
-		progress: map[string]progress{},
+		measure:  perf.Measure,
+		sealing:  newLanes(max(2, cores)),
+		reading:  newLanes(max(2, cores/2)),
+		cache:    newCache(cacheBytes),
+		ledgers:  lru.New[string, *ledger](ledgerCacheBytes),
 		indexes:  map[string]*replay.Index{},
 	}
+}
+
+// SetCacheBytes replaces DefaultCacheBytes. It must be called before the archive
+// is used, if at all.
+func (a *Archive) SetCacheBytes(budget int) {
+	a.cache = newCache(budget)
 }
 
 // SetListener must be called before the archive is used, if at all.
@@ -120,14 +144,10 @@ func (a *Archive) inputs(id string) (store.Inputs, error) {
 	if tacho.CheckID(id) != nil {
 		return store.Inputs{}, notFound(id)
 	}
-	purged, err := a.store.Purged(id)
-	if err != nil {
+	if err := a.checkNotPurged(id); err != nil {
 		return store.Inputs{}, err
 	}
-	if purged {
-		return store.Inputs{}, fmt.Errorf("the session %s %w", id, session.ErrPurged)
-	}
-	inputs, err := a.store.Inputs(id)
+	inputs, err := a.listInputs(id)
 	if err != nil || len(inputs.Batches) > 0 {
 		return inputs, err
 	}
@@ -141,6 +161,12 @@ func (a *Archive) inputs(id string) (store.Inputs, error) {
 		return inputs, err
 	}
 	return inputs, nil
+}
+
+func (a *Archive) listInputs(id string) (store.Inputs, error) {
+	inputs, err := a.store.Inputs(id)
+	a.metrics.work.filesListed.Add(int64(len(inputs.Batches) + len(inputs.Edits)))
+	return inputs, err
 }
 
 // isGone reports whether an error from inputs says that there is no such session.

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,7 +26,7 @@ func (a *Archive) Batches(id string, visit func(*tacho.Batch) error) error {
 		return err
 	}
 	sequence := derive.NewSequence(func(batch *tacho.Batch, _ bool) error { return visit(batch) })
-	if err := a.readBatches(claim.Session, inputs, sequence); err != nil {
+	if err := a.readBatches(claim.Session, inputs, sequence, unlimited(context.Background())); err != nil {
 		return err
 	}
 	lost := lostErrors(sequence)
@@ -37,14 +38,28 @@ func (a *Archive) Batches(id string, visit func(*tacho.Batch) error) error {
 
 // readBatches adds a session's stored batches to a sequence, in order. A file
 // that is lost is no error: the sequence is told of it.
-func (a *Archive) readBatches(sent tacho.Session, inputs store.Inputs, sequence *derive.Sequence) error {
+func (a *Archive) readBatches(sent tacho.Session, inputs store.Inputs, sequence *derive.Sequence, work *allowance) error {
 	if sent.Fork != nil {
-		if err := a.readCopy(sent.ID, sequence); err != nil {
+		if err := a.readCopy(sent.ID, sequence, work); err != nil {
 			return err
 		}
 	}
-	for _, seq := range inputs.Batches {
-		batch, err := a.readBatch(sent, seq)
+	add := func(saved savedBatch) error { return sequence.Add(saved.batch) }
+	return a.readEach(sent, inputs.Batches, sequence, work, add)
+}
+
+// readEach reads some batches until the sequence has ended, and has add put each in it.
+func (a *Archive) readEach(
+	sent tacho.Session, numbers []int, sequence *derive.Sequence, work *allowance, add func(savedBatch) error,
+) error {
+	for _, seq := range numbers {
+		if sequence.Ended() {
+			break
+		}
+		if err := work.check(); err != nil {
+			return err
+		}
+		saved, err := a.readBatch(sent, seq)
 		if blob.IsLost(err) {
 			sequence.AddLost(lostFile(err))
 			continue
@@ -52,18 +67,16 @@ func (a *Archive) readBatches(sent tacho.Session, inputs store.Inputs, sequence 
 		if err != nil {
 			return err
 		}
-		if err := sequence.Add(batch); err != nil {
+		work.spend(saved.batch)
+		if err := add(saved); err != nil {
 			return err
-		}
-		if sequence.Ended() {
-			break
 		}
 	}
 	return nil
 }
 
 // readCopy adds a fork's copy of its original to a sequence.
-func (a *Archive) readCopy(id string, sequence *derive.Sequence) error {
+func (a *Archive) readCopy(id string, sequence *derive.Sequence, work *allowance) error {
 	origin, err := a.store.ReadOrigin(id)
 	if blob.IsLost(err) {
 		// origin still lists the copies that could be found.
@@ -72,6 +85,10 @@ func (a *Archive) readCopy(id string, sequence *derive.Sequence) error {
 		return err
 	}
 	for _, seq := range origin.Batches {
+		if err := work.check(); err != nil {
+			return err
+		}
+		a.metrics.work.batchesRead.Add(1)
 		batch, err := a.store.ReadCopy(id, seq)
 		if blob.IsLost(err) {
 			sequence.AddLost(lostFile(err))
@@ -80,6 +97,7 @@ func (a *Archive) readCopy(id string, sequence *derive.Sequence) error {
 		if err != nil {
 			return err
 		}
+		work.spend(batch)
 		if err := sequence.AddCopy(batch); err != nil {
 			return err
 		}
@@ -89,15 +107,20 @@ func (a *Archive) readCopy(id string, sequence *derive.Sequence) error {
 }
 
 // readBatch reads a batch, and checks that it was not copied in from another drive.
-func (a *Archive) readBatch(sent tacho.Session, seq int) (*tacho.Batch, error) {
-	batch, err := a.store.ReadBatch(sent.ID, seq)
+func (a *Archive) readBatch(sent tacho.Session, seq int) (savedBatch, error) {
+	a.metrics.work.batchesRead.Add(1)
+	file, err := a.store.ReadBatchFile(sent.ID, seq)
 	if err != nil {
-		return nil, err
+		return savedBatch{}, err
+	}
+	batch, err := file.Decode()
+	if err != nil {
+		return savedBatch{}, err
 	}
 	if batch.Session.Drive != sent.Drive {
-		return nil, blob.Damaged(store.BatchPath(sent.ID, seq), "it is of another drive")
+		return savedBatch{}, blob.Damaged(store.BatchPath(sent.ID, seq), "it is of another drive")
 	}
-	return batch, nil
+	return savedBatch{batch: batch, checksum: file.Checksum()}, nil
 }
 
 func lostErrors(sequence *derive.Sequence) []error {

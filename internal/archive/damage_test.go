@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -165,8 +166,12 @@ func TestVerifyChecksCurvesAgainstSamplesAndVideos(t *testing.T) {
 	testkit.Check(t, err)
 	r, err := s.Load(t.Context(), "a", session.Everything)
 	testkit.Check(t, err)
-	r.Trainee.Curves[0].Runs[0][3] = curves.Point{T: r.Trainee.Curves[0].Runs[0][3].T, V: 500}
-	testkit.Check(t, s.Store().WriteResult(r)) // with checksums that are right
+	wrong := slices.Clone(r.Trainee.Curves[0].Runs[0])
+	wrong[3].V = 500
+	r.Trainee.Curves[0].Runs = append([]curves.Run{wrong}, r.Trainee.Curves[0].Runs[1:]...)
+	files, err := store.EncodeResult(r) // with checksums that are right
+	testkit.Check(t, err)
+	testkit.Check(t, s.Store().WriteResult(files))
 	if found := s.Verify("a"); len(found) != 1 || !strings.Contains(found[0].Error(), "curves.bin is damaged: steering is") {
 		t.Errorf("%v", found)
 	}

@@ -3,18 +3,15 @@ package archive
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"time"
 
-	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
-// errOvertaken says that another machine changed a session while an edit was
+// errOvertaken says that another process changed a session while an edit was
 // being tried. The edit is then tried again.
 var errOvertaken = errors.New("another edit came first")
 
@@ -29,8 +26,8 @@ type Change struct {
 	entry journal.Entry
 }
 
-// Edit adds an edit to a session's journal, and seals the session again if it
-// was sealed. The edit is tried in memory first, so one that fails changes nothing.
+// Edit adds an edit to a session's journal, and brings the derived files of a sealed
+// session up to date. The edit is tried in memory first, so one that fails changes nothing.
 func (a *Archive) Edit(ctx context.Context, id string, edit journal.Edit) error {
 	_, err := a.AppendEdit(ctx, id, edit)
 	return err
@@ -45,6 +42,9 @@ func (a *Archive) AppendEdit(ctx context.Context, id string, edit journal.Edit) 
 type editOptions struct {
 	// dryRun only works out what the edit would do.
 	dryRun bool
+	// afresh derives the session from its samples, and writes the result even if
+	// the journal gains nothing.
+	afresh bool
 	// adjust, if set, sees the session as it is, under its lock. It may change the
 	// edit. It returns false if the edit has nothing to add to the journal.
 	adjust func(now journal.State, edit *journal.Edit) (bool, error)
@@ -54,27 +54,24 @@ func (a *Archive) applyEdit(ctx context.Context, id string, edit journal.Edit, o
 	if err := edit.Validate(); err != nil {
 		return Change{}, invalid("%v", err)
 	}
-	if _, err := a.inputs(id); err != nil {
-		return Change{}, err
-	}
-	change, err := a.editUnderLock(id, edit, options)
+	change, err := a.editUnderLock(ctx, id, edit, options)
 	if err != nil {
 		return Change{}, err
 	}
 	if !options.dryRun {
-		a.listener.Edited(ctx, id)
+		a.listener.Edited(context.WithoutCancel(ctx), id)
 	}
 	return change, nil
 }
 
-func (a *Archive) editUnderLock(id string, edit journal.Edit, options editOptions) (Change, error) {
-	unlock, err := a.blobs.Lock(id)
+func (a *Archive) editUnderLock(ctx context.Context, id string, edit journal.Edit, options editOptions) (Change, error) {
+	unlock, err := a.blobs.Lock(ctx, id)
 	if err != nil {
 		return Change{}, err
 	}
 	defer unlock()
 	for {
-		change, err := a.tryEdit(id, edit, options)
+		change, err := a.tryEdit(ctx, id, edit, options)
 		if !errors.Is(err, errOvertaken) {
 			return change, err
 		}
@@ -83,43 +80,38 @@ func (a *Archive) editUnderLock(id string, edit journal.Edit, options editOption
 
 // editBase is a session as one try of an edit finds it.
 type editBase struct {
-	id     string
-	inputs store.Inputs
+	found
 	header header
-	// result is the session before the edit.
+	// result is the session before the edit. It may have no curves.
 	result *session.Result
-	// sealed says that the session has a session.json.
-	sealed bool
-	// stored is that file, or nil if it cannot be read.
-	stored *session.Info
 }
 
-func (a *Archive) readEditBase(id string) (editBase, error) {
+func (a *Archive) readEditBase(ctx context.Context, id string, edit journal.Edit) (editBase, error) {
 	// The inputs are listed first. An edit that comes after that takes the number
 	// that this one expects, which this one then notices.
-	inputs, err := a.inputs(id)
+	f, err := a.find(id, session.Parts{Events: true, Performance: true})
 	if err != nil {
 		return editBase{}, err
 	}
-	// Loading every part also finds any file that is too new to replace.
-	result, _, err := a.load(id, session.Everything)
+	if f.info != nil {
+		if err := a.store.CheckReplaceable(f.info); err != nil {
+			return editBase{}, err
+		}
+	}
+	// Of the edits to a drive in progress, only a dismissal needs its faults.
+	best, err := a.bestResult(ctx, &f, session.Parts{Performance: edit.DismissFault != nil})
 	if err != nil {
 		return editBase{}, err
 	}
-	h, err := a.readHeader(id, inputs)
+	h, err := a.readHeader(id, f.inputs)
 	if err != nil {
 		return editBase{}, err
 	}
-	stored, err := a.store.ReadSession(id)
-	if errors.Is(err, blob.ErrUnreachable) {
-		return editBase{}, err
-	}
-	sealed := !errors.Is(err, fs.ErrNotExist)
-	return editBase{id: id, inputs: inputs, header: h, result: result, sealed: sealed, stored: stored}, nil
+	return editBase{found: f, header: h, result: best.result}, nil
 }
 
-func (a *Archive) tryEdit(id string, edit journal.Edit, options editOptions) (Change, error) {
-	base, err := a.readEditBase(id)
+func (a *Archive) tryEdit(ctx context.Context, id string, edit journal.Edit, options editOptions) (Change, error) {
+	base, err := a.readEditBase(ctx, id, edit)
 	if err != nil {
 		return Change{}, err
 	}
@@ -127,17 +119,19 @@ func (a *Archive) tryEdit(id string, edit journal.Edit, options editOptions) (Ch
 	if err != nil {
 		return Change{}, err
 	}
-	if !options.dryRun {
+	if base.header.claim.lost != nil && !options.dryRun {
 		if err := a.repairClaim(&base); err != nil {
 			return Change{}, err
 		}
+		options.afresh = true // The claim may have had other rules.
 	}
-	after, err := a.deriveEdited(base, edit, options)
+	after, err := a.deriveEdited(ctx, &base, edit, options.afresh)
 	if err != nil {
 		return Change{}, err
 	}
 	number := base.header.Inputs.Edits + 1
-	for _, skip := range after.Session.Skipped {
+	skipped := after.result.Session.Skipped
+	for _, skip := range skipped {
 		if skip.N == number {
 			return Change{}, invalid("%s", skip.Reason)
 		}
@@ -146,8 +140,8 @@ func (a *Archive) tryEdit(id string, edit journal.Edit, options editOptions) (Ch
 	change := Change{
 		ID:      id,
 		Before:  journal.VerdictOf(base.result.Performance),
-		After:   journal.VerdictOf(after.Performance),
-		Skipped: after.Session.Skipped,
+		After:   journal.VerdictOf(after.result.Performance),
+		Skipped: skipped,
 	}
 	if edit.Rules != nil || !change.Before.SameResult(change.After) {
 		// The journal keeps every verdict that a session has had.
@@ -156,14 +150,21 @@ func (a *Archive) tryEdit(id string, edit journal.Edit, options editOptions) (Ch
 	}
 	change.entry = journal.Entry{N: number, Edit: edit}
 
-	if options.dryRun {
+	// From here on, a client that hangs up must not leave the work half done.
+	ctx = context.WithoutCancel(ctx)
+	switch {
+	case options.dryRun:
+		return change, nil
+	case needed:
+		return change, a.commitEdit(ctx, base, change.entry, after)
+	case base.sealed && options.afresh:
+		// The result counts an edit that changes nothing, and that is not stored.
+		after.files.Session.Inputs.Edits--
+		after.files.Session.Revision--
+		return change, a.writeAndCheck(ctx, base.inputs, after.files)
+	default:
 		return change, nil
 	}
-	if !needed {
-		_, err := a.refreshLocked(id, rewrite)
-		return change, err
-	}
-	return change, a.commitEdit(base, change.entry, after)
 }
 
 // complete fills in an edit's time and the exact moments of what it names. It
@@ -195,9 +196,6 @@ func (base editBase) complete(edit *journal.Edit, options editOptions) (bool, er
 
 // repairClaim writes a claim that had to be recovered from a batch.
 func (a *Archive) repairClaim(base *editBase) error {
-	if base.header.claim.lost == nil {
-		return nil
-	}
 	if err := a.store.SaveClaim(base.header.claim.Claim, blob.Replace); err != nil {
 		return err
 	}
@@ -209,55 +207,10 @@ func (a *Archive) repairClaim(base *editBase) error {
 	return nil
 }
 
-// deriveEdited returns the session as it would be after an edit.
-func (a *Archive) deriveEdited(base editBase, edit journal.Edit, options editOptions) (*session.Result, error) {
-	after, err := a.derive(base.header.WithEdit(edit), base.inputs, base.sealed)
-	if err != nil {
-		return nil, err
-	}
-	counts := base.inputs.Counts()
-	lacksInputs := base.stored != nil && (isWorse(after.Session, base.stored) || hasLostInputs(base.stored, counts))
-	if !lacksInputs {
-		return after, nil
-	}
-
-	latest, err := a.inputs(base.id)
-	if err == nil && latest.Counts() != counts {
-		// Nothing is lost: session.json is only newer than the list of inputs.
-		return nil, errOvertaken
-	}
-	// A session that has lost samples can still be renamed and deleted, as long
-	// as its last good result has every edit so far.
-	hasEveryEdit := len(base.header.Lost) == 0 && base.result.Session.Inputs.Edits == counts.Edits
-	if hasEveryEdit && options.adjust == nil && edit.OnlyRelabels() {
-		return relabel(base.result, after.Session), nil
-	}
-	return nil, fmt.Errorf("the session %s %w: tacho verify names the damaged files", base.id, ErrInputsLost)
-}
-
-// relabel returns a session's last good result, with the name, the driver and the
-// deletion that it has now.
-func relabel(good *session.Result, now *session.Info) *session.Result {
-	info := *good.Session
-	info.Name = now.Name
-	info.Driver = now.Driver
-	info.SetStatus(info.DriveStatus(), now.Status == tacho.Deleted)
-	info.Inputs.Edits = now.Inputs.Edits
-	info.Revision = info.Inputs.Batches + info.Inputs.Edits
-
-	report := *good.Performance
-	report.Driver = now.Driver
-
-	result := *good
-	result.Session = &info
-	result.Performance = &report
-	return &result
-}
-
 // commitEdit has succeeded once the entry is durable. If the derived files then
 // cannot be written, readers notice that they are behind and derive the session
 // themselves.
-func (a *Archive) commitEdit(base editBase, entry journal.Entry, after *session.Result) error {
+func (a *Archive) commitEdit(ctx context.Context, base editBase, entry journal.Entry, after derived) error {
 	err := a.store.CreateEdit(base.id, entry.N, entry.Edit)
 	if errors.Is(err, fs.ErrExist) {
 		return errOvertaken
@@ -266,7 +219,14 @@ func (a *Archive) commitEdit(base editBase, entry journal.Entry, after *session.
 		return err
 	}
 
-	err = a.writeEdited(base, entry.N, after)
+	if base.sealed {
+		inputs := base.inputs
+		inputs.Edits = []int{entry.N}
+		err = a.writeAndCheck(ctx, inputs, after.files)
+	} else {
+		// Another process may have sealed the session meanwhile, without this edit.
+		_, err = a.refreshLocked(ctx, base.id, IfDue)
+	}
 	if errors.Is(err, session.ErrPurged) {
 		return err
 	}
@@ -274,28 +234,4 @@ func (a *Archive) commitEdit(base editBase, entry journal.Entry, after *session.
 		a.log.Warn("an edit is saved, but its derived files are not", "session", base.id, "error", err)
 	}
 	return nil
-}
-
-// writeEdited brings the derived files up to date with edit number n.
-func (a *Archive) writeEdited(base editBase, n int, after *session.Result) error {
-	trigger := IfDue
-	if base.sealed {
-		if err := a.store.WriteResult(after); err != nil {
-			return err
-		}
-		if a.blobs.Shared() && !a.onlyEditIsNew(base, n) {
-			// That write may have gone over another machine's later result.
-			trigger = rewrite
-		}
-	}
-	_, err := a.refreshLocked(base.id, trigger)
-	return err
-}
-
-// onlyEditIsNew reports whether edit n is known to be the only input since base.
-func (a *Archive) onlyEditIsNew(base editBase, n int) bool {
-	expected := base.inputs
-	expected.Edits = []int{n}
-	latest, err := a.store.Inputs(base.id)
-	return err == nil && latest.Same(expected)
 }

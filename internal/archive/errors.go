@@ -16,7 +16,9 @@ var (
 	// ErrNoOriginal says that a fork names a session that is not there. It may
 	// yet arrive, as when a spool sends both at once.
 	ErrNoOriginal = errors.New("session.fork.id: there is no session")
-	// ErrInputsLost says that a session has lost a batch or an edit.
+	// ErrBusy says that other work on the same session must finish first.
+	ErrBusy = errors.New("the session is busy")
+	// ErrInputsLost says that a session has lost a batch or an edit, or that deriving it fails.
 	ErrInputsLost = errors.New("cannot be built again, so it keeps its last good result")
 	// ErrNoVideo says that a session has no video with some name.
 	ErrNoVideo = errors.New("the session has no video")

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,7 +40,7 @@ func (a *Archive) findOriginal(fork tacho.Session) (original, error) {
 	}
 
 	info, err := a.store.ReadSession(id)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && isResumed(info, len(inputs.Batches))) {
 		return original{}, fmt.Errorf("a fork waits until the session %s is sealed", id)
 	}
 	if err != nil {
@@ -77,15 +78,8 @@ func (a *Archive) newForkClaim(fork tacho.Session) (store.Claim, error) {
 
 // copyOriginal gives a fork its own copy of the samples and corrections before
 // its moment, unless it has one.
-func (a *Archive) copyOriginal(fork tacho.Session) error {
-	// The lock only keeps the fork's first batches from all doing the same work.
-	unlock, err := a.blobs.Lock(fork.ID)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-
-	_, err = a.store.ReadOrigin(fork.ID)
+func (a *Archive) copyOriginal(ctx context.Context, fork tacho.Session) error {
+	_, err := a.store.ReadOrigin(fork.ID)
 	if !blob.IsLost(err) {
 		return err // It is nil if the fork has its copy.
 	}
@@ -97,7 +91,7 @@ func (a *Archive) copyOriginal(fork tacho.Session) error {
 	if err != nil {
 		return err
 	}
-	copied, err := a.copyBatches(fork, from, h.Sent)
+	copied, err := a.copyBatches(ctx, fork, from, h.Sent)
 	if err != nil {
 		return err
 	}
@@ -116,7 +110,7 @@ func (a *Archive) copyOriginal(fork tacho.Session) error {
 
 // copyBatches stores the fork's copies of the original's batches, and returns
 // their numbers. sent is the original's header. It refuses a copy that would not be whole.
-func (a *Archive) copyBatches(fork tacho.Session, from original, sent tacho.Session) ([]int, error) {
+func (a *Archive) copyBatches(ctx context.Context, fork tacho.Session, from original, sent tacho.Session) ([]int, error) {
 	numbers := []int{}
 	copier := derive.NewCopier(fork, from.info)
 	sequence := derive.NewSequence(func(batch *tacho.Batch, afterGap bool) error {
@@ -127,9 +121,12 @@ func (a *Archive) copyBatches(fork tacho.Session, from original, sent tacho.Sess
 		numbers = append(numbers, copied.Seq)
 		return a.store.SaveCopy(copied)
 	})
-	err := a.readBatches(sent, from.inputs, sequence)
-	if err != nil && !errors.Is(err, store.ErrCopyTooLarge) {
+	err := a.readBatches(sent, from.inputs, sequence, unlimited(ctx))
+	if err != nil && !errors.Is(err, store.ErrCopyTooLarge) && !isFault(err) {
 		return nil, err
+	}
+	if err == nil && from.info.Error == "" {
+		err = sequence.SetAside() // An earlier release may have sealed what is over a limit of today's.
 	}
 
 	reasons := slices.Concat(lostErrors(sequence), []error{err}, missingBatches(from.info, from.inputs))

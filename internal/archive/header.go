@@ -49,6 +49,12 @@ func (a *Archive) readHeader(id string, inputs store.Inputs) (header, error) {
 	if err != nil {
 		return header{}, err
 	}
+	return a.readHeaderWith(claim, inputs)
+}
+
+// readHeaderWith is readHeader for a caller that has read the claim.
+func (a *Archive) readHeaderWith(claim claim, inputs store.Inputs) (header, error) {
+	id := claim.Session.ID
 	h := header{claim: claim}
 	h.Sent = claim.Session
 	h.Rules = claim.Rules

@@ -3,128 +3,149 @@ package archive
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"runtime/debug"
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
-	"github.com/tacho-telemetry/tacho/internal/derive"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
-// Load returns a session with the parts asked for. A session that is being
-// recorded is derived up to its newest batch. So is one whose derived files are
-// outdated or damaged, and those files are then written again.
-func (a *Archive) Load(_ context.Context, id string, parts session.Parts) (*session.Result, error) {
-	result, repairable, err := a.load(id, parts)
+// Load returns a session with the parts asked for. Other readers may share the
+// result, so the caller must not change what it points to.
+//
+// A session that is being recorded is derived up to its newest batch. So is one
+// whose derived files are outdated or damaged, and those files are then written again.
+func (a *Archive) Load(ctx context.Context, id string, parts session.Parts) (*session.Result, error) {
+	f, err := a.find(id, parts)
 	if err != nil {
 		return nil, err
 	}
-	if repairable {
-		if _, err := a.Refresh(id, rewrite); err != nil {
+	repair := f.sealed && !f.isCurrent() && a.blobs.Writable()
+	if repair {
+		// Under the lock, only the first of several readers has to do the work.
+		unlock, err := a.blobs.Lock(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+		f, err = a.find(id, parts)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	best, err := a.bestResult(ctx, &f, parts)
+	if err != nil {
+		return nil, err
+	}
+	if repair && f.sealed && best.result != f.stored && isWhole(best.result.Session) {
+		if err := a.writeAndCheck(context.WithoutCancel(ctx), f.inputs, best.files); err != nil {
 			a.log.Warn("cannot build a session's derived files again", "session", id, "error", err)
 		}
 	}
-	return result.View(parts), nil
+	view := best.result.View(parts)
+	if !parts.Performance {
+		view.Performance = nil
+	}
+	return view, nil
+}
+
+// isWhole reports whether a session was derived from all its inputs, without failing.
+func isWhole(info *session.Info) bool {
+	return len(info.Damaged) == 0 && !info.Derivation.Failed
 }
 
 // Summary returns a session and its performance without reading any samples, or
-// nil if there is no such session. A session that is not sealed has no
+// nil if there is no such session. A session that is being recorded has no
 // performance, channels or duration here.
 func (a *Archive) Summary(id string) (*session.Result, error) {
-	inputs, err := a.inputs(id)
+	parts := session.Parts{Performance: true}
+	if info, err := a.describeByLedger(id, IfDue); err == nil && info != nil && !info.Sealed() {
+		return &session.Result{Session: info}, nil
+	}
+	f, err := a.find(id, parts)
 	if isGone(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if _, err := a.store.ReadSession(id); !errors.Is(err, fs.ErrNotExist) {
-		return a.Load(context.Background(), id, session.Parts{Performance: true})
+	if !f.sealed {
+		info, _, err := a.describeUnsealed(id, f.inputs)
+		if err != nil {
+			return nil, err
+		}
+		return &session.Result{Session: info}, nil
 	}
-	info, _, err := a.describeUnsealed(id, inputs)
-	if err != nil {
-		return nil, err
+	// A list of sessions must not wait for one that is being sealed again.
+	if f.isCurrent() || (f.stored != nil && a.blobs.IsLocked(id)) {
+		return f.stored.View(parts), nil
 	}
-	return &session.Result{Session: info}, nil
+	return a.Load(context.Background(), id, parts)
 }
 
-// load returns at least the parts, untrimmed, and writes nothing. It reports
-// whether the derived files are wrong and could be written again.
-func (a *Archive) load(id string, parts session.Parts) (result *session.Result, repairable bool, err error) {
+// found is what the store has of a session.
+type found struct {
+	id     string
+	inputs store.Inputs
+	// sealed says that the session has a session.json, and has not been resumed since.
+	sealed bool
+	// info is that file. It is nil if the session is not sealed, or the file is damaged.
+	info *session.Info
+	// stored has info and the parts that were asked for. It is nil if any is damaged.
+	stored *session.Result
+}
+
+func (f found) isCurrent() bool {
+	return f.stored != nil && !isOutdated(f.info, f.inputs)
+}
+
+// find lists a session's inputs, and then reads its derived files.
+func (a *Archive) find(id string, parts session.Parts) (found, error) {
 	inputs, err := a.inputs(id)
 	if err != nil {
-		return nil, false, err
+		return found{}, err
 	}
-	stored, sealed, err := a.readStored(id, parts)
-	if err != nil {
-		return nil, false, err
-	}
-	if stored != nil && !isOutdated(stored.Session, inputs) {
-		return stored, false, nil
-	}
-
-	fresh, err := a.deriveStored(id, inputs, sealed)
-	if errors.Is(err, blob.ErrUnreachable) {
-		return nil, false, err
-	}
-	if stored != nil && (err != nil || isWorse(fresh.Session, stored.Session)) {
-		// Some input is lost, so the outdated result is the best record there is.
-		return stored, false, nil
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	repairable = sealed && a.blobs.Writable() && len(fresh.Session.Damaged) == 0
-	return fresh, repairable, nil
-}
-
-// readStored reads a session's derived files. The result is nil if the session
-// is not sealed, or if they cannot be read and should be derived instead.
-func (a *Archive) readStored(id string, parts session.Parts) (result *session.Result, sealed bool, err error) {
+	f := found{id: id, inputs: inputs}
 	info, err := a.store.ReadSession(id)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, false, nil
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && isResumed(info, len(inputs.Batches))) {
+		return f, nil
 	}
+	f.sealed = true
 	if err == nil {
-		result, err = a.store.ReadResult(info, parts)
+		f.info = info
+		f.stored, err = a.store.ReadResult(info, parts)
 	}
 	if errors.Is(err, blob.ErrNewer) || errors.Is(err, blob.ErrUnreachable) {
-		return nil, true, err
+		return found{}, err
 	}
-	return result, true, nil
+	return f, nil
 }
 
-// deriveStored builds a session from its stored inputs, and writes nothing.
-func (a *Archive) deriveStored(id string, inputs store.Inputs, sealed bool) (*session.Result, error) {
-	h, err := a.readHeader(id, inputs)
+// bestResult returns the stored result if that is current, and otherwise derives
+// one. The result has at least the parts, untrimmed. It may bring f's inputs up to date.
+func (a *Archive) bestResult(ctx context.Context, f *found, parts session.Parts) (derived, error) {
+	if f.isCurrent() {
+		return derived{result: f.stored}, nil
+	}
+	fresh, err := a.deriveFound(ctx, f, parts)
+	if errors.Is(err, blob.ErrUnreachable) || (err != nil && ctx.Err() != nil) {
+		return derived{}, err
+	}
+	if f.stored != nil && (err != nil || isWorse(fresh.result.Session, f.info)) {
+		// Some input is lost, so the outdated result is the best record there is.
+		return derived{result: f.stored}, nil
+	}
+	return fresh, err
+}
+
+func (a *Archive) deriveFound(ctx context.Context, f *found, parts session.Parts) (derived, error) {
+	h, err := a.readHeader(f.id, f.inputs)
 	if err != nil {
-		return nil, err
+		return derived{}, err
 	}
-	return a.derive(h.Header, inputs, sealed)
-}
-
-// derive builds a session from a header and the stored batches. With sealed, no
-// more batches are awaited.
-func (a *Archive) derive(h derive.Header, inputs store.Inputs, sealed bool) (result *session.Result, err error) {
-	a.deriving <- struct{}{}
-	defer func() { <-a.deriving }()
-
-	// A drive's batches come again after a restart. If a bug here could end the
-	// process, one drive would stop the service for everyone, for good.
-	defer func() {
-		if value := recover(); value != nil {
-			a.log.Error("a bug in Tacho", "session", h.Sent.ID, "panic", value, "stack", string(debug.Stack()))
-			result = nil
-			err = fmt.Errorf("deriving the session %s: %v", h.Sent.ID, value)
-		}
-	}()
-
-	if len(inputs.Batches) >= longDriveBatches {
-		restore := collectGarbageSooner()
-		defer restore()
-	}
-	source := func(sequence *derive.Sequence) error { return a.readBatches(h.Sent, inputs, sequence) }
-	return derive.Session(h, source, sealed)
+	j := &job{header: h.Header, inputs: f.inputs, lanes: a.reading, sealed: f.sealed, skipMeasures: !parts.Performance}
+	fresh, err := a.derive(ctx, j)
+	f.inputs = j.inputs
+	return fresh, err
 }

@@ -3,6 +3,7 @@ package archive
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,10 +17,20 @@ type metrics struct {
 	sealSeconds prometheus.Histogram
 	values      prometheus.Counter
 	points      prometheus.Counter
+	work        work
 
 	mu sync.Mutex
 	// worstRatio is the worst error of any sealed curve, as a share of its tolerance.
 	worstRatio float64
+}
+
+// work counts the steps whose number must follow what is new, and not the length of a drive.
+type work struct {
+	filesListed   atomic.Int64
+	headsRead     atomic.Int64
+	batchesRead   atomic.Int64
+	batchesFitted atomic.Int64
+	measures      atomic.Int64
 }
 
 func newMetrics() *metrics {
@@ -55,7 +66,26 @@ func (a *Archive) Collectors() []prometheus.Collector {
 		Name: "tacho_worst_error_ratio",
 		Help: "The worst error of a sealed curve as a share of its tolerance, since the start.",
 	}, m.worst)
-	return []prometheus.Collector{m.sealed, m.sealSeconds, m.values, m.points, worst}
+	cached := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "tacho_cache_bytes",
+		Help: "Memory that the drives in progress hold.",
+	}, func() float64 { return float64(a.cache.used()) })
+	return []prometheus.Collector{
+		m.sealed, m.sealSeconds, m.values, m.points, worst, cached,
+		stepCounter("file_listed", &m.work.filesListed),
+		stepCounter("head_read", &m.work.headsRead),
+		stepCounter("batch_read", &m.work.batchesRead),
+		stepCounter("batch_fitted", &m.work.batchesFitted),
+		stepCounter("drive_measured", &m.work.measures),
+	}
+}
+
+func stepCounter(step string, count *atomic.Int64) prometheus.Collector {
+	return prometheus.NewCounterFunc(prometheus.CounterOpts{
+		Name:        "tacho_steps_total",
+		Help:        "Steps of work on sessions' inputs.",
+		ConstLabels: prometheus.Labels{"step": step},
+	}, func() float64 { return float64(count.Load()) })
 }
 
 func (m *metrics) worst() float64 {
@@ -64,9 +94,7 @@ func (m *metrics) worst() float64 {
 	return m.worstRatio
 }
 
-func (m *metrics) noteSeal(result *session.Result, took time.Duration) {
-	m.sealSeconds.Observe(took.Seconds())
-
+func (m *metrics) noteErrors(result *session.Result) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, track := range result.Tracks() {
@@ -78,7 +106,11 @@ func (m *metrics) noteSeal(result *session.Result, took time.Duration) {
 	}
 }
 
-func (m *metrics) noteFirstSeal(info *session.Info) {
+func (m *metrics) noteSeal(info *session.Info, isFirst bool, took time.Duration) {
+	m.sealSeconds.Observe(took.Seconds())
+	if !isFirst {
+		return
+	}
 	m.sealed.WithLabelValues(string(info.Status)).Inc()
 	for _, channel := range slices.Concat(info.Channels, info.ChildChannels) {
 		m.values.Add(float64(channel.Samples))

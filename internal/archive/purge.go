@@ -44,11 +44,11 @@ func (a *Archive) hasRefusedBatches(id string) bool {
 }
 
 func (a *Archive) erase(id string) error {
-	unlock, err := a.blobs.Lock(id)
+	unlock, err := a.blobs.Lock(context.Background(), id)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	a.forgetProgress(id)
+	a.forget(id)
 	return a.store.Purge(id)
 }

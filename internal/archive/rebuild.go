@@ -34,7 +34,7 @@ func (a *Archive) Rebuild(ctx context.Context, id string, how Rebuild) (Change, 
 		return Change{}, err
 	}
 	edit := journal.Edit{Author: how.Author, Tolerances: tolerances, Rules: how.Rules}
-	return a.applyEdit(ctx, id, edit, editOptions{dryRun: how.DryRun, adjust: dropUnchangedRules})
+	return a.applyEdit(ctx, id, edit, editOptions{dryRun: how.DryRun, afresh: true, adjust: dropUnchangedRules})
 }
 
 // changedTolerances returns those of wanted that differ from the session's.

@@ -39,8 +39,7 @@ const wholeFile = -1
 type Listing struct {
 	// Names has the names in each folder, in order.
 	Names map[string][]string
-	// Version changes when a file in the first folder is replaced. It is empty
-	// where Lock keeps all other writers out.
+	// Version changes when a file in the first folder is added or replaced.
 	Version string
 }
 

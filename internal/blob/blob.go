@@ -6,14 +6,17 @@
 package blob
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 
@@ -44,6 +47,7 @@ type Store struct {
 	saver *saver
 	// keyLocks are the locks that callers take with Lock.
 	keyLocks *locks
+	log      atomic.Pointer[slog.Logger]
 
 	// checking lets one Check run at a time.
 	checking sync.Mutex
@@ -61,7 +65,7 @@ type Store struct {
 // be on a volume of its own, so it is where Check writes.
 func Open(dir, mainDir string, fsys disk.FS) (*Store, error) {
 	s := newStore(dir, fsys)
-	s.backend = newFolder(dir, mainDir, fsys)
+	s.backend = newFolder(dir, mainDir, fsys, s.newLocks("path-"))
 	for _, name := range []string{mainDir, draftsDir, locksDir} {
 		if err := disk.MakeDirs(fsys, s.LocalPath(name)); err != nil {
 			return nil, fmt.Errorf("the data folder cannot be written: %w", err)
@@ -74,7 +78,7 @@ func Open(dir, mainDir string, fsys disk.FS) (*Store, error) {
 // there, so it is safe beside a running ingester and on a backup.
 func OpenReadOnly(dir, mainDir string) (*Store, error) {
 	s := newStore(dir, nil)
-	s.backend = newFolder(dir, mainDir, nil)
+	s.backend = newFolder(dir, mainDir, nil, nil)
 	if _, err := os.ReadDir(s.LocalPath(mainDir)); err != nil {
 		return nil, fmt.Errorf("%s is not a Tacho data folder: %w", dir, err)
 	}
@@ -85,9 +89,25 @@ func OpenReadOnly(dir, mainDir string) (*Store, error) {
 func newStore(localDir string, fsys disk.FS) *Store {
 	s := &Store{localDir: localDir, fsys: fsys}
 	s.saver = newSaver(s.write)
-	// Released programs may share the folder, so the lock files keep their names.
-	s.keyLocks = &locks{prefix: filepath.Join(localDir, locksDir, "session-")}
+	s.keyLocks = s.newLocks("session-")
+	s.log.Store(slog.New(slog.DiscardHandler))
 	return s
+}
+
+// newLocks returns the locks whose files start with a name. Released programs may
+// share the folder, so the names cannot change.
+func (s *Store) newLocks(name string) *locks {
+	return &locks{
+		prefix: filepath.Join(s.localDir, locksDir, name),
+		gaveUp: func(file string, reason error) {
+			s.log.Load().Warn("going on without a lock", "file", file, "reason", reason)
+		},
+	}
+}
+
+// SetLog says where the store tells of trouble that it has got past.
+func (s *Store) SetLog(log *slog.Logger) {
+	s.log.Store(log)
 }
 
 // Close waits for every save and its callback, and frees what was reserved.
@@ -109,8 +129,7 @@ func (s *Store) Writable() bool {
 	return s.fsys != nil
 }
 
-// Shared reports whether there may be writers that Lock does not keep out, as
-// there are when several machines use one bucket.
+// Shared reports whether other machines may write to the store, as they may to a bucket.
 func (s *Store) Shared() bool {
 	return s.bucket != nil
 }
@@ -121,10 +140,18 @@ func (s *Store) LocalPath(rel string) string {
 	return filepath.Join(s.localDir, filepath.FromSlash(rel))
 }
 
-// Lock keeps other goroutines and processes on this machine from locking the
-// same key. Keys may share a lock, so a holder must not lock a second key.
-func (s *Store) Lock(key string) (unlock func(), err error) {
-	return s.keyLocks.lock(key)
+// Lock keeps the other goroutines of this process from locking the same key, and
+// fails only if ctx ends first. It keeps out the other processes on this machine
+// too, but waits for one of those for only a second. So it saves them from doing
+// the same work, and nothing may depend on it to keep them apart.
+func (s *Store) Lock(ctx context.Context, key string) (unlock func(), err error) {
+	unlock, _, err = s.keyLocks.lock(ctx, key)
+	return unlock, err
+}
+
+// IsLocked reports whether a goroutine of this process has locked a key.
+func (s *Store) IsLocked(key string) bool {
+	return s.keyLocks.keys.IsLocked(key)
 }
 
 // Reserve takes a name for this process until Close. It reports false if

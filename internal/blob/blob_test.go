@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gofrs/flock"
 	"go.uber.org/goleak"
 
 	"github.com/tacho-telemetry/tacho/internal/disk"
@@ -71,13 +70,8 @@ func TestACallbackCanSaveWhileItsOwnPathFillsTheQueue(t *testing.T) {
 
 func TestTheLockHoldsOnePathAndTheQueueIsBounded(t *testing.T) {
 	s := open(t, t.TempDir(), disk.OS{})
-	unlock, err := s.backend.(*folder).pathLocks.lock("held")
+	unlock, _, err := s.backend.(*folder).pathLocks.lock(t.Context(), "held")
 	testkit.Check(t, err)
-	unlock()
-	names, err := s.List(locksDir)
-	testkit.Check(t, err)
-	other := flock.New(s.LocalPath(locksDir + "/" + names[0])) // as another process takes it
-	testkit.Check(t, other.Lock())
 
 	var done, queued atomic.Int32
 	s.Save("held", nil, Replace, func(error) { done.Add(1) })
@@ -97,7 +91,7 @@ func TestTheLockHoldsOnePathAndTheQueueIsBounded(t *testing.T) {
 	if done.Load() != 0 || queued.Load() != maxQueued-1 {
 		t.Errorf("under the lock, %d saves finished and %d were queued", done.Load(), queued.Load())
 	}
-	testkit.Check(t, other.Close())
+	unlock()
 	saving.Wait()
 	if s.Close(); done.Load() != 2*maxQueued+1 {
 		t.Errorf("%d callbacks", done.Load())

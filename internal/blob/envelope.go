@@ -59,6 +59,17 @@ func (f BinaryFormat) Unwrap(rel string, data []byte) ([]byte, error) {
 	return data[bodyStart:bodyEnd], nil
 }
 
+// IsCurrent reports whether a file's first bytes show that it is not from a newer release.
+func (f BinaryFormat) IsCurrent(start []byte) bool {
+	version, isOurs := bytes.CutPrefix(start, []byte(f.Magic))
+	return isOurs && len(version) > 0 && version[0] <= f.Version
+}
+
+// Checksum returns the checksum that a binary file ends with.
+func Checksum(file []byte) uint32 {
+	return binary.LittleEndian.Uint32(file[len(file)-crc32.Size:])
+}
+
 func (f BinaryFormat) name(version byte) string {
 	return fmt.Sprintf("%s/%d", f.Magic, version)
 }
@@ -88,9 +99,14 @@ func DecodeJSON(rel, format string, data []byte, v any) error {
 	return nil
 }
 
+// IsCurrentJSON reports whether a file starts as this release writes one of a format.
+func IsCurrentJSON(start []byte, format string) bool {
+	return bytes.HasPrefix(start, []byte("{\n  \"format\": \""+format+`",`))
+}
+
 func checkFormat(rel, format string, data []byte) error {
 	// A file that starts as this release writes it need not be parsed twice.
-	if bytes.HasPrefix(data, []byte("{\n  \"format\": \""+format+`",`)) {
+	if IsCurrentJSON(data, format) {
 		return nil
 	}
 	var file struct{ Format string }

@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -32,12 +34,12 @@ type folder struct {
 	synced map[string]bool
 }
 
-func newFolder(root, probeDir string, fsys disk.FS) *folder {
+func newFolder(root, probeDir string, fsys disk.FS, pathLocks *locks) *folder {
 	return &folder{
 		root:      root,
 		probeDir:  probeDir,
 		fsys:      fsys,
-		pathLocks: &locks{prefix: filepath.Join(root, locksDir, "path-")},
+		pathLocks: pathLocks,
 		synced:    map[string]bool{},
 	}
 }
@@ -60,7 +62,7 @@ func (f *folder) putUpload(rel string, upload Upload) error {
 
 // publish gives a draft its name, under that path's lock.
 func (f *folder) publish(draft disk.Draft, rel string, mode Mode) error {
-	unlock, err := f.pathLocks.lock(rel)
+	unlock, exclusive, err := f.pathLocks.lock(context.Background(), rel)
 	if err != nil {
 		draft.Discard()
 		return err
@@ -73,6 +75,9 @@ func (f *folder) publish(draft disk.Draft, rel string, mode Mode) error {
 	}
 	if mode == Replace {
 		return draft.Replace(f.path(rel))
+	}
+	if !exclusive {
+		return draft.CreateByLink(f.path(rel))
 	}
 	return draft.Create(f.path(rel))
 }
@@ -144,6 +149,10 @@ func (f *folder) list(dir string) ([]string, error) {
 
 func (f *folder) listAll(parent string, dirs []string) (Listing, error) {
 	listing := Listing{Names: map[string][]string{}}
+	// The time is read first, so that a change during the listing shows in the next one.
+	if changed, err := f.lastWrite(path.Join(parent, dirs[0])); err == nil {
+		listing.Version = strconv.FormatInt(changed.UnixNano(), 36)
+	}
 	for _, dir := range dirs {
 		names, err := f.list(path.Join(parent, dir))
 		if err != nil {

@@ -156,7 +156,7 @@ func (q *Queue) replayNotices(since time.Time, hear func([]byte)) error {
 func (q *Queue) replaySome(consumer jetstream.Consumer, n int, hear func([]byte)) (int, error) {
 	ctx, cancel := context.WithTimeout(q.lifetime, requestTimeout)
 	defer cancel()
-	fetched, err := consumer.Fetch(n, jetstream.FetchContext(ctx))
+	fetched, err := consumer.Fetch(requestSize(consumer, n), jetstream.FetchContext(ctx))
 	if err != nil {
 		return 0, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"net"
 	"regexp"
 	"time"
@@ -19,9 +20,10 @@ const maxQueueMiB = 1 << 30
 
 // serviceFlags are what ingest and demo share.
 type serviceFlags struct {
-	Listen string `setting:"" default:"127.0.0.1:4222" placeholder:"ADDR" help:"Where the embedded NATS server listens (${default})."`
-	HTTP   string `setting:"" default:"127.0.0.1:8420" placeholder:"ADDR" help:"Where the API and the pages are served (${default})."`
-	Rules  string `setting:"" placeholder:"FILE" help:"The rules that score new sessions."`
+	Listen   string `setting:"" default:"127.0.0.1:4222" placeholder:"ADDR" help:"Where the embedded NATS server listens (${default})."`
+	HTTP     string `setting:"" default:"127.0.0.1:8420" placeholder:"ADDR" help:"Where the API and the pages are served (${default})."`
+	Rules    string `setting:"" placeholder:"FILE" help:"The rules that score new sessions."`
+	CacheMiB int    `setting:"" name:"cache-mib" default:"512" placeholder:"N" help:"The memory that drives in progress may hold, so that they are quick to read and to save (${default})."`
 	zoneFlag
 	tlsFlags
 	logFlags
@@ -90,6 +92,7 @@ func (c *ingestCommand) serverConfig(log *slog.Logger) (server.Config, error) {
 	}
 	config := server.Config{
 		StaleAfter:  c.StaleAfter,
+		CacheBytes:  c.CacheMiB << 20,
 		HTTPAddress: c.HTTP,
 		Broker: server.BrokerConfig{
 			URL:    c.NATS,
@@ -130,6 +133,9 @@ func (c *ingestCommand) checkFlags() error {
 	}
 	if c.QueueMiB < 0 || c.QueueMiB > maxQueueMiB || c.StaleAfter < 0 {
 		return usage("--queue-mib or --stale-after is out of range")
+	}
+	if c.CacheMiB < 0 || c.CacheMiB > math.MaxInt>>20 {
+		return usage("--cache-mib is out of range")
 	}
 	return nil
 }

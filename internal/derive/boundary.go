@@ -20,6 +20,10 @@ type boundaries struct {
 	tracks map[string]*trackBoundary
 	// channels counts the channels of all the tracks.
 	channels int
+	// tags has those that the simulator has sent.
+	tags map[string]bool
+	// volume is what the batches so far add up to.
+	volume Volume
 }
 
 // trackBoundary is what one road user's next batch must agree with.
@@ -29,12 +33,12 @@ type trackBoundary struct {
 	channels map[string]tacho.Channel
 	// inherited has the channels that a fork's original declared.
 	inherited map[string]tacho.Channel
-	// lastEvents has the time of each state's latest event.
-	lastEvents map[string]tacho.Micros
+	// lastEvents has each state's latest event.
+	lastEvents map[string]tacho.Event
 }
 
 func newBoundaries() boundaries {
-	return boundaries{tracks: map[string]*trackBoundary{}}
+	return boundaries{tracks: map[string]*trackBoundary{}, tags: map[string]bool{}}
 }
 
 // join checks the next batch, and gives its columns the session's declarations.
@@ -55,13 +59,29 @@ func (b *boundaries) join(batch *tacho.Batch, partial bool) error {
 	if b.channels > maxSceneChannels {
 		return fmt.Errorf("children: the scene is over the limit of %d channels in all", maxSceneChannels)
 	}
+	return b.joinTags(batch.Tags)
+}
+
+// joinTags comes last. It checks the volume, and keeps the tags only if all is well.
+func (b *boundaries) joinTags(tags []string) error {
+	added := map[string]bool{}
+	for _, tag := range tags {
+		if !b.tags[tag] && !added[tag] {
+			added[tag] = true
+			b.volume.addTag(tag)
+		}
+	}
+	if err := b.volume.Check(); err != nil {
+		return err
+	}
+	maps.Copy(b.tags, added)
 	return nil
 }
 
 func (b *boundaries) joinTrack(track tacho.Track) error {
 	known := b.tracks[track.ID]
 	if known == nil {
-		known = &trackBoundary{channels: map[string]tacho.Channel{}, lastEvents: map[string]tacho.Micros{}}
+		known = &trackBoundary{channels: map[string]tacho.Channel{}, lastEvents: map[string]tacho.Event{}}
 		b.tracks[track.ID] = known
 	}
 	channelsBefore := len(known.channels)
@@ -71,9 +91,10 @@ func (b *boundaries) joinTrack(track tacho.Track) error {
 	if err := known.joinColumns(track.Columns); err != nil {
 		return err
 	}
-	if err := known.joinEvents(track.Events); err != nil {
+	if err := known.joinEvents(track.Events, &b.volume); err != nil {
 		return err
 	}
+	b.volume.addMarks(track.Marks)
 	if len(known.channels) > tacho.MaxChannels || len(known.lastEvents) > tacho.MaxChannels {
 		return fmt.Errorf("channels: the session is over the limit of %d channels or states", tacho.MaxChannels)
 	}
@@ -130,16 +151,20 @@ func (t *trackBoundary) mayRepeat(first, later tacho.Channel) bool {
 	return later.Equal(tacho.DefaultChannel(later.Name))
 }
 
-func (t *trackBoundary) joinEvents(events []tacho.Event) error {
+// joinEvents also adds each change of state to a volume.
+func (t *trackBoundary) joinEvents(events []tacho.Event, volume *Volume) error {
 	for i, event := range events {
 		if _, isChannel := t.channels[event.Channel]; isChannel {
 			return fmt.Errorf("events[%d].channel: %q is a channel in this session", i, event.Channel)
 		}
-		last := t.lastEvents[event.Channel]
-		if event.T < last {
-			return fmt.Errorf("events[%d].t_us: time goes back from %d to %d for %s", i, last, event.T, event.Channel)
+		last, known := t.lastEvents[event.Channel]
+		if event.T < last.T {
+			return fmt.Errorf("events[%d].t_us: time goes back from %d to %d for %s", i, last.T, event.T, event.Channel)
 		}
-		t.lastEvents[event.Channel] = event.T
+		if !known || event.Value != last.Value {
+			volume.addChange(event)
+		}
+		t.lastEvents[event.Channel] = event
 	}
 	return nil
 }

@@ -1,19 +1,15 @@
 // Package derive turns a session's batches and edits into its curves, events
 // and report. It does no I/O: the caller reads the files, and hands them over.
 //
-// The result depends only on the samples and the edits, and not on where the
-// batches were cut.
+// The result depends only on the samples and the edits. It makes no difference
+// where the batches were cut, or how often a result was taken along the way.
 package derive
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/hint"
-	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -21,101 +17,122 @@ import (
 // traineeID is the trainee's id among the road users.
 const traineeID = ""
 
-// Source adds all of a session's stored batches to a sequence, in order.
-type Source func(*Sequence) error
-
-// Session derives a session. With sealed, no more batches are awaited, so a
-// drive that lacks some counts as interrupted.
-//
-// It calls source once, and again if it has to measure against other road
-// users. Their samples are too many to hold.
-func Session(header Header, source Source, sealed bool) (*session.Result, error) {
-	d := &deriver{state: header.State(), tracks: map[string]*track{}, tags: map[string]bool{}}
-	sequence := NewSequence(d.add)
-	if err := source(sequence); err != nil {
-		return nil, err
-	}
-	status := sequence.status(sealed)
-
-	info := header.describe(d.state, status)
-	info.Batches = sequence.contiguous
-	info.Inherited = sequence.inherited
-	result := d.finishTracks(info, sequence.boundaries.tree.Users)
-	if err := d.measure(result, status, source); err != nil {
-		return nil, err
-	}
-	warnOfProblems(info, header, sequence)
-	return result, nil
+// Fault is a failure that the session's own inputs cause, so that trying again
+// in the same way would fail again.
+type Fault struct {
+	Err error
 }
 
-// deriver gathers a session from its batches.
-type deriver struct {
-	state journal.State
+func (f Fault) Error() string { return f.Err.Error() }
+func (f Fault) Unwrap() error { return f.Err }
+
+// Running is the derivation of a drive so far. It fits each batch as that is added
+// to its Sequence, so a result costs little, and can be taken at any time. It is
+// for one goroutine at a time.
+type Running struct {
+	settings fitSettings
+	sequence *Sequence
 	// tracks has each road user's fitters and events, by id.
 	tracks map[string]*track
-	// samples has the trainee's whole drive, which the measures need.
-	samples perf.Samples
-	// tags has those that the simulator sent.
-	tags map[string]bool
+
+	// Samples has the trainee's whole drive, which the measures need. It is by far
+	// the largest part. If the owner sets it to nil, it is read again when it is needed.
+	Samples *perf.Samples
 }
 
-func (d *deriver) track(id string) *track {
-	if d.tracks[id] == nil {
-		d.tracks[id] = newTrack(id, &d.state)
+// Start returns the derivation of a session before its first batch.
+func Start(header Header) *Running {
+	r := &Running{
+		settings: fitSettingsOf(header.State()),
+		tracks:   map[string]*track{},
+		Samples:  new(perf.Samples),
 	}
-	return d.tracks[id]
+	r.sequence = NewSequence(r.add)
+	return r
+}
+
+// Sequence takes the session's batches.
+func (r *Running) Sequence() *Sequence {
+	return r.sequence
+}
+
+// Serves reports whether the curves are those that a header calls for. Of all
+// edits, only new tolerances can make that false.
+func (r *Running) Serves(header Header) bool {
+	return r.settings.equal(fitSettingsOf(header.State()))
+}
+
+// MayChange reports whether a batch that was added may yet be replaced in the
+// store, because it was cut off or could not be read.
+func (r *Running) MayChange() bool {
+	return r.sequence.interrupted || len(r.sequence.lost) > 0
+}
+
+// Size returns about how many bytes of memory the derivation holds beside its Samples.
+func (r *Running) Size() int {
+	size := sessionBytes + r.sequence.boundaries.volume.size()
+	for _, user := range r.sequence.boundaries.tree.Users {
+		size += channelBytes + len(user.Metadata)
+	}
+	for _, track := range r.tracks {
+		for _, channel := range track.channels {
+			size += channelBytes + channel.fitter.Size()
+		}
+	}
+	return size
+}
+
+func (r *Running) track(id string) *track {
+	if r.tracks[id] == nil {
+		r.tracks[id] = newTrack(id, r.settings)
+	}
+	return r.tracks[id]
 }
 
 // add is the Visitor that takes each batch.
-func (d *deriver) add(batch *tacho.Batch, afterGap bool) error {
+func (r *Running) add(batch *tacho.Batch, afterGap bool) error {
 	if afterGap {
-		d.samples.Break()
-		d.endRuns()
+		r.endRuns()
 	}
-	keepSamples := func() { d.samples.Add(batch.Times, batch.Columns) }
-	jobs := []func(){keepSamples}
+	var jobs []func()
+	if r.Samples != nil {
+		jobs = append(jobs, func() { addSamples(r.Samples, batch, afterGap) })
+	}
 	for _, sent := range batch.Tracks() {
-		fitJobs := d.track(sent.ID).add(sent)
+		fitJobs := r.track(sent.ID).add(sent)
 		jobs = append(jobs, fitJobs...)
 	}
-	inParallel(jobs)
-	for _, tag := range batch.Tags {
-		d.tags[tag] = true
+	if BatchSize(batch) < minParallelBytes {
+		inTurn(jobs)
+		return nil
 	}
+	inParallel(jobs)
 	return nil
 }
 
 // endRuns fits what each fitter still holds, and puts a gap after it.
-func (d *deriver) endRuns() {
-	var jobs []func()
-	for _, track := range d.tracks {
+func (r *Running) endRuns() {
+	for _, track := range r.tracks {
 		for _, channel := range track.channels {
-			jobs = append(jobs, channel.fitter.Break)
+			channel.fitter.Break()
 		}
 	}
-	inParallel(jobs)
 }
 
-// finishTracks returns every road user's curves and events as they were driven,
-// and describes them in info.
-func (d *deriver) finishTracks(info *session.Info, roadUsers []tacho.RoadUser) *session.Result {
-	d.endRuns()
-	trainee := d.track(traineeID)
-	result := &session.Result{Session: info, Trainee: trainee.finish()}
-	info.Samples = trainee.samples
-	info.Duration = trainee.last.Seconds()
-	info.Channels = describeChannels(result.Trainee)
-	info.States = stateNames(result.Trainee)
-	info.Warnings = append(info.Warnings, trainee.warnings()...)
+// snapshot returns every road user's curves and events as they were driven, and
+// describes them in info.
+func (r *Running) snapshot(info *session.Info) *session.Result {
+	trainee := r.track(traineeID)
+	tracks := []*track{trainee}
 
 	// Their order of appearance would depend on where the batches were cut.
 	byID := func(a, b tacho.RoadUser) int { return cmp.Compare(a.ID, b.ID) }
-	for _, user := range slices.SortedFunc(slices.Values(roadUsers), byID) {
-		track := d.tracks[user.ID]
+	for _, user := range slices.SortedFunc(slices.Values(r.sequence.boundaries.tree.Users), byID) {
+		track := r.tracks[user.ID]
 		if track == nil {
 			continue // Only a batch that is set aside has this road user.
 		}
-		result.Children = append(result.Children, track.finish())
+		tracks = append(tracks, track)
 		info.Children = append(info.Children, session.Child{
 			RoadUser: user,
 			Samples:  track.samples,
@@ -123,85 +140,17 @@ func (d *deriver) finishTracks(info *session.Info, roadUsers []tacho.RoadUser) *
 			End:      track.last.Seconds(),
 		})
 	}
+
+	snapshots := snapshotAll(tracks)
+	result := &session.Result{Session: info, Trainee: snapshots[0]}
+	result.Children = append(result.Children, snapshots[1:]...)
+
+	info.Samples = trainee.samples
+	info.Duration = trainee.last.Seconds()
+	info.Channels = describeChannels(result.Trainee)
+	info.States = stateNames(result.Trainee)
+	info.Warnings = append(info.Warnings, trainee.warnings()...)
 	info.ChildChannels = describeChannels(result.Children...)
 	info.ChildStates = stateNames(result.Children...)
 	return result
-}
-
-// measure applies the instructors' corrections to a result, and gives it its report.
-func (d *deriver) measure(result *session.Result, status tacho.Status, source Source) error {
-	info := result.Session
-	traffic := &trafficReader{source: source}
-	drive := perf.Drive{
-		Session:     d.state.Session,
-		Interrupted: status != tacho.Complete,
-		Samples:     d.samples,
-		Traffic:     traffic.read,
-		Events:      result.Trainee.Events,
-		Marks:       result.Trainee.Marks,
-		Tags:        d.state.Tags(slices.Collect(maps.Keys(d.tags))),
-	}
-	for _, child := range info.Children {
-		drive.RoadUsers = append(drive.RoadUsers, child.RoadUser)
-	}
-	review := d.state.Review(drive, info.Duration)
-	if traffic.err != nil {
-		return traffic.err
-	}
-	if status == tacho.Recording {
-		explainMissingScore(review.Report)
-	}
-
-	if review.Moved {
-		result.Driven = &session.Track{Events: drive.Events, Marks: drive.Marks}
-	}
-	result.Trainee.Events = review.Events
-	result.Trainee.Marks = review.Marks
-	result.Notes = review.Notes
-	result.Performance = review.Report
-	info.Tags = review.Report.Tags
-	info.Trim = review.Trim
-	info.Skipped = review.Skipped
-	return nil
-}
-
-// trafficReader gives package perf the road users' samples, by reading the batches again.
-type trafficReader struct {
-	source Source
-	// err is why a reading failed. perf has no way to return it.
-	err error
-}
-
-func (r *trafficReader) read(visit func(roadUsers []tacho.Track, afterGap bool)) {
-	sequence := NewSequence(func(batch *tacho.Batch, afterGap bool) error {
-		visit(batch.Children, afterGap)
-		return nil
-	})
-	if err := r.source(sequence); err != nil {
-		r.err = err
-	}
-}
-
-func explainMissingScore(report *perf.Report) {
-	const reason = "the drive is still being recorded"
-	report.Unavailable["score"] = reason
-	if report.AsDriven != nil {
-		report.AsDriven.Unavailable["score"] = reason
-	}
-}
-
-// warnOfProblems tells of the batches and files that the session was built without.
-func warnOfProblems(info *session.Info, header Header, sequence *Sequence) {
-	if sequence.missing > 0 {
-		batches := hint.Count(sequence.missing, "batch", "batches")
-		info.Warnings = append(info.Warnings, fmt.Sprintf("The drive lacks %s, so it has a gap there.", batches))
-	}
-	if sequence.setAside != nil {
-		info.Error = sequence.setAside.Error()
-		info.Warnings = append(info.Warnings, fmt.Sprintf("The drive is cut short: %s.", info.Error))
-	}
-	for _, file := range slices.Concat(header.Lost, sequence.lost) {
-		info.Damaged = append(info.Damaged, file.Path)
-		info.Warnings = append(info.Warnings, fmt.Sprintf("The file %v.", file.Err))
-	}
 }

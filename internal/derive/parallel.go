@@ -6,6 +6,15 @@ import (
 	"sync/atomic"
 )
 
+// minParallelBytes is the size of the smallest batch that is worth more than one core.
+const minParallelBytes = 64 << 10
+
+func inTurn(jobs []func()) {
+	for _, job := range jobs {
+		job()
+	}
+}
+
 // inParallel runs jobs on every core. A panic in a job is raised again in the
 // caller, which may recover from it.
 func inParallel(jobs []func()) {

@@ -2,6 +2,8 @@ package derive
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -22,6 +24,8 @@ type Sequence struct {
 	next     int
 	// inherited counts the samples in a fork's copy.
 	inherited int
+	// samples counts the trainee's samples in all the batches that were used.
+	samples int
 	// contiguous counts the batches before the first missing one, used or not.
 	contiguous int
 	// missing counts the batches that were passed over on the way to a used one.
@@ -45,11 +49,12 @@ func NewSequence(visit Visitor) *Sequence {
 func (s *Sequence) AddCopy(batch *tacho.Batch) error {
 	// A copy leaves out road users that come later, so its tree counts as partial.
 	if err := s.boundaries.join(batch, true); err != nil {
-		return err
+		return Fault{fmt.Errorf("batch %d of the copy of its original: %w", batch.Seq, err)}
 	}
 	afterGap := batch.Seq > s.nextCopy
 	s.nextCopy = batch.Seq + 1
 	s.inherited += len(batch.Times)
+	s.samples += len(batch.Times)
 	return s.visit(batch, afterGap)
 }
 
@@ -75,6 +80,7 @@ func (s *Sequence) Add(batch *tacho.Batch) error {
 	}
 	s.missing += batch.Seq - s.next
 	s.next = batch.Seq + 1
+	s.samples += len(batch.Times)
 	s.ended = batch.Last
 	s.interrupted = batch.Last && batch.Interrupted
 	return s.visit(batch, afterGap)
@@ -93,6 +99,18 @@ func (s *Sequence) Ended() bool {
 // Lost returns the files that could not be read.
 func (s *Sequence) Lost() []LostFile {
 	return s.lost
+}
+
+// SetAside says why the batches from some point on are not used. It is nil if all are.
+func (s *Sequence) SetAside() error {
+	return s.setAside
+}
+
+// sentTags returns the simulator's tags in order. The list is never nil.
+func (s *Sequence) sentTags() []string {
+	tags := slices.AppendSeq([]string{}, maps.Keys(s.boundaries.tags))
+	slices.Sort(tags)
+	return tags
 }
 
 // status returns what the batches make of the session. With sealed, no more are awaited.

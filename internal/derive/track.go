@@ -15,7 +15,7 @@ import (
 // track builds the session.Track of the trainee or of one road user.
 type track struct {
 	id       string
-	state    *journal.State
+	settings fitSettings
 	channels map[string]*channel
 	log      events.Log
 	samples  int
@@ -30,8 +30,23 @@ type channel struct {
 	quality quality
 }
 
-func newTrack(id string, state *journal.State) *track {
-	return &track{id: id, state: state, channels: map[string]*channel{}}
+// fitSettings is all of a session's header that its curves depend on.
+type fitSettings struct {
+	// tolerances has those that edits have set, by channel.
+	tolerances map[string]float64
+	maxGap     tacho.Micros
+}
+
+func fitSettingsOf(state journal.State) fitSettings {
+	return fitSettings{tolerances: state.Tolerances, maxGap: state.Session.Gap()}
+}
+
+func (s fitSettings) equal(other fitSettings) bool {
+	return s.maxGap == other.maxGap && maps.Equal(s.tolerances, other.tolerances)
+}
+
+func newTrack(id string, settings fitSettings) *track {
+	return &track{id: id, settings: settings, channels: map[string]*channel{}}
 }
 
 // add takes the road user's part of a batch. It returns the fitting that is left
@@ -66,11 +81,11 @@ func (t *track) channel(declared tacho.Channel) *channel {
 	}
 	// An edit names the trainee's channels. A road user's own channel may share
 	// such a name and not its unit, so only its standard channels follow the edit.
-	tolerance, edited := t.state.Tolerances[declared.Name]
+	tolerance, edited := t.settings.tolerances[declared.Name]
 	if edited && (t.id == traineeID || tacho.IsStandard(declared.Name)) {
 		declared.Tolerance = tolerance
 	}
-	maxGap := t.state.Session.Gap()
+	maxGap := t.settings.maxGap
 	added := &channel{fitter: curves.NewFitter(declared, maxGap), quality: newQuality(declared, maxGap)}
 	t.channels[declared.Name] = added
 	return added
@@ -80,15 +95,32 @@ func (t *track) channelNames() []string {
 	return slices.SortedFunc(maps.Keys(t.channels), tacho.CompareChannels)
 }
 
-func (t *track) finish() session.Track {
-	finished := session.Track{ID: t.id, Events: t.log.Events(), Marks: t.log.Marks()}
-	for _, name := range t.channelNames() {
-		curve := t.channels[name].fitter.Finish()
-		if curve.Samples > 0 {
-			finished.Curves = append(finished.Curves, curve)
-		}
+// snapshot returns the track so far. Its curves are empty until the jobs have run.
+func (t *track) snapshot() (session.Track, []func()) {
+	names := t.channelNames()
+	sofar := session.Track{ID: t.id, Events: t.log.Events(), Marks: t.log.Marks()}
+	sofar.Curves = make([]curves.Curve, len(names))
+	var jobs []func()
+	for i, name := range names {
+		jobs = append(jobs, func() { sofar.Curves[i] = t.channels[name].fitter.Snapshot() })
 	}
-	return finished
+	return sofar, jobs
+}
+
+// snapshotAll returns some tracks so far, without the curves that have no sample.
+func snapshotAll(tracks []*track) []session.Track {
+	var snapshots []session.Track
+	var jobs []func()
+	for _, track := range tracks {
+		snapshot, curveJobs := track.snapshot()
+		snapshots = append(snapshots, snapshot)
+		jobs = append(jobs, curveJobs...)
+	}
+	inParallel(jobs)
+	for i := range snapshots {
+		snapshots[i].Curves = slices.DeleteFunc(snapshots[i].Curves, func(c curves.Curve) bool { return c.Samples == 0 })
+	}
+	return snapshots
 }
 
 // warnings returns a sentence for each thing that is odd about the samples.

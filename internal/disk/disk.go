@@ -5,6 +5,7 @@ package disk
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -163,14 +164,33 @@ func (d Draft) Replace(path string) error {
 // such as exFAT, this is atomic only under a lock on path.
 func (d Draft) Create(path string) error {
 	defer d.Discard()
-	if err := d.fsys.Link(d.Path, path); err == nil {
+	err := d.link(path)
+	if errors.Is(err, errNoLink) {
+		return d.Replace(path)
+	}
+	return err
+}
+
+// CreateByLink is Create for a caller that holds no lock on path. It fails on a
+// volume with no hard links.
+func (d Draft) CreateByLink(path string) error {
+	defer d.Discard()
+	return d.link(path)
+}
+
+var errNoLink = errors.New("the file is locked by another process, and cannot be linked")
+
+// link returns errNoLink if the name is free and the link still fails.
+func (d Draft) link(path string) error {
+	linkErr := d.fsys.Link(d.Path, path)
+	if linkErr == nil {
 		return d.fsys.SyncDir(filepath.Dir(path))
 	}
 
 	// Either the name is taken, or the volume has no hard links.
 	_, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return d.Replace(path)
+		return fmt.Errorf("%w: %s", errNoLink, linkErr.Error())
 	}
 	if err != nil {
 		return err

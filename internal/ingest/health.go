@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/tacho-telemetry/tacho/internal/broker"
 )
@@ -36,6 +37,9 @@ func (s *Service) Ready() error {
 	}
 	if problem := s.outage.Load(); problem != nil {
 		return problem.err
+	}
+	if failure := s.fetchFailure.Load(); failure != nil {
+		return *failure
 	}
 	return s.store.Blobs().Check()
 }
@@ -74,7 +78,27 @@ func (s *Service) setOutage(now *outage) {
 		}
 		return
 	}
+	s.hearing.noteOutage()
 	if before == nil || before.cause != now.cause {
 		s.log.Error("not taking batches", "error", now.err)
+	}
+}
+
+// noteFetch records how a fetch went. One may fail while a cluster elects a leader,
+// so it takes two in a row to make the service unready.
+func (s *Service) noteFetch(err error) {
+	if err == nil {
+		s.failedFetches = 0
+		s.fetchFailure.Store(nil)
+		return
+	}
+	s.failedFetches++
+	if s.failedFetches < 2 {
+		return
+	}
+	s.hearing.noteOutage()
+	failure := fmt.Errorf("fetching batches: %w", err)
+	if s.fetchFailure.Swap(&failure) == nil {
+		s.log.Error("not taking batches", "error", failure)
 	}
 }

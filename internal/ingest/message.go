@@ -13,6 +13,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/broker"
+	"github.com/tacho-telemetry/tacho/internal/derive"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/wire"
@@ -30,20 +31,43 @@ const (
 // Handle does all that one message calls for. It returns when the message has
 // been acknowledged, or handed back to come again.
 func (s *Service) Handle(ctx context.Context, message jetstream.Msg) {
-	answered := make(chan struct{})
-	go s.receive(ctx, message, func(err error) {
+	s.handle(ctx, message, func() {})
+}
+
+// handle calls saved once, when the message needs no more of the budget for saving.
+func (s *Service) handle(ctx context.Context, message jetstream.Msg, saved func()) {
+	defer keepInProgress(message)()
+
+	request, err := s.save(ctx, message)
+	if err != nil || request == nil {
+		saved()
 		s.answer(message, err)
-		close(answered)
-	})
-	// A seal can take longer than the broker waits for an answer.
-	for {
-		select {
-		case <-answered:
-			return
-		case <-time.After(broker.AckWait / 3):
-			_ = message.InProgress()
-		}
+		return
 	}
+	// The notice may have to wait for a seal. Other batches are saved meanwhile.
+	s.awaitingNotice <- struct{}{}
+	saved()
+	s.answer(message, s.notifyInTurn(ctx, *request))
+	<-s.awaitingNotice
+}
+
+// keepInProgress tells the broker that a message is still being worked on, until
+// stop is called. A seal can take longer than the broker waits for an answer.
+func keepInProgress(message jetstream.Msg) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		ticks := time.NewTicker(broker.AckWait / 3)
+		defer ticks.Stop()
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-ticks.C:
+				_ = message.InProgress() // If this is lost, the batch only comes again.
+			}
+		}
+	}()
+	return func() { close(stopped) }
 }
 
 // answer acknowledges a message if err is nil, and otherwise hands it back. It
@@ -52,6 +76,8 @@ func (s *Service) answer(message jetstream.Msg, err error) {
 	switch {
 	case err == nil:
 		_ = message.Ack()
+	case errors.Is(err, archive.ErrBusy):
+		_ = message.NakWithDelay(retryDelay(message))
 	case needsNewerRelease(err):
 		s.log.Warn("leaving a batch in the stream", "subject", message.Subject(), "error", err)
 		_ = message.NakWithDelay(newerFormatDelay)
@@ -84,38 +110,63 @@ func deliveries(message jetstream.Msg) uint64 {
 	return metadata.NumDelivered
 }
 
-// receive decodes a message and has it saved. It calls done once: with nil if
-// the message may be acknowledged. For a batch that is saved, that call comes in
-// the save's completion callback, after any seal and after the notice.
-func (s *Service) receive(ctx context.Context, message jetstream.Msg, done func(error)) {
+// save decodes a message, and has it stored or set aside. It returns the notice
+// that must then be written, or nil if nobody can be told.
+func (s *Service) save(ctx context.Context, message jetstream.Msg) (*noticeRequest, error) {
 	id := strings.TrimPrefix(message.Subject(), wire.BatchSubjectPrefix)
-	batch, encoded, err := decode(message, id)
-	if needsNewerRelease(err) {
-		done(err)
-		return
+
+	// A small message can be a large batch, and only decoding shows that. So few are
+	// decoded at once, and the next waits until there is room for the last.
+	s.decoding <- struct{}{}
+	batch, encoded, decodeErr := decode(message, id)
+	size := int64(min(derive.BatchSize(batch), maxDecodedBytes))
+	err := s.decodedBytes.Acquire(ctx, size)
+	<-s.decoding
+	if err != nil {
+		return nil, err
+	}
+	defer s.decodedBytes.Release(size)
+
+	if needsNewerRelease(decodeErr) {
+		return nil, decodeErr
 	}
 	drive := batch.Session.Drive
 	seq := batch.Seq
-	if err != nil {
-		malformed := &refusal{reason: err, seq: min(max(seq, 0), tacho.MaxSeq), malformed: true}
-		done(s.refuse(ctx, message, id, drive, malformed))
-		return
+	if decodeErr != nil {
+		malformed := &refusal{reason: decodeErr, seq: min(max(seq, 0), tacho.MaxSeq), malformed: true}
+		return s.refuse(message, id, drive, malformed)
 	}
 
+	trigger, err := s.accept(ctx, batch, encoded)
+	if deliveries(message) > 1 {
+		trigger = trigger.And(archive.AfterRedelivery)
+	}
+	switch {
+	case err == nil, errors.Is(err, session.ErrPurged):
+		return &noticeRequest{id: id, drive: drive, trigger: trigger}, nil
+	case isFinal(err, message):
+		return s.refuse(message, id, drive, &refusal{reason: err, seq: seq})
+	default:
+		return nil, err
+	}
+}
+
+// accept has a batch saved in the background, and waits for the save's callback.
+func (s *Service) accept(ctx context.Context, batch *tacho.Batch, encoded wire.Message) (archive.Trigger, error) {
+	type outcome struct {
+		trigger archive.Trigger
+		err     error
+	}
 	began := time.Now()
-	s.archive.Accept(batch, encoded, func(err error) {
-		switch {
-		case err == nil:
+	done := make(chan outcome, 1)
+	s.archive.Accept(ctx, batch, encoded, func(trigger archive.Trigger, err error) {
+		if err == nil {
 			s.metrics.noteSaved(time.Since(began))
-			done(s.notify(ctx, id, drive, archive.AfterBatch, nil))
-		case errors.Is(err, session.ErrPurged):
-			done(s.notify(ctx, id, drive, archive.AfterBatch, nil))
-		case isFinal(err, message):
-			done(s.refuse(ctx, message, id, drive, &refusal{reason: err, seq: seq}))
-		default:
-			done(err)
 		}
+		done <- outcome{trigger, err}
 	})
+	saved := <-done
+	return saved.trigger, saved.err
 }
 
 // decode returns the batch in a message that was sent to an id. With an error, the
@@ -146,8 +197,8 @@ func isFinal(err error, message jetstream.Msg) bool {
 	return errors.Is(err, archive.ErrRefused)
 }
 
-// refuse sets a message aside, and tells its sender why.
-func (s *Service) refuse(ctx context.Context, message jetstream.Msg, id, drive string, refused *refusal) error {
+// refuse sets a message aside, and returns the notice that tells its sender why.
+func (s *Service) refuse(message jetstream.Msg, id, drive string, refused *refusal) (*noticeRequest, error) {
 	s.metrics.batches.WithLabelValues(resultRefused).Inc()
 	s.log.Warn("refused a batch", "subject", message.Subject(), "reason", refused.reason)
 	err := s.store.KeepRefused(id, store.Refusal{
@@ -158,15 +209,15 @@ func (s *Service) refuse(ctx context.Context, message jetstream.Msg, id, drive s
 		Body:    message.Data(),
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	// A notice's key is the id and the token. Both parts must be as plain as a token is.
 	if tacho.CheckDrive(id) != nil {
-		return nil
+		return nil, nil
 	}
 	if tacho.CheckDrive(drive) != nil {
 		drive = wire.UnknownDrive
 	}
-	return s.notify(ctx, id, drive, archive.IfDue, refused)
+	return &noticeRequest{id: id, drive: drive, trigger: archive.AfterBatch, refused: refused}, nil
 }

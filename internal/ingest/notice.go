@@ -3,7 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
-	"hash/crc32"
+	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/archive"
@@ -20,32 +20,38 @@ type refusal struct {
 	malformed bool
 }
 
-// notify refreshes a session, which seals it if that is due. It then writes the
-// notice of one drive that was sent under the session's id. refused is nil
-// unless a batch of that drive was just refused.
-func (s *Service) notify(ctx context.Context, id, drive string, trigger archive.Trigger, refused *refusal) error {
-	turn := &s.noticeTurns[int(crc32.ChecksumIEEE([]byte(id))%uint32(len(s.noticeTurns)))]
-	turn.Lock()
-	defer turn.Unlock()
+// noticeRequest asks for the notice of one drive that was sent under a session's id.
+type noticeRequest struct {
+	id      string
+	drive   string
+	trigger archive.Trigger
+	// refused is nil unless a batch of that drive was just refused.
+	refused *refusal
+}
+
+// notify refreshes a session, which seals it if that is due, and writes the notice.
+func (s *Service) notify(ctx context.Context, request noticeRequest) error {
+	id := request.id
+	refused := request.refused
 
 	// The store is read after the old notice, and again if another writer comes
 	// between. So a notice is never replaced by an earlier look at the store.
-	return s.queue.UpdateNotice(ctx, wire.NoticeKey(id, drive), func(old wire.Notice) (wire.Notice, error) {
-		info, err := s.archive.Refresh(id, trigger)
+	return s.queue.UpdateNotice(ctx, wire.NoticeKey(id, request.drive), func(old wire.Notice) (wire.Notice, error) {
+		info, err := s.archive.Refresh(ctx, id, request.trigger)
 		// The catalog hears first, so that whoever reads the notice finds the session listed.
 		s.changed(id)
 
 		if errors.Is(err, session.ErrPurged) {
 			return noticeUnderPurgedID(id, old, err), nil
 		}
-		if refused != nil && (err != nil || info.Drive != drive) {
+		if refused != nil && (err != nil || info.Drive != request.drive) {
 			return noticeWithoutSession(id, refused), nil
 		}
 		if err != nil {
 			return old, err
 		}
 		if !info.Sealed() {
-			s.watch(id)
+			s.watched.Store(id, time.Now())
 		}
 		return nextNotice(old, info, refused), nil
 	})
@@ -63,6 +69,10 @@ func nextNotice(old wire.Notice, info *session.Info, refused *refusal) wire.Noti
 		Revision: info.Revision,
 		Error:    info.Error,
 		Deleted:  info.Status == tacho.Deleted,
+	}
+	if !info.Sealed() {
+		// Another ingester may know of more batches beyond a hole.
+		notice.Revision = max(notice.Revision, old.Revision)
 	}
 	if refused != nil {
 		notice.Error = refused.reason.Error()
@@ -117,12 +127,12 @@ func purgedNotice(id string, old wire.Notice) wire.Notice {
 // announce refreshes a session that changed without a batch, and tells of it.
 // The change is durable either way, so a broker that is down is no failure.
 func (s *Service) announce(ctx context.Context, id string, trigger archive.Trigger) {
-	info, err := s.archive.Refresh(id, trigger)
+	info, err := s.archive.Refresh(ctx, id, trigger)
 	s.changed(id)
 	if err == nil && s.queue.Connected() {
-		err = s.notify(ctx, id, info.Drive, archive.IfDue, nil)
+		err = s.notify(ctx, noticeRequest{id: id, drive: info.Drive, trigger: archive.IfDue})
 	}
-	if err != nil && !errors.Is(err, session.ErrPurged) {
+	if err != nil && !errors.Is(err, session.ErrPurged) && ctx.Err() == nil {
 		s.log.Warn("cannot seal or announce a session", "session", id, "error", err)
 	}
 }

@@ -10,19 +10,27 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
-// maxInFlight bounds the batches that are taken and not yet answered.
-const maxInFlight = 32
+const (
+	// maxInFlight bounds the batches that are taken and not yet saved.
+	maxInFlight = 32
+	// maxDecodedBytes bounds the memory of those batches.
+	maxDecodedBytes = 96 << 20
+	// maxAwaitingNotice bounds the messages that are saved and not yet answered.
+	maxAwaitingNotice = 1024
+)
 
 // These pauses keep a service that is failing from spinning.
 const (
@@ -51,11 +59,22 @@ type Service struct {
 	staleAfter time.Duration
 	changed    func(id string)
 
-	// noticeTurns lets one goroutine at a time write a session's notice. That only
-	// saves retries, since the broker refuses a write that was overtaken.
-	noticeTurns [256]sync.Mutex
-	// watched is the set of ids that the next sweep looks at.
+	// decoding holds a token for each message that is being decoded.
+	decoding     chan struct{}
+	decodedBytes *semaphore.Weighted
+	// awaitingNotice holds a token for each message that is saved and not yet answered.
+	awaitingNotice chan struct{}
+	turns          noticeTurns
+
+	// watched has the ids that sweeps look at until they are sealed. Each has the
+	// time.Time at which this service last wrote its notice, or the zero time.
 	watched sync.Map
+	hearing hearing
+
+	// failedFetches counts those since the last that worked. Only Run uses it.
+	failedFetches int
+	// fetchFailure says why fetches keep failing, or is nil.
+	fetchFailure atomic.Pointer[error]
 	// outage says why no batches are being taken. It is nil while they are.
 	outage atomic.Pointer[outage]
 	// batchFailed says that a batch has failed since the store and the broker
@@ -74,6 +93,10 @@ func NewService(sessions *archive.Archive, queue *broker.Queue, log *slog.Logger
 		metrics:    newMetrics(),
 		staleAfter: cmp.Or(options.StaleAfter, DefaultStaleAfter),
 		changed:    options.Changed,
+
+		decoding:       make(chan struct{}, runtime.GOMAXPROCS(0)),
+		decodedBytes:   semaphore.NewWeighted(maxDecodedBytes),
+		awaitingNotice: make(chan struct{}, maxAwaitingNotice),
 	}
 	if s.changed == nil {
 		s.changed = func(string) {}
@@ -90,13 +113,12 @@ func (s *Service) Run(ctx context.Context) {
 	defer running.Wait()
 	running.Go(func() { s.sweepUntilDone(ctx) })
 
-	// inFlight holds a token for each batch that is taken and not yet answered.
+	// inFlight holds a token for each batch that is taken and not yet saved.
 	inFlight := make(chan struct{}, maxInFlight)
 	take := func(message jetstream.Msg) {
 		inFlight <- struct{}{}
 		running.Go(func() {
-			s.Handle(context.WithoutCancel(ctx), message)
-			<-inFlight
+			s.handle(context.WithoutCancel(ctx), message, func() { <-inFlight })
 		})
 	}
 
@@ -127,12 +149,29 @@ func (s *Service) fetchWhileHealthy(ctx context.Context, inFlight chan struct{},
 		inFlight <- struct{}{}
 		<-inFlight
 
-		room := maxInFlight - len(inFlight)
-		if err := s.queue.Fetch(ctx, room, take); err != nil {
+		if err := s.fetch(ctx, maxInFlight-len(inFlight), take); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// fetch hands up to n batches to take, and notes whether more are waiting.
+func (s *Service) fetch(ctx context.Context, n int, take func(jetstream.Msg)) error {
+	backlog := false
+	err := s.queue.Fetch(ctx, n, func(message jetstream.Msg) {
+		metadata, err := message.Metadata()
+		backlog = err == nil && metadata.NumPending > 0
+		take(message)
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	s.noteFetch(err)
+	if err == nil {
+		s.hearing.noteAnswer(time.Now(), backlog)
+	}
+	return err
 }
 
 // sleep waits for a time, or until ctx ends.

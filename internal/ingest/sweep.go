@@ -7,6 +7,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/blob"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -19,6 +20,9 @@ const (
 	maxDraftAge = time.Hour
 	// outagePollInterval is how often a sweep looks whether an outage has ended.
 	outagePollInterval = 100 * time.Millisecond
+	// maxSweeping is how many sessions are swept at once, so that a long one does
+	// not hold up the rest.
+	maxSweeping = 8
 )
 
 // sweepUntilDone seals what a crash or a silent sampler left unsealed.
@@ -26,7 +30,6 @@ func (s *Service) sweepUntilDone(ctx context.Context) {
 	interval := min(s.staleAfter/4, maxSweepInterval)
 	nextFullSweep := time.Now()
 	for ctx.Err() == nil {
-		// Silence means nothing while batches cannot get in.
 		for s.outage.Load() != nil && ctx.Err() == nil {
 			sleep(ctx, outagePollInterval)
 		}
@@ -34,12 +37,27 @@ func (s *Service) sweepUntilDone(ctx context.Context) {
 			nextFullSweep = time.Now().Add(fullSweepInterval)
 			s.prepareFullSweep()
 		}
-		s.watched.Range(func(id, _ any) bool {
-			s.sweep(ctx, id.(string))
-			return ctx.Err() == nil
-		})
+		s.sweepWatched(ctx)
 		sleep(ctx, interval)
 	}
+}
+
+// sweepWatched sweeps each watched session, unless it has just had a batch.
+func (s *Service) sweepWatched(ctx context.Context) {
+	var sweeping errgroup.Group
+	sweeping.SetLimit(maxSweeping)
+	s.watched.Range(func(id, heard any) bool {
+		if time.Since(heard.(time.Time)) > s.staleAfter {
+			sweeping.Go(func() error {
+				if !s.sweep(ctx, id.(string)) {
+					s.watched.CompareAndDelete(id, heard)
+				}
+				return nil
+			})
+		}
+		return ctx.Err() == nil
+	})
+	_ = sweeping.Wait() // No sweep returns an error.
 }
 
 // prepareFullSweep has the next sweep look at every session, and removes old drafts.
@@ -49,33 +67,26 @@ func (s *Service) prepareFullSweep() {
 		s.log.Warn("cannot sweep the store", "error", err)
 	}
 	for _, id := range ids {
-		s.watch(id)
+		s.watched.LoadOrStore(id, time.Time{})
 	}
 	if err := s.store.Blobs().RemoveDrafts(time.Now().Add(-maxDraftAge)); err != nil {
 		s.log.Warn("cannot remove old temporary files", "error", err)
 	}
 }
 
-// watch has the sweep look at a session until it is sealed.
-func (s *Service) watch(id string) {
-	s.watched.Store(id, nil)
-}
-
-func (s *Service) sweep(ctx context.Context, id string) {
+// sweep does what a session needs, and reports whether to keep watching it.
+func (s *Service) sweep(ctx context.Context, id string) bool {
 	condition, err := s.archive.Inspect(id)
-	if errors.Is(err, blob.ErrUnreachable) {
-		return // The next sweep tries again.
-	}
 	if err != nil {
-		s.watched.Delete(id) // The next full sweep tries again.
-		return
+		// The next sweep tries a bucket again. Any other failure waits for a full sweep.
+		return errors.Is(err, blob.ErrUnreachable)
 	}
 	switch condition {
 	case archive.UpToDate:
-		s.watched.Delete(id)
+		return false
 	case archive.Outdated:
-		s.watched.Delete(id)
 		s.announce(ctx, id, archive.IfDue)
+		return false
 	case archive.ReadyToSeal:
 		s.announce(ctx, id, archive.IfDue)
 	case archive.Waiting:
@@ -83,10 +94,11 @@ func (s *Service) sweep(ctx context.Context, id string) {
 			s.announce(ctx, id, archive.StopWaiting)
 		}
 	}
+	return true
 }
 
 // isSilent reports whether a session is known to have had no batch for too long.
 func (s *Service) isSilent(id string) bool {
 	last, err := s.store.LastWrite(id)
-	return err == nil && time.Since(last) > s.staleAfter
+	return err == nil && s.hearing.silenceSince(last) > s.staleAfter
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
@@ -38,8 +39,43 @@ type Review struct {
 	Moved bool
 }
 
+// Measure returns a drive's report under the session's rules.
+type Measure func(*perf.Drive) (*perf.Report, error)
+
 // Review applies the corrections to a drive that lasts duration seconds, and measures it.
-func (s *State) Review(driven perf.Drive, duration float64) Review {
+func (s *State) Review(driven perf.Drive, duration float64, measure Measure) (Review, error) {
+	r, edited := s.correct(driven, duration)
+	var err error
+	r.Report, err = measure(&edited)
+	if err != nil {
+		return Review{}, err
+	}
+	if r.differsFromDriven() {
+		r.Report.AsDriven, err = measure(&driven)
+		if err != nil {
+			return Review{}, err
+		}
+	}
+
+	r.skipUnusedDismissals(s.corrections)
+	slices.SortFunc(r.Skipped, func(a, b Skip) int { return cmp.Compare(a.N, b.N) })
+	return r, nil
+}
+
+// Corrected returns the drive that Review measures.
+func (s *State) Corrected(driven perf.Drive, duration float64) perf.Drive {
+	_, edited := s.correct(driven, duration)
+	return edited
+}
+
+// HasDismissals reports whether any correction dismisses a fault. Only measuring
+// can say whether such a correction applies.
+func (s *State) HasDismissals() bool {
+	return slices.ContainsFunc(s.corrections, func(e Entry) bool { return e.DismissFault != nil })
+}
+
+// correct returns a review that lacks its report, and the drive to measure for that.
+func (s *State) correct(driven perf.Drive, duration float64) (Review, perf.Drive) {
 	r := Review{
 		Events:  append([]tacho.Event{}, driven.Events...),
 		Marks:   append([]tacho.Mark{}, driven.Marks...),
@@ -60,14 +96,7 @@ func (s *State) Review(driven perf.Drive, duration float64) Review {
 		edited.From = tacho.FromSeconds(r.Trim.Start)
 		edited.To = tacho.FromSeconds(r.Trim.End)
 	}
-	r.Report = perf.Measure(&edited, s.Rules)
-	if r.differsFromDriven() {
-		r.Report.AsDriven = perf.Measure(&driven, s.Rules)
-	}
-
-	r.skipUnusedDismissals(s.corrections)
-	slices.SortFunc(r.Skipped, func(a, b Skip) int { return cmp.Compare(a.N, b.N) })
-	return r
+	return r, edited
 }
 
 func (r *Review) skip(e Entry, reason string) {
@@ -127,12 +156,12 @@ func trimFault(f perf.Fault, trim *Trim) (perf.Fault, bool) {
 
 // skipUnusedDismissals lists as skipped each dismissal whose fault the report did not find.
 func (r *Review) skipUnusedDismissals(corrections []Entry) {
+	used := map[int]bool{}
+	for _, dismissal := range r.Report.Dismissed {
+		used[dismissal.Edit] = true
+	}
 	for _, e := range corrections {
-		if e.DismissFault == nil {
-			continue
-		}
-		used := slices.ContainsFunc(r.Report.Dismissed, func(d perf.Dismissal) bool { return d.Edit == e.N })
-		if !used {
+		if e.DismissFault != nil && !used[e.N] {
 			r.skip(e, e.DismissFault.notFound().Error())
 		}
 	}
@@ -168,11 +197,10 @@ func (m *AddMark) at(t float64) tacho.Mark {
 	return tacho.Mark{T: tacho.FromSeconds(t), Kind: m.Kind, Label: m.Label}
 }
 
-// addMark passes the marks through a log, which keeps them in order.
+// addMark puts a mark after all those that are no later than it.
 func (r *Review) addMark(m tacho.Mark) {
-	var log events.Log
-	log.Add(nil, append(r.Marks, m))
-	r.Marks = log.Marks()
+	place := sort.Search(len(r.Marks), func(i int) bool { return r.Marks[i].T > m.T })
+	r.Marks = slices.Insert(r.Marks, place, m)
 	r.Moved = true
 }
 

@@ -49,6 +49,9 @@ type Config struct {
 	Zone *time.Location
 	// StaleAfter is as in ingest.Options.
 	StaleAfter time.Duration
+	// CacheBytes is how much memory the drives in progress may hold. With 0, each is
+	// derived from the store whenever that is needed.
+	CacheBytes int
 
 	// HTTPAddress is where the API and the pages are served.
 	HTTPAddress string
@@ -106,6 +109,7 @@ func (s *Server) open(ctx context.Context) error {
 	queue := s.broker.queue
 
 	s.archive = archive.New(config.Store, config.Rules, config.Log)
+	s.archive.SetCacheBytes(config.CacheBytes)
 	s.catalog = catalog.New(config.Store.CatalogPath(), catalog.SourceOf(s.archive), config.Zone, config.Log)
 	if err := queue.WatchNotices(s.catalog.Changed); err != nil {
 		return fmt.Errorf("watching the notices: %w", err)

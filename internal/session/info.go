@@ -78,6 +78,19 @@ type Info struct {
 	// Files has the SHA-256 of each other derived file. It ties those files to
 	// session.json, which is written last.
 	Files map[string]string `json:"files,omitempty"`
+
+	// Derivation is stored too, but is not shown.
+	Derivation Derivation `json:"-"`
+}
+
+// Derivation is what a seal notes for the edits that come after it.
+type Derivation struct {
+	// SentTags are those that the simulator sent, in order. It is nil in a session
+	// that was sealed before these were noted.
+	SentTags []string `json:"sent_tags"`
+	// Failed says that deriving failed, so that the result lacks its measures, and
+	// perhaps its curves. The session's Error says why.
+	Failed bool `json:"derivation_failed,omitempty"`
 }
 
 // Sealed reports whether the description was read from, or written to, the store.

@@ -35,10 +35,35 @@ type Head struct {
 	Samples     int
 }
 
-// SaveBatch stores the message that batch was decoded from, as blob.Store.Save
-// does. Keeping the message keeps any field that this release does not know.
-func (s *Store) SaveBatch(batch *tacho.Batch, message wire.Message, mode blob.Mode, done func(error)) {
-	s.blobs.Save(BatchPath(batch.Session.ID, batch.Seq), encodeBatch(batch, message), mode, done)
+// HeadOf returns the head that a batch is stored with.
+func HeadOf(batch *tacho.Batch) Head {
+	return Head{Last: batch.Last, Interrupted: batch.Interrupted, Samples: len(batch.Times)}
+}
+
+// BatchFile is the whole content of a batch's file, whose checksum is right.
+type BatchFile struct {
+	rel  string
+	id   string
+	seq  int
+	data []byte
+	// body is the head and the message. It is set only in a file that was read.
+	body []byte
+}
+
+// NewBatchFile returns the file for the message that batch was decoded from.
+// Keeping the message keeps any field that this release does not know.
+func NewBatchFile(batch *tacho.Batch, message wire.Message) BatchFile {
+	return BatchFile{rel: BatchPath(batch.Session.ID, batch.Seq), data: encodeBatch(batch, message)}
+}
+
+// Checksum tells the file from another that has taken its place.
+func (f BatchFile) Checksum() uint32 {
+	return blob.Checksum(f.data)
+}
+
+// SaveBatch stores a batch in the background, as blob.Store.Save does.
+func (s *Store) SaveBatch(file BatchFile, mode blob.Mode, done func(error)) {
+	s.blobs.Save(file.rel, file.data, mode, done)
 }
 
 func encodeBatch(batch *tacho.Batch, message wire.Message) []byte {
@@ -62,27 +87,45 @@ func (s *Store) ReadBatch(id string, seq int) (*tacho.Batch, error) {
 	return s.readBatch(BatchPath(id, seq), id, seq)
 }
 
+// ReadBatchFile reads and checks a batch's file, without decoding it.
+func (s *Store) ReadBatchFile(id string, seq int) (BatchFile, error) {
+	return s.readBatchFile(BatchPath(id, seq), id, seq)
+}
+
 // readBatch reads the file at rel, which must hold batch seq of the session id.
 func (s *Store) readBatch(rel, id string, seq int) (*tacho.Batch, error) {
+	file, err := s.readBatchFile(rel, id, seq)
+	if err != nil {
+		return nil, err
+	}
+	return file.Decode()
+}
+
+func (s *Store) readBatchFile(rel, id string, seq int) (BatchFile, error) {
 	data, err := s.blobs.Read(rel)
 	if err != nil {
-		return nil, err
+		return BatchFile{}, err
 	}
-	batch, err := decodeBatch(rel, data)
+	body, err := batchFormat.Unwrap(rel, data)
+	if err != nil {
+		return BatchFile{}, err
+	}
+	return BatchFile{rel: rel, id: id, seq: seq, data: data, body: body}, nil
+}
+
+// Decode returns the batch in a file that was read.
+func (f BatchFile) Decode() (*tacho.Batch, error) {
+	batch, err := decodeBatch(f.rel, f.body)
 	if err != nil {
 		return nil, err
 	}
-	if batch.Session.ID != id || batch.Seq != seq {
-		return nil, blob.Damaged(rel, "it holds batch %d of %s", batch.Seq, batch.Session.ID)
+	if batch.Session.ID != f.id || batch.Seq != f.seq {
+		return nil, blob.Damaged(f.rel, "it holds batch %d of %s", batch.Seq, batch.Session.ID)
 	}
 	return batch, nil
 }
 
-func decodeBatch(rel string, data []byte) (*tacho.Batch, error) {
-	body, err := batchFormat.Unwrap(rel, data)
-	if err != nil {
-		return nil, err
-	}
+func decodeBatch(rel string, body []byte) (*tacho.Batch, error) {
 	if len(body) < headSize {
 		return nil, blob.Damaged(rel, "it is too short")
 	}
@@ -123,7 +166,7 @@ func (s *Store) ReadHead(id string, seq int) (Head, error) {
 	if err != nil {
 		return Head{}, err
 	}
-	return Head{Last: batch.Last, Interrupted: batch.Interrupted, Samples: len(batch.Times)}, nil
+	return HeadOf(batch), nil
 }
 
 func decodeHead(head []byte) Head {

@@ -13,7 +13,7 @@ import (
 type Inputs struct {
 	Batches []int
 	Edits   []int
-	// version changes when a writer on another machine replaces a batch.
+	// version changes when a batch is replaced.
 	version string
 }
 
@@ -46,10 +46,15 @@ func fileNumbers(names []string, suffix string) []int {
 	return numbers
 }
 
-// Same reports whether no input was added between two lists, and none was
-// replaced by a writer that the session's lock does not keep out.
+// Same reports whether no input was added between two lists, and none was replaced.
 func (in Inputs) Same(other Inputs) bool {
 	return in.Counts() == other.Counts() && in.version == other.version
+}
+
+// WithBatchesOf returns the inputs with the batches of a later list.
+func (in Inputs) WithBatchesOf(later Inputs) Inputs {
+	later.Edits = in.Edits
+	return later
 }
 
 // Counts returns how many batches there are, and the number of the last edit.

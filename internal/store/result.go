@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/curves"
@@ -25,97 +24,22 @@ type eventsContent struct {
 	Children []session.Track `json:"children,omitempty"`
 }
 
-// WriteResult writes a session's derived files, and fills in its Files. It
-// writes session.json last, with the digests of the others. If it fails part
-// way, readers notice that those do not match.
-func (s *Store) WriteResult(result *session.Result) error {
-	info := result.Session
-	if err := s.checkReplaceable(info); err != nil {
-		return err
-	}
-	files, err := encodeResult(result)
-	if err != nil {
-		return err
-	}
-	// Another process may have stored a batch and not yet synced its folder.
-	if err := s.blobs.Sync(sessionPath(info.ID, batchesDir)); err != nil {
-		return err
-	}
-
-	info.Files = map[string]string{}
-	outcomes := make(chan error, len(files))
-	for name, data := range files {
-		info.Files[name] = blob.Digest(data)
-		s.blobs.Save(sessionPath(info.ID, name), data, blob.Replace, func(err error) { outcomes <- err })
-	}
-	var errs []error
-	for range files {
-		errs = append(errs, <-outcomes)
-	}
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	return s.blobs.SaveJSON(SessionPath(info.ID), info, blob.Replace)
-}
-
-// checkReplaceable fails if a derived file is from a newer release, or may be.
-func (s *Store) checkReplaceable(info *session.Info) error {
-	_, err := s.ReadResult(info, session.Everything)
-	if errors.Is(err, blob.ErrNewer) || errors.Is(err, blob.ErrUnreachable) {
-		return err
-	}
-	return nil
-}
-
-// encodeResult returns every derived file but session.json, by name.
-func encodeResult(result *session.Result) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	var err error
-
-	files[curvesFile], err = encodeCurves(result.Trainee)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", curvesFile, err)
-	}
-	files[eventsFile], err = encodeEvents(result)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", eventsFile, err)
-	}
-	files[performanceFile], err = blob.EncodeJSON(result.Performance)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", performanceFile, err)
-	}
-	if len(result.Children) > 0 {
-		files[sceneFile], err = encodeCurves(result.Children...)
-		if err != nil {
-			return nil, fmt.Errorf("encoding %s: %w", sceneFile, err)
-		}
-	}
-	return files, nil
-}
-
-func encodeEvents(result *session.Result) ([]byte, error) {
-	content := eventsContent{
-		Format: eventsFormat,
-		Events: result.Trainee.Events,
-		Marks:  result.Trainee.Marks,
-		Notes:  result.Notes,
-		Driven: result.Driven,
-	}
-	for _, child := range result.Children {
-		if len(child.Events) > 0 || len(child.Marks) > 0 {
-			content.Children = append(content.Children, child)
-		}
-	}
-	return blob.EncodeJSON(content)
+// sessionContent is session.json. What it has beside the Info is for the archive
+// alone, and is in no export.
+type sessionContent struct {
+	*session.Info
+	session.Derivation
 }
 
 // ReadSession returns session.json, which only a sealed session has.
 func (s *Store) ReadSession(id string) (*session.Info, error) {
 	// A file from before attachments and road users has neither list.
 	info := &session.Info{Attachments: []journal.Attachment{}, Children: []session.Child{}}
-	if err := s.blobs.ReadJSON(SessionPath(id), session.Format, info); err != nil {
+	content := sessionContent{Info: info}
+	if err := s.blobs.ReadJSON(SessionPath(id), session.Format, &content); err != nil {
 		return nil, err
 	}
+	info.Derivation = content.Derivation
 	if info.ID != id {
 		return nil, blob.Damaged(SessionPath(id), "it is not this session's")
 	}
@@ -207,4 +131,5 @@ func explainNewMeasures(report *perf.Report) {
 			report.Unavailable[scalar.Name] = "the session was measured before Tacho had this"
 		}
 	}
+	explainNewMeasures(report.AsDriven)
 }

@@ -46,7 +46,7 @@ func TestRefusedBatchesStayWithinTheCap(t *testing.T) {
 func TestABatchFromBeforeScenesKeepsItsOwnIdeaOfChildren(t *testing.T) {
 	body := `{"format":1,"session":{"id":"a","started_at":"2026-01-05T09:00:00Z","fork":true},"t_us":[7],"children":2}`
 	file := func(flags byte) []byte {
-		return batchFormat.Wrap([]byte{flags, 1, 0, 0, 0}, []byte(body))
+		return append([]byte{flags, 1, 0, 0, 0}, body...)
 	}
 	if b, err := decodeBatch("f", file(0)); err != nil || b.Times[0] != 7 {
 		t.Error(err)
@@ -69,7 +69,7 @@ func FuzzBinaryFiles(f *testing.F) {
 		f.Add(data[5:n])
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		_, batchErr := decodeBatch("f", batchFormat.Wrap(body))
+		_, batchErr := decodeBatch("f", body)
 		file, curvesErr := parseCurveFile("f", curvesFormat.Wrap(body))
 		if curvesErr == nil {
 			_, curvesErr = file.curves("f", new(session.Info), session.Everything)

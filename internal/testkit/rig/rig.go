@@ -60,6 +60,8 @@ type Options struct {
 	FS         disk.FS
 	Rules      *perf.Rules
 	QueueBytes int64
+	// Prepare, if set, sees the archive before it is used.
+	Prepare func(*archive.Archive)
 }
 
 // Ingester is an archive with the service that feeds it.
@@ -86,6 +88,9 @@ func (b *Broker) Ingest(t testing.TB, o Options) *Ingester {
 	testkit.Check(t, err)
 	testkit.Check(t, queue.Prepare(t.Context()))
 	sessions := archive.New(st, o.Rules, Quiet)
+	if o.Prepare != nil {
+		o.Prepare(sessions)
+	}
 	service := ingest.NewService(sessions, queue, Quiet, o.Options)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
