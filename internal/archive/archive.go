@@ -2,7 +2,8 @@
 // seals the session, and then loads, edits, forks, verifies and purges it.
 //
 // An Archive holds no state that matters. Any step can run twice, in any order,
-// in any number of processes. seal.go explains how sealing makes that safe.
+// in any number of processes. seal.go explains how sealing makes that safe. What an
+// Archive remembers, in cache.go and ledger.go, only saves work.
 package archive
 
 import (

@@ -132,7 +132,8 @@ func (s *Info) Child(id string) Child {
 // counts are enough.
 type Counts struct {
 	Batches int `json:"batches"`
-	Edits   int `json:"edits"`
+	// Edits is the number of the last edit, whether or not all before it are there.
+	Edits int `json:"edits"`
 }
 
 // Child describes another road user.
