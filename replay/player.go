@@ -32,14 +32,20 @@ type State struct {
 
 // At returns the drive's state at any time.
 func (d *Drive) At(t tacho.Micros) State {
+	s := d.valuesAt(t)
+	for _, e := range d.Events[:upTo(d.Events, t, eventTime)] {
+		s.States[e.Channel] = e.Value
+	}
+	return s
+}
+
+// valuesAt returns the state at t without its States.
+func (d *Drive) valuesAt(t tacho.Micros) State {
 	s := State{T: t, Values: map[string]float64{}, States: map[string]string{}}
 	for i := range d.Curves {
 		if v, ok := d.Curves[i].At(t); ok {
 			s.Values[d.Curves[i].Channel.Name] = v
 		}
-	}
-	for _, e := range d.Events[:upTo(d.Events, t, eventTime)] {
-		s.States[e.Channel] = e.Value
 	}
 	return s
 }
@@ -72,6 +78,11 @@ type Player struct {
 	// It differs from now only before the first move, so that Play passes those at 0.
 	passed    tacho.Micros
 	listeners []*func(Update) // pointers, because functions cannot be compared
+
+	// byState has the index in indexed of each event of each state, so that finding the
+	// state at a time does not read every event before it.
+	byState map[string][]int
+	indexed []tacho.Event // the drive's events when byState was made
 }
 
 // NewPlayer returns a player at time 0.
@@ -98,7 +109,30 @@ func (p *Player) Listen(f func(Update)) (stop func()) {
 }
 
 // State returns the state at the player's position.
-func (p *Player) State() State { return p.drive.At(p.now) }
+func (p *Player) State() State {
+	p.indexEvents()
+	s := p.drive.valuesAt(p.now)
+	passed := upTo(p.indexed, p.now, eventTime)
+	for state, indexes := range p.byState {
+		if count, _ := slices.BinarySearch(indexes, passed); count > 0 {
+			s.States[state] = p.indexed[indexes[count-1]].Value
+		}
+	}
+	return s
+}
+
+// indexEvents makes byState, and makes it again if the drive has been given other events.
+func (p *Player) indexEvents() {
+	events := p.drive.Events
+	if len(events) == len(p.indexed) && (len(events) == 0 || &events[0] == &p.indexed[0]) {
+		return
+	}
+	p.indexed = events
+	p.byState = map[string][]int{}
+	for i, e := range events {
+		p.byState[e.Channel] = append(p.byState[e.Channel], i)
+	}
+}
 
 // Seek jumps to a time.
 func (p *Player) Seek(t tacho.Micros) { p.move(t, Update{}) }
