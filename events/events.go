@@ -53,7 +53,13 @@ func (l *Log) Marks() []tacho.Mark {
 
 // Of returns the events of one state.
 func Of(events []tacho.Event, state string) []tacho.Event {
-	var out []tacho.Event
+	count := 0
+	for _, e := range events {
+		if e.Channel == state {
+			count++
+		}
+	}
+	out := slices.Grow([]tacho.Event(nil), count)
 	for _, e := range events {
 		if e.Channel == state {
 			out = append(out, e)

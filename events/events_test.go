@@ -38,3 +38,20 @@ func Example() {
 	fmt.Println(log.Events())
 	// Output: [{0 gear 1} {90 gear 2}]
 }
+
+// BenchmarkEvents has the most changes that a session may have. Each state's come in a
+// list of their own, which is the worst order to sort.
+func BenchmarkEvents(b *testing.B) {
+	const changes = 500_000
+	var log events.Log
+	for state := range tacho.MaxChannels {
+		var sent []tacho.Event
+		for i := range changes / tacho.MaxChannels {
+			sent = append(sent, tacho.Event{T: tacho.Micros(i), Channel: fmt.Sprint("state", state), Value: fmt.Sprint(i)})
+		}
+		log.Add(sent, nil)
+	}
+	for b.Loop() {
+		log.Events()
+	}
+}

@@ -92,6 +92,13 @@ func TestAnyDriveGivesAReport(t *testing.T) {
 	}
 }
 
+func TestMarksOutOfOrderAreMeasuredInOrder(t *testing.T) {
+	d := leftTurn(never, looksLeft, mark(70, "junction", ""), junction, mark(1, "junction", "")).drive(clocks[0])
+	if faults := perf.Measure(d, nil).Faults; len(faults) != 1 || faults[0].Kind != "no_signal" {
+		t.Error(faults)
+	}
+}
+
 func FuzzMeasure(f *testing.F) {
 	for seed := range uint64(8) {
 		f.Add(seed, []byte{byte(seed), 0, 0xff})

@@ -1,7 +1,6 @@
 package perf_test
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -32,7 +31,6 @@ var tenHertz = clock{"10 Hz", 0.1, func(i int, _ float64, _ *rand.Rand) float64 
 // prepare returns what Measure takes. The rules are JSON, as they are stored.
 func (c crowded) prepare(tb testing.TB) (*perf.Drive, *perf.Rules) {
 	d := c.drive(tenHertz)
-	slices.SortStableFunc(d.Marks, func(a, b tacho.Mark) int { return cmp.Compare(a.T, b.T) })
 	d.Rulings = c.rulings
 	for _, track := range c.others {
 		d.RoadUsers = append(d.RoadUsers, track.RoadUser)
@@ -207,13 +205,16 @@ var crowdedDrives = map[string]func(n int, seconds float64) crowded{
 		return c
 	},
 	"traffic after an absurd step": func(_ int, seconds float64) crowded {
-		// After the step, a metre adds nothing to the distance along the path. The car
+		// After the step, the distance along the path moves only by 16 m at a time. The car
 		// waits, and then goes round and round the other, which is never in its path.
-		x := after(0, -1e17, after(seconds, -100, circle(20, 0, 20, math.Sin)))
-		y := after(seconds, 20, circle(20, 0, 20, math.Cos))
+		x := after(0, -1e17, after(seconds, -12, circle(5, -20*seconds, 20, math.Sin)))
+		y := after(seconds, 5, circle(5, -20*seconds, 20, math.Cos))
 		return crowded{
-			count:  secondsIfChecked("tailgating"),
-			script: script{seconds: 3 * seconds, channels: channels{"speed": level(1e22), "position_x": x, "position_y": y}},
+			count: secondsIfChecked("tailgating"),
+			script: script{
+				seconds: 2 * seconds, channels: channels{"speed": level(1e22), "position_x": x, "position_y": y},
+				rules: `"path_ahead_m": 16`,
+			},
 			others: []tacho.Track{mover{"car", "", 1, seconds / 10, level(0), level(0), nil}.track(2)},
 		}
 	},

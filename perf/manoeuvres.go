@@ -63,8 +63,9 @@ func (a *analysis) checkManoeuvres(heading signal) {
 
 // laneChanges returns the lane_change marks whose label is a side.
 func (a *analysis) laneChanges() []manoeuvre {
-	var changes []manoeuvre
-	for _, mark := range a.marks(markLaneChange) {
+	marks := a.marks(markLaneChange)
+	changes := make([]manoeuvre, 0, len(marks))
+	for _, mark := range marks {
 		if isSide(mark.Label) {
 			changes = append(changes, manoeuvre{span: span{mark.T, mark.T}, side: mark.Label, verb: "changed lane to the"})
 		}
@@ -80,7 +81,7 @@ type indication struct {
 
 // indicationsOf returns the times for which the turn signal was on.
 func indicationsOf(changes []tacho.Event) []indication {
-	var indications []indication
+	indications := make([]indication, 0, len(changes)/2+1) // most often it goes on and off in turn
 	for i, change := range changes {
 		if !isSide(change.Value) {
 			continue

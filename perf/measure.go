@@ -3,6 +3,7 @@ package perf
 import (
 	"cmp"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/tacho-telemetry/tacho"
@@ -22,8 +23,8 @@ const (
 type analysis struct {
 	report  *Report
 	drive   *Drive
-	rules   ruleSet // those of the drive's scenario
-	scratch *scratch
+	rules   ruleSet  // those of the drive's scenario
+	scratch *scratch // lends the lists that signals hold their values in
 
 	// Measure works these out first, because most measures need them.
 	marksByKind map[string][]tacho.Mark // all the marks of each kind that has a meaning or is a fault
@@ -125,7 +126,7 @@ func (a *analysis) findWindow() {
 	a.report.CompletionTime = new(a.window.seconds())
 }
 
-// groupMarks sorts the marks by kind, so that no check has to look at them all.
+// groupMarks groups the marks by kind, so that no check has to look at them all.
 func (a *analysis) groupMarks() {
 	a.marksByKind = map[string][]tacho.Mark{markHazard: nil, markJunction: nil, markLaneChange: nil}
 	for _, mark := range a.drive.Marks {
@@ -133,6 +134,10 @@ func (a *analysis) groupMarks() {
 		if _, isFault := a.rules.Marks[mark.Kind]; wanted || isFault {
 			a.marksByKind[mark.Kind] = append(marks, mark)
 		}
+	}
+	// They should be in order of time already, and the searches depend on that.
+	for _, marks := range a.marksByKind {
+		slices.SortStableFunc(marks, func(x, y tacho.Mark) int { return cmp.Compare(x.T, y.T) })
 	}
 }
 

@@ -41,7 +41,7 @@ type path struct {
 	legs       []leg   // in order of time
 	x, y       reader  // the car's position
 	lookAhead  float64 // how many metres ahead a road user can be in the path
-	lastVertex int     // where ahead found the car the last time, which it tries first
+	lastVertex int     // where findAhead found the car the last time, which it tries first
 }
 
 func newPath(lists *scratch, x, y signal, lookAhead float64) path {
@@ -115,11 +115,11 @@ type pathAhead struct {
 	reach float64  // how far along the line a road user can be in the path
 }
 
-// ahead returns the path ahead of the car at t, if it was on a leg then.
-func (p *path) ahead(t tacho.Micros) (pathAhead, bool) {
+// findAhead sets the path ahead of the car at t, and reports whether it was on a leg then.
+func (p *path) findAhead(t tacho.Micros, ahead *pathAhead) bool {
 	n := sort.Search(len(p.legs), func(i int) bool { return p.legs[i].end >= t })
 	if n == len(p.legs) || p.legs[n].line[0].t > t {
-		return pathAhead{}, false
+		return false
 	}
 	line := p.legs[n].line
 	p.lastVertex = searchFrom(p.lastVertex, len(line), func(i int) bool { return line[i].t > t }) - 1
@@ -128,8 +128,10 @@ func (p *path) ahead(t tacho.Micros) (pathAhead, bool) {
 	x, _ := p.x.at(t) // a leg lies within a run of each
 	y, _ := p.y.at(t)
 	car := r2.Vec{X: x, Y: y}
-	from := line[0].along + dot(r2.Sub(car, line[0].place), firstDirection(line))
-	return pathAhead{line: line, from: from, reach: from + p.lookAhead}, true
+	ahead.line = line
+	ahead.from = line[0].along + dot(r2.Sub(car, line[0].place), firstDirection(line))
+	ahead.reach = ahead.from + p.lookAhead
+	return true
 }
 
 // firstDirection returns the unit vector of a line's first segment.

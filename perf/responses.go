@@ -75,16 +75,26 @@ func (c *control) blockToSkip(r *run, i, end int, atMark float64, want bool) int
 		if i%size != 0 || i+size >= end {
 			continue
 		}
-		// If any value is a response, the least or the greatest is. If any is none, one of
-		// those is none, or one of the two that are nearest to atMark.
-		values := c.sortedBlock(r, i, size)
-		nearest, _ := slices.BinarySearch(values, atMark)
-		telling := [...]int{0, size - 1, max(nearest-1, 0), min(nearest, size-1)}
-		if !slices.ContainsFunc(telling[:], func(n int) bool { return c.responded(atMark, values[n]) == want }) {
+		if !c.anyGives(c.sortedBlock(r, i, size), atMark, want) {
 			return size
 		}
 	}
 	return 0
+}
+
+// anyGives reports whether responded gives want for any of some values, which are in order.
+func (c *control) anyGives(sorted []float64, atMark float64, want bool) bool {
+	gives := func(i int) bool { return c.responded(atMark, sorted[i]) == want }
+	last := len(sorted) - 1
+	if gives(0) || gives(last) {
+		return true
+	}
+	if want {
+		return false // both ends are in the range that is no response, so all are
+	}
+	// That range may lie between the ends, around atMark.
+	next, _ := slices.BinarySearch(sorted, atMark)
+	return gives(max(next-1, 0)) || gives(min(next, last))
 }
 
 func (c *control) sortedBlock(r *run, i, size int) []float64 {

@@ -35,43 +35,13 @@ const (
 // trafficPass is the state of one pass over the other road users.
 type trafficPass struct {
 	*analysis
-	path path
-	// moments remembers the car at recent times, by a hash of each. Road users are
-	// mostly sampled at the same times, and then it is worked out once for them all.
-	moments     []carMoment
-	speedReader reader      // of drivenSpeed
-	inSight     []*roadUser // those that have had a sighting since the last missing batch
+	car     *carFinder
+	inSight []*roadUser // those that have had a sighting since the last missing batch
 
 	headway    minimum   // in seconds
 	ttc        minimum   // the time to collision, in seconds
 	tailgating []finding // the episodes that have ended
 	compared   bool      // some road user had a position while the car drove
-}
-
-// momentBits is the size of the hash in trafficPass.moments. That has room to spare for
-// the times of a batch.
-const momentBits = 13
-
-// carMoment is the trainee's car at one time.
-type carMoment struct {
-	known   bool // the other fields are set
-	driving bool // it was on a leg, and had a speed
-	t       tacho.Micros
-	ahead   pathAhead
-	speed   float64
-}
-
-// carAt returns the car at t. The result is good until the next call.
-func (p *trafficPass) carAt(t tacho.Micros) *carMoment {
-	const goldenRatio = 0x9e3779b97f4a7c15 // of 2⁶⁴, which spreads even steps evenly
-	car := &p.moments[uint64(t)*goldenRatio>>(64-momentBits)]
-	if car.known && car.t == t {
-		return car
-	}
-	ahead, onPath := p.path.ahead(t)
-	speed, hasSpeed := p.speedReader.at(t)
-	*car = carMoment{known: true, driving: onPath && hasSpeed, t: t, ahead: ahead, speed: speed}
-	return car
 }
 
 // minimum is the smallest value so far, and where it was. Both are nil until there is one.
@@ -152,12 +122,11 @@ func (a *analysis) measureTraffic() {
 		return
 	}
 
-	pass := trafficPass{
-		analysis:    a,
-		path:        newPath(a.scratch, x.without(a.teleports), y, a.rules.PathAhead),
-		moments:     make([]carMoment, 1<<momentBits),
-		speedReader: reader{signal: a.drivenSpeed},
+	car := &carFinder{
+		path:  newPath(a.scratch, x.without(a.teleports), y, a.rules.PathAhead),
+		speed: reader{signal: a.drivenSpeed},
 	}
+	pass := trafficPass{analysis: a, car: car}
 	pass.readTracks()
 	if !pass.compared {
 		a.unavailable("no other road user had two positions without a gap between them while the car drove", names...)
@@ -323,7 +292,7 @@ func (u *roadUser) velocity() r2.Vec {
 
 // compare takes the time to collision and the headway to a road user at one moment.
 func (p *trafficPass) compare(user *roadUser, t tacho.Micros, place r2.Vec) {
-	car := p.carAt(t)
+	car := p.car.at(t)
 	if !car.driving {
 		p.endFollowing(user)
 		return
