@@ -145,8 +145,7 @@ func (s *Store) LocalPath(rel string) string {
 // too, but waits for one of those for only a second. So it saves them from doing
 // the same work, and nothing may depend on it to keep them apart.
 func (s *Store) Lock(ctx context.Context, key string) (unlock func(), err error) {
-	unlock, _, err = s.keyLocks.lock(ctx, key)
-	return unlock, err
+	return s.keyLocks.lock(ctx, key)
 }
 
 // IsLocked reports whether a goroutine of this process has locked a key.

@@ -70,8 +70,7 @@ func TestACallbackCanSaveWhileItsOwnPathFillsTheQueue(t *testing.T) {
 
 func TestTheLockHoldsOnePathAndTheQueueIsBounded(t *testing.T) {
 	s := open(t, t.TempDir(), disk.OS{})
-	unlock, _, err := s.backend.(*folder).pathLocks.lock(t.Context(), "held")
-	testkit.Check(t, err)
+	unlock := s.backend.(*folder).pathLocks.keys.Hold("held")
 
 	var done, queued atomic.Int32
 	s.Save("held", nil, Replace, func(error) { done.Add(1) })

@@ -1,7 +1,6 @@
 package blob
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -60,15 +59,10 @@ func (f *folder) putUpload(rel string, upload Upload) error {
 	return f.publish(upload.Draft, rel, Replace)
 }
 
-// publish gives a draft its name, under that path's lock.
+// publish gives a draft its name, under that path's lock. A rename and a link are
+// atomic, so other processes need to be kept out only where neither will do.
 func (f *folder) publish(draft disk.Draft, rel string, mode Mode) error {
-	unlock, exclusive, err := f.pathLocks.lock(context.Background(), rel)
-	if err != nil {
-		draft.Discard()
-		return err
-	}
-	defer unlock()
-
+	defer f.pathLocks.keys.Hold(rel)()
 	if err := f.makeDir(path.Dir(rel)); err != nil {
 		draft.Discard()
 		return err
@@ -76,10 +70,22 @@ func (f *folder) publish(draft disk.Draft, rel string, mode Mode) error {
 	if mode == Replace {
 		return draft.Replace(f.path(rel))
 	}
-	if !exclusive {
-		return draft.CreateByLink(f.path(rel))
+
+	defer draft.Discard()
+	linkErr := draft.Link(f.path(rel))
+	if !errors.Is(linkErr, disk.ErrNoLink) {
+		return linkErr
 	}
-	return draft.Create(f.path(rel))
+	release, locked := f.pathLocks.lockFile(rel)
+	if !locked {
+		return fmt.Errorf("another process has its lock, and %w", linkErr)
+	}
+	defer release()
+	// The name may have been taken while the lock was waited for.
+	if err := draft.Link(f.path(rel)); !errors.Is(err, disk.ErrNoLink) {
+		return err
+	}
+	return draft.Replace(f.path(rel))
 }
 
 // makeDir makes a folder durable, with those above it. A folder that exists is

@@ -52,21 +52,27 @@ type lockFile struct {
 
 var errHeldElsewhere = errors.New("another process holds it, and is slow or frozen")
 
-// lock fails only if ctx ends. It reports whether other processes are kept out.
-func (l *locks) lock(ctx context.Context, key string) (unlock func(), exclusive bool, err error) {
+// lock fails only if ctx ends.
+func (l *locks) lock(ctx context.Context, key string) (unlock func(), err error) {
 	unlockKey, err := l.keys.Lock(ctx, key)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	number := crc32.ChecksumIEEE([]byte(key)) % lockFiles
-	file := &l.files[number]
-	if !file.acquire(fmt.Sprintf("%s%02x", l.prefix, number), l.gaveUp) {
-		return unlockKey, false, nil
+	release, locked := l.lockFile(key)
+	if !locked {
+		return unlockKey, nil
 	}
 	return func() {
-		file.release()
+		release()
 		unlockKey()
-	}, true, nil
+	}, nil
+}
+
+// lockFile keeps other processes away from a key, and reports whether it could.
+func (l *locks) lockFile(key string) (release func(), locked bool) {
+	number := crc32.ChecksumIEEE([]byte(key)) % lockFiles
+	file := &l.files[number]
+	return file.release, file.acquire(fmt.Sprintf("%s%02x", l.prefix, number), l.gaveUp)
 }
 
 func (f *lockFile) acquire(path string, gaveUp func(file string, reason error)) bool {

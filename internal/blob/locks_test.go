@@ -49,16 +49,17 @@ func TestAFrozenProcessIsWaitedForOnceAndLogged(t *testing.T) {
 			t.Fatalf("save %d gave %v", try, err)
 		}
 	}
-	if count := strings.Count(log.String(), "slow or frozen"); count != 2 {
-		t.Errorf("two files were waited for, and the log is:\n%s", &log)
+	if count := strings.Count(log.String(), "slow or frozen"); count != 1 {
+		t.Errorf("one file was waited for, and the log is:\n%s", &log)
 	}
 
 	thaw()
-	unlock, exclusive, err := s.keyLocks.lock(t.Context(), "a")
+	unlock, err := s.Lock(t.Context(), "a")
 	testkit.Check(t, err)
 	defer unlock()
-	if locked, err := flock.New(s.keyLocks.files[0x43].lock.Path()).TryLock(); !exclusive || locked || err != nil {
-		t.Errorf("the file is not locked again: %v, %v, %v", exclusive, locked, err)
+	other := flock.New(s.LocalPath(locksDir + "/session-43")) // as a released program names it
+	if locked, err := other.TryLock(); locked || err != nil {
+		t.Errorf("the file is not locked again: %v", err)
 	}
 }
 
@@ -77,10 +78,13 @@ func TestWithNoLinksAndNoLockNothingIsCreated(t *testing.T) {
 func TestKeysThatShareAFileDoNotWaitForEachOther(t *testing.T) {
 	s := open(t, t.TempDir(), disk.OS{})
 	for key := range 2 * lockFiles {
-		unlock, exclusive, err := s.keyLocks.lock(t.Context(), fmt.Sprint(key))
-		if err != nil || !exclusive {
-			t.Fatalf("key %d: %v, %v", key, exclusive, err)
-		}
+		unlock, err := s.Lock(t.Context(), fmt.Sprint(key))
+		testkit.Check(t, err)
 		defer unlock()
+	}
+	for i := range s.keyLocks.files {
+		if s.keyLocks.files[i].stuck {
+			t.Errorf("the file %d was waited for", i)
+		}
 	}
 }

@@ -25,9 +25,9 @@ var errClosed = errors.New("the store is closed")
 // when the file is durable, or else with the error. It blocks while the queue
 // is full, and data must not change until done is called.
 //
-// Saves to one path finish in the order given, under a lock that other
-// processes take too. Saves to different paths run in parallel. A callback may
-// save to another path and wait for it, unless that leads back to its own.
+// Saves to one path finish in the order given, under that path's lock. Saves to
+// different paths run in parallel. A callback may save to another path and wait for
+// it, unless that leads back to its own.
 func (s *Store) Save(rel string, data []byte, mode Mode, done func(error)) {
 	s.saver.save(rel, saveJob{data: data, mode: mode, done: done})
 }

@@ -159,29 +159,13 @@ func (d Draft) Replace(path string) error {
 	return d.fsys.SyncDir(filepath.Dir(path))
 }
 
-// Create gives the draft a name that no file has. If one does, it makes that
-// file's name durable and returns fs.ErrExist. On a volume with no hard links,
-// such as exFAT, this is atomic only under a lock on path.
-func (d Draft) Create(path string) error {
-	defer d.Discard()
-	err := d.link(path)
-	if errors.Is(err, errNoLink) {
-		return d.Replace(path)
-	}
-	return err
-}
+// ErrNoLink says that a name is free, and still cannot be linked. A volume such as
+// exFAT has no hard links.
+var ErrNoLink = errors.New("the file cannot be linked")
 
-// CreateByLink is Create for a caller that holds no lock on path. It fails on a
-// volume with no hard links.
-func (d Draft) CreateByLink(path string) error {
-	defer d.Discard()
-	return d.link(path)
-}
-
-var errNoLink = errors.New("the file is locked by another process, and cannot be linked")
-
-// link returns errNoLink if the name is free and the link still fails.
-func (d Draft) link(path string) error {
+// Link gives the draft a second name, which no file may have. If one does, it makes
+// that file's name durable and returns fs.ErrExist.
+func (d Draft) Link(path string) error {
 	linkErr := d.fsys.Link(d.Path, path)
 	if linkErr == nil {
 		return d.fsys.SyncDir(filepath.Dir(path))
@@ -190,7 +174,7 @@ func (d Draft) link(path string) error {
 	// Either the name is taken, or the volume has no hard links.
 	_, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: %s", errNoLink, linkErr.Error())
+		return fmt.Errorf("%w: %s", ErrNoLink, linkErr.Error())
 	}
 	if err != nil {
 		return err
