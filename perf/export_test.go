@@ -11,3 +11,6 @@ func RangeOfRule(key string) (least, most float64) {
 	}
 	panic("there is no rule " + key)
 }
+
+// Pack packs the samples sooner than Add would.
+func (s *Samples) Pack() { s.packPlain() }

@@ -123,7 +123,7 @@ func (s *Samples) Add(times []tacho.Micros, columns []tacho.Column) {
 	s.plainBytes += numberBytes * (cap(c.times) + cap(c.values))
 	s.channels |= channels
 	if s.plainBytes > maxPlainBytes {
-		s.Pack()
+		s.packPlain()
 	}
 }
 
@@ -164,10 +164,9 @@ type packing struct {
 
 var packings = sync.Pool{New: func() any { return new(packing) }}
 
-// Pack makes the samples so far take less memory, and changes no measure. Values that were
-// float32 or short decimals shrink to about a fifth. Add packs by itself after a few
-// megabytes, so this is for a caller that holds very many drives.
-func (s *Samples) Pack() {
+// packPlain makes the samples so far take less memory, and changes no measure. Values
+// that were float32 or short decimals shrink to about a fifth.
+func (s *Samples) packPlain() {
 	if s.plainCount < minPackedSamples {
 		return
 	}
