@@ -77,7 +77,7 @@ type plainChunk struct {
 	values   []float64 // one channel after another, in order of index; NaN is no value
 }
 
-// packedChunk is the samples of one call of Pack.
+// packedChunk is the samples of one call of packPlain.
 type packedChunk struct {
 	count int    // of the samples
 	data  []byte // the column of the times, and then that of each channel
@@ -215,7 +215,7 @@ func (s *Samples) appendColumn(values []float64, channel int) []float64 {
 	for _, c := range s.packed {
 		end := len(values) + c.count
 		if column := c.data[c.starts[channel]:c.starts[channel+1]]; len(column) > 0 {
-			values, _ = pack.Read(values, column, end) // Pack wrote it, so it is well formed
+			values, _ = pack.Read(values, column, end) // packPlain wrote it, so it is well formed
 		}
 		values = padded(values, end)
 	}
@@ -240,7 +240,7 @@ func (s *Samples) times(lists *scratch) []tacho.Micros {
 	defer lists.takeBack(lists.lent)
 	unpacked := lists.lend(s.count)[:0]
 	for _, c := range s.packed {
-		unpacked, _ = pack.Read(unpacked, c.data[:c.starts[0]], s.count) // Pack wrote it
+		unpacked, _ = pack.Read(unpacked, c.data[:c.starts[0]], s.count) // packPlain wrote it
 	}
 	times := make([]tacho.Micros, 0, s.count)
 	for _, t := range unpacked {

@@ -20,10 +20,12 @@ type cache struct {
 	// feeding lets one batch of a drive at a time ask for that turn.
 	feeding keyed.Mutex
 
+	// shared is the budget that drives and samples have between them.
+	shared int
 	// drives has each derivation that is not in use, without its samples.
 	drives *lru.Cache[string, *runningDrive]
-	// samples has those. They have a budget of their own, so that they cannot crowd
-	// out the fitters, which are far smaller and cost more to build again.
+	// samples has those. They give way to the fitters, which are far smaller and cost
+	// more to build again.
 	samples *lru.Cache[string, *perf.Samples]
 	// waiting has batches that were saved and could not be fitted at once.
 	waiting *lru.Cache[batchKey, savedBatch]
@@ -66,11 +68,12 @@ type savedBatch struct {
 }
 
 func newCache(budget int) *cache {
-	forSamples := budget / 4
-	forWaiting := budget / 16
+	forWaiting := budget / 32
+	shared := budget - forWaiting
 	return &cache{
-		drives:  lru.New[string, *runningDrive](budget - forSamples - forWaiting),
-		samples: lru.New[string, *perf.Samples](forSamples),
+		shared:  shared,
+		drives:  lru.New[string, *runningDrive](shared),
+		samples: lru.New[string, *perf.Samples](0),
 		waiting: lru.New[batchKey, savedBatch](forWaiting),
 	}
 }
@@ -120,11 +123,15 @@ func (c *cache) put(id string, drive *runningDrive) {
 	if isEmpty || drive.MayChange() {
 		return
 	}
-	if drive.Samples != nil {
-		c.samples.Put(id, drive.Samples, drive.Samples.Size())
-		drive.Samples = nil
-	}
+	samples := drive.Samples
+	drive.Samples = nil
 	c.drives.Put(id, drive, drive.size())
+
+	// Samples save only a second decoding, so they fill the cache to no more than a quarter.
+	c.samples.SetBudget(max(0, c.shared/4-c.drives.Used()))
+	if samples != nil {
+		c.samples.Put(id, samples, samples.Size())
+	}
 }
 
 // forget drops a session's derivation.

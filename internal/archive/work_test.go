@@ -213,7 +213,7 @@ func TestTheCacheKeepsToItsBudget(t *testing.T) {
 	const budget = 1 << 20
 	s.SetCacheBytes(budget)
 	var used []int
-	for i := range 60 {
+	for i := range 100 {
 		batches := testkit.Cut(testkit.Drive(fmt.Sprint("d-", i), 4000, 1), testkit.Every(1000))
 		deliverAll(t, s, []*tacho.Batch{batches[0], batches[2]})
 		used = append(used, s.CacheBytes())

@@ -9,10 +9,9 @@ import (
 
 // Cache is safe for concurrent use.
 type Cache[K comparable, V any] struct {
-	budget int
-
 	// mu guards the fields below it.
-	mu sync.Mutex
+	mu     sync.Mutex
+	budget int
 	// order has an *item for each value, with the most recently used at the front.
 	order list.List
 	items map[K]*list.Element
@@ -44,6 +43,18 @@ func (c *Cache[K, V]) Put(key K, value V, size int) {
 	}
 	c.items[key] = c.order.PushFront(&item[K, V]{key: key, value: value, size: size})
 	c.used += size
+	c.shrink()
+}
+
+// SetBudget replaces the budget, and forgets what no longer fits.
+func (c *Cache[K, V]) SetBudget(budget int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.budget = budget
+	c.shrink()
+}
+
+func (c *Cache[K, V]) shrink() {
 	for c.used > c.budget {
 		c.remove(c.order.Back())
 	}

@@ -45,4 +45,8 @@ func TestWhatWasUsedLongestAgoGoesFirst(t *testing.T) {
 	c.Put("e", 7, 1)
 	c.RemoveFunc(func(key string) bool { return key == "d" })
 	expect("e", 1)
+
+	c.Put("f", 8, 2)
+	c.SetBudget(2)
+	expect("f", 2)
 }
