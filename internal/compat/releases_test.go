@@ -97,8 +97,10 @@ func (v *version) buildTestProgram(t *testing.T, name string) string {
 		testkit.Check(t, os.RemoveAll(copied))
 		testkit.Check(t, os.CopyFS(copied, os.DirFS(filepath.Join("testdata", name))))
 	}
-	testkit.Check(t, process.Build(v.source, v.programs, testdata+name))
-	return v.program(name)
+	// It stays out of v.programs, all of which are taken for the product's own.
+	dir := t.TempDir()
+	testkit.Check(t, process.Build(v.source, dir, testdata+name))
+	return filepath.Join(dir, name)
 }
 
 // tacho runs a command that must succeed in the folder dir, and returns its standard output.
