@@ -19,7 +19,7 @@ fi
 partial=$backup.partial
 mkdir -m 700 -- "$partial"
 
-copied=(--exclude=/nats --exclude=/tmp --exclude=/locks --exclude='/catalog.db*' --exclude=/sessions/.probe)
+copied=(--exclude=/nats --exclude=/tmp --exclude=/locks --exclude='/catalog*.db*' --exclude=/sessions/.probe)
 
 # copy takes the files that match, unless an earlier pass had its turn at them.
 copy() {

@@ -15,7 +15,8 @@ import (
 )
 
 // admitPatience is how long a batch waits for another of its session to be
-// admitted. That takes long only while a fork's original is being copied.
+// admitted. That takes long only while a fork's original is being copied, and once a
+// copy has taken this long, no more batches wait for it.
 const admitPatience = time.Second
 
 // Accept stores a valid batch in the background, as the message that it was
@@ -102,7 +103,11 @@ func (a *Archive) admit(ctx context.Context, batch *tacho.Batch) error {
 		return err
 	}
 
-	patience, cancel := context.WithTimeout(ctx, admitPatience)
+	waitingSince := time.Now()
+	if copyBegan, copying := a.copying.Load(id); copying {
+		waitingSince = copyBegan.(time.Time)
+	}
+	patience, cancel := context.WithDeadline(ctx, waitingSince.Add(admitPatience))
 	defer cancel()
 	unlock, err := a.ledgerLocks.Lock(patience, id)
 	if err != nil {
@@ -120,7 +125,9 @@ func (a *Archive) admit(ctx context.Context, batch *tacho.Batch) error {
 	if err := l.addVolume(batch.Seq, volume); err != nil {
 		return refused("%v", err)
 	}
-	if !batch.Last && !l.has(batch.Seq) {
+	if batch.Last {
+		l.open = min(l.open, batch.Seq)
+	} else if !l.has(batch.Seq) {
 		l.open = max(l.open, batch.Seq+1)
 	}
 	return nil
@@ -136,6 +143,12 @@ func (a *Archive) admitByLedger(batch *tacho.Batch) (*ledger, error) {
 	owner := l.header.Sent
 	if owner.Drive != batch.Session.Drive || isAnotherRig(batch.Session, owner) {
 		return nil, nil
+	}
+	if l.batches > 0 {
+		// The store may have been put back to an earlier state.
+		if _, err := a.readHead(owner.ID, l.batches-1); err != nil {
+			return nil, nil
+		}
 	}
 	if l.has(batch.Seq) {
 		return l, nil // Accept compares it with the stored one.

@@ -43,6 +43,10 @@ type Archive struct {
 	// number of requests can keep a drive from being saved.
 	sealing *lanes
 	reading *lanes
+	// editing lets one edit of a session be tried at a time, by its id.
+	editing keyed.Mutex
+	// copying has the time.Time at which each fork that is being copied began, by its id.
+	copying sync.Map
 
 	// The rest are caches, which may be emptied at any time.
 	cache *cache

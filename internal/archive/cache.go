@@ -20,8 +20,8 @@ type cache struct {
 	// feeding lets one batch of a drive at a time ask for that turn.
 	feeding keyed.Mutex
 
-	// shared is the budget that drives and samples have between them.
-	shared int
+	// budget is how many bytes drives and samples may hold between them.
+	budget int
 	// drives has each derivation that is not in use, without its samples.
 	drives *lru.Cache[string, *runningDrive]
 	// samples has those. They give way to the fitters, which are far smaller and cost
@@ -69,10 +69,10 @@ type savedBatch struct {
 
 func newCache(budget int) *cache {
 	forWaiting := budget / 32
-	shared := budget - forWaiting
+	forDrives := budget - forWaiting
 	return &cache{
-		shared:  shared,
-		drives:  lru.New[string, *runningDrive](shared),
+		budget:  forDrives,
+		drives:  lru.New[string, *runningDrive](forDrives),
 		samples: lru.New[string, *perf.Samples](0),
 		waiting: lru.New[batchKey, savedBatch](forWaiting),
 	}
@@ -128,7 +128,7 @@ func (c *cache) put(id string, drive *runningDrive) {
 	c.drives.Put(id, drive, drive.size())
 
 	// Samples save only a second decoding, so they fill the cache to no more than a quarter.
-	c.samples.SetBudget(max(0, c.shared/4-c.drives.Used()))
+	c.samples.SetBudget(max(0, c.budget/4-c.drives.Used()))
 	if samples != nil {
 		c.samples.Put(id, samples, samples.Size())
 	}

@@ -197,3 +197,53 @@ func TestASessionThatLostSamplesCanBeRenamedAndDeleted(t *testing.T) {
 		}
 	}
 }
+
+func TestAReaderNeverWritesOverABetterResult(t *testing.T) {
+	t.Parallel()
+	s := newDamaged(t, rig.NewIdle(t).InFolder)
+	spoil(t, s.Store().Blobs().LocalPath(store.BatchPath("a", 1)), "missing file")
+	spoil(t, s.Store().Blobs().LocalPath(store.CurvesPath("a", "")), "missing file")
+	before := derivedFiles(t, s.Ingester)
+	if info := load(t, s.Ingester, "a").Session; info.Samples != 600 || !maps.Equal(before, derivedFiles(t, s.Ingester)) {
+		t.Errorf("%d samples are served, or the files have changed", info.Samples)
+	}
+}
+
+func TestAResumedDriveAsksForABatchThatWasDamaged(t *testing.T) {
+	t.Parallel()
+	for _, damagedSeq := range []int{1, 2} {
+		idle := rig.NewIdle(t)
+		s := idle.InFolder(t.TempDir(), disk.OS{})
+		batches := testkit.Cut(testkit.Drive("a", 1200, 1), testkit.Every(200))
+		deliverAll(t, s, batches[:2])
+		_, err := s.Refresh(t.Context(), "a", archive.StopWaiting)
+		testkit.Check(t, err)
+		s.Deliver(t, batches[2])
+		spoil(t, s.Store().Blobs().LocalPath(store.BatchPath("a", damagedSeq)), "flipped byte")
+		deliverAll(t, s, batches[3:])
+		if n := idle.Notice(t, "a", "d1"); n.Status != tacho.Interrupted || n.Batches != damagedSeq || n.Samples != 1000 {
+			t.Errorf("the sampler is told %+v", n)
+		}
+		s.Deliver(t, batches[damagedSeq])
+		if n := idle.Notice(t, "a", "d1"); n.Status != tacho.Complete || len(s.Verify("a")) > 0 {
+			t.Errorf("after it was sent again: %+v, %v", n, s.Verify("a"))
+		}
+	}
+}
+
+func TestANoticeCountsNoBatchThatARestoreHasTakenAway(t *testing.T) {
+	t.Parallel()
+	idle := rig.NewIdle(t)
+	s := idle.InFolder(t.TempDir(), disk.OS{})
+	batches := testkit.Cut(testkit.Drive("a", 1200, 1), testkit.Every(200))
+	deliverAll(t, s, batches[:2])
+	testkit.Check(t, os.RemoveAll(s.Store().Blobs().LocalPath("sessions/a")))
+	s.Deliver(t, batches[2])
+	if n := idle.Notice(t, "a", "d1"); n.Batches != 0 {
+		t.Errorf("the sampler is told %+v", n)
+	}
+	deliverAll(t, s, batches)
+	if n := idle.Notice(t, "a", "d1"); n.Status != tacho.Complete || len(s.Verify("a")) > 0 {
+		t.Errorf("after it was sent again: %+v, %v", n, s.Verify("a"))
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"sync"
 	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
@@ -45,7 +46,7 @@ type editOptions struct {
 	// afresh derives the session from its samples, and writes the result even if
 	// the journal gains nothing.
 	afresh bool
-	// adjust, if set, sees the session as it is, under its lock. It may change the
+	// adjust, if set, sees the session as it is just before the edit. It may change the
 	// edit. It returns false if the edit has nothing to add to the journal.
 	adjust func(now journal.State, edit *journal.Edit) (bool, error)
 }
@@ -54,7 +55,7 @@ func (a *Archive) applyEdit(ctx context.Context, id string, edit journal.Edit, o
 	if err := edit.Validate(); err != nil {
 		return Change{}, invalid("%v", err)
 	}
-	change, err := a.editUnderLock(ctx, id, edit, options)
+	change, err := a.editInTurn(ctx, id, edit, options)
 	if err != nil {
 		return Change{}, err
 	}
@@ -64,8 +65,8 @@ func (a *Archive) applyEdit(ctx context.Context, id string, edit journal.Edit, o
 	return change, nil
 }
 
-func (a *Archive) editUnderLock(ctx context.Context, id string, edit journal.Edit, options editOptions) (Change, error) {
-	unlock, err := a.blobs.Lock(ctx, id)
+func (a *Archive) editInTurn(ctx context.Context, id string, edit journal.Edit, options editOptions) (Change, error) {
+	unlock, err := a.editing.Lock(ctx, id)
 	if err != nil {
 		return Change{}, err
 	}
@@ -86,13 +87,7 @@ type editBase struct {
 	result *session.Result
 }
 
-func (a *Archive) readEditBase(ctx context.Context, id string, edit journal.Edit) (editBase, error) {
-	// The inputs are listed first. An edit that comes after that takes the number
-	// that this one expects, which this one then notices.
-	f, err := a.find(id, session.Parts{Events: true, Performance: true})
-	if err != nil {
-		return editBase{}, err
-	}
+func (a *Archive) readEditBase(ctx context.Context, f found, edit journal.Edit) (editBase, error) {
 	if f.info != nil {
 		if err := a.store.CheckReplaceable(f.info); err != nil {
 			return editBase{}, err
@@ -103,7 +98,7 @@ func (a *Archive) readEditBase(ctx context.Context, id string, edit journal.Edit
 	if err != nil {
 		return editBase{}, err
 	}
-	h, err := a.readHeader(id, f.inputs)
+	h, err := a.readHeader(f.id, f.inputs)
 	if err != nil {
 		return editBase{}, err
 	}
@@ -111,7 +106,29 @@ func (a *Archive) readEditBase(ctx context.Context, id string, edit journal.Edit
 }
 
 func (a *Archive) tryEdit(ctx context.Context, id string, edit journal.Edit, options editOptions) (Change, error) {
-	base, err := a.readEditBase(ctx, id, edit)
+	unlock, err := a.blobs.Lock(ctx, id)
+	if err != nil {
+		return Change{}, err
+	}
+	unlock = sync.OnceFunc(unlock)
+	defer unlock()
+
+	// The inputs are listed first. An edit that comes after that takes the number
+	// that this one expects, which this one then notices.
+	f, err := a.find(id, session.Parts{Events: true, Performance: true})
+	if err != nil {
+		return Change{}, err
+	}
+	if !f.sealed {
+		// The edit may have to wait for readers, and the drive's seal must not wait with it.
+		unlock()
+	}
+	return a.editFound(ctx, f, edit, options)
+}
+
+// editFound is for a caller that holds the session's lock if, and only if, it is sealed.
+func (a *Archive) editFound(ctx context.Context, f found, edit journal.Edit, options editOptions) (Change, error) {
+	base, err := a.readEditBase(ctx, f, edit)
 	if err != nil {
 		return Change{}, err
 	}
@@ -138,7 +155,7 @@ func (a *Archive) tryEdit(ctx context.Context, id string, edit journal.Edit, opt
 	}
 
 	change := Change{
-		ID:      id,
+		ID:      f.id,
 		Before:  journal.VerdictOf(base.result.Performance),
 		After:   journal.VerdictOf(after.result.Performance),
 		Skipped: skipped,
@@ -159,8 +176,7 @@ func (a *Archive) tryEdit(ctx context.Context, id string, edit journal.Edit, opt
 		return change, a.commitEdit(ctx, base, change.entry, after)
 	case base.sealed && options.afresh:
 		// The result counts an edit that changes nothing, and that is not stored.
-		after.files.Session.Inputs.Edits--
-		after.files.Session.Revision--
+		after.files.Session.SetEdits(base.header.Inputs.Edits)
 		return change, a.writeAndCheck(ctx, base.inputs, after.files)
 	default:
 		return change, nil
@@ -220,12 +236,10 @@ func (a *Archive) commitEdit(ctx context.Context, base editBase, entry journal.E
 	}
 
 	if base.sealed {
-		inputs := base.inputs
-		inputs.Edits = []int{entry.N}
-		err = a.writeAndCheck(ctx, inputs, after.files)
+		err = a.writeAndCheck(ctx, base.inputs.WithEdit(entry.N), after.files)
 	} else {
-		// Another process may have sealed the session meanwhile, without this edit.
-		_, err = a.refreshLocked(ctx, base.id, IfDue)
+		// The session may have been sealed meanwhile, without this edit.
+		_, err = a.Refresh(ctx, base.id, IfDue)
 	}
 	if errors.Is(err, session.ErrPurged) {
 		return err

@@ -1,6 +1,8 @@
 package archive
 
 import (
+	"time"
+
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
@@ -45,4 +47,13 @@ var Evictions = []func(a *Archive, id string){
 	func(a *Archive, _ string) { a.cache.waiting.RemoveFunc(func(batchKey) bool { return true }) },
 	func(a *Archive, id string) { a.ledgers.Take(id) },
 	(*Archive).forget,
+}
+
+// IsEditing reports whether an edit of a session is being tried.
+func (a *Archive) IsEditing(id string) bool { return a.editing.IsLocked(id) }
+
+// PretendToCopy holds what the copying of a fork's original holds, until finish is called.
+func (a *Archive) PretendToCopy(id string, began time.Time) (finish func()) {
+	a.copying.Store(id, began)
+	return a.ledgerLocks.Hold(id)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/blob"
@@ -83,6 +84,9 @@ func (a *Archive) copyOriginal(ctx context.Context, fork tacho.Session) error {
 	if !blob.IsLost(err) {
 		return err // It is nil if the fork has its copy.
 	}
+	a.copying.Store(fork.ID, time.Now())
+	defer a.copying.Delete(fork.ID)
+
 	from, err := a.findOriginal(fork)
 	if err != nil {
 		return err

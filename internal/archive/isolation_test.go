@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/archive"
@@ -81,6 +83,13 @@ func TestReadersThatNeverFinishStopNoDrive(t *testing.T) {
 	}
 	testkit.Eventually(t, "a reader of each drive", func() bool { return entered.Load() == 2 })
 	reading.Store(false)
+	// This edit waits behind the readers.
+	readers.Go(func() {
+		if err := s.Edit(t.Context(), "watched-0", journal.Edit{Name: new("renamed")}); err != nil {
+			t.Error(err)
+		}
+	})
+	testkit.Eventually(t, "the edit to begin", func() bool { return s.IsEditing("watched-0") })
 
 	deliverAll(t, s, append(rest, testkit.Drive("other", 300, 1)))
 	for _, id := range []string{"other", "watched-0", "watched-1"} {
@@ -88,6 +97,23 @@ func TestReadersThatNeverFinishStopNoDrive(t *testing.T) {
 			t.Errorf("%s is %s, with %d samples", id, info.Status, info.Samples)
 		}
 	}
+}
+
+func TestTheBatchesOfAForkDoNotWaitForALongCopy(t *testing.T) {
+	t.Parallel()
+	s := rig.NewIdle(t).InFolder(t.TempDir(), disk.OS{})
+	batch := testkit.Drive("a", 10, 1)
+	message, err := wire.Encode(batch)
+	testkit.Check(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		defer s.PretendToCopy("a", time.Now().Add(-time.Minute))()
+		began := time.Now()
+		s.Accept(t.Context(), batch, message, func(_ archive.Trigger, err error) {
+			if waited := time.Since(began); !errors.Is(err, archive.ErrBusy) || waited > 0 {
+				t.Errorf("after %v on the test's own clock: %v", waited, err)
+			}
+		})
+	})
 }
 
 func TestLongSealsStopNoShortOne(t *testing.T) {

@@ -38,7 +38,7 @@ func (a *Archive) Load(ctx context.Context, id string, parts session.Parts) (*se
 	if err != nil {
 		return nil, err
 	}
-	if repair && f.sealed && best.result != f.stored && isWhole(best.result.Session) {
+	if repair && f.mayReplaceWith(best.result) {
 		if err := a.writeAndCheck(context.WithoutCancel(ctx), f.inputs, best.files); err != nil {
 			a.log.Warn("cannot build a session's derived files again", "session", id, "error", err)
 		}
@@ -48,11 +48,6 @@ func (a *Archive) Load(ctx context.Context, id string, parts session.Parts) (*se
 		view.Performance = nil
 	}
 	return view, nil
-}
-
-// isWhole reports whether a session was derived from all its inputs, without failing.
-func isWhole(info *session.Info) bool {
-	return len(info.Damaged) == 0 && !info.Derivation.Failed
 }
 
 // Summary returns a session and its performance without reading any samples, or
@@ -98,6 +93,14 @@ type found struct {
 
 func (f found) isCurrent() bool {
 	return f.stored != nil && !isOutdated(f.info, f.inputs)
+}
+
+// mayReplaceWith reports whether a reader should write a result that it has derived.
+func (f found) mayReplaceWith(result *session.Result) bool {
+	info := result.Session
+	isWhole := len(info.Damaged) == 0 && !info.Derivation.Failed
+	isNoWorse := f.info == nil || !isWorse(info, f.info)
+	return f.sealed && result != f.stored && isWhole && isNoWorse
 }
 
 // find lists a session's inputs, and then reads its derived files.

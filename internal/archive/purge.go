@@ -29,6 +29,9 @@ func (a *Archive) Purge(ctx context.Context, id string) error {
 		a.listener.Purged(ctx, id, "")
 		return err
 	}
+	if err := a.store.RemoveIdleCatalogs(); err != nil {
+		a.log.Warn("a stopped ingester's catalog may still name a purged session: delete it", "error", err)
+	}
 	a.listener.Purged(ctx, id, drive)
 	return nil
 }

@@ -194,7 +194,7 @@ func (a *Archive) checkNeedWhileRecording(
 // repeatsLast reports whether the batch that came again may be the one that a
 // session was sealed after. A sampler that gets no answer always sends that one.
 func repeatsLast(trigger Trigger, stored *session.Info) bool {
-	return trigger.repeated > 0 && trigger.repeated >= stored.Batches
+	return trigger.isRepeat && trigger.repeatedSeq >= stored.Batches-1
 }
 
 // checkNeedAfterRepeat is for a session whose inputs are all counted in session.json.
@@ -231,7 +231,9 @@ func (a *Archive) seal(
 	}
 	*inputs = j.inputs
 	info = out.files.Session
-	if previous != nil && isWorse(info, previous) {
+	// A resumed session is always written. If it lacks a damaged batch, that is how its
+	// sampler comes to hear of it and send it again.
+	if previous != nil && !isResumed(previous, len(inputs.Batches)) && isWorse(info, previous) {
 		return previous, false, nil
 	}
 	a.metrics.noteErrors(out.result)

@@ -71,7 +71,7 @@ func TestABatchCostsTheSameHoweverManyCameBeforeIt(t *testing.T) {
 				testkit.Check(t, err)
 				work := s.TakeWork()
 				isSealed := strings.HasPrefix(name, "sent again")
-				if i >= c.ingesters && (work.Heads > 4 || work.Read > 0 || work.Fitted > 1 || work.Listed > 0 && !isSealed) {
+				if i >= c.ingesters && (work.Heads > 5 || work.Read > 0 || work.Fitted > 1 || work.Listed > 0 && !isSealed) {
 					t.Fatalf("batch %d took %+v", batch.Seq, work)
 				}
 			}

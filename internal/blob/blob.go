@@ -129,11 +129,6 @@ func (s *Store) Writable() bool {
 	return s.fsys != nil
 }
 
-// Shared reports whether other machines may write to the store, as they may to a bucket.
-func (s *Store) Shared() bool {
-	return s.bucket != nil
-}
-
 // LocalPath returns where a path within the store is on this machine. For a
 // bucket, only the files that stay on this machine are there.
 func (s *Store) LocalPath(rel string) string {
@@ -153,18 +148,18 @@ func (s *Store) IsLocked(key string) bool {
 	return s.keyLocks.keys.IsLocked(key)
 }
 
-// Reserve takes a name for this process until Close. It reports false if
-// another process on this machine has the name.
-func (s *Store) Reserve(name string) (bool, error) {
+// Reserve takes a name for this process, until release or Close is called. It
+// reports false if another process on this machine has the name.
+func (s *Store) Reserve(name string) (release func(), reserved bool, err error) {
 	lock := flock.New(s.LocalPath(path.Join(locksDir, name)))
 	locked, err := lock.TryLock()
 	if err != nil || !locked {
-		return false, err
+		return nil, false, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reserved = append(s.reserved, lock)
-	return true, nil
+	return func() { _ = lock.Close() }, true, nil
 }
 
 // Read returns a whole file. Its error is a FileError.

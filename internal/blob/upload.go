@@ -67,7 +67,7 @@ func (s *Store) Receive(owner Owner, content io.Reader) (Upload, error) {
 		return Upload{}, err
 	}
 	checker := &ownerChecker{owner: owner}
-	if s.Shared() {
+	if s.bucket != nil {
 		checker.interval = sharedCheckInterval
 	}
 

@@ -181,8 +181,11 @@ func (c *Catalog) query(ctx context.Context, read func(*sql.DB) error) error {
 // readable returns the current database, or one that is behind if the changes cannot be written.
 func (c *Catalog) readable(ctx context.Context) (*sql.DB, error) {
 	db, err := c.current(ctx)
-	if err != nil && (db == nil || ctx.Err() != nil) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err() // Any other error follows from that.
+	}
+	if db == nil {
 		return nil, err
 	}
-	return db, ctx.Err()
+	return db, nil
 }

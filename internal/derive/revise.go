@@ -20,8 +20,7 @@ func Relabel(sealed *session.Result, after Header) *session.Result {
 	info.Name = state.Session.Name
 	info.Driver = state.Session.Driver
 	info.SetStatus(info.DriveStatus(), state.Deleted)
-	info.Inputs.Edits = after.Inputs.Edits
-	info.Revision = info.Inputs.Batches + info.Inputs.Edits
+	info.SetEdits(after.Inputs.Edits)
 
 	result := *sealed
 	result.Session = &info

@@ -44,6 +44,9 @@ func (s *Service) handle(ctx context.Context, message jetstream.Msg, saved func(
 		s.answer(message, err)
 		return
 	}
+	if deliveries(message) > 1 {
+		request.trigger = request.trigger.And(archive.AfterRedelivery)
+	}
 	// The notice may have to wait for a seal. Other batches are saved meanwhile.
 	s.awaitingNotice <- struct{}{}
 	saved()
@@ -138,9 +141,6 @@ func (s *Service) save(ctx context.Context, message jetstream.Msg) (*noticeReque
 	}
 
 	trigger, err := s.accept(ctx, batch, encoded)
-	if deliveries(message) > 1 {
-		trigger = trigger.And(archive.AfterRedelivery)
-	}
 	switch {
 	case err == nil, errors.Is(err, session.ErrPurged):
 		return &noticeRequest{id: id, drive: drive, trigger: trigger}, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/archive"
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/wire"
 )
@@ -44,7 +45,9 @@ func (s *Service) notify(ctx context.Context, request noticeRequest) error {
 		if errors.Is(err, session.ErrPurged) {
 			return noticeUnderPurgedID(id, old, err), nil
 		}
-		if refused != nil && (err != nil || info.Drive != request.drive) {
+		noSession := errors.Is(err, session.ErrNotFound) || blob.IsLost(err)
+		ofAnotherDrive := err == nil && info.Drive != request.drive
+		if refused != nil && (noSession || ofAnotherDrive) {
 			return noticeWithoutSession(id, refused), nil
 		}
 		if err != nil {

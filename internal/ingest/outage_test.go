@@ -2,6 +2,7 @@ package ingest_test
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 	"github.com/tacho-telemetry/tacho/internal/wire"
@@ -67,4 +69,43 @@ func TestAServiceThatCannotFetchIsNotReady(t *testing.T) {
 		err := in.Ready()
 		return err != nil && strings.Contains(err.Error(), "fetching batches")
 	})
+}
+
+// A refused message may stand in for a drive's last batch, so it must outlast a seal that fails.
+func TestARefusalIsNotAcknowledgedWhileItsDrivesSealFails(t *testing.T) {
+	t.Parallel()
+	idle := rig.NewIdle(t)
+	s := idle.InFolder(t.TempDir(), disk.OS{})
+	obstacle := s.Store().Blobs().LocalPath(store.CurvesPath("a", "") + "/in-the-way")
+	testkit.Check(t, os.MkdirAll(obstacle, 0o750))
+	drive := testkit.Drive("a", 100, 1)
+	beyondTheEnd := &tacho.Batch{Session: drive.Session, Seq: 1}
+	if s.Deliver(t, drive) || s.Deliver(t, beyondTheEnd) {
+		t.Errorf("a message was acknowledged, with the notice %+v", idle.Notice(t, "a", "d1"))
+	}
+	testkit.Check(t, os.RemoveAll(filepath.Dir(obstacle)))
+	if !s.Deliver(t, beyondTheEnd) || idle.Notice(t, "a", "d1").Status != tacho.Complete {
+		t.Errorf("afterwards the notice is %+v", idle.Notice(t, "a", "d1"))
+	}
+}
+
+func TestIngestersOnOneFolderShareNoCatalog(t *testing.T) {
+	t.Parallel()
+	idle := rig.NewIdle(t)
+	dir := t.TempDir()
+	var ingesters []*rig.Ingester
+	for range 3 {
+		in := idle.InFolder(dir, disk.OS{})
+		for _, suffix := range []string{"", "-wal"} {
+			testkit.Check(t, os.WriteFile(in.Store().CatalogPath()+suffix, []byte("a driver's name"), 0o600))
+		}
+		ingesters = append(ingesters, in)
+	}
+	ingesters[1].Stop()
+	ingesters[0].Deliver(t, testkit.Drive("a", 100, 1))
+	testkit.Check(t, ingesters[0].Purge(t.Context(), "a"))
+	left, err := fs.Glob(os.DirFS(dir), "catalog*")
+	if err != nil || fmt.Sprint(left) != "[catalog-3.db catalog-3.db-wal catalog.db catalog.db-wal]" {
+		t.Errorf("a purge left %v, %v", left, err)
+	}
 }

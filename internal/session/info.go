@@ -117,6 +117,12 @@ func (s *Info) SetStatus(drive tacho.Status, deleted bool) {
 	s.Was = ""
 }
 
+// SetEdits says how many edits the description was built from.
+func (s *Info) SetEdits(count int) {
+	s.Inputs.Edits = count
+	s.Revision = s.Inputs.Batches + count
+}
+
 // Child returns the road user with an id, or the zero value.
 func (s *Info) Child(id string) Child {
 	i, found := slices.BinarySearchFunc(s.Children, id, func(c Child, id string) int {

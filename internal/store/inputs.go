@@ -57,6 +57,12 @@ func (in Inputs) WithBatchesOf(later Inputs) Inputs {
 	return later
 }
 
+// WithEdit returns the inputs with one more edit.
+func (in Inputs) WithEdit(n int) Inputs {
+	in.Edits = append(slices.Clip(in.Edits), n)
+	return in
+}
+
 // Counts returns how many batches there are, and the number of the last edit.
 func (in Inputs) Counts() session.Counts {
 	counts := session.Counts{Batches: len(in.Batches)}

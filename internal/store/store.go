@@ -7,7 +7,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -105,28 +104,4 @@ func (s *Store) Stamp(id string) string {
 // LastWrite returns when a batch of the session was last stored.
 func (s *Store) LastWrite(id string) (time.Time, error) {
 	return s.blobs.LastWrite(sessionPath(id, batchesDir))
-}
-
-// CatalogPath returns the file on this machine for this process's catalog.
-func (s *Store) CatalogPath() string {
-	return s.blobs.LocalPath(s.catalogName())
-}
-
-// reserveCatalog returns the name of a catalog. Ingesters that share a data
-// folder share one. Those on a bucket each take the first that is free.
-func (s *Store) reserveCatalog() string {
-	if !s.blobs.Shared() {
-		return catalogFile
-	}
-	name := catalogFile
-	for next := 2; ; next++ {
-		reserved, err := s.blobs.Reserve(name)
-		if err != nil {
-			return catalogFile // A catalog that is shared works too.
-		}
-		if reserved {
-			return name
-		}
-		name = fmt.Sprintf("catalog-%d.db", next)
-	}
 }
