@@ -51,6 +51,16 @@ type Mark struct {
 	Label string `json:"label"`
 }
 
+// Marks of these kinds speak of the recording, and not of what the driver met.
+// Each is shown as a warning on the session.
+const (
+	// MarkLost says that something that the simulator sent is missing, so the drive
+	// gets no pass. Its label starts with a count, as in "3 datagrams".
+	MarkLost = "tacho.lost"
+	// MarkWarning has a sentence as its label, and does not bear on the verdict.
+	MarkWarning = "tacho.warning"
+)
+
 // Validate returns an error that names the first field that is wrong.
 func (e Event) Validate() error {
 	if IsStandard(e.Channel) {

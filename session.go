@@ -33,6 +33,12 @@ type Session struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Fork, if set, makes this drive continue another session.
 	Fork *Fork `json:"fork,omitempty"`
+	// Rig is the name of the simulator that was driven.
+	Rig string `json:"rig,omitempty"`
+	// Reports lists the kinds of mark that the simulator sends when they happen, such
+	// as "collision". Only those count as checked. An empty list says that it sends
+	// none, and nil says that it is not known.
+	Reports []string `json:"reports,omitzero"`
 }
 
 // VideoLink refers to a recording that is kept outside Tacho.
@@ -136,6 +142,8 @@ func (s *Session) Validate() error {
 		checkTexts("warnings", s.Warnings),
 		checkAttachments(s.Attachments),
 		s.checkFork(),
+		inField("rig", CheckText(s.Rig)),
+		checkTexts("reports", s.Reports),
 	)
 }
 
