@@ -20,12 +20,19 @@ import (
 
 // Build compiles some packages of the module in the folder source, and puts the programs in the folder out.
 func Build(source, out string, packages ...string) error {
+	return BuildWith(nil, source, out, packages...)
+}
+
+// BuildWith is Build with more variables for the go command, such as GOOS=windows.
+func BuildWith(env []string, source, out string, packages ...string) error {
 	if err := dependOn(source); err != nil {
 		return fmt.Errorf("list the source: %w", err)
 	}
 	// Leaving out the symbols halves the time that linking takes.
 	args := []string{"build", "-C", source, "-buildvcs=false", "-ldflags=-s -w", "-o", out + string(filepath.Separator)}
-	output, err := exec.CommandContext(context.Background(), "go", append(args, packages...)...).CombinedOutput()
+	cmd := exec.CommandContext(context.Background(), "go", append(args, packages...)...)
+	cmd.Env = append(cmd.Environ(), env...)
+	output, err := cmd.CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("build %s in %s: %w\n%s", packages, source, err, output)
 	}
