@@ -82,7 +82,14 @@ type liveField struct {
 
 func newLiveState(h *header, frame Frame) *liveState {
 	session := &h.Session
-	described := wire.Live{ID: session.ID, Name: session.Name, Driver: session.Driver, Scenario: session.Scenario}
+	described := wire.Live{
+		ID:       session.ID,
+		Name:     session.Name,
+		Driver:   session.Driver,
+		Scenario: session.Scenario,
+		Rig:      session.Rig,
+		Drive:    session.Drive,
+	}
 	text, _ := json.Marshal(described) // text cannot fail
 	state := &liveState{
 		head:   bytes.TrimSuffix(text, []byte(`0,"values":null,"states":null}`)),

@@ -19,7 +19,7 @@ func TestALiveMessageIsTheJSONOfItsType(t *testing.T) {
 		NoLive:   true,
 		Log:      slog.New(slog.DiscardHandler),
 		Frame:    Unity,
-		Session:  tacho.Session{ID: "a", Name: `"A" <drive>`, Driver: "Zoë"},
+		Session:  tacho.Session{ID: "a", Drive: "d1", Rig: "bay 2", Name: `"A" <drive>`, Driver: "Zoë"},
 		Channels: []tacho.Channel{{Name: "air", Tolerance: 1}},
 	})
 	testkit.Check(t, err)
@@ -29,6 +29,8 @@ func TestALiveMessageIsTheJSONOfItsType(t *testing.T) {
 
 	state := newLiveState(&s.header, Unity)
 	want := wire.Live{ID: "a", Name: `"A" <drive>`, Driver: "Zoë", Values: map[string]float64{}, States: map[string]string{}}
+	want.Drive = "d1"
+	want.Rig = "bay 2"
 	expect := func() {
 		t.Helper()
 		text, err := json.Marshal(want)

@@ -58,6 +58,9 @@ func (d *delivery) finalResult(n notice, box contents) *Result {
 	newError := n.Error != "" && n.Error != d.baseline.Error
 	if !newError {
 		if d.isPurged(n) || d.isSaved(n, box) {
+			result.Score = n.Score
+			result.Verdict = n.Verdict
+			result.Faults = n.Faults
 			if n.Deleted || n.Status == tacho.Deleted {
 				result.Status = tacho.Deleted
 				result.Err = ErrDeleted

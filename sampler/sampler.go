@@ -51,6 +51,12 @@ type Result struct {
 	Err error
 	// SetAside is the folder that keeps a drive that was refused. See Resend.
 	SetAside string
+	// Score is from 0 to 100, or nil if the drive has none.
+	Score *float64
+	// Verdict is "passed", "failed", or empty if the drive has neither.
+	Verdict string
+	// Faults counts the faults in the drive's report.
+	Faults int
 }
 
 // Status is how far a drive has come.

@@ -103,8 +103,13 @@ func TestBatchesOf3000AndTheRestAtClose(t *testing.T) {
 	drive(t, s, 0, 7000)
 	testkit.Eventually(t, "two full batches", func() bool { return b.Notice(t, "a", "own").Samples == 6000 })
 	testkit.Check(t, errors.Join(s.Mark("hazard", "dog"), s.MarkAt(time.Second, "start", ""), s.Tag("night"), s.Close(patient(t))))
-	if r := <-results; r != (sampler.Result{ID: "a", Status: tacho.Complete, Samples: 7000}) {
-		t.Errorf("%+v", r)
+	result := <-results
+	if want := b.Notice(t, "a", "own").Score; result.Score == nil || *result.Score != *want {
+		t.Errorf("the score is %v, want %v", result.Score, *want)
+	}
+	result.Score = nil
+	if result != (sampler.Result{ID: "a", Status: tacho.Complete, Samples: 7000, Verdict: "passed", Faults: 1}) {
+		t.Errorf("%+v", result)
 	}
 	saved(t, s, 7000)
 	r := in.Result(t, "a")

@@ -24,6 +24,7 @@ type LiveDrive struct {
 	Name     string             `json:"name"`
 	Driver   string             `json:"driver"`
 	Scenario string             `json:"scenario"`
+	Rig      string             `json:"rig"`
 	T        float64            `json:"t" doc:"The session time, in seconds"`
 	Values   map[string]float64 `json:"values"`
 	States   map[string]string  `json:"states"`
@@ -44,6 +45,7 @@ func (s *Server) getLive(_ context.Context, in LiveRequest) (LiveList, error) {
 			Name:     d.Name,
 			Driver:   d.Driver,
 			Scenario: d.Scenario,
+			Rig:      d.Rig,
 			T:        d.T,
 			Values:   d.Values,
 			States:   d.States,

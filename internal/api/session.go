@@ -26,6 +26,8 @@ type Session struct {
 	Name      string          `json:"name"`
 	Driver    string          `json:"driver"`
 	Scenario  string          `json:"scenario"`
+	Rig       string          `json:"rig" doc:"The simulator's name"`
+	Reports   []string        `json:"reports,omitzero" required:"false" doc:"The kinds of mark that the simulator sends, if it says"`
 	StartedAt time.Time       `json:"started_at"`
 	Status    tacho.Status    `json:"status" enum:"recording,complete,interrupted,deleted"`
 	Was       tacho.Status    `json:"was,omitempty" doc:"The status that a deleted session would have if it were restored"`
@@ -96,6 +98,8 @@ func sessionOf(info *session.Info) Session {
 		Name:          info.Name,
 		Driver:        info.Driver,
 		Scenario:      info.Scenario,
+		Rig:           info.Rig,
+		Reports:       info.Reports,
 		StartedAt:     info.StartedAt,
 		Status:        info.Status,
 		Was:           info.Was,

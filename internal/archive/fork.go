@@ -74,6 +74,9 @@ func (a *Archive) newForkClaim(fork tacho.Session) (store.Claim, error) {
 	if len(fork.Metadata) == 0 {
 		fork.Metadata = state.Session.Metadata
 	}
+	if fork.Reports == nil {
+		fork.Reports = state.Session.Reports
+	}
 	return store.Claim{Session: fork, Rules: state.Rules}, nil
 }
 

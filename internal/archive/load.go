@@ -8,6 +8,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
+	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // Load returns a session with the parts asked for. Other readers may share the
@@ -48,6 +49,20 @@ func (a *Archive) Load(ctx context.Context, id string, parts session.Parts) (*se
 		view.Performance = nil
 	}
 	return view, nil
+}
+
+// Report returns the performance of a session that Refresh has found sealed.
+func (a *Archive) Report(ctx context.Context, info *session.Info) (*perf.Report, error) {
+	parts := session.Parts{Performance: true}
+	result, err := a.store.ReadResult(info, parts)
+	if blob.IsLost(err) {
+		// The file is damaged, or an edit has replaced it since.
+		result, err = a.Load(ctx, info.ID, parts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result.Performance, nil
 }
 
 // Summary returns a session and its performance without reading any samples, or

@@ -58,6 +58,8 @@ func (h Header) describe(state journal.State, status tacho.Status) *session.Info
 		Name:        edited.Name,
 		Driver:      edited.Driver,
 		Scenario:    edited.Scenario,
+		Rig:         edited.Rig,
+		Reports:     edited.Reports,
 		StartedAt:   edited.StartedAt,
 		MaxGap:      edited.Gap(),
 		Metadata:    edited.Metadata,

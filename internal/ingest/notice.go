@@ -56,8 +56,28 @@ func (s *Service) notify(ctx context.Context, request noticeRequest) error {
 		if !info.Sealed() {
 			s.watched.Store(id, time.Now())
 		}
-		return nextNotice(old, info, refused), nil
+		return s.withVerdict(ctx, nextNotice(old, info, refused), info)
 	})
+}
+
+// withVerdict adds a sealed session's result to its notice. If the report cannot be
+// had for good, the notice goes without, since its sampler must still hear of its batches.
+func (s *Service) withVerdict(ctx context.Context, notice wire.Notice, info *session.Info) (wire.Notice, error) {
+	if !info.Sealed() {
+		return notice, nil
+	}
+	report, err := s.archive.Report(ctx, info)
+	if blob.IsLost(err) || errors.Is(err, blob.ErrNewer) {
+		s.log.Warn("a notice lacks its session's verdict", "session", info.ID, "error", err)
+		return notice, nil
+	}
+	if err != nil {
+		return notice, err
+	}
+	notice.Score = report.Score
+	notice.Verdict = report.Verdict()
+	notice.Faults = len(report.Faults)
+	return notice, nil
 }
 
 // nextNotice returns the state of the store, with the drive's latest refusal.

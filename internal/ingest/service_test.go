@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -56,7 +57,10 @@ func checkAnyCutAndOrder(t *testing.T, drive *tacho.Batch, rounds uint64) {
 			t.Fatalf("seed %d gives another result", seed)
 		}
 		notice := wire.Notice{ID: drive.Session.ID, Status: tacho.Complete, Batches: len(batches), Samples: len(drive.Times), Revision: len(batches)}
-		if got := b.Notice(t, drive.Session.ID, "d1"); got != notice || len(in.Verify(drive.Session.ID)) > 0 {
+		notice.Score = want.Performance.Score
+		notice.Verdict = want.Performance.Verdict()
+		notice.Faults = len(want.Performance.Faults)
+		if got := b.Notice(t, drive.Session.ID, "d1"); !reflect.DeepEqual(got, notice) || len(in.Verify(drive.Session.ID)) > 0 {
 			t.Fatalf("seed %d: notice %+v; %v", seed, got, in.Verify(drive.Session.ID))
 		}
 	}
@@ -150,7 +154,7 @@ func TestTwoDrivesNeverMix(t *testing.T) {
 	}
 	first := send(10, func(*tacho.Batch) {})
 	before := files(t, in, "a")
-	if again := send(10, func(d *tacho.Batch) { d.Session.Name = "other"; slices.Reverse(d.Columns) }); again != first {
+	if again := send(10, func(d *tacho.Batch) { d.Session.Name = "other"; slices.Reverse(d.Columns) }); !reflect.DeepEqual(again, first) {
 		t.Errorf("the same drive again: %+v", again)
 	}
 	for _, n := range []int{7, 10, 13} {

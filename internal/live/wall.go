@@ -107,8 +107,7 @@ func (w *Wall) Drives(limit int) (drives []Drive, more bool) {
 		}
 		previous = id
 
-		state := wire.Live{Values: map[string]float64{}, States: map[string]string{}}
-		err := json.Unmarshal(latest.data, &state)
+		state, err := parse(latest.data)
 		if err != nil || state.Ended {
 			w.hide(id, latest)
 			continue
@@ -119,6 +118,46 @@ func (w *Wall) Drives(limit int) (drives []Drive, more bool) {
 		state.ID = id // The subject says whose message it is, whatever the message says.
 		drives = append(drives, Drive{Live: state, Age: time.Since(latest.received)})
 	}
+}
+
+// parse reads a live message. A sender may use the members rig and drive for data
+// of its own, so they count only if they are text.
+func parse(data []byte) (wire.Live, error) {
+	var sent struct {
+		wire.Live
+		Rig   any `json:"rig"`
+		Drive any `json:"drive"`
+	}
+	sent.Values = map[string]float64{}
+	sent.States = map[string]string{}
+	if err := json.Unmarshal(data, &sent); err != nil {
+		return wire.Live{}, err
+	}
+	state := sent.Live
+	state.Rig, _ = sent.Rig.(string)
+	state.Drive, _ = sent.Drive.(string)
+	return state, nil
+}
+
+// Token reports whether a drive has been heard under an id lately, even if only to
+// say that it has ended. The token is empty if the drive did not give one.
+func (w *Wall) Token(id string) (token string, heard bool) {
+	w.mu.Lock()
+	w.forgetSilent(time.Now())
+	var data []byte
+	if s := w.byID[id]; s != nil {
+		data = s.latest.data
+	}
+	w.mu.Unlock()
+
+	state, err := parse(data)
+	if err != nil {
+		return "", false
+	}
+	if tacho.CheckDrive(state.Drive) != nil {
+		return "", true
+	}
+	return state.Drive, true
 }
 
 // next returns the first drive after an id that is not hidden.

@@ -50,6 +50,10 @@ type Info struct {
 	Channels []Channel       `json:"channels"`
 	States   []string        `json:"states"`
 
+	// Rig and Reports are as in tacho.Session.
+	Rig     string   `json:"rig,omitempty"`
+	Reports []string `json:"reports,omitzero"`
+
 	Attachments []journal.Attachment `json:"attachments"`
 	// Children are the other road users, in order of id.
 	Children []Child `json:"children"`

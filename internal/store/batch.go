@@ -26,6 +26,8 @@ const (
 	// flagScene says that the children, attachments and fork were checked. A
 	// batch without it may use those names for data of its sender's own.
 	flagScene
+	// flagRig says the same of the session's rig and reports.
+	flagRig
 )
 
 // Head is what a stored batch says of itself in its first bytes.
@@ -68,7 +70,7 @@ func (s *Store) SaveBatch(file BatchFile, mode blob.Mode, done func(error)) {
 
 func encodeBatch(batch *tacho.Batch, message wire.Message) []byte {
 	message = message.Compressed()
-	flags := byte(flagZstd | flagScene)
+	flags := byte(flagZstd | flagScene | flagRig)
 	if batch.Last {
 		flags |= flagLast
 	}
@@ -145,6 +147,10 @@ func decodeBatch(rel string, body []byte) (*tacho.Batch, error) {
 	}
 	if err != nil {
 		return nil, blob.Damaged(rel, "%v", err)
+	}
+	if flags&flagRig == 0 {
+		batch.Session.Rig = ""
+		batch.Session.Reports = nil
 	}
 	return batch, nil
 }

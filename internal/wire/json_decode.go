@@ -179,8 +179,16 @@ func (d jsonDecoder) sessionMember(name string, v jsonValue, s *tacho.Session) e
 		if d.withScene {
 			return v.fork(allocate(&s.Fork))
 		}
+	case "rig":
+		readRig(s, v.scalar)
+	case "reports":
+		readReports(s, v.texts)
 	}
 	return nil
+}
+
+func (v jsonValue) texts(to *[]string) error {
+	return decodeList(v, to, maxListed, jsonValue.text)
 }
 
 func (v jsonValue) video(to *tacho.VideoLink) error {

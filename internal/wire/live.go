@@ -10,6 +10,8 @@ type Live struct {
 	Name     string             `json:"name"`
 	Driver   string             `json:"driver"`
 	Scenario string             `json:"scenario"`
+	Rig      string             `json:"rig,omitempty"`
+	Drive    string             `json:"drive,omitempty"`
 	T        float64            `json:"t" doc:"The session time, in seconds"`
 	Values   map[string]float64 `json:"values"`
 	States   map[string]string  `json:"states"`

@@ -34,6 +34,14 @@ type Notice struct {
 	Deleted bool `json:"deleted,omitempty"`
 	// Purged says that this drive's session is erased for good.
 	Purged bool `json:"purged,omitempty"`
+
+	// Score is that of a sealed session, as its edits leave it, or nil if it has none.
+	// It is a pointer, so == does not tell whether two notices say the same.
+	Score *float64 `json:"score"`
+	// Verdict is "passed", "failed" or empty.
+	Verdict string `json:"verdict"`
+	// Faults counts those of a sealed session that are not dismissed.
+	Faults int `json:"faults"`
 }
 
 // NoticeKey returns the key of a drive's notice in NoticeBucket.

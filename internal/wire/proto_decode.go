@@ -65,6 +65,10 @@ func (d protoDecoder) sessionField(f protoField, s *tacho.Session) error {
 		if d.withScene {
 			return inField("fork", f.fork(allocate(&s.Fork)))
 		}
+	case sessionRig:
+		readRig(s, f.text)
+	case sessionReports:
+		readReports(s, f.texts)
 	}
 	return nil
 }

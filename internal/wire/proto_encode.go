@@ -228,7 +228,22 @@ func encodeSession(s *tacho.Session) (builder, error) {
 	if s.Fork != nil {
 		out = out.bytes(sessionFork, encodeFork(s.Fork))
 	}
+	if s.Rig != "" {
+		out = out.text(sessionRig, s.Rig)
+	}
+	if s.Reports != nil {
+		out = out.bytes(sessionReports, encodeTexts(s.Reports))
+	}
 	return out, nil
+}
+
+// encodeTexts returns a google.protobuf.ListValue.
+func encodeTexts(texts []string) builder {
+	var out builder
+	for _, text := range texts {
+		out = out.bytes(listValues, builder(nil).text(valueString, text))
+	}
+	return out
 }
 
 func encodeTimestamp(t time.Time) builder {

@@ -20,6 +20,7 @@ import (
 var (
 	errBrokenProto = errors.New("the message is cut short or is not Protocol Buffers")
 	errWireType    = errors.New("has the wrong wire type")
+	errNotTexts    = errors.New("is not a list of texts")
 )
 
 // protoField is one field of a message. Each method that takes a pointer decodes
@@ -178,4 +179,24 @@ func (f protoField) metadata(to *json.RawMessage) error {
 	}
 	*to = canonical
 	return nil
+}
+
+// texts reads a google.protobuf.ListValue of strings.
+func (f protoField) texts(to *[]string) error {
+	return f.eachField(func(element protoField) error {
+		if element.number != listValues {
+			return errNotTexts
+		}
+		return appendDecoded(to, maxListed, element.stringValue)
+	})
+}
+
+// stringValue reads a google.protobuf.Value that holds a string.
+func (f protoField) stringValue(to *string) error {
+	return f.eachField(func(f protoField) error {
+		if f.number != valueString {
+			return errNotTexts
+		}
+		return f.text(to)
+	})
 }

@@ -44,6 +44,8 @@ const (
 	sessionWarnings    = 10
 	sessionAttachments = 11
 	sessionFork        = 12
+	sessionRig         = 13
+	sessionReports     = 14
 )
 
 const (
@@ -95,4 +97,10 @@ const (
 const (
 	timestampSeconds = 1
 	timestampNanos   = 2
+)
+
+// These are the fields of google.protobuf.ListValue and Value that a list of texts uses.
+const (
+	listValues  = 1
+	valueString = 3
 )
