@@ -100,7 +100,7 @@ func TestAPurgeErasesAnUnfinishedUpload(t *testing.T) {
 	purged := startUpload(t, uploader, "a", "a private remark")
 	other := startUpload(t, uploader, "ab", "another's remark")
 	// This sees the file as its writer does, whether or not it still has a name.
-	draft, err := os.Open(filepath.Join(uploader.Dir, filesWith(t, uploader.Dir, "private")[0]))
+	draft, err := disk.Open(filepath.Join(uploader.Dir, filesWith(t, uploader.Dir, "private")[0]))
 	testkit.Check(t, err)
 	defer draft.Close()
 

@@ -129,9 +129,9 @@ func (f *folder) isDurable(rel string) bool {
 
 func (f *folder) read(rel string, limit int) ([]byte, error) {
 	if limit == wholeFile {
-		return os.ReadFile(f.path(rel))
+		return disk.ReadFile(f.path(rel))
 	}
-	file, err := os.Open(f.path(rel))
+	file, err := disk.Open(f.path(rel))
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (f *folder) read(rel string, limit int) ([]byte, error) {
 }
 
 func (f *folder) open(rel string) (File, error) {
-	return os.Open(f.path(rel))
+	return disk.Open(f.path(rel))
 }
 
 func (f *folder) list(dir string) ([]string, error) {
@@ -172,7 +172,7 @@ func (f *folder) listAll(parent string, dirs []string) (Listing, error) {
 // namesIn returns the names in a folder on this machine, in order. A missing
 // folder has none.
 func namesIn(folder string) ([]string, error) {
-	dir, err := os.Open(folder)
+	dir, err := disk.Open(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -211,12 +211,16 @@ func (f *folder) lastWrite(dir string) (time.Time, error) {
 }
 
 func (f *folder) remove(rel string) error {
+	remove := func() error {
+		disk.EvictOpenFiles(f.path(rel), f.path(draftsDir))
+		return f.fsys.RemoveAll(f.path(rel))
+	}
 	// A save that was under way may add a file to a folder that has just been
 	// emptied. The error for a folder that is not empty is an fs.ErrExist.
-	const maxTries = 100
-	err := f.fsys.RemoveAll(f.path(rel))
-	for try := 1; try < maxTries && errors.Is(err, fs.ErrExist); try++ {
-		err = f.fsys.RemoveAll(f.path(rel))
+	const patience = 5 * time.Second
+	err := remove()
+	for began := time.Now(); errors.Is(err, fs.ErrExist) && time.Since(began) < patience; {
+		err = remove()
 	}
 	if err != nil {
 		return err

@@ -143,9 +143,10 @@ func (s *Store) eraseUpload(dir string) error {
 			return err
 		}
 	}
+	disk.EvictOpenFiles(dir, s.LocalPath(draftsDir))
 	err = s.fsys.RemoveAll(dir)
-	// A draft that has just been made is empty too, and so is an open one, which
-	// Windows does not remove. Its writer finds the owner gone, and discards it.
+	// A draft that has just been made is empty too, and so is one that another program
+	// keeps Windows from removing. Its writer finds the owner gone, and discards it.
 	if errors.Is(err, fs.ErrExist) || runtime.GOOS == "windows" {
 		return nil
 	}

@@ -138,7 +138,7 @@ func has(r result, kind string) bool {
 
 func TestFiltersSortsAndPages(t *testing.T) {
 	all := simulate(2600) // so that some filters choose few and some many
-	c := all.open(t, filepath.Join(t.TempDir(), "odd ?#% name.db"), zone)
+	c := all.open(t, filepath.Join(t.TempDir(), "c.db"), zone)
 	someDay := day(all.where(func(r result) bool { return shown(r) && r.Session.StartedAt.Hour() == 15 })[0])
 	filters := map[string]func(result) bool{
 		"driver=&tag=":                       shown,
@@ -180,6 +180,22 @@ func TestFiltersSortsAndPages(t *testing.T) {
 	for _, query := range []string{"q=%25", "q=_", "driver=' OR 1=1 --", "tag=\"", "fault=signal"} {
 		if got := listAll(t, c, query); len(got) > 0 {
 			t.Errorf("%s is not taken as text", query)
+		}
+	}
+}
+
+func TestAnyPathNamesTheFile(t *testing.T) {
+	dir := t.TempDir()
+	paths := []string{filepath.Join(dir, "odd #%41 &ø=名.db")}
+	if runtime.GOOS != "windows" { // which has no ? in a name, and takes two slashes for a share
+		paths = append(paths, filepath.Join(dir, `why?\.db`), "/"+filepath.Join(dir, "c.db"))
+	}
+	for _, path := range paths {
+		if len(listAll(t, simulate(10).open(t, path, zone), "")) == 0 {
+			t.Errorf("%s lists nothing", path)
+		}
+		if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+			t.Errorf("the catalog is not in %s: %v", path, err)
 		}
 	}
 }

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/tacho-telemetry/tacho/internal/disk"
 )
 
 // The callers of the methods in this file hold Catalog.writing.
@@ -19,7 +20,6 @@ import (
 const (
 	sqliteOptions = "?_txlock=immediate" +
 		"&_pragma=busy_timeout(10000)" + // milliseconds
-		"&_pragma=journal_mode(wal)" +
 		"&_pragma=synchronous(normal)" +
 		"&_pragma=cache_size(-32000)" // KiB
 	maxConnections = 4
@@ -35,9 +35,9 @@ func (c *Catalog) open(ctx context.Context) (*sql.DB, error) {
 		// These would belong to a file that is gone.
 		_ = os.Remove(c.path + "-wal")
 		_ = os.Remove(c.path + "-shm")
+		_ = os.Remove(c.path + "-journal")
 	}
-	location := url.URL{Path: filepath.ToSlash(c.path)}
-	db, err := sql.Open("sqlite", "file:"+location.EscapedPath()+sqliteOptions)
+	db, err := sql.Open("sqlite", dataSourceName(c.path))
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +53,16 @@ func (c *Catalog) open(ctx context.Context) (*sql.DB, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
+}
+
+// dataSourceName returns what the SQLite driver takes to open the file at path.
+func dataSourceName(path string) string {
+	journal := "wal"
+	if disk.IsWindowsShare(path) {
+		journal = "delete" // A write-ahead log needs shared memory, which a network share does not give.
+	}
+	// The separators are escaped too, or SQLite would take the start of //nas/share for a host.
+	return "file:" + url.PathEscape(path) + sqliteOptions + "&_pragma=journal_mode(" + journal + ")"
 }
 
 func ensureSchema(ctx context.Context, tx *sql.Tx, version int32) error {

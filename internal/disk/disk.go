@@ -3,6 +3,7 @@
 package disk
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,16 +11,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"time"
 )
 
-// FS is the part of a file system that changes it. Reads go to package os.
+// FS is the part of a file system that changes it. Reads go to Open and ReadFile.
 // Tests put a disk here that fails, or that forgets what was not synced.
 type FS interface {
 	// Create makes a file that must not exist.
 	Create(path string) (File, error)
 	Mkdir(path string) error
+	// Link gives a file a name that no file may have. Its old name may stay or go.
 	Link(from, to string) error
 	Rename(from, to string) error
 	RemoveAll(path string) error
@@ -34,54 +34,60 @@ type File interface {
 	Sync() error
 }
 
-// OS is the real file system.
+// OS is the real file system. On Windows, it waits up to two seconds for a file
+// that another program has open, as a virus scanner does for a moment.
 type OS struct{}
 
 // Create implements FS.
-func (OS) Create(path string) (File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-}
+func (OS) Create(path string) (File, error) { return create(path) }
 
 // Mkdir implements FS.
 func (OS) Mkdir(path string) error { return os.Mkdir(path, 0o750) }
 
 // Link implements FS.
-func (OS) Link(from, to string) error { return os.Link(from, to) }
+func (OS) Link(from, to string) error { return link(from, to) }
 
 // RemoveAll implements FS.
-func (OS) RemoveAll(path string) error { return os.RemoveAll(path) }
+func (OS) RemoveAll(path string) error { return removeAll(path) }
 
-// Rename implements FS. Windows refuses to replace a file while a reader or a
-// virus scanner has it open, so there it tries for two seconds.
-func (OS) Rename(from, to string) error {
-	const retries, pause = 40, 50 * time.Millisecond
-	err := os.Rename(from, to)
-	if runtime.GOOS != "windows" {
-		return err
-	}
-	for range retries {
-		if err == nil || errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		time.Sleep(pause)
-		err = os.Rename(from, to)
-	}
-	return err
-}
+// Rename implements FS.
+func (OS) Rename(from, to string) error { return rename(from, to) }
 
-// SyncDir implements FS. Windows has no such call, and NTFS journals entries.
-func (OS) SyncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	dir, err := os.Open(path)
+// SyncDir implements FS. On Windows it does nothing where the volume has no such
+// call, and there only the names that Link and Rename wrote through are durable.
+func (OS) SyncDir(path string) error { return syncDir(path) }
+
+// Open opens a file or a folder for reading. Unlike os.Open on Windows, it does not
+// keep others from renaming or removing it meanwhile.
+func Open(path string) (*os.File, error) { return open(path) }
+
+// ReadFile is os.ReadFile by way of Open.
+func ReadFile(path string) ([]byte, error) {
+	file, err := Open(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	syncErr := dir.Sync()
-	closeErr := dir.Close()
-	return errors.Join(syncErr, closeErr)
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	// With this much room to spare, the buffer finds the end without growing.
+	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := content.ReadFrom(file); err != nil {
+		return nil, err
+	}
+	return content.Bytes(), nil
 }
+
+// EvictOpenFiles prepares a file or a folder for RemoveAll. On some of Windows'
+// volumes a removed file keeps its name, and so its folder, until its last reader
+// closes it. So each file that is open is moved to scratchDir, on the same volume,
+// and removed there. Other systems need none of this.
+func EvictOpenFiles(path, scratchDir string) { evictOpenFiles(path, scratchDir) }
+
+// IsWindowsShare reports whether a path is a UNC path, or on a mapped network drive.
+func IsWindowsShare(path string) bool { return isWindowsShare(path) }
 
 // MakeDirs makes a folder and any that are missing above it, durably.
 func MakeDirs(fsys FS, path string) error {
@@ -116,9 +122,7 @@ type Draft struct {
 // WriteDraft fills a new temporary file in dir, which must be on the same
 // volume as its final place. It leaves nothing behind if it fails.
 func WriteDraft(fsys FS, dir string, write func(io.Writer) error) (Draft, error) {
-	const randomLength = 16
-	name := ".tacho-" + rand.Text()[:randomLength] + ".tmp"
-	d := Draft{fsys: fsys, Path: filepath.Join(dir, name)}
+	d := Draft{fsys: fsys, Path: draftPath(dir)}
 	f, err := fsys.Create(d.Path)
 	if err != nil {
 		return Draft{}, err
@@ -130,6 +134,12 @@ func WriteDraft(fsys FS, dir string, write func(io.Writer) error) (Draft, error)
 		return Draft{}, err
 	}
 	return d, nil
+}
+
+// draftPath returns a new name for a temporary file in dir.
+func draftPath(dir string) string {
+	const randomLength = 16
+	return filepath.Join(dir, ".tacho-"+rand.Text()[:randomLength]+".tmp")
 }
 
 func writeAndSync(f File, write func(io.Writer) error) error {
@@ -163,8 +173,8 @@ func (d Draft) Replace(path string) error {
 // exFAT has no hard links.
 var ErrNoLink = errors.New("the file cannot be linked")
 
-// Link gives the draft a second name, which no file may have. If one does, it makes
-// that file's name durable and returns fs.ErrExist.
+// Link gives the draft a name which no file may have. If one does, it makes that
+// file's name durable and returns fs.ErrExist. The caller still discards the draft.
 func (d Draft) Link(path string) error {
 	linkErr := d.fsys.Link(d.Path, path)
 	if linkErr == nil {

@@ -12,7 +12,7 @@ import (
 // shared the file, one that froze while it wrote there would stop the others' lists.
 
 // catalogFiles matches the name of a catalog, which SQLite's other files add a suffix to.
-var catalogFiles = regexp.MustCompile(`^(catalog(?:-\d+)?\.db)(?:-wal|-shm)?$`)
+var catalogFiles = regexp.MustCompile(`^(catalog(?:-\d+)?\.db)(?:-wal|-shm|-journal)?$`)
 
 // CatalogPath returns the file on this machine for this process's catalog.
 func (s *Store) CatalogPath() string {

@@ -25,7 +25,7 @@ func Build(source, out string, packages ...string) error {
 
 // BuildWith is Build with more variables for the go command, such as GOOS=windows.
 func BuildWith(env []string, source, out string, packages ...string) error {
-	if err := dependOn(source); err != nil {
+	if err := DependOn(source); err != nil {
 		return fmt.Errorf("list the source: %w", err)
 	}
 	// Leaving out the symbols halves the time that linking takes.
@@ -39,9 +39,9 @@ func BuildWith(env []string, source, out string, packages ...string) error {
 	return nil
 }
 
-// dependOn lists every folder of the source. The go command reuses a test's result until something that the test
+// DependOn lists every folder of the source. The go command reuses a test's result until something that the test
 // itself has read changes, and it does not see what the compiler reads on the test's behalf.
-func dependOn(source string) error {
+func DependOn(source string) error {
 	return filepath.WalkDir(source, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err

@@ -114,6 +114,15 @@ func Build(t testing.TB, pkg string) string {
 	return filepath.Join(out, filepath.Base(pkg)+".exe")
 }
 
+// BuildTests compiles the tests of one of the project's packages for Windows, and returns the program's path.
+func BuildTests(t testing.TB, pkg string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "tests.exe")
+	testkit.Check(t, process.DependOn(testkit.Root()))
+	process.Output(t, testkit.Root(), "env", "GOOS=windows", "GOARCH=amd64", "go", "test", "-c", "-o", program, pkg)
+	return program
+}
+
 // environment keeps Wine inside a prefix, quiet, and away from any display.
 func environment(prefix string) []string {
 	return []string{
