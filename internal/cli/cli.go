@@ -32,6 +32,7 @@ type commands struct {
 	Attachment attachmentCommand `cmd:"" help:"Keep files with a session, such as its scenario or the engine's replay."`
 	Token      tokenCommand      `cmd:"" help:"Make, list and revoke the tokens that give access."`
 	Verify     verifyCommand     `cmd:"" help:"Check every checksum, and every curve against its samples."`
+	Service    serviceCommand    `cmd:"" help:"Install tacho ingest as a Windows service, or uninstall it."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 

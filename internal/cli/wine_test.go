@@ -1,0 +1,182 @@
+//go:build outside && linux
+
+package cli_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+	programs "github.com/tacho-telemetry/tacho/internal/testkit/process"
+	"github.com/tacho-telemetry/tacho/internal/testkit/wine"
+)
+
+// oddName is a folder's name that Windows allows, and that a careless URI, command or YAML file would misread.
+const oddName = "it's #1 & 100%41 $ø名"
+
+// windowsPC is a machine under Wine with tacho.exe on it, and the addresses for a server there.
+type windowsPC struct {
+	*wine.Machine
+	*tacho
+	exe string
+	// dir is the folder in which commands run.
+	dir string
+}
+
+func TestOnWindows(t *testing.T) {
+	built := wine.Build(t, "./cmd/tacho")
+	for name, test := range map[string]func(*testing.T, *windowsPC){
+		"a drive survives a kill":          windowsDriveSurvivesAKill,
+		"a purge while a video is watched": windowsPurgeWhileWatching,
+		"a data folder on a share":         windowsDataOnAShare,
+		"the service":                      windowsService,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := filepath.Join(t.TempDir(), oddName)
+			testkit.Check(t, os.Mkdir(dir, 0o750))
+			exe := filepath.Join(dir, "tacho.exe")
+			testkit.Check(t, os.Link(built, exe))
+			server := newTacho(t)
+			server.data = filepath.Join(dir, "data")
+			test(t, &windowsPC{Machine: wine.New(t), tacho: server, exe: exe, dir: dir})
+		})
+	}
+}
+
+// ingest starts the Windows server on a data folder, which is given as Windows names it.
+func (pc *windowsPC) ingest(t *testing.T, data string) *programs.Process {
+	server := pc.Start(t, pc.dir, pc.exe, "ingest", "--data", data, "--listen", pc.listen, "--http", pc.http)
+	server.WaitFor(t, "listening")
+	pc.ready(t)
+	return server
+}
+
+// sendFromWindows returns the arguments with which tacho.exe sends a simulated drive.
+func (pc *windowsPC) sendFromWindows(t *testing.T, id string, samples int) []string {
+	file := wine.Path(testkit.WriteCSV(t, testkit.Drive("a", samples, 1)))
+	return []string{"send", file, "--id", id, "--started-at", "2026-01-05T09:00:00Z", "--nats", pc.listen, "--server", pc.http}
+}
+
+func windowsDriveSurvivesAKill(t *testing.T, pc *windowsPC) {
+	const samples = 30_000
+	server := pc.ingest(t, "data")
+	sender := pc.Start(t, pc.dir, pc.exe, append(pc.sendFromWindows(t, "a", samples), "--speed", "150")...)
+	testkit.Eventually(t, "a batch to be saved", func() bool {
+		batches, _ := os.ReadDir(filepath.Join(pc.data, "sessions", "a", "batches"))
+		return len(batches) > 0
+	})
+	server.Kill()
+	if _, err := os.Stat(filepath.Join(pc.data, "sessions", "a", "session.json")); err == nil {
+		t.Fatal("the kill came after the drive")
+	}
+	server = pc.ingest(t, "data")
+	sender.Wait(t)
+
+	onLinux := newTacho(t)
+	onLinux.start(t)
+	testkit.Eventually(t, "it to listen", func() bool { return strings.Contains(onLinux.stderr.String(), "listening") })
+	file := testkit.WriteCSV(t, testkit.Drive("a", samples, 1))
+	onLinux.send(t, file, "--id", "a", "--started-at", "2026-01-05T09:00:00Z").ok(t)
+	if pc.essence(t, "a") != onLinux.essence(t, "a") {
+		t.Error("the session differs from that of an undisturbed server on Linux")
+	}
+	server.Stop(t)
+	pc.Output(t, pc.dir, pc.exe, "verify", "--data", "data")
+}
+
+// largeVideo returns a WebM that no socket's buffers can hold, so that the server keeps it open for a slow reader.
+func largeVideo(t *testing.T) (path string, content []byte) {
+	const padding, voidElement, eightByteSize = 48 << 20, 0xEC, 1 << 56
+	content, err := os.ReadFile(filepath.Join(testkit.Root(), "internal", "testkit", "testdata", "tiny.webm"))
+	testkit.Check(t, err)
+	content = binary.BigEndian.AppendUint64(append(content, voidElement), eightByteSize|padding)
+	content = append(content, make([]byte, padding)...)
+	path = filepath.Join(t.TempDir(), "large.webm")
+	testkit.Check(t, os.WriteFile(path, content, 0o600))
+	return path, content
+}
+
+func windowsPurgeWhileWatching(t *testing.T, pc *windowsPC) {
+	pc.ingest(t, wine.Path(pc.data))
+	pc.Output(t, pc.dir, pc.exe, pc.sendFromWindows(t, "a", 100)...)
+	video, content := largeVideo(t)
+	pc.do(t, "video", "attach", "a", video).ok(t)
+	url := "http://" + pc.http + "/api/v1/sessions/a/videos/main"
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	testkit.Check(t, err)
+	watching, err := http.DefaultClient.Do(request)
+	testkit.Check(t, err)
+	defer watching.Body.Close()
+
+	pc.do(t, "sessions", "delete", "a", "--purge").ok(t)
+	if left, err := os.ReadDir(filepath.Join(pc.data, "sessions", "a")); !os.IsNotExist(err) {
+		t.Errorf("the purge left %v: %v", left, err)
+	}
+	if watched, err := io.ReadAll(watching.Body); err != nil || !bytes.Equal(watched, content) {
+		t.Errorf("the viewer got %d of %d bytes: %v", len(watched), len(content), err)
+	}
+	testkit.Eventually(t, "the video to go with its last reader", func() bool {
+		left, err := os.ReadDir(filepath.Join(pc.data, "tmp"))
+		return err == nil && len(left) == 0
+	})
+}
+
+func windowsDataOnAShare(t *testing.T, pc *windowsPC) {
+	pc.ingest(t, pc.Share(t, pc.dir)+`\data`)
+	for _, id := range []string{"a", "b"} {
+		pc.Output(t, pc.dir, pc.exe, pc.sendFromWindows(t, id, 4000)...)
+	}
+	pc.do(t, "sessions", "delete", "b", "--purge").ok(t)
+	if listed := pc.listed(t, "--status", "complete"); listed != "a" {
+		t.Errorf("the catalog lists %q", listed)
+	}
+	catalog, _ := os.ReadFile(filepath.Join(pc.data, "catalog.db"))
+	const writeVersion, rollbackJournal = 18, 1 // in SQLite's header, where a write-ahead log is 2
+	if len(catalog) <= writeVersion || catalog[writeVersion] != rollbackJournal {
+		t.Errorf("the catalog starts with %.20q", catalog)
+	}
+}
+
+func windowsService(t *testing.T, pc *windowsPC) {
+	install := []string{"service", "install", "--data", "data", "--listen", pc.listen}
+	refused := pc.Run(t, pc.dir, pc.exe, append(install, "--http", pc.http, "--rules", "missing.yaml")...)
+	if refused.ExitCode != 1 || !strings.Contains(refused.Stderr, "--rules") {
+		t.Errorf("a missing file gave %+v", refused)
+	}
+
+	pc.Env = []string{"TACHO_HTTP=" + pc.http}
+	pc.Output(t, pc.dir, pc.exe, install...)
+	pc.ready(t)
+	pc.Output(t, pc.dir, pc.exe, pc.sendFromWindows(t, "a", 4000)...)
+	if again := pc.Run(t, pc.dir, pc.exe, install...); !strings.Contains(again.Stderr, "installed already") {
+		t.Errorf("a second install gave %+v", again)
+	}
+	pc.Output(t, pc.dir, "net", "stop", "Tacho")
+	pc.Output(t, pc.dir, "net", "start", "Tacho")
+	pc.ready(t)
+	if listed := pc.listed(t); listed != "a" {
+		t.Errorf("after a restart it lists %q", listed)
+	}
+
+	for range 2 {
+		pc.Output(t, pc.dir, pc.exe, "service", "uninstall")
+	}
+	if status, _ := pc.get(t, "/healthz"); status != 0 {
+		t.Errorf("the server still answers, with %d", status)
+	}
+	if pc.Run(t, pc.dir, "reg", "query", `HKLM\System\CurrentControlSet\Services\Tacho`).ExitCode == 0 {
+		t.Error("the service is still registered")
+	}
+	log, err := os.ReadFile(pc.HostPath(`C:\ProgramData\Tacho\service\tacho.log`))
+	if bytes.Count(log, []byte("listening")) != 2 || bytes.Count(log, []byte("stopped with exit code 0")) != 2 {
+		t.Errorf("the log does not have two starts and two clean stops: %v\n%s", err, log)
+	}
+	run(t, "", "verify", "--data", pc.data).ok(t)
+}
