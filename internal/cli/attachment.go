@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho"
@@ -23,6 +24,8 @@ type attachmentCommand struct {
 	Rename attachmentRenameCommand `cmd:"" help:"Give an attachment another name."`
 	Remove attachmentRemoveCommand `cmd:"" help:"Remove an attachment. A stored file stays until the session is purged."`
 }
+
+var notInID = regexp.MustCompile(`[^a-z0-9_]+`)
 
 // attachmentName makes a name of the last part of a path or a URI. If that has
 // too little that a name may hold, the name comes from its hash.

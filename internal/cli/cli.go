@@ -25,6 +25,7 @@ type commands struct {
 	Demo       demoCommand       `cmd:"" help:"Run the service, with simulated drives sent through it."`
 	Ingest     ingestCommand     `cmd:"" help:"Run the service: store drives, and serve the API and the pages."`
 	Send       sendCommand       `cmd:"" help:"Send a drive from a file, and wait until it is saved."`
+	Agent      agentCommand      `cmd:"" help:"Follow the logs that a simulator writes, and send its drives."`
 	Sessions   sessionsCommand   `cmd:"" help:"List, show, edit and rebuild sessions."`
 	Journal    journalCommand    `cmd:"" help:"Correct a drive: notes, marks, faults, events and the trim, with undo and redo."`
 	Export     exportCommand     `cmd:"" help:"Write sessions as a table."`

@@ -1,18 +1,13 @@
 package cli
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
@@ -21,8 +16,7 @@ import (
 )
 
 type sendCommand struct {
-	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Delimited text or JSON Lines, - for standard input, udp://ADDR, or the folder of a drive that was set aside."`
-	NATS  string   `setting:"" name:"nats" default:"nats://127.0.0.1:4222" placeholder:"URL" help:"The NATS server (${default})."`
+	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Delimited text, JSON Lines or a drive log, - for standard input, udp://ADDR, or the folder of a drive that was set aside."`
 
 	Profile string        `setting:"" group:"Source" placeholder:"NAME|FILE" help:"For files: airsim, carla, forza, motec, openxc, unity, unreal or your own. For udp://: outgauge, outsim, beamng, forza or json."`
 	Clock   string        `group:"Source" enum:"file,steady" default:"file" help:"steady spaces the samples evenly between gaps."`
@@ -32,6 +26,8 @@ type sendCommand struct {
 	Name      string   `group:"Session" help:"The session's name. The default is the file's."`
 	Driver    string   `setting:"" group:"Session" help:"Who drove."`
 	Scenario  string   `setting:"" group:"Session" help:"What was driven."`
+	Rig       string   `setting:"" group:"Session" placeholder:"NAME" help:"The simulator's name."`
+	Reports   []string `setting:"" group:"Session" placeholder:"KIND" help:"The kinds of mark that the simulator sends when they happen, such as collision,red_light."`
 	StartedAt string   `group:"Session" placeholder:"TIME" help:"When, such as 2026-01-05T09:00:00Z."`
 	Tag       []string `setting:"" group:"Session" sep:"none" help:"A result tag; may be repeated."`
 	Meta      []string `setting:"" group:"Session" sep:"none" placeholder:"K=V" help:"Metadata; may be repeated. A value that is JSON keeps its type."`
@@ -41,8 +37,7 @@ type sendCommand struct {
 
 	Video       string  `group:"Video" placeholder:"FILE" help:"A video to store with the session."`
 	VideoOffset float64 `group:"Video" placeholder:"SECONDS" help:"The session time of the video's time zero."`
-	serverFlag
-	natsFlags
+	senderFlags
 
 	Spool    string        `setting:"" placeholder:"DIR" help:"Where drives are kept until they are saved."`
 	SpoolMiB int64         `setting:"" name:"spool-mib" default:"1024" help:"The most that the spool may hold."`
@@ -118,6 +113,8 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options l
 	}
 	defer file.close()
 
+	options.Name = file.stem
+	options.Modified = file.modified
 	drive, err := logfile.Check(e.ctx, file.content, options)
 	if c.DryRun {
 		return printDryRun(e, drive, err)
@@ -131,7 +128,11 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options l
 	noteHowRead(e, drive)
 
 	config.Channels = drive.Channels
-	config.Session, err = c.sessionFor(e, config, file, drive)
+	if config.Session.StartedAt.IsZero() && drive.Start.IsZero() {
+		e.note("the file has no absolute time, so the start is its modification time, %s (--started-at sets another)",
+			file.modified.Format(time.RFC3339))
+	}
+	config.Session, err = drive.Session(config.Session, c.labels())
 	if err != nil {
 		return err
 	}
@@ -157,7 +158,9 @@ func printDryRun(e *env, drive *logfile.Drive, checkErr error) error {
 
 // noteHowRead tells the user what was mapped, ignored and assumed.
 func noteHowRead(e *env, drive *logfile.Drive) {
-	e.note("mapped: %s", strings.Join(drive.Mapped, "; "))
+	if len(drive.Mapped) > 0 {
+		e.note("mapped: %s", strings.Join(drive.Mapped, "; "))
+	}
 	if len(drive.Ignored) > 0 {
 		e.note("ignored: %s", strings.Join(drive.Ignored, ", "))
 	}
@@ -182,70 +185,4 @@ func (c *sendCommand) addFiles(e *env, id string) error {
 		return fmt.Errorf("the drive is saved, but its video is not (run this again to add it): %w", err)
 	}
 	return nil
-}
-
-// sessionFor completes the header that the flags gave with what the file says.
-// Sending a file twice in the same way gives the same id and drive token, so the
-// second time changes nothing.
-func (c *sendCommand) sessionFor(
-	e *env, config sampler.Config, file *input, drive *logfile.Drive,
-) (tacho.Session, error) {
-	s := config.Session
-	s.Drive = drive.Hash
-	s.Warnings = drive.Warnings
-	if s.ID == "" {
-		s.ID = c.defaultID(file.stem, drive.Hash, config.Tolerances)
-	}
-	if s.Name == "" {
-		s.Name = strings.ToValidUTF8(file.stem, "?")
-	}
-	if s.StartedAt.IsZero() {
-		s.StartedAt = drive.Start
-	}
-	if s.StartedAt.IsZero() {
-		s.StartedAt = file.modified
-		e.note("the file has no absolute time, so the start is its modification time, %s (--started-at sets another)",
-			file.modified.Format(time.RFC3339))
-	}
-	metadata, err := withTitle(s.Metadata, drive.Title)
-	if err != nil {
-		return tacho.Session{}, err
-	}
-	s.Metadata = metadata
-	return s, nil
-}
-
-// A default id is so many characters of the file's name, and so many bytes of a digest.
-const (
-	idStemLength = 48
-	idDigestSize = 5
-)
-
-var notInID = regexp.MustCompile(`[^a-z0-9_]+`)
-
-// defaultID makes an id from a file's name, its samples and the flags that describe
-// it. If the text that is hashed changed, a file that is sent again would get a new id.
-func (c *sendCommand) defaultID(stem, samplesHash string, tolerances map[string]float64) string {
-	flags := []any{c.Name, c.Driver, c.Scenario, c.StartedAt, c.Tag, c.Meta}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %q %v", samplesHash, flags, tolerances))
-	stem = notInID.ReplaceAllString(strings.ToLower(stem), "-")
-	stem = cmp.Or(strings.Trim(stem, "-_"), "drive")
-	return fmt.Sprintf("%.*s-%x", idStemLength, stem, digest[:idDigestSize])
-}
-
-// withTitle adds a file's title block to the metadata from --meta, which wins.
-func withTitle(fromFlags json.RawMessage, title map[string]string) (json.RawMessage, error) {
-	if len(title) == 0 {
-		return fromFlags, nil
-	}
-	metadata := map[string]any{}
-	for name, value := range title {
-		metadata[name] = value
-	}
-	if len(fromFlags) > 0 {
-		if err := json.Unmarshal(fromFlags, &metadata); err != nil {
-			return nil, fmt.Errorf("add --meta to the file's title: %w", err)
-		}
-	}
-	return json.Marshal(metadata)
 }

@@ -3,7 +3,6 @@ package cli
 // This file checks the flags of send, and turns them into a sampler's configuration.
 
 import (
-	"crypto/tls"
 	"encoding/json"
 	"log/slog"
 	"math"
@@ -11,10 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -87,7 +85,10 @@ func (c *sendCommand) samplerConfig(e *env) (sampler.Config, error) {
 }
 
 func (c *sendCommand) sessionFromFlags() (tacho.Session, error) {
-	s := tacho.Session{ID: c.ID, Name: c.Name, Driver: c.Driver, Scenario: c.Scenario}
+	s := tacho.Session{ID: c.ID, Name: c.Name, Driver: c.Driver, Scenario: c.Scenario, Rig: c.Rig}
+	if len(c.Reports) > 0 {
+		s.Reports = c.Reports
+	}
 	var err error
 	if c.StartedAt != "" {
 		s.StartedAt, err = api.ParseTime(c.StartedAt, time.Local)
@@ -102,31 +103,15 @@ func (c *sendCommand) sessionFromFlags() (tacho.Session, error) {
 	return s, nil
 }
 
-// brokerOptions offers --token and --ca to the broker too, unless it has its own.
-func (c *sendCommand) brokerOptions() ([]nats.Option, error) {
-	options, err := c.natsOptions()
-	if err != nil {
-		return nil, err
+func (c *sendCommand) labels() logfile.Labels {
+	return logfile.Labels{
+		Name:      c.Name,
+		Driver:    c.Driver,
+		Scenario:  c.Scenario,
+		StartedAt: c.StartedAt,
+		Tags:      c.Tag,
+		Metadata:  c.Meta,
 	}
-	brokerHasLogin := c.NATSCreds != "" || c.NATSCert != "" || strings.Contains(c.NATS, "@")
-	if c.Token != "" && !brokerHasLogin {
-		options = append(options, nats.Token(strings.TrimSpace(c.Token)))
-	}
-	if c.CA != "" && c.NATSCA == "" {
-		authorities, err := readAuthorities("--ca", c.CA)
-		if err != nil {
-			return nil, err
-		}
-		// nats.RootCAs would also require TLS, which the broker need not have.
-		options = append(options, func(o *nats.Options) error {
-			if o.TLSConfig == nil {
-				o.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12}
-			}
-			o.TLSConfig.RootCAs = authorities
-			return nil
-		})
-	}
-	return options, nil
 }
 
 // parseMetadata returns KEY=VALUE pairs as a JSON object, or nil if there are none.

@@ -56,41 +56,14 @@ func (c *sendCommand) stream(e *env, config sampler.Config, drive *logfile.Drive
 
 // play records the tags and every row.
 func (p *playback) play(ctx context.Context, tags []string) error {
-	var fields []sampler.Field
-	for _, channel := range p.drive.Channels {
-		field, err := p.sampler.Field(channel.Name)
-		if err != nil {
-			return err
-		}
-		fields = append(fields, field)
-	}
 	for _, tag := range tags {
 		if err := p.sampler.Tag(tag); err != nil {
 			return err
 		}
 	}
 
-	var sample sampler.Sample
 	began := time.Now()
-	return p.drive.Each(ctx, func(row *logfile.Row) error {
-		p.pace(ctx, began, row.T)
-		sample.SetTime(row.T.Duration())
-		for i, v := range row.Values {
-			sample.Set(fields[i], v)
-		}
-		for i, value := range row.States {
-			if value != "" {
-				sample.SetState(p.drive.States[i], value)
-			}
-		}
-		if err := p.sampler.Record(&sample); err != nil {
-			return err
-		}
-		if row.Mark.Kind == "" {
-			return nil
-		}
-		return p.sampler.Mark(row.Mark.Kind, row.Mark.Label)
-	})
+	return p.drive.Play(ctx, p.sampler, func(t tacho.Micros) { p.pace(ctx, began, t) })
 }
 
 // maxPaceSeconds keeps the wait at a tiny --speed within a time.Duration.

@@ -3,9 +3,11 @@ package logfile
 // This file reads the cells that hold words: missing values, states and marks.
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,11 +84,37 @@ func readTurnSignal(cell string) (string, error) {
 	return "", fmt.Errorf("%.40q is not off, left, right or hazard", cell)
 }
 
-// readMark reads kind or kind:label. A missing value gives a mark with no kind.
-func readMark(cell string) (tacho.Mark, error) {
+// markList matches the start of a list of marks. A lone mark may have brackets too.
+var markList = regexp.MustCompile(`^\[\s*(["'{\[\]]|null)`)
+
+// readMarks reads one mark, or a JSON list of them. A missing value is no mark.
+func readMarks(cell string) ([]tacho.Mark, error) {
 	if isMissing(cell) {
-		return tacho.Mark{}, nil
+		return nil, nil
 	}
+	texts := []string{cell}
+	if strings.HasPrefix(cell, "{") || markList.MatchString(cell) {
+		texts = nil
+		if err := json.Unmarshal([]byte(cell), &texts); err != nil {
+			return nil, fmt.Errorf(`%.40q is not kind, kind:label, or a list such as ["collision:lorry", "off_road"]`, cell)
+		}
+	}
+	var marks []tacho.Mark
+	for _, text := range texts {
+		if isMissing(text) {
+			continue
+		}
+		mark, err := readMark(text)
+		if err != nil {
+			return nil, err
+		}
+		marks = append(marks, mark)
+	}
+	return marks, nil
+}
+
+// readMark reads kind or kind:label.
+func readMark(cell string) (tacho.Mark, error) {
 	kind, label, _ := strings.Cut(cell, ":")
 	mark := tacho.Mark{Kind: strings.ToLower(strings.TrimSpace(kind)), Label: strings.TrimSpace(label)}
 	if mark.Kind == "" {

@@ -12,11 +12,12 @@ import (
 
 // skips reports whether the profile leaves a record out.
 func (l *layout) skips(r record) bool {
-	if l.skip == nil {
-		return false
-	}
-	cell := r.cells[l.skip.index]
-	return slices.ContainsFunc(l.skip.Values, func(value string) bool { return strings.EqualFold(value, cell) })
+	return l.skip != nil && l.skip.lists(r.cells[l.skip.index])
+}
+
+// lists reports whether a cell is one of the column's Values.
+func (c *Column) lists(cell string) bool {
+	return slices.ContainsFunc(c.Values, func(value string) bool { return strings.EqualFold(value, cell) })
 }
 
 // convert returns a record as a row that is still on the file's clock and in its
@@ -49,12 +50,25 @@ func (l *layout) convert(r record) (*Row, error) {
 		row.States = append(row.States, value)
 	}
 	if l.mark != nil {
-		row.Mark, err = readMark(r.cells[l.mark.index])
+		row.Marks, err = readMarks(r.cells[l.mark.index])
 		if err != nil {
 			return nil, l.mark.errorAt(r, err)
 		}
 	}
+	row.RoadUser = l.roadUserOf(r)
 	return row, nil
+}
+
+// roadUserOf returns whose record this is, or "" for the trainee's.
+func (l *layout) roadUserOf(r record) string {
+	if l.roadUser == nil {
+		return ""
+	}
+	cell := r.cells[l.roadUser.index]
+	if isMissing(cell) || l.roadUser.lists(cell) {
+		return ""
+	}
+	return cell
 }
 
 func (f *field) errorAt(r record, err error) error {

@@ -86,19 +86,21 @@ type deriver struct {
 	outputs  places    // of the channels, in a finished row
 	steps    []step    // run in order
 
-	origin   geoPoint // the first fix; each part is NaN until a row has had it
-	odometer odometer // follows the positions, if the speed comes from them
+	origin geoPoint // the first fix; each part is NaN until a row has had it
+	// odometers follow each road user's positions, if the speed comes from them.
+	odometers map[string]odometer
 }
 
 // step works out some of a row's channels.
-type step func(inputs, channels namedValues, t tacho.Micros)
+type step func(inputs, channels namedValues, r *Row)
 
 func newDeriver(l *layout) (*deriver, error) {
 	d := &deriver{
-		frame:   l.frame,
-		inputs:  places{},
-		outputs: places{},
-		origin:  geoPoint{math.NaN(), math.NaN(), math.NaN()},
+		frame:     l.frame,
+		inputs:    places{},
+		outputs:   places{},
+		odometers: map[string]odometer{},
+		origin:    geoPoint{math.NaN(), math.NaN(), math.NaN()},
 	}
 	for _, f := range l.channels {
 		d.addFileChannel(f)
@@ -186,23 +188,23 @@ func (d *deriver) apply(r *Row) {
 	inputs := namedValues{d.inputs, r.Values}
 	channels := namedValues{d.outputs, values}
 	for _, step := range d.steps {
-		step(inputs, channels, r.T)
+		step(inputs, channels, r)
 	}
 	r.Values = values
 }
 
-func (d *deriver) directionFromAngles(inputs, channels namedValues, _ tacho.Micros) {
+func (d *deriver) directionFromAngles(inputs, channels namedValues, _ *Row) {
 	yawRadians := inputs.get(yaw) * radiansPerDegree
 	pitchRadians := inputs.get(pitch) * radiansPerDegree
 	channels.setDirection(d.frame.FromAngles(yawRadians, pitchRadians))
 }
 
-func (d *deriver) directionFromQuaternion(inputs, channels namedValues, _ tacho.Micros) {
+func (d *deriver) directionFromQuaternion(inputs, channels namedValues, _ *Row) {
 	w, x, y, z := inputs.get(quaternionW), inputs.get(quaternionX), inputs.get(quaternionY), inputs.get(quaternionZ)
 	channels.setDirection(d.frame.FromQuaternion(w, x, y, z))
 }
 
-func speedFromVelocity(inputs, channels namedValues, _ tacho.Micros) {
+func speedFromVelocity(inputs, channels namedValues, _ *Row) {
 	velocity := frame.Vector{inputs.get(velocityX), inputs.get(velocityY), inputs.get(velocityZ)}
 	channels.set(tacho.Speed, velocity.Length())
 }
@@ -218,7 +220,7 @@ const (
 
 // positionFromFix gives metres east, north and up of the first fix, by the radii
 // of the ellipsoid there.
-func (d *deriver) positionFromFix(inputs, channels namedValues, _ tacho.Micros) {
+func (d *deriver) positionFromFix(inputs, channels namedValues, _ *Row) {
 	fix := geoPoint{inputs.get(latitude), inputs.get(longitude), inputs.get(altitude)}
 	if fix.latitude == 0 && fix.longitude == 0 {
 		return // Receivers give 0, 0 until they have a fix.
@@ -249,8 +251,10 @@ func setIfNaN(target *float64, v float64) {
 // teleportSpeed is the speed, in m/s, from which a move is taken for a teleport.
 const teleportSpeed = 150
 
-func (d *deriver) speedFromPosition(_, channels namedValues, t tacho.Micros) {
-	m, ok := d.odometer.advance(channels, t)
+func (d *deriver) speedFromPosition(_, channels namedValues, r *Row) {
+	odometer := d.odometers[r.RoadUser]
+	m, ok := odometer.advance(channels, r.T)
+	d.odometers[r.RoadUser] = odometer
 	if ok && m.metres < teleportSpeed*m.seconds {
 		channels.set(tacho.Speed, m.metres/m.seconds)
 	}

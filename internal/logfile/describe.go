@@ -41,7 +41,7 @@ func (l *layout) ignoredColumns() []string {
 // starterProfile returns the YAML of a profile that reads the file as this layout did.
 func (l *layout) starterProfile() string {
 	var b strings.Builder
-	for _, f := range []*field{l.time, l.mark, l.skip} {
+	for _, f := range []*field{l.time, l.mark, l.skip, l.roadUser} {
 		if f != nil {
 			fmt.Fprintln(&b, l.profileLine(f))
 		}

@@ -59,8 +59,16 @@ func (h *hasher) add(r *Row) {
 		}
 		buf = strconv.AppendQuote(buf, h.states[i])
 	}
-	buf = strconv.AppendQuote(buf, r.Mark.Kind)
-	buf = strconv.AppendQuote(buf, r.Mark.Label)
+	if len(r.Marks) == 0 {
+		buf = append(buf, `""""`...) // This is a mark with no kind and no label.
+	}
+	for _, mark := range r.Marks {
+		buf = strconv.AppendQuote(buf, mark.Kind)
+		buf = strconv.AppendQuote(buf, mark.Label)
+	}
+	if r.RoadUser != "" {
+		buf = strconv.AppendQuote(buf, r.RoadUser)
+	}
 	h.hash.Write(buf)
 	h.buf = buf
 }

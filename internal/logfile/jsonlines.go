@@ -119,27 +119,38 @@ func shareOnlyTimestamp(a, b map[string]string) bool {
 // readJSONLine returns the next object that holds data.
 func readJSONLine(lines *lineReader) (jsonLine, error) {
 	for {
-		line, err := lines.next()
+		object, err := readJSONObject(lines)
 		if err != nil {
 			return jsonLine{}, err
-		}
-		line = strings.TrimSpace(line)
-		if line == "" {
-			continue
-		}
-		object, err := ParseObject(nullForNaN([]byte(line)))
-		if err != nil && lines.unterminated {
-			return jsonLine{}, &cutShortError{line: lines.number}
-		}
-		if err != nil {
-			err = fmt.Errorf("is not a JSON object on a line of its own: %w", err)
-			return jsonLine{}, &lineError{line: lines.number, err: err}
 		}
 		if len(object) == 1 && object["metadata"] != nil {
 			continue // This is the first line of an OpenXC trace.
 		}
 		isSignal := unwrapSignal(object)
 		return jsonLine{cells: flatten(object), line: lines.number, isSignal: isSignal}, nil
+	}
+}
+
+// readJSONObject returns the object on the next line that is not empty.
+func readJSONObject(lines *lineReader) (map[string]any, error) {
+	for {
+		line, err := lines.next()
+		if err != nil {
+			return nil, err
+		}
+		line = strings.TrimSpace(line)
+		if line == "" {
+			continue
+		}
+		object, err := parseObject(nullForNaN([]byte(line)))
+		if err != nil && lines.unterminated {
+			return nil, &cutShortError{line: lines.number}
+		}
+		if err != nil {
+			err = fmt.Errorf("is not a JSON object on a line of its own: %w", err)
+			return nil, &lineError{line: lines.number, err: err}
+		}
+		return object, nil
 	}
 }
 
@@ -176,15 +187,15 @@ func nullForNaN(line []byte) []byte {
 		dec.Reset(bytes.NewBuffer(line), jsontext.AllowInvalidUTF8(true))
 		quoted, err := dec.ReadValue()
 		if err != nil {
-			return append(out, line...) // ParseObject says what is wrong with the string.
+			return append(out, line...) // The parser says what is wrong with the string.
 		}
 		out = append(out, quoted...)
 		line = line[len(quoted):]
 	}
 }
 
-// ParseObject decodes a text that is one JSON object. It keeps numbers as they are spelled.
-func ParseObject(text []byte) (map[string]any, error) {
+// parseObject decodes a text that is one JSON object. It keeps numbers as they are spelled.
+func parseObject(text []byte) (map[string]any, error) {
 	dec := json.NewDecoder(bytes.NewReader(text))
 	dec.UseNumber()
 	var object map[string]any
@@ -209,6 +220,9 @@ func addMembers(cells map[string]string, prefix string, object map[string]any) {
 		switch value := value.(type) {
 		case map[string]any:
 			addMembers(cells, prefix+name+"_", value)
+		case []any:
+			list, _ := json.Marshal(value) // It was just decoded.
+			cells[prefix+name] = string(list)
 		case nil:
 			cells[prefix+name] = ""
 		default:

@@ -37,8 +37,8 @@ type layout struct {
 	header  []string
 	units   []string // the file's own unit for each column, if it has a row of them
 
-	time       *field
-	mark, skip *field // each is nil if there is no such column
+	time                 *field
+	mark, skip, roadUser *field // each is nil if there is no such column
 	// channels, inputs and states hold the fields that the file has, in the order of their names.
 	channels, inputs, states []*field
 
@@ -86,6 +86,10 @@ func (l *layout) findFields() error {
 	if err != nil {
 		return err
 	}
+	l.roadUser, err = l.find(roadUserName, l.roadUserColumn())
+	if err != nil {
+		return err
+	}
 	l.channels, err = l.findAll(p.Channels, channelUnit)
 	if err != nil {
 		return err
@@ -96,6 +100,17 @@ func (l *layout) findFields() error {
 	}
 	l.states, err = l.findAll(p.States, func(string) string { return "" })
 	return err
+}
+
+// roadUserColumn returns the profile's column of road users, or else the file's own.
+// Leaving that out would take the traffic for the trainee.
+func (l *layout) roadUserColumn() Column {
+	c := l.profile.RoadUser
+	own := columnNames{{text: roadUserName}}
+	if len(c.Names) == 0 && len(own.indexesIn(l.header)) > 0 {
+		c.Names = own
+	}
+	return c
 }
 
 // findAll returns the fields of those columns that the file has. Each is
@@ -198,7 +213,7 @@ func (l *layout) assumedUnit(name, target string) string {
 
 // fields returns every field that the file has.
 func (l *layout) fields() []*field {
-	all := slices.Concat([]*field{l.time}, l.channels, l.inputs, l.states, []*field{l.mark, l.skip})
+	all := slices.Concat([]*field{l.time}, l.channels, l.inputs, l.states, []*field{l.mark, l.skip, l.roadUser})
 	return slices.DeleteFunc(all, func(f *field) bool { return f == nil })
 }
 

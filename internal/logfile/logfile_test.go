@@ -1,6 +1,7 @@
 package logfile_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -34,7 +35,11 @@ func read(t testing.TB, text string) (*logfile.Drive, string, error) {
 	}
 	var rows strings.Builder
 	testkit.Check(t, d.Each(t.Context(), func(r *logfile.Row) error {
-		fmt.Fprintf(&rows, "%d %v %v %s:%s\n", r.T, r.Values, r.States, r.Mark.Kind, r.Mark.Label)
+		var marks []string
+		for _, mark := range r.Marks {
+			marks = append(marks, mark.Kind+":"+mark.Label)
+		}
+		fmt.Fprintf(&rows, "%s%d %v %v %s\n", r.RoadUser, r.T, r.Values, r.States, cmp.Or(strings.Join(marks, " "), ":"))
 		return nil
 	}))
 	return d, rows.String(), nil

@@ -30,6 +30,9 @@ type Profile struct {
 	Channels     map[string]Column `yaml:"channels"`
 	States       map[string]Column `yaml:"states"`
 	Mark         Column            `yaml:"mark"`
+	// RoadUser says whose row each is. An empty cell, or one of its Values, is the trainee.
+	// Any file may have it, under the title road_user.
+	RoadUser Column `yaml:"road_user"`
 	// Inputs are not stored, but channels are worked out from them.
 	Inputs map[string]Column `yaml:"inputs"`
 	// SpeedFrom is "position" to work out the speed from the positions.
@@ -45,6 +48,8 @@ const (
 	timeName = "time"
 	markName = "mark"
 	skipName = "skip"
+
+	roadUserName = "road_user"
 )
 
 // Column says where one quantity is, and how to read it.
@@ -60,7 +65,7 @@ type Column struct {
 	Tolerance *float64 `yaml:"tolerance"`
 	// Map gives the final value of the cells that it lists.
 	Map map[string]string `yaml:"map"`
-	// Values is for Profile.Skip.
+	// Values is for Profile.Skip and Profile.RoadUser.
 	Values []string `yaml:"values"`
 }
 

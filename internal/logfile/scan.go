@@ -25,6 +25,9 @@ func (d *Drive) scan(ctx context.Context, visit func(*Row) error) (*scanner, err
 	if err := s.open(d.text, d.options); err != nil {
 		return nil, err
 	}
+	if d.trainee != "" {
+		s.layout.roadUser.Values = []string{d.trainee}
+	}
 	if err := s.readRows(ctx); err != nil {
 		return nil, err
 	}
@@ -80,7 +83,7 @@ func (s *scanner) readRows(ctx context.Context) error {
 			return nil
 		}
 		if cut, ok := errors.AsType[*cutShortError](err); ok {
-			s.warn("The file's last line (%d) was cut short, and is left out.", cut.line)
+			s.warnings = append(s.warnings, cutShortWarning(cut.line))
 			return nil
 		}
 		if err != nil {
@@ -117,11 +120,17 @@ func (s *scanner) nextRow() (*Row, error) {
 func (s *scanner) finishRow(row *Row) error {
 	s.spacer.place(row)
 	s.layout.deriver.apply(row)
-	s.checker.add(row)
+	if row.RoadUser == "" {
+		s.checker.add(row)
+	}
 	s.hasher.add(row)
 	return s.visit(row)
 }
 
 func (s *scanner) warn(format string, args ...any) {
 	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+}
+
+func cutShortWarning(line int) string {
+	return fmt.Sprintf("The file's last line (%d) was cut short, and is left out.", line)
 }

@@ -27,7 +27,12 @@ type text struct {
 // it is in that, and with \n for every kind of line end.
 func (t text) lines() *lineReader {
 	raw := io.NewSectionReader(t.file, 0, t.file.Size())
-	decoded := transform.NewReader(raw, unicode.BOMOverride(t.decoderWithoutMark()))
+	return newLineReader(raw, t.decoderWithoutMark())
+}
+
+// newLineReader takes the decoder for content that has no byte order mark.
+func newLineReader(content io.Reader, withoutMark transform.Transformer) *lineReader {
+	decoded := transform.NewReader(content, unicode.BOMOverride(withoutMark))
 	return &lineReader{r: bufio.NewReaderSize(&newlineReader{r: decoded}, maxLine)}
 }
 
@@ -112,4 +117,13 @@ func (l *lineReader) next() (string, error) {
 	// A crash can leave zeros at the end of a file, and DOS ends one with ^Z.
 	line = bytes.TrimRight(line, "\n\x00\x1a")
 	return toUTF8(string(line)), nil
+}
+
+// skipRestOfLine reads past the end of a line that was too long.
+func (l *lineReader) skipRestOfLine() error {
+	for {
+		if _, err := l.r.ReadSlice('\n'); !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+	}
 }

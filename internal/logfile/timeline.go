@@ -33,10 +33,18 @@ type timeline struct {
 
 	rows     int          // how many rows were emitted
 	origin   tacho.Micros // the time of the first of them, on the file's clock
-	duration tacho.Micros // the time of the last of them, counted from origin
+	duration tacho.Micros // the time of the latest of them, counted from origin
+	// reached has the time of each road user's last emitted row, counted from origin.
+	// One whose rows all still wait has 0.
+	reached map[string]tacho.Micros
 }
 
 func (l *timeline) add(r *Row) error {
+	if _, known := l.reached[r.RoadUser]; !known {
+		if err := l.addRoadUser(r); err != nil {
+			return err
+		}
+	}
 	switch {
 	case len(l.waiting) == 0 || r.T >= l.newest:
 		l.waiting = append(l.waiting, r)
@@ -58,9 +66,36 @@ func (l *timeline) add(r *Row) error {
 	return nil
 }
 
+// addRoadUser takes note of a road user's first row. A file may have all the rows
+// of one road user and then those of the next, so time may start again there.
+func (l *timeline) addRoadUser(first *Row) error {
+	if l.reached == nil {
+		l.reached = map[string]tacho.Micros{}
+	}
+	l.reached[first.RoadUser] = 0
+	if len(l.roadUsers()) > tacho.MaxRoadUsers {
+		return &lineError{line: first.line, err: fmt.Errorf("the file has more than %d road users", tacho.MaxRoadUsers)}
+	}
+	if len(l.waiting) == 0 || l.newest-first.T < reorderWithin {
+		return nil
+	}
+	return l.emitAll()
+}
+
+// roadUsers returns the names of the road users other than the trainee, in order.
+func (l *timeline) roadUsers() []string {
+	return slices.DeleteFunc(sortedKeys(l.reached), func(name string) bool { return name == "" })
+}
+
+// hasTrainee reports whether any row was the trainee's.
+func (l *timeline) hasTrainee() bool {
+	_, has := l.reached[""]
+	return has
+}
+
 // isTooLate reports whether a row that is out of order can no longer be put in its place.
 func (l *timeline) isTooLate(r *Row) bool {
-	laterRowEmitted := l.rows > 0 && r.T-l.origin < l.duration
+	laterRowEmitted := l.rows > 0 && r.T-l.origin < l.reached[r.RoadUser]
 	return laterRowEmitted || l.newest-r.T >= reorderWithin
 }
 
@@ -70,21 +105,33 @@ func (l *timeline) emitOldest() error {
 	if l.rows == 0 {
 		l.origin = r.T
 	}
-	r.setTime(r.T - l.origin)
+	r.T -= l.origin
+	if r.T < l.reached[r.RoadUser] {
+		err := errors.New("is before the file's first row, or an earlier row of this road user: sort the rows by time")
+		return &lineError{line: r.line, column: l.column, err: err}
+	}
 	if r.T > tacho.MaxDuration {
 		return &lineError{line: r.line, column: l.column, err: errors.New("is more than 7 days after the first row")}
 	}
 	l.rows++
-	l.duration = r.T
+	l.duration = max(l.duration, r.T)
+	l.reached[r.RoadUser] = r.T
 	return l.emit(r)
 }
 
-// finish emits the rows that still wait.
-func (l *timeline) finish() error {
+func (l *timeline) emitAll() error {
 	for len(l.waiting) > 0 {
 		if err := l.emitOldest(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// finish emits the rows that still wait.
+func (l *timeline) finish() error {
+	if err := l.emitAll(); err != nil {
+		return err
 	}
 	if l.rows == 0 {
 		return errors.New("the file has a header and no rows")
@@ -98,12 +145,6 @@ func (l *timeline) start() time.Time {
 		return time.Time{}
 	}
 	return time.UnixMicro(int64(l.origin)).UTC()
-}
-
-// setTime moves a row, with its mark.
-func (r *Row) setTime(t tacho.Micros) {
-	r.T = t
-	r.Mark.T = t
 }
 
 // stretch is a sequence of rows with no gap between them.
@@ -126,7 +167,7 @@ func (s *spacer) place(r *Row) {
 	current := s.stretches[0]
 	steps := max(current.rows-1, 1)
 	offset := float64(current.last-current.first) * float64(s.placed) / float64(steps)
-	r.setTime(current.first + tacho.Micros(math.Round(offset)))
+	r.T = current.first + tacho.Micros(math.Round(offset))
 
 	s.placed++
 	if s.placed == current.rows {

@@ -8,15 +8,12 @@ package udp
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net"
 	"net/netip"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -106,19 +103,25 @@ func (b *Bridge) handleAll(arrived <-chan datagram) error {
 
 // handle records one datagram. A wrong one is skipped, and is no error.
 func (b *Bridge) handle(d datagram) error {
-	p, err := b.decode(d.data)
+	p, err := b.decode(d.data, d.from)
 	if err != nil {
 		b.skip(err)
-		return nil
-	}
-	if err := checkSession(p.session, d.at); err != nil {
-		b.skip(err)
+		// Only JSON senders are told apart by port, so a game's drive is not found here.
+		if f := b.feeds[d.from]; f != nil && !f.ended() {
+			f.loseUnread(err)
+		}
 		return nil
 	}
 	if p.idle {
 		return nil
 	}
-	b.logIgnored(p.ignored)
+	if p.kind == kindJSON && p.line.IsHeartbeat() {
+		if f := b.feeds[d.from]; f != nil && !f.ended() {
+			f.lastHeard = d.at
+		}
+		return nil
+	}
+	b.logIgnored(p.line.Ignored)
 
 	f, err := b.feedFor(d, p)
 	if err != nil {
@@ -133,33 +136,14 @@ func (b *Bridge) handle(d datagram) error {
 			b.skip(err)
 		}
 	}
-	if p.end {
-		b.end(f)
+	if p.line.End {
+		b.end(f, p.line.Interrupted)
 		b.saving.Go(func() {
 			// A sender that hears no answer asks again.
 			_, _ = d.conn.WriteToUDPAddrPort(f.awaitNotice(), d.from)
 		})
 	}
 	return nil
-}
-
-// checkSession reports whether a drive could start with the header that a packet
-// gave, if it gave one. Stand-ins take the place of what the sampler fills in.
-func checkSession(given *tacho.Session, arrived time.Time) error {
-	if given == nil {
-		return nil
-	}
-	s := *given
-	if s.ID == "" {
-		s.ID = strings.ToLower(rand.Text())
-	}
-	if s.Drive == "" {
-		s.Drive = "a"
-	}
-	if s.StartedAt.IsZero() {
-		s.StartedAt = arrived
-	}
-	return s.Validate()
 }
 
 // skip counts a wrong packet.
@@ -177,6 +161,6 @@ func (b *Bridge) logIgnored(names []string) {
 			continue
 		}
 		b.ignored[name] = true
-		b.Config.Log.Warn("ignoring a field that is no standard channel or state", "name", name)
+		b.Config.Log.Warn("ignoring a field that is no standard or declared channel or state", "name", name)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/wire"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -44,7 +44,7 @@ func (b *Bridge) feedFor(d datagram, p *packet) (*feed, error) {
 		b.skip(fmt.Errorf("the session %s has ended", f.sampler.ID()))
 		return nil, nil
 	default:
-		b.end(f)
+		b.end(f, false)
 	}
 
 	next, err := b.start(p, d.at)
@@ -83,9 +83,9 @@ func (b *Bridge) followSession(id string, sender netip.AddrPort) {
 // start begins the drive whose first packet is p.
 func (b *Bridge) start(p *packet, arrived time.Time) (*feed, error) {
 	config := b.Config
-	config.Channels = []tacho.Channel{rpmChannel}
-	if p.session != nil {
-		config.Session = withDefaults(*p.session, b.Config.Session)
+	config.Channels = p.dialect.Channels()
+	if p.line.Session != nil {
+		config.Session = withDefaults(*p.line.Session, b.Config.Session)
 	}
 	var start tacho.Micros
 	if config.Session.Fork != nil {
@@ -99,10 +99,11 @@ func (b *Bridge) start(p *packet, arrived time.Time) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.tags = append(p.tags, b.Tags...)
+	p.line.Tags = append(p.line.Tags, b.Tags...)
 	config.Log.Info("recording", "session", s.ID())
 	return &feed{
 		sampler:      s,
+		recorder:     logfile.NewRecorder(s),
 		named:        config.Session.ID != "",
 		firstArrival: arrived,
 		start:        start,
@@ -116,6 +117,10 @@ func withDefaults(s, defaults tacho.Session) tacho.Session {
 	s.Name = cmp.Or(s.Name, defaults.Name)
 	s.Driver = cmp.Or(s.Driver, defaults.Driver)
 	s.Scenario = cmp.Or(s.Scenario, defaults.Scenario)
+	s.Rig = cmp.Or(s.Rig, defaults.Rig)
+	if s.Reports == nil {
+		s.Reports = defaults.Reports
+	}
 	if s.Metadata == nil {
 		s.Metadata = defaults.Metadata
 	}
@@ -128,7 +133,7 @@ func (b *Bridge) endSilent() {
 	for sender, f := range b.feeds {
 		silence := time.Since(f.lastHeard)
 		if silence > b.Silence && !f.named {
-			b.end(f)
+			b.end(f, false)
 		}
 		if f.ended() && silence > b.Silence+b.Patience {
 			delete(b.feeds, sender)
@@ -139,18 +144,15 @@ func (b *Bridge) endSilent() {
 // cutOff ends a drive before its sender did. One that has an id is saved as
 // interrupted, since its sender would have said that it had ended.
 func (b *Bridge) cutOff(f *feed) {
-	if f.named && !f.ended() {
-		f.sampler.Interrupt()
-	}
-	b.end(f)
+	b.end(f, f.named)
 }
 
 // end ends a drive, unless it has ended, and saves it in the background.
-func (b *Bridge) end(f *feed) {
+func (b *Bridge) end(f *feed, interrupted bool) {
 	if f.ended() {
 		return
 	}
-	f.sampler.End()
+	f.recorder.End(interrupted)
 	if f.lost > 0 {
 		b.Config.Log.Warn("datagrams were lost", "session", f.sampler.ID(), "count", f.lost)
 	}
@@ -165,17 +167,6 @@ func (b *Bridge) awaitSaved(s *sampler.Sampler) []byte {
 	result := s.Wait(ctx)
 	b.Saved(result)
 
-	progress := s.Status()
-	notice := wire.Notice{
-		ID:       result.ID,
-		Status:   cmp.Or(result.Status, tacho.Recording),
-		Batches:  progress.Stored,
-		Samples:  result.Samples,
-		Revision: progress.Revision,
-	}
-	if result.Err != nil {
-		notice.Error = result.Err.Error()
-	}
-	data, _ := json.Marshal(notice) // Text and whole numbers cannot fail.
+	data, _ := json.Marshal(logfile.Notice(result, s.Status())) // It was read from JSON.
 	return data
 }

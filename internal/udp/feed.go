@@ -3,10 +3,12 @@ package udp
 import (
 	"cmp"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/frame"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -21,8 +23,8 @@ const (
 // feed is one drive of a bridge. It records until the bridge ends it, and then
 // stays for a while to answer a sender that asks for its notice.
 type feed struct {
-	sampler *sampler.Sampler
-	sample  sampler.Sample // is reused for each packet
+	sampler  *sampler.Sampler
+	recorder *logfile.Recorder
 	// named says that the sender gave the session's id. Such a drive outlasts
 	// silence and a reset of the clock, and waits for its sender to end it.
 	named bool
@@ -43,6 +45,7 @@ type feed struct {
 	counted     bool  // a packet has come with a counter
 	nextCounter int64 // the counter that is due, if counted
 	lost        int64 // how many counters were skipped
+	unread      int64 // how many datagrams could not be read since the latest counter
 }
 
 // senderClock ties the clock of one kind of packet to the session's time.
@@ -64,7 +67,7 @@ func (f *feed) ended() bool { return f.awaitNotice != nil }
 
 // accepts reports whether a packet from this drive's sender is part of this drive.
 func (f *feed) accepts(p *packet) bool {
-	if p.end {
+	if p.line.End {
 		return true // A sender repeats its end until it has an answer.
 	}
 	if f.ended() {
@@ -86,7 +89,8 @@ func (f *feed) isLate(p *packet) bool {
 // clockWasReset reports whether the simulator's clock began again, as it does for a new drive.
 func (f *feed) clockWasReset(p *packet) bool {
 	clock := f.clocks[p.kind]
-	if !p.timed || clock == nil {
+	// Another road user has a clock of its own, which may be behind.
+	if !p.timed || clock == nil || p.line.RoadUser != "" {
 		return false
 	}
 	elapsed := clock.since(p)
@@ -115,11 +119,15 @@ func (f *feed) sessionTime(p *packet, arrived time.Time) (tacho.Micros, error) {
 	}
 
 	elapsed := clock.since(p)
-	if elapsed < 0 {
+	isTraineeSample := p.kind != kindJSON || (p.line.RoadUser == "" && p.line.HasSample())
+	if (elapsed < 0 && isTraineeSample) || clock.session+elapsed < f.start {
 		return 0, errors.New("its time goes back")
 	}
 	if clock.session+elapsed > tacho.MaxDuration {
 		return 0, errors.New("its time is more than 7 days on")
+	}
+	if !isTraineeSample {
+		return clock.session + elapsed, nil
 	}
 	clock.sender = p.t
 	clock.session += elapsed
@@ -128,61 +136,56 @@ func (f *feed) sessionTime(p *packet, arrived time.Time) (tacho.Micros, error) {
 
 // record keeps as much of a packet as it can, and returns one reason if any part was wrong.
 func (f *feed) record(p *packet, arrived time.Time) error {
-	if p.counter != nil {
-		f.countLost(*p.counter)
+	isLate := p.line.Counter != nil && !f.count(*p.line.Counter)
+	entry, t, timeErr := f.entryOf(p, arrived)
+	recordErr := f.recorder.Record(t, entry)
+	err := cmp.Or(timeErr, recordErr)
+	// One that is late has been counted as lost, or is a copy of one that was recorded.
+	if err != nil && p.kind == kindJSON && !isLate {
+		f.recorder.Lose(f.latest, 1, "datagram", err.Error())
 	}
-	tagErr := f.recordTags(p.tags)
-	t, err := f.sessionTime(p, arrived)
-	if err != nil {
-		return err
-	}
-	f.mergeGameFeeds(p, t)
-	sampleErr := f.recordSample(p, t)
-	var markErr error
-	if p.mark.Kind != "" {
-		markErr = f.sampler.MarkAt(t.Duration(), p.mark.Kind, p.mark.Label)
-	}
-	return cmp.Or(sampleErr, tagErr, markErr)
+	return err
 }
 
-// countLost notes the counters that were skipped before this one.
-func (f *feed) countLost(counter int64) {
+// entryOf returns what is to be recorded of a packet, and when. If its time is wrong,
+// that is only its tags.
+func (f *feed) entryOf(p *packet, arrived time.Time) (*logfile.Entry, tacho.Micros, error) {
+	t, err := f.sessionTime(p, arrived)
+	if err != nil {
+		return &logfile.Entry{Tags: p.line.Tags}, f.latest, err
+	}
+	f.mergeGameFeeds(p, t)
+	entry := p.entry()
+	if entry.RoadUser == "" && entry.HasSample() {
+		f.latest = t
+	}
+	return entry, t, nil
+}
+
+// count notes the counters that were skipped before this one. It reports false
+// if a later one has come already.
+func (f *feed) count(counter int64) bool {
 	if !f.counted {
 		f.counted = true
 		f.nextCounter = counter
 	}
-	if counter > f.nextCounter {
-		f.lost += counter - f.nextCounter
+	if counter < f.nextCounter {
+		return false
 	}
-	f.nextCounter = max(f.nextCounter, counter+1)
+	skipped := counter - f.nextCounter
+	f.lost += skipped
+	if unmarked := skipped - f.unread; unmarked > 0 {
+		f.recorder.Lose(f.latest, int(min(unmarked, math.MaxInt32)), "datagram", "")
+	}
+	f.unread = 0
+	f.nextCounter = counter + 1
+	return true
 }
 
-// recordTags tries every tag, and returns the first error.
-func (f *feed) recordTags(tags []string) error {
-	var first error
-	for _, tag := range tags {
-		err := f.sampler.Tag(tag)
-		if first == nil {
-			first = err
-		}
-	}
-	return first
-}
-
-func (f *feed) recordSample(p *packet, t tacho.Micros) error {
-	if len(p.values) == 0 && len(p.states) == 0 {
-		return nil
-	}
-	f.sample.SetTime(t.Duration())
-	for name, v := range p.values {
-		field, _ := f.sampler.Field(name) // Packets have only the channels that the bridge declares.
-		f.sample.Set(field, v)
-	}
-	for name, value := range p.states {
-		f.sample.SetState(name, value)
-	}
-	f.latest = t
-	return f.sampler.Record(&f.sample)
+// loseUnread notes a datagram of this drive's sender that could not be read.
+func (f *feed) loseUnread(reason error) {
+	f.unread++
+	f.recorder.Lose(f.latest, 1, "datagram", reason.Error())
 }
 
 // mergeGameFeeds changes a packet so that OutGauge and a motion feed make one drive.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/frame"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 )
 
 // The offsets of the fields that every packet of Forza's Data Out starts with.
@@ -52,7 +53,7 @@ func decodeForza(data []byte) (*packet, error) {
 	p := newGamePacket(kindForza, b.uint32(forzaTime))
 	p.timed = true // Forza always has a clock, so 0 is a time too.
 	p.idle = b.uint32(forzaIsRaceOn) == 0
-	p.values[rpmChannel.Name] = b.float(forzaRPM)
+	p.values[logfile.RPM.Name] = b.float(forzaRPM)
 	p.values[tacho.Speed] = dash.float(dashSpeed)
 	p.values[tacho.Throttle] = float64(dash[dashThrottle]) / math.MaxUint8
 	p.values[tacho.Brake] = float64(dash[dashBrake]) / math.MaxUint8

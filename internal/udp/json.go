@@ -2,94 +2,75 @@ package udp
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
+	"net/netip"
 
-	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
+	"github.com/tacho-telemetry/tacho/internal/lru"
 )
 
-// envelope holds the members of a JSON datagram that are not part of its sample.
-type envelope struct {
-	Session *tacho.Session
-	N       *int64
-	Tags    []string
-	End     bool
-	Frame   string
+// maxDialects is how many senders' frames and declarations are remembered.
+const maxDialects = 1024
+
+// jsonDecoder reads datagrams that are each a line of a drive log.
+type jsonDecoder struct {
+	parser logfile.LineParser
+	// senders has what each sender's latest header said. That outlasts a drive, since
+	// a pause may end one, and the datagrams after it are still in the same frame.
+	senders *lru.Cache[netip.AddrPort, jsonSender]
+	// sessions has the same by id, for a simulator that opens a new socket.
+	sessions *lru.Cache[string, logfile.Dialect]
 }
 
-var envelopeMembers = []string{"session", "n", "tags", "end", "frame"}
-
-// jsonDecoder reads datagrams that have the names of Tacho's CSV. It reads them
-// through the same profiles as files, so the two cannot differ.
-type jsonDecoder struct {
-	readers map[string]*logfile.ObjectReader // by the name of the frame, made when first needed
+type jsonSender struct {
+	sessionID string
+	dialect   logfile.Dialect
 }
 
 func newJSONDecoder() *jsonDecoder {
-	return &jsonDecoder{readers: map[string]*logfile.ObjectReader{}}
+	return &jsonDecoder{
+		senders:  lru.New[netip.AddrPort, jsonSender](maxDialects),
+		sessions: lru.New[string, logfile.Dialect](maxDialects),
+	}
 }
 
-func (j *jsonDecoder) decode(data []byte) (*packet, error) {
+func (j *jsonDecoder) decode(data []byte, from netip.AddrPort) (*packet, error) {
 	data = bytes.Trim(data, " \t\r\n\x00") // A sender in C may include its string's terminator.
-	object, err := logfile.ParseObject(data)
+	line, err := j.parser.Parse(data)
 	if err != nil {
 		return nil, err
 	}
-	var e envelope
-	if err := json.Unmarshal(data, &e); err != nil {
-		return nil, err
-	}
-	for _, name := range envelopeMembers {
-		delete(object, name)
-	}
-
-	reader, err := j.readerFor(e.Frame)
+	dialect, err := j.dialectOf(line, from)
 	if err != nil {
 		return nil, err
 	}
-	sample, err := reader.Read(object)
-	if err != nil {
+	if err := dialect.Convert(line); err != nil {
 		return nil, err
 	}
-	return &packet{
-		kind:    kindJSON,
-		t:       sample.T,
-		timed:   sample.Timed,
-		values:  sample.Values,
-		states:  sample.States,
-		mark:    sample.Mark,
-		ignored: sample.Ignored,
-		session: e.Session,
-		tags:    e.Tags,
-		counter: e.N,
-		end:     e.End,
-	}, nil
+	return &packet{kind: kindJSON, t: line.T, timed: line.Timed, line: line, dialect: dialect}, nil
 }
 
-func (j *jsonDecoder) readerFor(frameName string) (*logfile.ObjectReader, error) {
-	if reader, ok := j.readers[frameName]; ok {
-		return reader, nil
+// dialectOf returns the dialect of a sender's line, and remembers any header that it has.
+func (j *jsonDecoder) dialectOf(line *logfile.Line, from netip.AddrPort) (logfile.Dialect, error) {
+	sender, _ := j.senders.Get(from)
+	if line.Session == nil {
+		return sender.dialect, nil
 	}
-	profile, err := profileFor(frameName)
-	if err != nil {
-		return nil, err
+	if err := logfile.CheckHeader(*line.Session); err != nil {
+		return logfile.Dialect{}, err
 	}
-	reader, err := logfile.NewObjectReader(profile)
-	if err != nil {
-		return nil, err
-	}
-	j.readers[frameName] = reader
-	return reader, nil
-}
 
-// profileFor returns the built-in profile of an engine, or nil for Tacho's own units.
-func profileFor(frameName string) (*logfile.Profile, error) {
-	switch frameName {
-	case "", "tacho":
-		return nil, nil
-	case "unreal", "unity":
-		return logfile.LoadProfile(frameName)
+	id := line.Session.ID
+	known := sender.dialect
+	if id != sender.sessionID {
+		known, _ = j.sessions.Get(id)
 	}
-	return nil, fmt.Errorf("frame: %.40q is not tacho, unreal or unity", frameName)
+	dialect, err := known.With(line)
+	if err != nil {
+		return logfile.Dialect{}, err
+	}
+	j.senders.Put(from, jsonSender{sessionID: id, dialect: dialect}, 1)
+	if id != "" {
+		j.sessions.Put(id, dialect, 1)
+	}
+	return dialect, nil
 }

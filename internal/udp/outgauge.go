@@ -8,6 +8,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/frame"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 )
 
 // An OutGauge or OutSim packet may end in an id of this many bytes.
@@ -62,7 +63,7 @@ func decodeOutGauge(b littleEndian) (*packet, error) {
 	p := newGamePacket(kindOutGauge, b.uint32(outGaugeTime))
 	p.lamps = b.uint32(outGaugeLamps)
 	p.values[tacho.Speed] = b.float(outGaugeSpeed)
-	p.values[rpmChannel.Name] = b.float(outGaugeRPM)
+	p.values[logfile.RPM.Name] = b.float(outGaugeRPM)
 	p.values[tacho.Throttle] = b.float(outGaugeThrottle)
 	p.values[tacho.Brake] = b.float(outGaugeBrake)
 	if err := p.checkPlausible(); err != nil {

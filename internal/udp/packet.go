@@ -4,22 +4,24 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"net/netip"
 	"strconv"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/frame"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 )
 
 // decoder turns a datagram into a packet, or says why it is wrong.
-type decoder func(data []byte) (*packet, error)
+type decoder func(data []byte, from netip.AddrPort) (*packet, error)
 
 // newDecoder returns the decoder of a profile, or nil if there is none.
 func newDecoder(profile string) decoder {
 	switch profile {
 	case "outgauge", "outsim", "beamng":
-		return decodeOutFeed
+		return func(data []byte, _ netip.AddrPort) (*packet, error) { return decodeOutFeed(data) }
 	case "forza":
-		return decodeForza
+		return func(data []byte, _ netip.AddrPort) (*packet, error) { return decodeForza(data) }
 	case "json":
 		return newJSONDecoder().decode
 	}
@@ -46,28 +48,22 @@ const (
 	highestGear = 99
 )
 
-// rpmChannel is the one channel that packets have beside the standard ones.
-var rpmChannel = tacho.Channel{Name: "rpm", Unit: "1/min", Tolerance: 25}
-
 // packet is one datagram, in Tacho's units and frame.
 type packet struct {
-	kind   packetKind
-	t      tacho.Micros // the time on the sender's clock, if timed
-	timed  bool
-	wraps  bool // the sender's clock counts milliseconds in 32 bits
-	idle   bool // nobody is driving, as in a game's menu
+	kind  packetKind
+	t     tacho.Micros // the time on the sender's clock, if timed
+	timed bool
+	wraps bool // the sender's clock counts milliseconds in 32 bits
+
+	// Only a game's packets have these.
+	idle   bool // nobody is driving, as in a menu
 	values map[string]float64
 	states map[string]string
 	lamps  uint32 // OutGauge's dashboard lamps that are lit
 
-	// Only JSON datagrams have the fields below.
-
-	mark    tacho.Mark     // has no kind if there is none
-	session *tacho.Session // the sender's header, or nil
-	tags    []string
-	counter *int64   // the sender's count of its datagrams, or nil
-	end     bool     // the drive is over, and the sender waits for its notice
-	ignored []string // the names that are no channel or state
+	// line is what a JSON datagram holds. It is empty in a game's packet.
+	line    *logfile.Line
+	dialect logfile.Dialect
 }
 
 // newGamePacket starts a binary packet. A game that has no clock sends 0 for its time.
@@ -77,6 +73,7 @@ func newGamePacket(kind packetKind, milliseconds uint32) *packet {
 		t:      tacho.Micros(milliseconds) * millisecond,
 		timed:  milliseconds != 0,
 		wraps:  true,
+		line:   new(logfile.Line),
 		values: map[string]float64{},
 		states: map[string]string{},
 	}
@@ -84,10 +81,22 @@ func newGamePacket(kind packetKind, milliseconds uint32) *packet {
 
 // sessionID returns the id that the packet gives its session, or "".
 func (p *packet) sessionID() string {
-	if p.session == nil {
+	if p.line.Session == nil {
 		return ""
 	}
-	return p.session.ID
+	return p.line.Session.ID
+}
+
+// entry returns all that is to be recorded of the packet.
+func (p *packet) entry() *logfile.Entry {
+	entry := p.line.Entry
+	for name, v := range p.values {
+		entry.Values = append(entry.Values, logfile.Value{Channel: name, V: v})
+	}
+	for name, value := range p.states {
+		entry.States = append(entry.States, logfile.State{Name: name, Value: value})
+	}
+	return &entry
 }
 
 func (p *packet) setVector(channels [3]string, v frame.Vector) {

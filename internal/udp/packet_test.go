@@ -1,7 +1,9 @@
 package udp
 
 import (
+	"fmt"
 	"math"
+	"net/netip"
 	"testing"
 )
 
@@ -11,14 +13,16 @@ func FuzzPackets(f *testing.F) {
 		f.Add(append([]byte("BNG1"), make([]byte, max(size-4, 0))...))
 	}
 	f.Add([]byte(`{"time":1,"frame":"unreal","speed":2,"gear":"R","mark":"a:b","n":1,"session":{"id":"a"},"other":{"x":[1]}}`))
-	decoders := []decoder{decodeOutFeed, decodeForza, newJSONDecoder().decode}
+	decoders := []decoder{newDecoder("outgauge"), newDecoder("forza"), newDecoder("json")}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, decode := range decoders {
-			if p, err := decode(data); err == nil {
-				for name, v := range p.values {
-					if math.IsNaN(v) || math.IsInf(v, 0) {
-						t.Errorf("%s is %v", name, v)
-					}
+			p, err := decode(data, netip.AddrPort{})
+			if err != nil {
+				continue
+			}
+			for _, value := range p.entry().Values {
+				if math.IsNaN(value.V) || math.IsInf(value.V, 0) {
+					t.Errorf("%s is %v", value.Channel, value.V)
 				}
 			}
 		}
@@ -28,11 +32,11 @@ func FuzzPackets(f *testing.F) {
 func TestAWrongDatagramDoesNotSpoilTheNext(t *testing.T) {
 	for _, wrong := range []string{`{"time":"12:00:00"}`, `{"time":"a:b"}`, `{"time":"1,5"}`, `{"time":1,"speed":"2,5"}`} {
 		decode := newDecoder("json")
-		if _, err := decode([]byte(wrong)); err == nil {
+		if _, err := decode([]byte(wrong), netip.AddrPort{}); err == nil {
 			t.Errorf("%s was accepted", wrong)
 		}
-		p, err := decode([]byte(`{"time":1.5,"speed":2.5}`))
-		if err != nil || p.t != 1_500_000 || p.values["speed"] != 2.5 {
+		p, err := decode([]byte(`{"time":1.5,"speed":2.5}`), netip.AddrPort{})
+		if err != nil || p.t != 1_500_000 || fmt.Sprint(p.entry().Values) != "[{speed 2.5}]" {
 			t.Errorf("after %s: %+v, %v", wrong, p, err)
 		}
 	}
