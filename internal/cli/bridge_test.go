@@ -152,8 +152,13 @@ func TestJSONDatagrams(t *testing.T) {
 			t.Errorf("no %q in %s", said, b.stderr.String())
 		}
 	}
-	if s.listed(t, "--tag", "wet", "--scenario", "ring", "--driver", "d-1") != "named" || s.listed(t, "--status", "interrupted") != "unfinished" || s.table(t, "marks")["t"][0] != "0.5" {
+	if s.listed(t, "--tag", "wet", "--scenario", "ring", "--driver", "d-1") != "named" || s.listed(t, "--status", "interrupted") != "unfinished" {
 		t.Error("the sessions are wrong")
+	}
+	marks := s.table(t, "marks")
+	wantKinds := "[tacho.warning tacho.lost hazard tacho.lost tacho.lost tacho.lost]"
+	if fmt.Sprint(marks["kind"]) != wantKinds || marks["label"][1] != "2 datagrams" || marks["t"][2] != "0.5" {
+		t.Errorf("the marks are %q", marks)
 	}
 }
 
