@@ -32,6 +32,8 @@ copy() {
 # the order of writing. So the copy can be behind its inputs, which an ingester
 # mends, but is never ahead of them, which would be damage.
 copy '/sessions/*/session.json'
+# An early edit is removed once the journal has it, so it goes before the journal.
+copy '/sessions/*/early/*'
 copy '/sessions/*/'{curves.bin,scene.bin,events.json,performance.json}
 copy '/sessions/*/journal/*'
 copy '/sessions/*/batches/*'

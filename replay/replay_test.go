@@ -94,3 +94,16 @@ func Example() {
 	// 1.5 map[speed:6] map[gear:2]
 	// 9 map[] map[gear:2]
 }
+
+func TestASyncCanHoldAPause(t *testing.T) {
+	// In floating point, 10.001 - 10 is a little under a millisecond.
+	s := replay.Sync{Points: []replay.SyncPoint{{Video: 10, Session: 10}, {Video: 13, Session: 10.001}}}
+	if err := s.Validate(); err != nil {
+		t.Fatal(err)
+	}
+	for video, want := range map[float64]float64{9: 9, 10: 10, 11.5: 10.0005, 13: 10.001, 14: 11.001} {
+		if got := s.SessionTime(tacho.FromSeconds(video)); got != tacho.FromSeconds(want) {
+			t.Errorf("%g s of the video is %v, want %g s", video, got, want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"math"
+	"sort"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -27,7 +28,8 @@ func (s Sync) Validate() error {
 	if !inSession(s.Offset) {
 		return fmt.Errorf("offset_s: %v is not within 7 days", s.Offset)
 	}
-	const minStep = 1e-3 // seconds
+	// A step is at least a millisecond, less what a subtraction may round away.
+	const minStep = 1e-3 - 1e-9
 	before := SyncPoint{Video: 0, Session: s.Offset}
 	for i, p := range s.Points {
 		isLater := p.Video-before.Video >= minStep && p.Session-before.Session >= minStep
@@ -47,14 +49,14 @@ func inSession(seconds float64) bool { return math.Abs(seconds) <= tacho.MaxDura
 func (s Sync) SessionTime(video tacho.Micros) tacho.Micros {
 	seconds := video.Seconds()
 	before := SyncPoint{Video: 0, Session: s.Offset}
-	for _, p := range s.Points {
-		if seconds >= 0 && seconds < p.Video {
-			elapsed := (seconds - before.Video) * (p.Session - before.Session) / (p.Video - before.Video)
-			return tacho.FromSeconds(before.Session + elapsed)
-		}
-		if seconds >= p.Video {
-			before = p
-		}
+	passed := sort.Search(len(s.Points), func(i int) bool { return s.Points[i].Video > seconds })
+	if passed > 0 {
+		before = s.Points[passed-1]
+	}
+	if seconds >= 0 && passed < len(s.Points) {
+		next := s.Points[passed]
+		elapsed := (seconds - before.Video) * (next.Session - before.Session) / (next.Video - before.Video)
+		return tacho.FromSeconds(before.Session + elapsed)
 	}
 	// Before zero and after the last point, the two clocks run at the same pace.
 	return video + tacho.FromSeconds(before.Session) - tacho.FromSeconds(before.Video)

@@ -75,6 +75,7 @@ type PutAttachmentRequest struct {
 	Size     int64     `query:"size" doc:"That of a reference"`
 	Replay   bool      `query:"replay" doc:"It is the engine's own replay"`
 	Offset   *float64  `query:"offset" doc:"The session time of a replay's time zero, in seconds"`
+	Drive    string    `query:"drive" doc:"The token of its drive. With it, the session need not exist yet"`
 	Content  io.Reader `body:"application/octet-stream"`
 }
 
@@ -92,7 +93,11 @@ func (s *Server) putAttachment(ctx context.Context, in PutAttachmentRequest) (At
 		return Attachment{}, badRequest("uri: a reference needs one, and takes no body")
 	}
 	attachment := journal.Attachment{Attachment: described, File: in.File}
-	stored, err := s.Archive.Attach(ctx, in.ID, in.editor(ctx), attachment, in.Content)
+	by, err := s.uploader(ctx, in.FileEdit, in.Drive)
+	if err != nil {
+		return Attachment{}, err
+	}
+	stored, err := s.Archive.Attach(ctx, in.ID, by, attachment, in.Content)
 	if err != nil {
 		return Attachment{}, err
 	}

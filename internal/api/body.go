@@ -38,8 +38,12 @@ func readBody(w http.ResponseWriter, r *http.Request, in any) error {
 	target := reflect.ValueOf(in).Elem()
 	asJSON, asBytes := bodyFields(target.Type())
 	saysJSON := strings.HasPrefix(r.Header.Get("Content-Type"), jsonType)
+	saysForm := strings.HasPrefix(r.Header.Get("Content-Type"), formType)
+	if asJSON != nil && asBytes != nil && saysForm {
+		return readForm(w, r, target.FieldByIndex(asJSON.Index), target.FieldByIndex(asBytes.Index))
+	}
 	if asJSON != nil && (asBytes == nil || saysJSON) {
-		return readJSON(w, r, target.FieldByIndex(asJSON.Index).Addr().Interface())
+		return readJSON(w, r.Body, target.FieldByIndex(asJSON.Index).Addr().Interface())
 	}
 	if asBytes != nil {
 		content := r.Body
@@ -58,10 +62,10 @@ type jsonChecker interface {
 }
 
 // readJSON decodes one value with no unknown fields. An empty body leaves v as it is.
-func readJSON(w http.ResponseWriter, r *http.Request, v any) error {
+func readJSON(w http.ResponseWriter, body io.ReadCloser, v any) error {
 	var text bytes.Buffer
 	// The route's own limit may be that of an upload.
-	decoder := json.NewDecoder(io.TeeReader(http.MaxBytesReader(w, r.Body, defaultBodyBytes), &text))
+	decoder := json.NewDecoder(io.TeeReader(http.MaxBytesReader(w, body, defaultBodyBytes), &text))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(v)
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -137,7 +137,13 @@ func encodeBody(in any) (io.Reader, http.Header, error) {
 	if asBytes != nil {
 		if content, isSet := source.FieldByIndex(asBytes.Index).Interface().(io.Reader); isSet {
 			// With this header, a large file is not sent only to be refused.
-			return content, http.Header{"Expect": {"100-continue"}}, nil
+			header := http.Header{"Expect": {"100-continue"}}
+			if asJSON == nil || source.FieldByIndex(asJSON.Index).IsZero() {
+				return content, header, nil
+			}
+			form, contentType, err := encodeForm(source.FieldByIndex(asJSON.Index).Interface(), content)
+			header.Set("Content-Type", contentType)
+			return form, header, err
 		}
 	}
 	if asJSON == nil {

@@ -48,6 +48,7 @@ type JournalEntry struct {
 
 	Video            *Video            `json:"video,omitempty"`
 	RemoveVideo      string            `json:"remove_video,omitempty"`
+	MissingVideo     *MissingVideo     `json:"missing_video,omitempty"`
 	Attachment       *Attachment       `json:"attachment,omitempty"`
 	ChangeAttachment *AttachmentChange `json:"change_attachment,omitempty"`
 	RemoveAttachment string            `json:"remove_attachment,omitempty"`
@@ -79,6 +80,7 @@ func entryOf(e journal.Entry, zone *time.Location) JournalEntry {
 		Deleted:          e.Deleted,
 		Video:            (*Video)(e.Video),
 		RemoveVideo:      e.RemoveVideo,
+		MissingVideo:     (*MissingVideo)(e.MissingVideo),
 		Attachment:       (*Attachment)(e.Attachment),
 		ChangeAttachment: (*AttachmentChange)(e.ChangeAttachment),
 		RemoveAttachment: e.RemoveAttachment,

@@ -96,6 +96,9 @@ func describeBody(schemas huma.Registry, in reflect.Type) *huma.RequestBody {
 			content[mediaType] = &huma.MediaType{}
 		}
 	}
+	if asJSON != nil && asBytes != nil {
+		content[formType] = describeForm(content[jsonType].Schema)
+	}
 	return &huma.RequestBody{Required: true, Content: content}
 }
 

@@ -23,7 +23,7 @@ const Prefix = "/api/v1"
 // In is a struct. Its fields with the tags of package params are the parameters.
 // A field with the tag body, which lists media types, is the body: an io.Reader
 // for bytes, or any other type for JSON. If there is one of each, the request's
-// Content-Type chooses between them.
+// Content-Type chooses between them, or says that it is a form with both.
 //
 // Out is answered as JSON, unless it is NoContent, a Download or a StoredFile.
 // A nil pointer is answered as NoContent is.

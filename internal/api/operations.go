@@ -215,8 +215,9 @@ var (
 	PutVideo = declare(Operation[PutVideoRequest, Video]{
 		id:      "putVideo",
 		route:   "PUT /sessions/{id}/videos/{name}",
-		summary: "Store a video and link it. A JSON body, as for PATCH, makes a reference instead",
+		summary: "Store a video and link it. A JSON body, as for PATCH, makes a reference or says why there is none",
 		right:   access.Upload,
+		find:    (*Server).findUploadTarget,
 		limits:  uploadLimits,
 		handler: (*Server).putVideo,
 	})
@@ -263,6 +264,7 @@ var (
 		route:   "PUT /sessions/{id}/attachments/{name}",
 		summary: "Store an attachment, or with uri and no body refer to one",
 		right:   access.Upload,
+		find:    (*Server).findUploadTarget,
 		limits:  uploadLimits,
 		handler: (*Server).putAttachment,
 	})

@@ -92,6 +92,7 @@ var statuses = []struct {
 	{catalog.ErrQuery, http.StatusBadRequest},
 	{export.ErrRequest, http.StatusBadRequest},
 	{archive.ErrInputsLost, http.StatusConflict},
+	{archive.ErrOtherDrive, http.StatusConflict},
 	{blob.ErrNewer, http.StatusConflict},
 }
 

@@ -29,12 +29,22 @@ type Video struct {
 
 func videoOf(v journal.Video) Video { return Video(v) }
 
+// MissingVideo says why a camera has no recording.
+type MissingVideo struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// MaxSyncPoints is the most sync points that an upload can carry. So many always fit in a JSON body.
+const MaxSyncPoints = 10_000
+
 // VideoPatch makes a reference to a video, or changes a link. What it leaves out stays.
 type VideoPatch struct {
 	URI       *string             `json:"uri,omitempty" doc:"Only to make a reference"`
 	Offset    *float64            `json:"offset_s,omitempty"`
 	Sync      *[]replay.SyncPoint `json:"sync,omitempty"`
 	FrameRate *float64            `json:"frame_rate,omitempty"`
+	Missing   *string             `json:"missing,omitempty" doc:"Why the camera has no video. Only for PUT, and by itself"`
 }
 
 func (p VideoPatch) applyTo(video *journal.Video) {
@@ -47,68 +57,102 @@ func (p VideoPatch) applyTo(video *journal.Video) {
 	}
 }
 
-// PutVideoRequest asks to store Content if that is set, and otherwise to make the Reference.
+// PutVideoRequest asks to store Content if that is set, lined up as Reference says.
+// Otherwise it asks to make the Reference, or to note that the video is missing.
 type PutVideoRequest struct {
 	FileEdit
 	Offset    *float64   `query:"offset,bare" doc:"The session time of the video's time zero, in seconds"`
 	StartedAt string     `query:"started_at" doc:"When the video began, in place of offset"`
 	FrameRate *float64   `query:"frame_rate" doc:"What an MP4 is stepped by"`
+	Drive     string     `query:"drive" doc:"The token of its drive. With it, the session need not exist yet"`
 	Content   io.Reader  `body:"video/webm,video/mp4"`
 	Reference VideoPatch `body:"application/json"`
 }
 
 func (s *Server) putVideo(ctx context.Context, in PutVideoRequest) (Video, error) {
-	video, err := s.newLink(in)
+	by, err := s.uploader(ctx, in.FileEdit, in.Drive)
 	if err != nil {
 		return Video{}, err
 	}
-	if in.Content != nil {
-		stored, err := s.Archive.AttachVideo(ctx, in.ID, in.editor(ctx), video, in.Content)
+	if in.Reference.Missing != nil {
+		return s.noteMissingVideo(ctx, in, by)
+	}
+	video := journal.Video{Name: in.Name}
+	setIfGiven(&video.Offset, in.Offset)
+	setIfGiven(&video.FrameRate, in.FrameRate)
+	if in.StartedAt != "" {
+		video.Offset, by.VideoStart, err = s.offsetFromStart(in)
 		if err != nil {
 			return Video{}, err
 		}
-		return videoOf(stored), nil
 	}
 	in.Reference.applyTo(&video)
+	if in.Reference.Offset != nil {
+		by.VideoStart = time.Time{}
+	}
+
+	if in.Content != nil {
+		return s.storeVideo(ctx, in, by, video)
+	}
 	if video.URI == "" {
 		return Video{}, badRequest("uri: is missing")
 	}
-	if err := s.Archive.LinkVideo(ctx, in.ID, in.editor(ctx), video); err != nil {
+	if err := s.Archive.LinkVideo(ctx, in.ID, by, video); err != nil {
 		return Video{}, err
 	}
 	return videoOf(video), nil
 }
 
-// newLink returns the link that a request's parameters describe.
-func (s *Server) newLink(in PutVideoRequest) (journal.Video, error) {
-	video := journal.Video{Name: in.Name}
-	setIfGiven(&video.Offset, in.Offset)
-	setIfGiven(&video.FrameRate, in.FrameRate)
-	if in.StartedAt == "" {
-		return video, nil
+func (s *Server) storeVideo(ctx context.Context, in PutVideoRequest, by archive.Editor, video journal.Video) (Video, error) {
+	if in.Reference.URI != nil {
+		return Video{}, badRequest("uri: cannot go with a file")
 	}
+	if len(video.Points) > MaxSyncPoints {
+		return Video{}, badRequest("sync: %d points is over the limit of %d", len(video.Points), MaxSyncPoints)
+	}
+	stored, err := s.Archive.AttachVideo(ctx, in.ID, by, video, in.Content)
+	if err != nil {
+		return Video{}, err
+	}
+	return videoOf(stored), nil
+}
+
+// noteMissingVideo answers with only the name and the warning.
+func (s *Server) noteMissingVideo(ctx context.Context, in PutVideoRequest, by archive.Editor) (Video, error) {
+	if in.Content != nil || in.Reference != (VideoPatch{Missing: in.Reference.Missing}) {
+		return Video{}, badRequest("missing: cannot go with a file, or with another field")
+	}
+	missing := journal.MissingVideo{Name: in.Name, Reason: *in.Reference.Missing}
+	if err := s.Archive.NoteMissingVideo(ctx, in.ID, by, missing); err != nil {
+		return Video{}, err
+	}
+	return Video{Name: in.Name, Warning: missing.Warning()}, nil
+}
+
+// offsetFromStart returns the offset that a request's started_at gives. If the session
+// does not exist yet, it returns that time instead, for the archive to work from later.
+func (s *Server) offsetFromStart(in PutVideoRequest) (offset float64, pending time.Time, err error) {
 	if in.Offset != nil {
-		return video, badRequest("started_at: cannot go with offset")
+		return 0, pending, badRequest("started_at: cannot go with offset")
 	}
 	videoStart, err := ParseTime(in.StartedAt, s.Catalog.Zone())
 	if err != nil {
-		return video, badRequest("started_at: %v", err)
+		return 0, pending, badRequest("started_at: %v", err)
 	}
 	summary, err := s.Archive.Summary(in.ID)
 	if err != nil {
-		return video, err
+		return 0, pending, err
 	}
 	if summary == nil {
-		return video, nil // The session has just been purged, and linking will say so.
+		return 0, videoStart, nil
 	}
 	sessionStart := summary.Session.StartedAt
-	offset := videoStart.Sub(sessionStart)
-	if offset.Abs() > tacho.MaxDuration.Duration() {
-		return video, badRequest("started_at: is not within 7 days of the session's start, %s",
+	after := videoStart.Sub(sessionStart)
+	if after.Abs() > tacho.MaxDuration.Duration() {
+		return 0, pending, badRequest("started_at: is not within 7 days of the session's start, %s",
 			sessionStart.Format(time.RFC3339))
 	}
-	video.Offset = offset.Seconds()
-	return video, nil
+	return after.Seconds(), pending, nil
 }
 
 // SyncVideoRequest asks to change how a video lines up with its session.
@@ -128,6 +172,9 @@ func (s *Server) findVideo(r *http.Request) error {
 func (s *Server) syncVideo(ctx context.Context, in SyncVideoRequest) (Video, error) {
 	if in.Patch.URI != nil {
 		return Video{}, badRequest("uri: cannot be changed; PUT a new link")
+	}
+	if in.Patch.Missing != nil {
+		return Video{}, badRequest("missing: is only for PUT")
 	}
 	video, err := s.Archive.Video(in.ID, in.Name)
 	if err != nil {

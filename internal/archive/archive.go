@@ -127,10 +127,15 @@ func (a *Archive) Sessions() ([]string, error) {
 	return a.store.Sessions()
 }
 
-// Exists returns nil if there is a session with the id. If there is none, its
-// error offers the nearest ids.
-func (a *Archive) Exists(id string) error {
+// Find returns nil if there is a session with the id.
+func (a *Archive) Find(id string) error {
 	_, err := a.inputs(id)
+	return err
+}
+
+// Exists is Find with an error that offers the nearest ids.
+func (a *Archive) Exists(id string) error {
+	err := a.Find(id)
 	if errors.Is(err, session.ErrNotFound) {
 		return a.offerNearest(id, err)
 	}

@@ -24,9 +24,9 @@ func (a *Archive) Attach(
 		return attachment, invalid("%v", err)
 	}
 	if !attachment.Stored() {
-		return attachment, a.linkAttachment(ctx, id, by, attachment)
+		return attachment, a.link(ctx, id, by, journal.Edit{Attachment: &attachment})
 	}
-	err := a.receive(id, "the attachment "+attachment.Name, content, func(upload blob.Upload) error {
+	err := a.receive(id, by, "the attachment "+attachment.Name, content, func(upload blob.Upload) error {
 		if attachment.SHA256 != "" && attachment.SHA256 != upload.SHA256 {
 			return invalid("sha256: the upload has %s", upload.SHA256)
 		}
@@ -35,29 +35,9 @@ func (a *Archive) Attach(
 		if err := a.blobs.Keep(store.AttachmentPath(id, attachment), upload); err != nil {
 			return err
 		}
-		return a.linkAttachment(ctx, id, by, attachment)
+		return a.link(ctx, id, by, journal.Edit{Attachment: &attachment})
 	})
 	return attachment, err
-}
-
-// linkAttachment adds an attachment to the journal, unless the session has just that one.
-func (a *Archive) linkAttachment(ctx context.Context, id string, by Editor, attachment journal.Attachment) error {
-	check := func(now journal.State, _ *journal.Edit) (bool, error) {
-		existing, taken := findAttachment(now.Attachments, attachment.Name)
-		switch {
-		case taken && existing.Equal(attachment):
-			return false, nil
-		case taken && !by.MayReplace:
-			return false, ErrReplaces
-		case !taken && len(now.Attachments) >= maxAttachments:
-			return false, invalid("the session is at the limit of %d attachments", maxAttachments)
-		default:
-			return true, nil
-		}
-	}
-	edit := journal.Edit{Author: by.Name, Attachment: &attachment}
-	_, err := a.applyEdit(ctx, id, edit, editOptions{adjust: check})
-	return err
 }
 
 // Attachment returns one of a session's attachments without reading its samples.

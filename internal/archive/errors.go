@@ -24,6 +24,8 @@ var (
 	ErrNoVideo = errors.New("the session has no video")
 	// ErrNoAttachment says that a session has no attachment with some name.
 	ErrNoAttachment = errors.New("the session has no attachment")
+	// ErrOtherDrive says that an upload is for one drive, and its id is another's.
+	ErrOtherDrive = errors.New("belongs to another drive")
 	// ErrReplaces says that a name is taken, and the editor may only add.
 	ErrReplaces = errors.New("denied: the session has another under this name, and only an instructor may replace it")
 )

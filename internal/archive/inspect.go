@@ -12,7 +12,7 @@ import (
 type Condition int
 
 const (
-	// UpToDate is a session that needs nothing, or no session at all.
+	// UpToDate is a session that needs nothing.
 	UpToDate Condition = iota
 	// Outdated is a session whose session.json is behind its inputs or damaged,
 	// or one whose purge may have been cut off.
@@ -21,13 +21,15 @@ const (
 	ReadyToSeal
 	// Waiting is a session that is being recorded, and lacks batches.
 	Waiting
+	// NoSession is an id that has no batch. Uploads may wait under it.
+	NoSession
 )
 
 // Inspect returns a session's condition, and changes nothing in the store.
 func (a *Archive) Inspect(id string) (Condition, error) {
 	inputs, err := a.inputs(id)
 	if errors.Is(err, session.ErrNotFound) {
-		return UpToDate, nil
+		return NoSession, nil
 	}
 	if errors.Is(err, session.ErrPurged) {
 		return Outdated, nil

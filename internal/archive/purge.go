@@ -12,7 +12,7 @@ import (
 // used again. Purging it a second time finishes a purge that was cut off.
 func (a *Archive) Purge(ctx context.Context, id string) error {
 	inputs, err := a.inputs(id)
-	if err != nil && !errors.Is(err, session.ErrPurged) && !a.hasRefusedBatches(id) {
+	if err != nil && !errors.Is(err, session.ErrPurged) && !a.hasRefusedBatches(id) && !a.hasEarlyEdits(id) {
 		if errors.Is(err, session.ErrNotFound) {
 			return a.offerNearest(id, err)
 		}

@@ -12,23 +12,18 @@ import (
 // MaxUpload is the size of the largest video or attachment, in bytes.
 const MaxUpload = 16 << 30
 
-// Editor is who adds a video or an attachment.
-type Editor struct {
-	// Name goes into the journal as the edit's author.
-	Name string
-	// MayReplace lets the new one take the place of another with its name.
-	MayReplace bool
-}
-
 // receive puts content in a temporary file, and calls keep to store and link it.
 // what names the content in errors.
-func (a *Archive) receive(id, what string, content io.Reader, keep func(blob.Upload) error) error {
-	if _, err := a.inputs(id); err != nil {
+func (a *Archive) receive(id string, by Editor, what string, content io.Reader, keep func(blob.Upload) error) error {
+	if _, err := a.findAddressee(id, by); err != nil {
 		return err
 	}
-	err := a.receiveAndKeep(id, what, content, keep)
-
 	// A purge takes the upload's file away, which can fail any of its steps.
+	return a.unlessPurged(id, a.receiveAndKeep(id, what, content, keep))
+}
+
+// unlessPurged returns err, the outcome of a write, unless a purge has come meanwhile.
+func (a *Archive) unlessPurged(id string, err error) error {
 	purged := a.checkNotPurged(id)
 	if !errors.Is(purged, session.ErrPurged) {
 		return err

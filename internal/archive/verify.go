@@ -20,6 +20,11 @@ func (a *Archive) Verify(id string) []error {
 	// arrives between the two would look like one that was lost.
 	info, infoErr := a.store.ReadSession(id)
 	inputs, err := a.inputs(id)
+	v := &verifier{archive: a, id: id, checkedUploads: map[string]bool{}}
+	if errors.Is(err, session.ErrNotFound) && a.hasEarlyEdits(id) {
+		v.checkEarlyEdits()
+		return v.problems
+	}
 	if isGone(err) {
 		return nil
 	}
@@ -27,7 +32,7 @@ func (a *Archive) Verify(id string) []error {
 		return []error{err}
 	}
 
-	v := &verifier{archive: a, id: id, checkedUploads: map[string]bool{}}
+	v.checkEarlyEdits()
 	v.checkBatches(inputs)
 	edits := inputs.Counts().Edits
 	if info != nil {
@@ -99,12 +104,30 @@ func (v *verifier) checkEdits(count int) {
 			v.report(err)
 			continue
 		}
-		if edit.Attachment != nil && edit.Attachment.Stored() {
-			v.checkAttachment(*edit.Attachment)
+		v.checkUploads(edit)
+	}
+}
+
+// checkEarlyEdits checks the edits that wait for the session, and their uploads.
+func (v *verifier) checkEarlyEdits() {
+	names, err := v.archive.store.ListEarly(v.id)
+	v.report(err)
+	for _, name := range names {
+		early, err := v.archive.store.ReadEarly(v.id, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // It has just been moved into the journal.
 		}
-		if edit.Video != nil && edit.Video.SHA256 != "" {
-			v.checkVideo(*edit.Video)
-		}
+		v.report(err)
+		v.checkUploads(early.Edit)
+	}
+}
+
+func (v *verifier) checkUploads(edit journal.Edit) {
+	if edit.Attachment != nil && edit.Attachment.Stored() {
+		v.checkAttachment(*edit.Attachment)
+	}
+	if edit.Video != nil && edit.Video.SHA256 != "" {
+		v.checkVideo(*edit.Video)
 	}
 }
 

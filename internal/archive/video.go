@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
@@ -25,7 +24,7 @@ func (a *Archive) AttachVideo(
 	if err := video.Validate(); err != nil {
 		return video, invalid("%v", err)
 	}
-	err := a.receive(id, "the video "+video.Name, content, func(upload blob.Upload) error {
+	err := a.receive(id, by, "the video "+video.Name, content, func(upload blob.Upload) error {
 		if err := a.keepVideo(id, &video, upload); err != nil {
 			return err
 		}
@@ -55,18 +54,13 @@ func (a *Archive) keepVideo(id string, video *journal.Video, upload blob.Upload)
 
 // LinkVideo adds a link to the journal, unless the session has just that one.
 func (a *Archive) LinkVideo(ctx context.Context, id string, by Editor, video journal.Video) error {
-	existing, err := a.Video(id, video.Name)
-	switch {
-	case errors.Is(err, ErrNoVideo):
-		// The name is free.
-	case err != nil:
-		return err
-	case reflect.DeepEqual(existing, video):
-		return nil
-	case !by.MayReplace:
-		return ErrReplaces
-	}
-	return a.Edit(ctx, id, journal.Edit{Author: by.Name, Video: &video})
+	return a.link(ctx, id, by, journal.Edit{Video: &video})
+}
+
+// NoteMissingVideo says why a camera has no recording, unless the session has one
+// with that name or says so already.
+func (a *Archive) NoteMissingVideo(ctx context.Context, id string, by Editor, missing journal.MissingVideo) error {
+	return a.link(ctx, id, by, journal.Edit{MissingVideo: &missing})
 }
 
 // Video returns one of a session's links without reading its samples.
@@ -75,10 +69,8 @@ func (a *Archive) Video(id, name string) (journal.Video, error) {
 	if err != nil {
 		return journal.Video{}, err
 	}
-	for _, video := range state.Videos {
-		if video.Name == name {
-			return video, nil
-		}
+	if video, found := state.Video(name); found {
+		return video, nil
 	}
 	return journal.Video{}, fmt.Errorf("%w %.80q", ErrNoVideo, name)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
 type verifyCommand struct {
@@ -39,10 +40,15 @@ func (c *verifyCommand) Run(e *env) error {
 	}
 
 	findings := []finding{}
+	checked := 0
 	bar := e.progress("verifying", int64(len(ids)))
 	for _, id := range ids {
 		for _, problem := range sessions.Verify(id) {
 			findings = append(findings, newFinding(id, problem))
+		}
+		// An id may have only uploads that wait for their drive.
+		if !errors.Is(sessions.Find(id), session.ErrNotFound) {
+			checked++
 		}
 		_ = bar.Add(1) // A bar that cannot be drawn changes no result.
 		if err := e.ctx.Err(); err != nil {
@@ -50,7 +56,7 @@ func (c *verifyCommand) Run(e *env) error {
 		}
 	}
 
-	if err := c.print(e, len(ids), findings); err != nil {
+	if err := c.print(e, checked, findings); err != nil {
 		return err
 	}
 	if len(findings) > 0 {

@@ -84,5 +84,8 @@ func (h Header) describe(state journal.State, status tacho.Status) *session.Info
 			info.Warnings = append(info.Warnings, video.Warning)
 		}
 	}
+	for _, missing := range state.MissingVideos {
+		info.Warnings = append(info.Warnings, missing.Warning())
+	}
 	return info
 }

@@ -140,7 +140,12 @@ func (s *Service) save(ctx context.Context, message jetstream.Msg) (*noticeReque
 		return s.refuse(message, id, drive, malformed)
 	}
 
+	// Looking for early uploads costs a listing, so it is done only at a drive's two ends.
+	isAtAnEnd := seq == 0 || batch.Last
 	trigger, err := s.accept(ctx, batch, encoded)
+	if err == nil && isAtAnEnd {
+		err = s.archive.AdoptEarly(id)
+	}
 	switch {
 	case err == nil, errors.Is(err, session.ErrPurged):
 		return &noticeRequest{id: id, drive: drive, trigger: trigger}, nil

@@ -84,6 +84,11 @@ func (s *Service) sweep(ctx context.Context, id string) bool {
 	switch condition {
 	case archive.UpToDate:
 		return false
+	case archive.NoSession:
+		if err := s.archive.ExpireEarly(id, time.Now().Add(-archive.EarlyLifetime)); err != nil {
+			s.log.Warn("cannot erase the uploads for a drive that never came", "session", id, "error", err)
+		}
+		return false
 	case archive.Outdated:
 		s.announce(ctx, id, archive.IfDue)
 		return false
@@ -91,10 +96,19 @@ func (s *Service) sweep(ctx context.Context, id string) bool {
 		s.announce(ctx, id, archive.IfDue)
 	case archive.Waiting:
 		if s.isSilent(id) {
-			s.announce(ctx, id, archive.StopWaiting)
+			s.stopWaiting(ctx, id)
 		}
 	}
 	return true
+}
+
+// stopWaiting seals a session that lacks batches. Those may be the ones at which its
+// early uploads would have been linked.
+func (s *Service) stopWaiting(ctx context.Context, id string) {
+	if err := s.archive.AdoptEarly(id); err != nil {
+		s.log.Warn("cannot link a session's early uploads", "session", id, "error", err)
+	}
+	s.announce(ctx, id, archive.StopWaiting)
 }
 
 // isSilent reports whether a session is known to have had no batch for too long.

@@ -33,6 +33,8 @@ type Edit struct {
 	// Video links a video, in place of any with its name.
 	Video       *Video `json:"video,omitempty"`
 	RemoveVideo string `json:"remove_video,omitempty"`
+	// MissingVideo stands until a video with its name is linked.
+	MissingVideo *MissingVideo `json:"missing_video,omitempty"`
 
 	// Attachment is added in place of any with its name.
 	Attachment       *Attachment       `json:"attachment,omitempty"`

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,11 @@ type State struct {
 	Attachments []Attachment // sorted by name
 	Tolerances  map[string]float64
 	Rules       *perf.Rules
+	// MissingVideos are the cameras that are said to have no recording, in the order that it was said.
+	MissingVideos []MissingVideo
 
+	// entries is the whole journal, with the edits that are undone.
+	entries []Entry
 	// tags holds each tag that an edit names: true if it was last added, and false if it was last removed.
 	tags map[string]bool
 	// corrections holds the entries that correct the drive itself. Review applies them.
@@ -31,6 +36,7 @@ type State struct {
 // Replay applies the edits that are not undone, in order, to a session as it was sent.
 func Replay(sent tacho.Session, rules *perf.Rules, entries []Entry) State {
 	s := newState(sent, rules)
+	s.entries = entries
 	MarkUndone(entries)
 	for _, e := range entries {
 		if !e.Undone {
@@ -74,11 +80,7 @@ func (s *State) apply(e Entry) {
 	for _, tag := range e.AddTags {
 		s.tags[tag] = true
 	}
-	s.removeVideo(e.RemoveVideo)
-	if e.Video != nil {
-		s.removeVideo(e.Video.Name)
-		s.Videos = append(s.Videos, *e.Video)
-	}
+	s.applyVideo(e.Edit)
 	maps.Copy(s.Tolerances, e.Tolerances)
 	if e.Rules != nil {
 		s.Rules = e.Rules
@@ -91,8 +93,19 @@ func (s *State) apply(e Entry) {
 	}
 }
 
-func (s *State) removeVideo(name string) {
-	s.Videos = slices.DeleteFunc(s.Videos, func(v Video) bool { return v.Name == name })
+// HasHad reports whether an earlier edit added the very same video or attachment, or
+// said the same of a missing video. It makes no difference what has become of that since.
+func (s *State) HasHad(e Edit) bool {
+	return slices.ContainsFunc(s.entries, func(earlier Entry) bool {
+		switch {
+		case e.Video != nil:
+			return reflect.DeepEqual(earlier.Video, e.Video)
+		case e.MissingVideo != nil:
+			return reflect.DeepEqual(earlier.MissingVideo, e.MissingVideo)
+		default:
+			return e.Attachment != nil && earlier.Attachment != nil && earlier.Attachment.Equal(*e.Attachment)
+		}
+	})
 }
 
 func setIfGiven[T any](field, given *T) {

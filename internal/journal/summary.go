@@ -70,6 +70,9 @@ func (e *Edit) describeFiles(said *clauses) {
 	if e.RemoveVideo != "" {
 		said.addf("video %s removed", e.RemoveVideo)
 	}
+	if e.MissingVideo != nil {
+		said.addf("video %s is missing: %s", e.MissingVideo.Name, e.MissingVideo.Reason)
+	}
 	if e.Attachment != nil {
 		said.addf("attached %s", e.Attachment.Name)
 	}

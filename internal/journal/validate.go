@@ -33,6 +33,8 @@ func (e *Edit) Validate() error {
 	switch {
 	case e.Video != nil:
 		return e.Video.Validate()
+	case e.MissingVideo != nil:
+		return e.MissingVideo.Validate()
 	case e.Attachment != nil:
 		return e.Attachment.Validate()
 	case e.ChangeAttachment != nil:

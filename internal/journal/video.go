@@ -2,6 +2,8 @@ package journal
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/replay"
@@ -41,4 +43,57 @@ func (v *Video) Validate() error {
 		return fmt.Errorf("frame_rate: %v is not from %v to %v", v.FrameRate, minFrameRate, maxFrameRate)
 	}
 	return v.Sync.Validate()
+}
+
+// MissingVideo says why a camera has no recording.
+type MissingVideo struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// Validate returns an error that names the first field that is wrong.
+func (m *MissingVideo) Validate() error {
+	if err := tacho.CheckID(m.Name); err != nil {
+		return fmt.Errorf("the video's name %w", err)
+	}
+	if err := tacho.CheckTag(strings.TrimSpace(m.Reason)); err != nil {
+		return fmt.Errorf("missing: the reason %w", err)
+	}
+	return nil
+}
+
+// Warning returns the sentence that the session shows.
+func (m MissingVideo) Warning() string {
+	reason := strings.TrimSuffix(strings.TrimSpace(m.Reason), ".")
+	return fmt.Sprintf("The video %s is missing: %s.", m.Name, reason)
+}
+
+// Video returns the link with a name.
+func (s *State) Video(name string) (Video, bool) {
+	i := slices.IndexFunc(s.Videos, func(v Video) bool { return v.Name == name })
+	if i < 0 {
+		return Video{}, false
+	}
+	return s.Videos[i], true
+}
+
+// applyVideo does what an edit asks of the videos.
+func (s *State) applyVideo(e Edit) {
+	s.removeVideo(e.RemoveVideo)
+	if e.Video != nil {
+		s.removeVideo(e.Video.Name)
+		s.Videos = append(s.Videos, *e.Video)
+	}
+	if missing := e.MissingVideo; missing != nil {
+		if _, linked := s.Video(missing.Name); !linked {
+			s.removeVideo(missing.Name)
+			s.MissingVideos = append(s.MissingVideos, *missing)
+		}
+	}
+}
+
+// removeVideo removes a link, or the word that there is none.
+func (s *State) removeVideo(name string) {
+	s.Videos = slices.DeleteFunc(s.Videos, func(v Video) bool { return v.Name == name })
+	s.MissingVideos = slices.DeleteFunc(s.MissingVideos, func(m MissingVideo) bool { return m.Name == name })
 }

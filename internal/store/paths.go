@@ -24,6 +24,7 @@ const (
 	originDir      = "origin"
 	videosDir      = "videos"
 	attachmentsDir = "attachments"
+	earlyDir       = "early"
 )
 
 // These are derived from a session's inputs.
