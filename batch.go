@@ -61,6 +61,9 @@ const (
 	MarkWarning = "tacho.warning"
 )
 
+// IsAboutRecording reports whether the mark's kind is MarkLost or MarkWarning.
+func (m Mark) IsAboutRecording() bool { return m.Kind == MarkLost || m.Kind == MarkWarning }
+
 // Validate returns an error that names the first field that is wrong.
 func (e Event) Validate() error {
 	if IsStandard(e.Channel) {

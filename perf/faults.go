@@ -61,14 +61,18 @@ func (a *analysis) merge(found []finding) []finding {
 // reportCheck notes that a kind of fault was checked for, and adds what was found.
 // It does neither if the check is off or has been found unavailable.
 func (a *analysis) reportCheck(kind string, found []finding) {
-	severity := a.rules.severityOf(kind)
-	if severity == severityOff {
+	if a.rules.severityOf(kind) == severityOff {
 		a.unavailable("the rules turn it off", kind)
 	}
 	if a.report.Unavailable[kind] != "" {
 		return
 	}
 	a.report.Checked = append(a.report.Checked, kind)
+	a.addFaults(kind, found)
+}
+
+func (a *analysis) addFaults(kind string, found []finding) {
+	severity := a.rules.severityOf(kind)
 	for _, f := range a.merge(found) {
 		a.report.Faults = append(a.report.Faults, Fault{
 			Kind:     kind,
@@ -90,14 +94,34 @@ func (a *analysis) sortFaults() {
 }
 
 // checkMarks reports the faults that the simulator itself has marked.
+// Their absence says something only if the simulator would have sent them.
 func (a *analysis) checkMarks() {
+	reported, whyNot := a.reportedMarks()
 	for _, kind := range slices.Sorted(maps.Keys(a.rules.Marks)) {
 		var found []finding
 		for _, mark := range a.marks(kind) {
 			found = append(found, finding{span: span{mark.T, mark.T}, detail: describeMark(mark)})
 		}
-		a.reportCheck(kind, found)
+		if reported(kind) || a.rules.Marks[kind] == severityOff {
+			a.reportCheck(kind, found)
+			continue
+		}
+		a.unavailable(whyNot, kind)
+		a.addFaults(kind, found)
 	}
+}
+
+// reportedMarks returns a test of whether the simulator sends a kind of mark when it
+// happens, and the reason to give for a kind that it does not.
+func (a *analysis) reportedMarks() (reported func(kind string) bool, whyNot string) {
+	if kinds := a.drive.Session.Reports; kinds != nil {
+		return func(kind string) bool { return slices.Contains(kinds, kind) }, "the simulator does not list it in its reports"
+	}
+	sendsMarks := slices.ContainsFunc(a.drive.Marks, func(m tacho.Mark) bool { return !m.IsAboutRecording() })
+	if a.drive.SendsMarks != nil {
+		sendsMarks = *a.drive.SendsMarks
+	}
+	return func(string) bool { return sendsMarks }, "the simulator sent no mark, and does not say which it reports"
 }
 
 var markSentences = map[string]string{

@@ -99,24 +99,11 @@ func newAnalysis(d *Drive, rules *Rules) *analysis {
 // a mark that is missing.
 func (a *analysis) findWindow() {
 	samples := &a.drive.Samples
-	kept := span{a.drive.From, cmp.Or(a.drive.To, tacho.MaxDuration)}
+	kept := a.kept()
 	a.window = span{max(samples.first, kept.from), min(samples.last, kept.to)}
-
-	hasStart := samples.hasAny
-	for _, mark := range a.drive.Marks {
-		if mark.Kind == markStart && kept.holds(mark.T) {
-			a.window.from = mark.T
-			hasStart = true
-			break
-		}
-	}
-	hasFinish := samples.hasAny
-	for _, mark := range a.drive.Marks {
-		if mark.Kind == markFinish && mark.T >= a.window.from && mark.T <= kept.to {
-			a.window.to = mark.T
-			hasFinish = true
-		}
-	}
+	hasStart, hasFinish := a.narrowToMarks(&a.window)
+	hasStart = hasStart || samples.hasAny
+	hasFinish = hasFinish || samples.hasAny
 
 	if !hasStart || !hasFinish || a.window.from > a.window.to {
 		a.unavailable("there are no samples between a start and a finish", nameCompletionTime)
@@ -124,6 +111,29 @@ func (a *analysis) findWindow() {
 		return
 	}
 	a.report.CompletionTime = new(a.window.seconds())
+}
+
+// kept returns what any trim keeps of the drive.
+func (a *analysis) kept() span { return span{a.drive.From, cmp.Or(a.drive.To, tacho.MaxDuration)} }
+
+// narrowToMarks moves a span's ends to the first start mark and the last finish mark
+// that are kept, and reports which of the two it found.
+func (a *analysis) narrowToMarks(window *span) (hasStart, hasFinish bool) {
+	kept := a.kept()
+	for _, mark := range a.drive.Marks {
+		if mark.Kind == markStart && kept.holds(mark.T) {
+			window.from = mark.T
+			hasStart = true
+			break
+		}
+	}
+	for _, mark := range a.drive.Marks {
+		if mark.Kind == markFinish && mark.T >= window.from && mark.T <= kept.to {
+			window.to = mark.T
+			hasFinish = true
+		}
+	}
+	return hasStart, hasFinish
 }
 
 // groupMarks groups the marks by kind, so that no check has to look at them all.

@@ -3,6 +3,7 @@ package perf
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -28,7 +29,7 @@ func (a *analysis) measureReactions(steering signal) {
 	defer a.scratch.takeBack(a.scratch.lent)
 	hazards := a.marks(markHazard)
 	if len(hazards) == 0 {
-		a.unavailable("there is no hazard mark", nameReactionTime, nameHazards, nameHazardsMissed, slowReaction)
+		a.reportNoHazards()
 		return
 	}
 	a.report.Hazards = new(len(hazards))
@@ -68,6 +69,19 @@ func (a *analysis) measureReactions(steering signal) {
 	a.reportCheck(slowReaction, slow)
 }
 
+// reportNoHazards counts 0 hazards if the simulator would have marked any. Either way,
+// nothing shows how the driver reacts.
+func (a *analysis) reportNoHazards() {
+	const reason = "there is no hazard mark"
+	a.unavailable(reason, nameReactionTime, slowReaction)
+	if !slices.Contains(a.drive.Session.Reports, markHazard) {
+		a.unavailable(reason, nameHazards, nameHazardsMissed)
+		return
+	}
+	a.report.Hazards = new(0)
+	a.report.HazardsMissed = new(0)
+}
+
 func (a *analysis) missedHazard(hazard tacho.Mark) finding {
 	limit := a.rules.LatestReaction
 	what := withLabel("a hazard", hazard.Label)
@@ -102,7 +116,8 @@ func (a *analysis) reactionTo(hazard tacho.Mark, used controls) Reaction {
 		return reaction
 	}
 
-	earliest := hazard.T + tacho.FromSeconds(a.rules.EarliestReaction)
+	// Only stored rules that no rules file can give put the earliest reaction before its mark.
+	earliest := max(hazard.T, hazard.T+tacho.FromSeconds(a.rules.EarliestReaction))
 	latest := hazard.T + tacho.FromSeconds(a.rules.LatestReaction)
 	// A response after a gap in any control may not have been the first.
 	watched := span{earliest, min(latest, used.sampledUntil(hazard.T))}

@@ -32,6 +32,9 @@ type Drive struct {
 	// order of time.
 	Events []tacho.Event
 	Marks  []tacho.Mark
+	// SendsMarks says whether the simulator sent any mark of what the driver met. It
+	// counts only if Session.Reports is nil. If it is nil too, Marks decides.
+	SendsMarks *bool
 	// Tags are the result tags that the simulator gave.
 	Tags []string
 

@@ -1,11 +1,13 @@
 package perf
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 )
@@ -41,7 +43,8 @@ type ruleSet struct {
 // thresholds are the rules that are a single value. docs/measures.md says what
 // each means. A field's JSON name is also its key in the rules file, and ends in
 // its unit. Its min and max tags bound what a file may give, which is otherwise
-// from 0 to defaultMax.
+// from 0 to defaultMax. A field that the first release lacked has the tag added, and
+// goes last.
 type thresholds struct {
 	PassMark       float64 `json:"pass_mark" max:"100"`
 	MinorPoints    float64 `json:"minor_points" max:"100"`
@@ -92,6 +95,8 @@ type thresholds struct {
 	TailgatingTime    float64 `json:"tailgating_for_s"`
 	PathAhead         float64 `json:"path_ahead_m" min:"1" max:"1000"`
 	VehicleWidth      float64 `json:"vehicle_width_m" min:"0.1" max:"100"`
+
+	AllowedLosses float64 `json:"allowed_losses" added:"true"`
 }
 
 func defaultThresholds() thresholds {
@@ -223,9 +228,25 @@ const idHashBytes = 4
 // newRules gives a book its id.
 func newRules(name string, book ruleBook) *Rules {
 	content, _ := json.Marshal(book) // finite numbers and text cannot fail
-	hash := sha256.Sum256(content)
+	hash := sha256.Sum256(withoutAddedDefaults(content))
 	book.ID = fmt.Sprintf("%s-%x", name, hash[:idHashBytes])
 	return &Rules{book}
+}
+
+// withoutAddedDefaults takes out of a book's JSON each added threshold that has its
+// default. So rules keep their id when a later release has more keys.
+func withoutAddedDefaults(content []byte) []byte {
+	for field, value := range reflect.ValueOf(defaultThresholds()).Fields() {
+		if field.Tag.Get("added") == "" {
+			continue
+		}
+		// Nothing else can match: a user's own keys have no number or boolean as their value,
+		// and a quote within a text is escaped.
+		encoded, _ := json.Marshal(value.Interface()) // finite numbers cannot fail
+		member := fmt.Appendf(nil, `,"%s":%s,`, keyOfField(field), encoded)
+		content = bytes.ReplaceAll(content, member, []byte(","))
+	}
+	return content
 }
 
 // ID returns the rules' name and a hash of their values.

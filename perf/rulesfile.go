@@ -10,6 +10,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
@@ -195,6 +196,9 @@ func (s *ruleSet) setMarks(severities map[scalar]ast.Node) error {
 		// Measures and faults share the keys of Report.Unavailable.
 		if s.Severity[kind.text] != "" || isMeasure(kind.text) {
 			return errorAt(kind.line, "%s is found in the samples, so no mark can have its name", kind.text)
+		}
+		if (tacho.Mark{Kind: kind.text}).IsAboutRecording() {
+			return errorAt(kind.line, "%s speaks of the recording, so it cannot be a fault", kind.text)
 		}
 		s.Marks[kind.text] = severity
 	}

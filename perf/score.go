@@ -21,10 +21,19 @@ func (a *analysis) score() {
 
 	// The simulator may have tagged the drive too. Of the two verdicts, Failed wins.
 	if slices.Contains(tags, Failed) {
-		tags = slices.DeleteFunc(tags, func(tag string) bool { return tag == Passed })
+		tags = withoutPass(tags)
+	} else if reason := a.whyNoPass(); reason != "" {
+		// What was lost can only have made the drive worse. So a fail stands, and a pass does not.
+		tags = withoutPass(tags)
+		a.report.Score = nil
+		a.unavailable(reason, nameScore)
 	}
 	slices.Sort(tags)
 	a.report.Tags = slices.Compact(tags)
+}
+
+func withoutPass(tags []string) []string {
+	return slices.DeleteFunc(tags, func(tag string) bool { return tag == Passed })
 }
 
 // whyNoScore returns "" if the drive can be scored.

@@ -5,10 +5,12 @@ package archive_test
 import (
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/blob"
@@ -180,4 +182,19 @@ func requests(t *testing.T, a, _ *machine) {
 	if t.Log(costs); costs[1] != costs[8] || costs[8] > 10 {
 		t.Errorf("the batches of a drive cost %v requests", costs)
 	}
+}
+
+func TestAVideoAndItsDriveMayComeToTwoMachinesInEitherOrder(t *testing.T) {
+	t.Parallel()
+	testkit.OnEachS3Server(t, func(t *testing.T, endpoint string) {
+		uploader, ingester := machines(t, endpoint)
+		checkEarlyVideos(t, uploader.Ingester, ingester.Ingester)
+
+		attachEarly(t, uploader.Ingester, "never")
+		testkit.Check(t, ingester.ExpireEarly("never", time.Now().Add(time.Hour)))
+		ids, err := ingester.Sessions()
+		if err != nil || slices.Contains(ids, "never") {
+			t.Errorf("the bucket has %q, %v", ids, err)
+		}
+	})
 }

@@ -22,6 +22,9 @@ type Lesson struct {
 	RealTime bool
 }
 
+// reports are the kinds of mark that the simulated car sends. It cannot collide, or leave its route.
+var reports = []string{"hazard", "junction", "lane_change", "red_light", "stop_sign"}
+
 // Lessons returns the demo's drives: a few for each simulated driver, on the
 // days before now. The last is a fork of an earlier one, which must be sent first.
 func Lessons(now time.Time) []Lesson {
@@ -46,6 +49,8 @@ func Lessons(now time.Time) []Lesson {
 				Name:      fmt.Sprintf("Simulated town drive %d", n+1),
 				Driver:    "sim-" + driver.name,
 				Scenario:  "town",
+				Rig:       fmt.Sprintf("sim-bay-%d", n%2+1),
+				Reports:   reports,
 				StartedAt: now.Truncate(time.Hour).Add(-ago),
 				Metadata:  fmt.Appendf(nil, metadata, care, carLength, carWidth),
 			}

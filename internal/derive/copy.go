@@ -17,6 +17,8 @@ type Copier struct {
 	undeclared map[string]tacho.RoadUser
 	// next is the number of the next copy. A gap in the original skips a number.
 	next int
+	// reached is the time of the trainee's latest sample in the original's batches so far.
+	reached tacho.Micros
 }
 
 // NewCopier returns a copier for a fork of the original.
@@ -35,10 +37,18 @@ func NewCopier(fork tacho.Session, original *session.Info) *Copier {
 // Copy takes the original's next batch, which it may change. It returns nil if
 // the batch has nothing before the moment.
 func (c *Copier) Copy(batch *tacho.Batch, afterGap bool) *tacho.Batch {
+	trainee := c.cut(batch.Tracks()[0])
 	if afterGap {
 		c.next++
 	}
-	trainee := c.cut(batch.Tracks()[0])
+	if afterGap && c.reached < c.moment {
+		// The fork's own batches may all come, so only this mark keeps it from a pass.
+		const label = "1 stretch of the drive that this one continues"
+		trainee.Marks = append(trainee.Marks, tacho.Mark{T: c.reached, Kind: tacho.MarkLost, Label: label})
+	}
+	if len(batch.Times) > 0 {
+		c.reached = batch.Times[len(batch.Times)-1]
+	}
 	var children []tacho.Track
 	for _, child := range batch.Children {
 		child = c.cut(child)

@@ -38,7 +38,12 @@ func (r *Running) Result(header Header, options Options) (*session.Result, error
 	info.Batches = r.sequence.contiguous
 	info.Inherited = r.sequence.inherited
 	info.Derivation.SentTags = r.sequence.sentTags()
+	info.Derivation.Strict = true
 	result := r.snapshot(info)
+	gatherRecordingMarks(result)
+	if status == tacho.Complete && header.Sent.Fork != nil {
+		markLostCopies(result, header.Sent.Fork.T, len(r.sequence.lost))
+	}
 
 	var measure journal.Measure
 	switch {
@@ -60,6 +65,7 @@ func (r *Running) Result(header Header, options Options) (*session.Result, error
 	if options.Failure != nil {
 		warnOfFailure(info, options.Failure)
 	}
+	warnOfMarks(result)
 	return result, nil
 }
 
@@ -88,7 +94,12 @@ func asDriven(result *session.Result, state journal.State) perf.Drive {
 		Interrupted: info.DriveStatus() != tacho.Complete,
 		Events:      result.Trainee.Events,
 		Marks:       result.Trainee.Marks,
+		SendsMarks:  new(!info.Derivation.Strict || hasDrivingMarks(result)),
 		Tags:        state.Tags(info.Derivation.SentTags),
+	}
+	if drive.Interrupted && info.Derivation.Strict {
+		// The part that is missing may have held a fault, whatever the simulator says.
+		drive.Tags = slices.DeleteFunc(drive.Tags, func(tag string) bool { return tag == perf.Passed })
 	}
 	for _, child := range info.Children {
 		drive.RoadUsers = append(drive.RoadUsers, child.RoadUser)

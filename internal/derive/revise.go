@@ -45,13 +45,14 @@ func CanRevise(sealed *session.Info, before, after Header) bool {
 	return sameCurves && knowsWarnings && !sealed.Derivation.Failed
 }
 
-// batchWarnings returns those of a session's warnings that are not from its header.
+// batchWarnings returns those of a session's warnings that are not from its header or its marks.
 func batchWarnings(sealed *session.Info, header Header) (warnings []string, ok bool) {
 	ofHeader := header.Describe(sealed.DriveStatus()).Warnings
-	if len(sealed.Warnings) < len(ofHeader) || !slices.Equal(sealed.Warnings[:len(ofHeader)], ofHeader) {
+	end := len(sealed.Warnings) - sealed.Derivation.MarkWarnings
+	if end < len(ofHeader) || !slices.Equal(sealed.Warnings[:len(ofHeader)], ofHeader) {
 		return nil, false
 	}
-	return sealed.Warnings[len(ofHeader):], true
+	return sealed.Warnings[len(ofHeader):end], true
 }
 
 // Revise is for any edit that CanRevise allows.
@@ -79,6 +80,7 @@ func Revise(sealed *session.Result, before, after Header, tools Tools) (*session
 	if err := review(result, state, r.measure); err != nil {
 		return nil, err
 	}
+	warnOfMarks(result)
 	return result, nil
 }
 

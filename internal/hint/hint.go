@@ -3,8 +3,10 @@ package hint
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -39,4 +41,12 @@ func Count(n int, one, many string) string {
 		return "1 " + one
 	}
 	return fmt.Sprintf("%d %s", n, many)
+}
+
+// LeadingCount returns the whole number that a text such as "3 datagrams" starts with.
+// One of more than 31 bits is returned as the largest that has 31.
+func LeadingCount(text string) (n int, ok bool) {
+	word, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+	count, err := strconv.ParseUint(strings.ReplaceAll(word, ",", ""), 10, 31)
+	return int(count), err == nil || errors.Is(err, strconv.ErrRange)
 }

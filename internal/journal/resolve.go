@@ -65,8 +65,10 @@ func (c Correction) Resolve(r Record) (Correction, error) {
 func (r Record) checkTimes(c Correction) error {
 	// Only a note or a new trim may reach into what is trimmed off.
 	keepsToTrim := r.Trim != nil && c.Trim == nil && c.Note == nil
+	// What was lost may have been the last samples, and its mark is then after the end.
+	removesLoss := c.RemoveMark != nil && tacho.Mark{Kind: c.RemoveMark.Kind}.IsAboutRecording()
 	for _, t := range c.times() {
-		if t < 0 || t > r.Duration {
+		if t < 0 || (t > r.Duration && !removesLoss) {
 			return fmt.Errorf("%g s is outside the drive, which lasts %g s", t, r.Duration)
 		}
 		if keepsToTrim && (t < r.Trim.Start || t > r.Trim.End) {

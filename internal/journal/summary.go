@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tacho-telemetry/tacho"
 )
 
 // Summary says in a line what the edit did, with dates in zone. It is only for people to read.
@@ -110,10 +112,18 @@ func (e *Edit) describeScoring(said *clauses) {
 }
 
 // words writes a kind such as lane_change as people would.
-func words(kind string) string { return strings.ReplaceAll(kind, "_", " ") }
+func words(kind string) string {
+	switch kind {
+	case tacho.MarkLost:
+		return "lost data"
+	case tacho.MarkWarning:
+		return "warning"
+	}
+	return strings.ReplaceAll(kind, "_", " ")
+}
 
-// clock writes seconds as m:ss.t, to the nearest tenth.
-func clock(seconds float64) string {
+// Clock writes seconds as m:ss.t, to the nearest tenth.
+func Clock(seconds float64) string {
 	tenths := int(seconds*10 + 0.5)
 	whole := tenths / 10
 	return fmt.Sprintf("%d:%02d.%d", whole/60, whole%60, tenths%10)
@@ -122,20 +132,20 @@ func clock(seconds float64) string {
 func (c Correction) describeCorrection() string {
 	switch {
 	case c.Note != nil:
-		return fmt.Sprintf("note at %s: %s", clock(c.Note.T), c.Note.Text)
+		return fmt.Sprintf("note at %s: %s", Clock(c.Note.T), c.Note.Text)
 	case c.AddMark != nil:
-		return fmt.Sprintf("%s marked at %s", words(c.AddMark.Kind), clock(c.AddMark.T))
+		return fmt.Sprintf("%s marked at %s", words(c.AddMark.Kind), Clock(c.AddMark.T))
 	case c.MoveMark != nil:
 		move := c.MoveMark
-		return fmt.Sprintf("the %s mark moved from %s to %s", words(move.Kind), clock(move.T), clock(move.To))
+		return fmt.Sprintf("the %s mark moved from %s to %s", words(move.Kind), Clock(move.T), Clock(move.To))
 	case c.RemoveMark != nil:
-		return fmt.Sprintf("the %s mark at %s removed", words(c.RemoveMark.Kind), clock(c.RemoveMark.T))
+		return fmt.Sprintf("the %s mark at %s removed", words(c.RemoveMark.Kind), Clock(c.RemoveMark.T))
 	case c.AddFault != nil:
 		fault := c.AddFault
-		return fmt.Sprintf("added a %s fault at %s: %s", fault.Severity, clock(fault.T), words(fault.Kind))
+		return fmt.Sprintf("added a %s fault at %s: %s", fault.Severity, Clock(fault.T), words(fault.Kind))
 	case c.DismissFault != nil:
 		dismissal := c.DismissFault
-		return fmt.Sprintf("dismissed %s at %s: %s", words(dismissal.Kind), clock(dismissal.T), dismissal.Reason)
+		return fmt.Sprintf("dismissed %s at %s: %s", words(dismissal.Kind), Clock(dismissal.T), dismissal.Reason)
 	case c.Trim != nil:
 		return c.Trim.describe()
 	case c.CorrectEvent != nil:
@@ -149,9 +159,9 @@ func (t *Trim) describe() string {
 	case t.keepsAll():
 		return "the trim removed"
 	case t.End == 0:
-		return "trimmed to start at " + clock(t.Start)
+		return "trimmed to start at " + Clock(t.Start)
 	}
-	return fmt.Sprintf("trimmed to run from %s to %s", clock(t.Start), clock(t.End))
+	return fmt.Sprintf("trimmed to run from %s to %s", Clock(t.Start), Clock(t.End))
 }
 
 func (e *CorrectEvent) describe() string {
@@ -160,10 +170,10 @@ func (e *CorrectEvent) describe() string {
 		did = append(did, "set to "+*e.Value)
 	}
 	if e.To != nil {
-		did = append(did, "moved to "+clock(*e.To))
+		did = append(did, "moved to "+Clock(*e.To))
 	}
 	if e.Remove {
 		did = append(did, "removed")
 	}
-	return fmt.Sprintf("the %s event at %s %s", words(e.Channel), clock(e.T), strings.Join(did, " and "))
+	return fmt.Sprintf("the %s event at %s %s", words(e.Channel), Clock(e.T), strings.Join(did, " and "))
 }

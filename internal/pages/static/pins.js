@@ -61,12 +61,18 @@ export function makePins(edited, report, trimmedMarks) {
   return pins.sort((a, b) => a.t - b.t);
 }
 
+/** What to call the kinds of mark that speak of the recording. */
+const recordingMarkNames = new Map([
+  ["tacho.lost", "lost from the recording"],
+  ["tacho.warning", "about the data"],
+]);
+
 /**
  * @param {Mark} mark
  * @returns {Pin}
  */
 function markPin(mark) {
-  const kind = mark.kind.replaceAll("_", " ");
+  const kind = recordingMarkNames.get(mark.kind) ?? mark.kind.replaceAll("_", " ");
   const text = mark.label ? `${kind}: ${mark.label}` : kind;
   return { type: "mark", t: mark.t, end: mark.t, text, source: mark };
 }
