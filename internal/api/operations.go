@@ -31,7 +31,7 @@ var (
 	Aggregate = declare(Operation[AggregateRequest, Aggregates]{
 		id:         "aggregate",
 		route:      "GET /aggregates",
-		summary:    "Results summed up by driver, scenario, day or kind of fault",
+		summary:    "Results summed up by driver, scenario, rig, day or kind of fault",
 		right:      access.View,
 		mediaTypes: []string{"text/csv"},
 		handler:    (*Server).aggregate,

@@ -104,7 +104,7 @@ func (s *Server) listSessions(ctx context.Context, in ListRequest) (SessionList,
 
 // AggregateRequest asks for some sessions summed up.
 type AggregateRequest struct {
-	By catalog.Grouping `query:"by" doc:"driver, scenario, day, fault or all (the default)"`
+	By catalog.Grouping `query:"by" doc:"driver, scenario, rig, day, fault or all (the default)"`
 	catalog.Filter
 	TableFormat
 }

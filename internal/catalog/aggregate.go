@@ -17,12 +17,13 @@ const (
 	All        Grouping = "all"
 	ByDriver   Grouping = "driver"
 	ByScenario Grouping = "scenario"
+	ByRig      Grouping = "rig"
 	ByDay      Grouping = "day"
 	ByFault    Grouping = "fault"
 )
 
 // Groupings lists every Grouping.
-var Groupings = []Grouping{All, ByDriver, ByScenario, ByDay, ByFault}
+var Groupings = []Grouping{All, ByDriver, ByScenario, ByRig, ByDay, ByFault}
 
 // Table is an aggregate.
 type Table struct {
@@ -78,12 +79,12 @@ func (c *Catalog) Aggregate(ctx context.Context, by Grouping, f Filter) (Table, 
 		return Table{}, err
 	}
 	switch by {
-	case All, ByDriver, ByScenario, ByDay:
+	case All, ByDriver, ByScenario, ByRig, ByDay:
 		return c.sumTotals(ctx, by, chosen)
 	case ByFault:
 		return c.sumFaults(ctx, chosen)
 	}
-	return Table{}, badParam("by", "%.40q is not driver, scenario, day, fault or all", by)
+	return Table{}, badParam("by", "%.40q is not driver, scenario, rig, day, fault or all", by)
 }
 
 func (c *Catalog) sumTotals(ctx context.Context, by Grouping, chosen selection) (Table, error) {

@@ -35,12 +35,14 @@ type Filter struct {
 	NoDriver   *bool          `query:"no_driver,once" doc:"Only drives with no driver"`
 	Scenarios  []string       `query:"scenario" doc:"Any of these scenarios"`
 	NoScenario *bool          `query:"no_scenario,once" doc:"Only drives with no scenario"`
+	Rigs       []string       `query:"rig" doc:"Any of these rigs"`
+	NoRig      *bool          `query:"no_rig,once" doc:"Only drives with no rig"`
 	Tags       []string       `query:"tag" doc:"All of these tags, such as passed or failed"`
 	Statuses   []tacho.Status `query:"status" doc:"Any of recording, complete, interrupted and deleted; the default is all but deleted"`
 	Fault      string         `query:"fault,once" doc:"Only drives with a fault of this kind"`
 	From       string         `query:"from,once" doc:"Started on or after this day (2026-01-05) or RFC 3339 time"`
 	To         string         `query:"to,once" doc:"Started on or before this day or RFC 3339 time"`
-	Search     string         `query:"q,once" doc:"Text in the id, name, driver or scenario, in any case"`
+	Search     string         `query:"q,once" doc:"Text in the id, name, driver, scenario or rig, in any case"`
 }
 
 // AllStatuses returns every status that a session can have.
@@ -51,13 +53,15 @@ func AllStatuses() []tacho.Status {
 // IsEmpty reports whether the filter was given nothing.
 func (f Filter) IsEmpty() bool {
 	f = f.withoutEmptyTexts()
-	listed := len(f.Drivers) + len(f.Scenarios) + len(f.Tags) + len(f.Statuses)
-	return listed == 0 && f.NoDriver == nil && f.NoScenario == nil && f.Fault+f.From+f.To+f.Search == ""
+	listed := len(f.Drivers) + len(f.Scenarios) + len(f.Rigs) + len(f.Tags) + len(f.Statuses)
+	asksForNone := f.NoDriver != nil || f.NoScenario != nil || f.NoRig != nil
+	return listed == 0 && !asksForNone && f.Fault+f.From+f.To+f.Search == ""
 }
 
 func (f Filter) withoutEmptyTexts() Filter {
 	f.Drivers = withoutEmpty(f.Drivers)
 	f.Scenarios = withoutEmpty(f.Scenarios)
+	f.Rigs = withoutEmpty(f.Rigs)
 	f.Tags = withoutEmpty(f.Tags)
 	f.Statuses = withoutEmpty(f.Statuses)
 	return f
@@ -74,6 +78,7 @@ func (f Filter) checkLists() error {
 	}{
 		{"driver", len(f.Drivers)},
 		{"scenario", len(f.Scenarios)},
+		{"rig", len(f.Rigs)},
 		{"tag", len(f.Tags)},
 		{"status", len(f.Statuses)},
 	} {
@@ -98,11 +103,15 @@ func (f Filter) selection(zone *time.Location) (selection, error) {
 	var s selection
 	s = s.whereIn("driver", asArgs(f.Drivers))
 	s = s.whereIn("scenario", asArgs(f.Scenarios))
+	s = s.whereIn("rig", asArgs(f.Rigs))
 	if f.NoDriver != nil && *f.NoDriver {
 		s = s.whereIndexed("driver", "= ''")
 	}
 	if f.NoScenario != nil && *f.NoScenario {
 		s = s.whereIndexed("scenario", "= ''")
+	}
+	if f.NoRig != nil && *f.NoRig {
+		s = s.whereIndexed("rig", "= ''")
 	}
 	for _, tag := range f.Tags {
 		s = s.where("instr(labels, ?)", searchableList(tag))

@@ -29,11 +29,11 @@ func (c *Catalog) Copies(ctx context.Context, id string) ([]string, error) {
 	return c.selectTexts(ctx, statement{query, []any{searchableList(id)}})
 }
 
-// Choices returns the values that there are of "driver", "scenario" or "tag", in order, for a menu.
+// Choices returns the values that there are of "driver", "scenario", "rig" or "tag", in order, for a menu.
 func (c *Catalog) Choices(ctx context.Context, column string) ([]string, error) {
 	var table string
 	switch column {
-	case "driver", "scenario":
+	case "driver", "scenario", "rig":
 		table = "sessions"
 	case "tag":
 		table = "tags"

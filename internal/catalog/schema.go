@@ -92,14 +92,15 @@ func sessionColumns() []Column {
 		}
 		columns = append(columns, column)
 	}
-	return append(columns, Column{"score_as_driven", Number})
+	// A new column goes last, so that those of a CSV file keep their places.
+	return append(columns, Column{"score_as_driven", Number}, Column{"rig", Text})
 }
 
 // privateColumns serve queries, and are never listed. Few sessions differ in
 // found and checked, so grouping by those makes few groups.
 var privateColumns = []string{
 	"day",     // of the start, in the catalog's time zone
-	"search",  // the id, name, driver and scenario in lower case
+	"search",  // the id, name, driver, scenario and rig in lower case
 	"found",   // a JSON object with the number of faults of each kind
 	"checked", // a JSON list of the kinds of fault that were checked
 	"labels",  // the tags, as a searchableList
@@ -132,7 +133,7 @@ func SortKeys() []string {
 // The index that an aggregate groups by carries what the usual filters read, and
 // what the aggregate sums, so that it never goes to the table.
 const (
-	filteredColumns = "status, started_at, scenario, driver, labels"
+	filteredColumns = "status, started_at, scenario, driver, rig, labels"
 	summedColumns   = "verdict, score, reaction_time_s, distance_m, faults, rules_id"
 )
 
@@ -145,9 +146,9 @@ func schema() string {
 		CREATE INDEX tags_of ON tags (n);
 		CREATE UNIQUE INDEX by_id ON sessions (id);
 		CREATE INDEX forks ON sessions (id, origins) WHERE origins IS NOT NULL;
-		CREATE INDEX by_started_at ON sessions (started_at, id, search, status, scenario, driver, labels, found);
+		CREATE INDEX by_started_at ON sessions (started_at, id, search, status, scenario, driver, rig, labels, found);
 	`)
-	for _, key := range []string{"driver", "scenario", "day"} {
+	for _, key := range []string{"driver", "scenario", "rig", "day"} {
 		fmt.Fprintf(&b, "CREATE INDEX sum_%s ON sessions (%[1]s, %s, %s);\n", key, filteredColumns, summedColumns)
 	}
 	for _, key := range []string{"found", "checked"} {

@@ -84,11 +84,13 @@ func cellsOf(summary *session.Result, stamp string, zone *time.Location) map[str
 		report = new(perf.Report)
 	}
 	found, checked := faultKinds(report)
+	searched := []string{info.ID, info.Name, info.Driver, info.Scenario, info.Rig}
 	cells := map[string]any{
 		"id":              info.ID,
 		"name":            info.Name,
 		"driver":          info.Driver,
 		"scenario":        info.Scenario,
+		"rig":             info.Rig,
 		"started_at":      info.StartedAt.UnixMicro(),
 		"status":          string(info.Status),
 		"tags":            asJSON(info.Tags),
@@ -98,7 +100,7 @@ func cellsOf(summary *session.Result, stamp string, zone *time.Location) map[str
 		"revision":        info.Revision,
 		"score_as_driven": report.Score,
 		"day":             info.StartedAt.In(zone).Format(time.DateOnly),
-		"search":          strings.ToLower(strings.Join([]string{info.ID, info.Name, info.Driver, info.Scenario}, "\n")),
+		"search":          strings.ToLower(strings.Join(searched, "\n")),
 		"found":           asJSON(found),
 		"checked":         asJSON(checked),
 		"labels":          searchableList(info.Tags...),

@@ -33,18 +33,20 @@ type filterFlags struct {
 	Driver   []string       `sep:"none" group:"Filters" help:"Only this driver's; may be repeated."`
 	NoDriver bool           `group:"Filters" help:"Only those with no driver."`
 	Scenario []string       `sep:"none" group:"Filters" help:"Only this scenario's; may be repeated."`
+	Rig      []string       `sep:"none" group:"Filters" help:"Only those driven on this rig; may be repeated."`
 	Tag      []string       `sep:"none" group:"Filters" help:"Only those with this tag, such as passed; may be repeated."`
 	Status   []tacho.Status `group:"Filters" help:"recording, complete, interrupted or deleted. The default is all but deleted."`
 	Fault    string         `group:"Filters" placeholder:"KIND" help:"Only those with a fault of this kind."`
 	From     string         `group:"Filters" placeholder:"DAY" help:"Started on or after this day or RFC 3339 time."`
 	To       string         `group:"Filters" placeholder:"DAY" help:"Started on or before this day or RFC 3339 time."`
-	Q        string         `group:"Filters" placeholder:"TEXT" help:"With this text in the id, name, driver or scenario."`
+	Q        string         `group:"Filters" placeholder:"TEXT" help:"With this text in the id, name, driver, scenario or rig."`
 }
 
 func (f filterFlags) filter() catalog.Filter {
 	filter := catalog.Filter{
 		Drivers:   f.Driver,
 		Scenarios: f.Scenario,
+		Rigs:      f.Rig,
 		Tags:      f.Tag,
 		Statuses:  f.Status,
 		Fault:     f.Fault,
@@ -111,7 +113,7 @@ func (c *listCommand) Run(e *env, s *sessionsCommand) error {
 		e.note("No session matches.")
 		return nil
 	}
-	columns := c.columns()
+	columns := c.columns(sessions.Items)
 	var header []any
 	for _, column := range columns {
 		header = append(header, strings.ToUpper(column))
@@ -130,9 +132,13 @@ func (c *listCommand) Run(e *env, s *sessionsCommand) error {
 	return printTable(e.stdout, rows)
 }
 
-// columns returns the usual columns, and the one that the list is sorted by.
-func (c *listCommand) columns() []string {
+// columns returns the usual columns, the rig if any row has one, and the one that the list is sorted by.
+func (c *listCommand) columns(rows []catalog.Row) []string {
 	columns := []string{"id", "started_at", "driver", "scenario", "status", "samples", "score", "verdict", "name"}
+	hasRig := func(row catalog.Row) bool { return row["rig"] != nil && row["rig"] != "" }
+	if slices.ContainsFunc(rows, hasRig) {
+		columns = slices.Insert(columns, slices.Index(columns, "status"), "rig")
+	}
 	sortedBy := strings.TrimPrefix(c.Sort, "-")
 	if slices.Contains(columns, sortedBy) || sortedBy == "date" { // That is another name for started_at.
 		return columns

@@ -46,17 +46,25 @@ func labelled(label, format string, args ...any) []any {
 }
 
 func headerRows(info *api.Session) [][]any {
-	return [][]any{
+	rows := [][]any{
 		{"id", info.ID},
 		{"name", info.Name},
 		{"driver", info.Driver},
 		{"scenario", info.Scenario},
+	}
+	if info.Rig != "" {
+		rows = append(rows, []any{"rig", info.Rig})
+	}
+	if info.Reports != nil {
+		rows = append(rows, []any{"reports", cmp.Or(strings.Join(info.Reports, ", "), "no kind of mark")})
+	}
+	return append(rows, [][]any{
 		{"started", info.StartedAt.Local().Format(time.RFC3339)},
 		{"status", info.Status},
 		{"samples", info.Samples},
 		{"tags", strings.Join(info.Tags, ", ")},
 		{"metadata", string(info.Metadata)},
-	}
+	}...)
 }
 
 // resultRows are the measures and the faults.

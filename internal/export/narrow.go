@@ -140,6 +140,7 @@ func writeSession(_ *Job, out *rowWriter, s *session.Result, _ []window) error {
 	out.number(info.Duration)
 	out.json(info.Metadata)
 	out.json(info.Warnings)
+	out.text(info.Rig)
 	return nil
 }
 
@@ -166,6 +167,7 @@ func writePerformance(j *Job, out *rowWriter, s *session.Result, _ []window) err
 		scoreAsDriven = report.AsDriven.Score
 	}
 	out.numberOrNull(scoreAsDriven)
+	out.text(s.Session.Rig)
 	return nil
 }
 

@@ -39,8 +39,12 @@ type Planned struct {
 // versionBytes is how much of a hash makes a version. The pattern partName expects its 12 digits.
 const versionBytes = 6
 
-func plannedOf(info *session.Info) Planned {
-	hash := sha256.Sum256(fmt.Append(nil, info.Drive, info.Revision, info.Status, info.Files))
+func (t table) plannedOf(info *session.Info) Planned {
+	version := fmt.Append(nil, info.Drive, info.Revision, info.Status, info.Files)
+	if t.edition > 0 {
+		version = fmt.Append(version, t.edition)
+	}
+	hash := sha256.Sum256(version)
 	return Planned{
 		ID:      info.ID,
 		Date:    info.StartedAt.UTC().Format(time.DateOnly),
@@ -110,7 +114,7 @@ func prepare(ctx context.Context, source Source, ids []string, r Request, how ch
 // add puts a session in the plan, and notes the names that it has.
 func (j *Job) add(s *session.Result) error {
 	info := s.Session
-	j.Sessions = append(j.Sessions, plannedOf(info))
+	j.Sessions = append(j.Sessions, j.table.plannedOf(info))
 	for _, m := range s.Trainee.Marks {
 		j.markKinds[m.Kind] = true
 	}

@@ -16,6 +16,9 @@ type table struct {
 	byRoadUser bool // It can have rows for other road users.
 	measured   bool // It has the values of channels.
 	wide       bool // It has a column for each channel and state.
+	// edition rises when the table gains a column, which goes last. Each file of a dataset
+	// is then written again, since some readers need all to have the same columns.
+	edition int
 	// parts says what must be read of each session.
 	parts session.Parts
 	// write writes the rows of one session, with their cells in the order of the columns.
@@ -26,6 +29,7 @@ var (
 	timeColumn      = required("t", number)
 	timestampColumn = required("timestamp", instant)
 	dateColumn      = required("date", instant)
+	rigColumn       = required("rig", text)
 )
 
 // headerColumns start each table that has a row for a session.
@@ -164,11 +168,14 @@ var tables = map[string]table{
 			required("duration_s", number),
 			required("metadata", document),
 			required("warnings", list),
+			rigColumn,
 		}),
-		write: writeSession,
+		edition: 1,
+		write:   writeSession,
 	},
 	"performance": {
 		columns: performanceColumns(),
+		edition: 1,
 		parts:   session.Parts{Performance: true},
 		write:   writePerformance,
 	},
@@ -195,5 +202,6 @@ func performanceColumns() []column {
 		optional("min_ttc_road_user", text),
 		optional("min_ttc_t", number),
 		optional("score_as_driven", number),
+		rigColumn,
 	)
 }

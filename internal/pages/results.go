@@ -29,7 +29,7 @@ type resultsView struct {
 	NoDriver   int64    // how many sessions have no driver, whatever the filter
 	Unreadable []string // the ids of damaged sessions
 	// These are the choices of the filter's menus.
-	Drivers, Scenarios, Tags []string
+	Drivers, Scenarios, Rigs, Tags []string
 }
 
 func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) error {
@@ -95,6 +95,7 @@ func (s *server) fillMenus(ctx context.Context, v *resultsView) error {
 	}{
 		{"driver", &v.Drivers},
 		{"scenario", &v.Scenarios},
+		{"rig", &v.Rigs},
 		{"tag", &v.Tags},
 	}
 	for _, menu := range menus {
@@ -155,6 +156,7 @@ var resultColumns = []resultColumn{
 	{field: "name", label: "Drive"},
 	{field: "driver", label: "Driver"},
 	{field: "scenario", label: "Scenario"},
+	{field: "rig", label: "Rig"},
 	{field: "verdict", label: "Result"},
 	{field: "score", label: "Score", class: "num", descendingFirst: true},
 	{field: "faults", label: "Faults", class: "num", descendingFirst: true},
@@ -168,6 +170,9 @@ func (v resultsView) Headings() []heading {
 	sort := cmp.Or(v.Query.Get("sort"), "-started_at")
 	var headings []heading
 	for _, c := range resultColumns {
+		if c.field == "rig" && len(v.Rigs) == 0 {
+			continue
+		}
 		ascending := c.field
 		descending := "-" + c.field
 		order := "none"
@@ -193,5 +198,5 @@ func (resultsView) Statuses() []string {
 
 // Carried returns the parameters that the form has no field for, and keeps.
 func (resultsView) Carried() []string {
-	return []string{"fault", "no_driver", "no_scenario", "sort", "limit"}
+	return []string{"fault", "no_driver", "no_scenario", "no_rig", "sort", "limit"}
 }

@@ -11,6 +11,7 @@ import { showGauges } from "./gauges.js";
  * @property {string} name
  * @property {string} driver
  * @property {string} scenario
+ * @property {string} rig
  * @property {number} t The session time, in seconds.
  * @property {number} age_s How long ago the server heard this.
  * @property {Record<string, number> | null} values
@@ -51,7 +52,8 @@ function removeOtherCards(drives) {
 function showDrive(drive) {
   const card = cards.get(drive.id) ?? addCard(drive.id);
   setText(find(".who", HTMLElement, card), drive.driver || drive.id);
-  setText(find(".what", HTMLElement, card), drive.name || drive.scenario || drive.id);
+  const what = drive.name || drive.scenario || drive.id;
+  setText(find(".what", HTMLElement, card), drive.rig ? `${drive.rig} · ${what}` : what);
   setText(find(".when", HTMLElement, card), formatTime(drive.t, 1));
   find(".badge", HTMLElement, card).hidden = drive.age_s < silentAfterSeconds;
   showGauges(
