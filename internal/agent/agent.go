@@ -20,6 +20,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/tacho-telemetry/tacho/internal/agent/video"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/sampler"
@@ -47,7 +48,13 @@ type Config struct {
 	// ServerURL is the address of the pages, for the link in a result.
 	ServerURL string
 
+	// Video says how drives get their video.
+	Video video.Options
+
 	Log *slog.Logger
+
+	// videos is set by Run.
+	videos *video.Service
 
 	// Only tests set these. See the constants of the same names.
 	stallTimeout time.Duration
@@ -56,6 +63,8 @@ type Config struct {
 
 const (
 	lockFile = "agent.lock"
+	// videoFolder is in the folder of logs, and holds the videos that wait.
+	videoFolder = "agent-video"
 	// scanEvery is how often the folder of logs is looked at.
 	scanEvery = 200 * time.Millisecond
 )
@@ -84,9 +93,20 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer func() { _ = lock.Close() }() // Closing the descriptor frees the lock in any case.
+	config.videos, err = video.New(video.Config{
+		Options: config.Video,
+		Logs:    config.Logs,
+		Dir:     filepath.Join(config.Logs, videoFolder),
+		Silence: config.Silence,
+		Log:     config.Log,
+	})
+	if err != nil {
+		return err
+	}
 	config.Log.Info("following", "logs", config.Logs, "rig", config.Rig)
 
 	var running sync.WaitGroup
+	running.Go(func() { config.videos.Run(ctx) })
 	if config.Watch != "" {
 		running.Go(func() { newWatcher(&config).run(ctx) })
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/agent/video"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/sampler"
@@ -52,6 +53,8 @@ func (f *follower) run(ctx context.Context) outcome {
 	defer file.Close()
 	f.tail = &tail{ctx: ctx, file: file, silence: f.config.Silence, size: f.knownSize, changed: f.changed}
 	f.log = logfile.NewLog(f.tail, f.name)
+	var clock video.Clock
+	f.log.OnLine = clock.Add
 
 	result, err := f.send(ctx)
 	if err != nil {
@@ -66,6 +69,9 @@ func (f *follower) run(ctx context.Context) outcome {
 		} else if err != nil {
 			return outcome{name: f.name, err: err}
 		}
+	}
+	if !result.isRefusal() && !result.Purged {
+		f.config.videos.Saved(f.name, f.log.Session, &clock)
 	}
 	if err := f.publish(result); err != nil {
 		return outcome{name: f.name, err: err}

@@ -164,6 +164,7 @@ func (f *logFolder) setDriving(log *logFile, driving bool) {
 		return
 	}
 	log.driving = driving
+	f.config.videos.SetDriving(log.name, driving)
 	log.retries = retries{} // A simulator may be waiting for the result.
 }
 
@@ -277,6 +278,7 @@ func (f *logFolder) remove(log *logFile) {
 	}
 	err := os.Remove(log.path)
 	if err == nil {
+		f.setDriving(log, false)
 		delete(f.logs, log.name)
 		return
 	}

@@ -32,6 +32,8 @@ func (f *logFolder) tidy() {
 		}
 	}
 
+	used -= f.config.videos.Free(used - f.config.DiskLimit)
+
 	var err error
 	if used > f.config.DiskLimit {
 		err = fmt.Errorf("%s is over its limit of %d MiB with drives that are not saved, were refused or have no end",

@@ -27,6 +27,7 @@ type agentFlags struct {
 	Watch   string `setting:"" group:"Finished files" placeholder:"DIR" help:"Also send each file in this folder, once it has not changed for --silence."`
 	Profile string `setting:"" group:"Finished files" placeholder:"NAME|FILE" help:"How to read those files, as in tacho send."`
 
+	videoFlags
 	senderFlags
 	logFlags
 }
@@ -62,6 +63,9 @@ func (f *agentFlags) agentConfig(log *slog.Logger) (agent.Config, error) {
 		Sampler:   sampler.Config{URL: f.NATS, NATS: natsOptions, Domain: f.NATSDomain},
 		ServerURL: userInfo.ReplaceAllString(f.serverURL(), "$1"),
 		Log:       log,
+	}
+	if config.Video, err = f.videoOptions(&f.serverFlag); err != nil {
+		return agent.Config{}, err
 	}
 	if config.Logs == "" {
 		if config.Logs, err = agent.DefaultLogs(); err != nil {

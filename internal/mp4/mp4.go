@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/tacho-telemetry/tacho/replay"
 )
@@ -60,6 +61,20 @@ func Probe(file io.ReaderAt, size int64) (Video, error) {
 		return describeTrack(track), nil
 	}
 	return Video{}, fmt.Errorf("%w: it has no video track", replay.ErrNotVideo)
+}
+
+// Created returns the time of creation that a file states, or the zero time.
+func Created(file io.ReaderAt, size int64) time.Time {
+	const unixEpoch = 2_082_844_800 // An MP4 counts seconds from 1904.
+	fields := boxFields(io.NewSectionReader(file, 0, size), "moov", "mvhd")
+	seconds := int64(binary.BigEndian.Uint32(fields[4:]))
+	if version := fields[0]; version == 1 {
+		seconds = int64(binary.BigEndian.Uint64(fields[4:]))
+	}
+	if seconds <= unixEpoch {
+		return time.Time{}
+	}
+	return time.Unix(seconds-unixEpoch, 0).UTC()
 }
 
 func describeTrack(track *io.SectionReader) Video {
