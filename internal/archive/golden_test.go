@@ -106,6 +106,9 @@ func writeGolden(t *testing.T, dir string) {
 	drive.Session.Fork = &tacho.Fork{ID: "original", T: drive.Times[150]}
 	drive.Session.Drive, drive.Session.Name, drive.Session.Metadata = rig.JSONDrive, "Simulated", []byte(`{"simulated":true}`)
 	drive.Session.Videos = []tacho.VideoLink{{Name: "cab", URI: "file:///cab.webm", Offset: -2}}
+	drive.Session.Rig = "bay 2"
+	drive.Session.Reports = []string{"collision"}
+	drive.Marks = append(drive.Marks, tacho.Mark{T: drive.Times[200], Kind: tacho.MarkLost, Label: "3 datagrams"})
 	batches := testkit.Cut(drive, testkit.Every(150))[1:]
 	batches[0].Seq, batches[1].Seq, batches[1].Last = 0, 1, false
 	b.Publish(t, batches...)
@@ -136,6 +139,8 @@ func writeGolden(t *testing.T, dir string) {
 	} {
 		correct(t, in, "golden", c)
 	}
+	missing := journal.MissingVideo{Name: "screen", Reason: "simulated"}
+	testkit.Check(t, in.NoteMissingVideo(t.Context(), "golden", archive.Editor{}, missing))
 	testkit.Check(t, errors.Join(in.Edit(t.Context(), "golden", journal.Edit{Undo: 5}), in.Edit(t.Context(), "golden", journal.Edit{Redo: 5}), in.Purge(t.Context(), "original")))
 	data, err := json.Marshal(opened(t, in.Archive))
 	testkit.Check(t, err)

@@ -25,6 +25,7 @@ type attachCommand struct {
 	Offset    string `xor:"when" placeholder:"SECONDS" help:"The session time of the video's time zero. It may be negative."`
 	StartedAt string `xor:"when" placeholder:"TIME" help:"When the video began, such as 2026-01-05T09:00:00Z."`
 	FrameRate string `placeholder:"HZ" help:"What an MP4 or a reference is stepped by. An MP4's default is its mean rate."`
+	Drive     string `placeholder:"TOKEN" help:"The token of the drive that it is for. With it, the session need not exist yet."`
 }
 
 func (c *attachCommand) Run(e *env, v *videoCommand) error {
@@ -41,6 +42,7 @@ func (c *attachCommand) Run(e *env, v *videoCommand) error {
 		Offset:    offset,
 		StartedAt: c.StartedAt,
 		FrameRate: frameRate,
+		Drive:     c.Drive,
 	}
 	if !isURI(c.File) {
 		return uploadVideo(e, v, c.File, request)
