@@ -152,6 +152,13 @@ func TestTheLogIsClosedAfterItsEnd(t *testing.T) {
 	})
 }
 
+func TestASecondEndIsAnError(t *testing.T) {
+	forEach(t, onLinux, func(t *testing.T, p *puppet) {
+		wantText(t, p.run(t, started().add("end").add("interrupt")), "trouble: no drive is being recorded")
+		wantJSON(t, p.lines(t)[1:], `[{"end": true}]`)
+	})
+}
+
 // limitFiles makes the puppet's disk full for any file of that size.
 func (p *puppet) limitFiles(t *testing.T, size uint64) {
 	testkit.Check(t, unix.Prlimit(p.pid(t), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))

@@ -21,7 +21,7 @@ func TestEveryCallWritesItsLine(t *testing.T) {
 	s := new(script)
 	s.add("option", "id", "{A1}").add("option", "name", "Lesson").add("option", "driver", "Zoë")
 	s.add("option", "scenario", "town").add("option", "rig", "cab-2").add("option", "frame", "unreal")
-	s.add("option", "reports").add("option", "state", "seatbelt").add("option", "metadata", "rain", 1250.5)
+	s.add("option", "reports", "horn").add("option", "state", "seatbelt").add("option", "metadata", "rain", 1250.5)
 	s.add("option", "channel", "rpm", "1/min", 25, 0, 9000).add("option", "fork", "Lesson-7", 4.1)
 	s.add("start")
 	s.add("road_user", "Trailer", "A trailer", "LORRY", 7.5)
@@ -38,7 +38,7 @@ func TestEveryCallWritesItsLine(t *testing.T) {
 		delete(session, "drive")
 		delete(lines[2], "timestamp")
 		wantJSON(t, lines, `[
-			{"session": {"id": "a1", "name": "Lesson", "driver": "Zoë", "scenario": "town", "rig": "cab-2", "reports": [],
+			{"session": {"id": "a1", "name": "Lesson", "driver": "Zoë", "scenario": "town", "rig": "cab-2", "reports": ["horn"],
 			             "metadata": {"weather": "rain", "car": {"kg": 1250.5}}, "fork": {"id": "lesson-7", "t_us": 4100000}},
 			 "frame": "unreal", "states": ["seatbelt"],
 			 "channels": [{"name": "rpm", "unit": "1/min", "tolerance": 25, "angle": false, "rest": true, "min": 0, "max": 9000}]},

@@ -151,15 +151,23 @@ void PutText(Draft& draft, std::string_view text) {
   draft += "\"";
 }
 
+// Writes some JSON and then a number, or nothing if the number is not finite.
+template <class Draft>
+void PutNumber(Draft& draft, std::string_view before, double value) {
+  if (!IsFinite(value)) return;
+  char number[1 + sizeof value] = {kNumberFollows};
+  std::memcpy(number + 1, &value, sizeof value);
+  draft += before;
+  draft += std::string_view(number, sizeof number);
+}
+
 // Each PutMember writes `,"name":value`. A number that is not finite is left out.
 template <class Draft>
 void PutMember(Draft& draft, std::string_view name, double value) {
   if (!IsFinite(value)) return;
-  char number[2 + sizeof value] = {':', kNumberFollows};
-  std::memcpy(number + 2, &value, sizeof value);
   draft += ",";
   PutText(draft, name);
-  draft += std::string_view(number, sizeof number);
+  PutNumber(draft, ":", value);
 }
 
 template <class Draft>
@@ -196,12 +204,18 @@ class Sample {
   }
 
   Sample& SetPosition(double x, double y, double z) {
-    return Set("position_x", x).Set("position_y", y).Set("position_z", z);
+    detail::PutNumber(draft_, R"(,"position_x":)", x);
+    detail::PutNumber(draft_, R"(,"position_y":)", y);
+    detail::PutNumber(draft_, R"(,"position_z":)", z);
+    return *this;
   }
 
   // Gives the forward unit vector.
   Sample& SetDirection(double x, double y, double z) {
-    return Set("direction_x", x).Set("direction_y", y).Set("direction_z", z);
+    detail::PutNumber(draft_, R"(,"direction_x":)", x);
+    detail::PutNumber(draft_, R"(,"direction_y":)", y);
+    detail::PutNumber(draft_, R"(,"direction_z":)", z);
+    return *this;
   }
 
   // Gives "turn_signal", or one of Options::states. It may be set on every tick, since only changes are kept.
@@ -270,7 +284,7 @@ struct Options {
   std::string rig;
   Metadata metadata;
   // The kinds of mark that this simulator sends when they happen. Only those count as checked.
-  std::optional<std::vector<std::string>> reports;
+  std::vector<std::string> reports;
   std::string fork_id;      // a session that this drive continues...
   double fork_seconds = 0;  // ...from this time of that session
 
@@ -728,11 +742,8 @@ class Stamper {
   template <class Draft>
   void StampPrevious(Draft& draft) {
     if (previous_.time <= stamped_.time) return;
-    FixedDraft<64> members;
-    PutMember(members, "time", previous_.time);
-    PutMember(members, "timestamp", previous_.wall);
-    draft += "{";
-    draft += members.View().substr(1);
+    PutNumber(draft, R"({"time":)", previous_.time);
+    PutNumber(draft, R"(,"timestamp":)", previous_.wall);
     draft += "}\n";
     stamped_ = previous_;
   }
@@ -1202,7 +1213,7 @@ class Drive {
     if (!options.driver.empty()) detail::PutMember(session, "driver", options.driver);
     if (!options.scenario.empty()) detail::PutMember(session, "scenario", options.scenario);
     if (!options.rig.empty()) detail::PutMember(session, "rig", options.rig);
-    if (options.reports) session += ",\"reports\":" + detail::TextList(*options.reports);
+    if (!options.reports.empty()) session += ",\"reports\":" + detail::TextList(options.reports);
     if (!options.metadata.members_.empty()) session += ",\"metadata\":" + detail::Object(options.metadata.members_);
     if (!options.fork_id.empty()) {
       std::string members;
@@ -1225,7 +1236,12 @@ class Drive {
   bool PutId(Draft& draft, std::string_view name, std::string_view text) {
     const detail::Id id(text);
     if (!id.Valid()) return writer_.Lose(detail::Id::Complaint(text));
-    detail::PutMember(draft, name, id.View());
+    // Neither the name nor a valid id has anything to escape.
+    draft += ",\"";
+    draft += name;
+    draft += "\":\"";
+    draft += id.View();
+    draft += "\"";
     return true;
   }
 
@@ -1237,15 +1253,15 @@ class Drive {
     } else if (sample.draft_.Overflowed()) {
       writer_.Lose("a sample is over the limit of 8 KiB");
     } else {
-      detail::FixedDraft<64> before;
+      detail::FixedDraft<64> line_before;
       detail::FixedDraft<64> when;
-      detail::PutMember(when, "time", time);
+      detail::PutNumber(when, R"({"time":)", time);
       const detail::Hold hold(ticking_);
       if (whose.empty() || !stamper_.Started()) {
         const double wall = detail::UnixSeconds();
-        if (stamper_.Tick(time, wall, before)) detail::PutMember(when, "timestamp", wall);
+        if (stamper_.Tick(time, wall, line_before)) detail::PutNumber(when, R"(,"timestamp":)", wall);
       }
-      queued = writer_.Append({before.View(), "{", when.View().substr(1), whose, sample.draft_.View(), "}\n"});
+      queued = writer_.Append({line_before.View(), when.View(), whose, sample.draft_.View(), "}\n"});
     }
     sample.draft_.Clear();
     return queued;

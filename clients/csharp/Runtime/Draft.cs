@@ -52,6 +52,9 @@ namespace Tacho
             return this;
         }
 
+        // Writes some JSON and then a number, or nothing if the number is not finite.
+        internal Draft Number(string before, double value) => IsFinite(value) ? Raw(before).Number(value) : this;
+
         // Writes a JSON string. Half of a surrogate pair becomes U+FFFD.
         internal Draft Text(string text)
         {

@@ -87,10 +87,10 @@ namespace Tacho
         /// Ends the drive. The tag "failed" fails it whatever its score. It waits up to 2 s for the last lines to be
         /// written, though not synced, so the program may exit in any way once it has returned true.
         /// </summary>
-        public bool End(params string[] tags) => QueueEnd("", tags) && writer.AwaitEnd();
+        public bool End(params string[] tags) => EndAndWait("", tags);
 
         /// <summary>Is End for a drive that was given up. It gets no score.</summary>
-        public bool Interrupt(params string[] tags) => QueueEnd(Interrupted, tags) && writer.AwaitEnd();
+        public bool Interrupt(params string[] tags) => EndAndWait(Interrupted, tags);
 
         /// <summary>
         /// Returns the result once the agent has written it, and null until then. It does no I/O, so it can be
@@ -193,6 +193,11 @@ namespace Tacho
             {
                 sample.Members.Clear();
             }
+        }
+
+        private bool EndAndWait(string members, string[] tags)
+        {
+            return QueueEnd(members, tags) ? writer.AwaitEnd() : writer.NotRecording();
         }
 
         private bool QueueEnd(string members, string[] tags)

@@ -85,8 +85,7 @@ namespace Tacho
                 }
                 if (lastLines != null)
                 {
-                    error = error ?? "no drive is being recorded";
-                    return false;
+                    return NotRecording();
                 }
 
                 // Once a line is dropped, so are the rest until the queue is taken. That makes one hole, and not many.
@@ -120,6 +119,16 @@ namespace Tacho
                 lastLines = lines;
                 Hurry();
                 return true;
+            }
+        }
+
+        // Notes that a call came after the end, and returns false.
+        internal bool NotRecording()
+        {
+            lock (gate)
+            {
+                error = error ?? "no drive is being recorded";
+                return false;
             }
         }
 

@@ -23,13 +23,15 @@ namespace Tacho
         /// <summary>Gives the position in the world.</summary>
         public Sample SetPosition(double x, double y, double z)
         {
-            return Set("position_x", x).Set("position_y", y).Set("position_z", z);
+            Members.Number(",\"position_x\":", x).Number(",\"position_y\":", y).Number(",\"position_z\":", z);
+            return this;
         }
 
         /// <summary>Gives the forward unit vector.</summary>
         public Sample SetDirection(double x, double y, double z)
         {
-            return Set("direction_x", x).Set("direction_y", y).Set("direction_z", z);
+            Members.Number(",\"direction_x\":", x).Number(",\"direction_y\":", y).Number(",\"direction_z\":", z);
+            return this;
         }
 
         /// <summary>Gives "turn_signal", or a state of your own. Only its changes are kept.</summary>

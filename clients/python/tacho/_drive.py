@@ -160,11 +160,11 @@ class Drive:
         It waits up to 2 s for the last lines to be written, though not synced, so the program may exit in any way
         once it has returned True.
         """
-        return self._queue_end(tags, interrupted=False) and self._writer.await_end()
+        return self._end_and_wait(tags, interrupted=False)
 
     def interrupt(self, *tags: str) -> bool:
         """Is `end` for a drive that was given up. It gets no score."""
-        return self._queue_end(tags, interrupted=True) and self._writer.await_end()
+        return self._end_and_wait(tags, interrupted=True)
 
     def poll(self) -> Result | None:
         """Returns the result once the agent has written it. It does no I/O, so it can be called on every frame."""
@@ -214,6 +214,9 @@ class Drive:
                 if stamp:
                     members["timestamp"] = wall
             return self._writer.append(before + _line(members))
+
+    def _end_and_wait(self, tags: Iterable[str], interrupted: bool) -> bool:
+        return self._writer.await_end() if self._queue_end(tags, interrupted) else self._writer.not_recording()
 
     def _queue_end(self, tags: Iterable[str], interrupted: bool) -> bool:
         line = _line(_given(end=True, interrupted=interrupted or None, tags=_texts(tags) or None))

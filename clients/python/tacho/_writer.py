@@ -63,8 +63,7 @@ class Writer:
                 self._wake()
                 self._changed.wait()
             if self._last_lines:
-                self.error = self.error or "no drive is being recorded"
-                return False
+                return self.not_recording()
             # Once a line is dropped, so are the rest until the queue is taken. That makes one hole, and not many.
             if self._lost or len(self._queue) > most_queued:
                 if not self._lost and not self._failing:
@@ -84,6 +83,12 @@ class Writer:
             self._last_lines = last_lines
             self._wake()
             return True
+
+    def not_recording(self) -> bool:
+        """Notes that a call came after the end, and returns False."""
+        with self._changed:
+            self.error = self.error or "no drive is being recorded"
+            return False
 
     def await_end(self) -> bool:
         """Waits until the system has the last line, or the disk has refused it."""
