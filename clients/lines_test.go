@@ -211,4 +211,46 @@ func TestTheTicksOnBothSidesOfAPauseHaveTimestamps(t *testing.T) {
 	})
 }
 
+func TestTimestampsFollowAClockThatIsNotSteady(t *testing.T) {
+	s := started()
+	tick := 0
+	frames := func(count, steps int, seconds float64) {
+		for range count {
+			s.add("sleep", seconds)
+			for range steps {
+				s.add("clock", float64(tick)/50) // This records the wall clock as the channel "wall".
+				tick++
+			}
+		}
+	}
+	frames(20, 1, 0.02)  // real time
+	frames(1, 15, 0.3)   // a hitch, and the steps that catch up
+	frames(20, 1, 0.04)  // half speed
+	frames(5, 8, 0.16)   // slow frames
+	frames(60, 5, 0.005) // 20 times real time
+	frames(1, 1, 0.4)    // a pause
+	frames(10, 1, 0.02)
+	s.add("end")
+
+	forEach(t, allClients, func(t *testing.T, p *puppet) {
+		p.runWell(t, s)
+		lines := p.lines(t)
+		stamped := slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return l["timestamp"] == nil })
+		times, stamps := valuesOf[float64](stamped, "time"), valuesOf[float64](stamped, "timestamp")
+		walls := append(valuesOf[float64](lines, "wall"), unixSeconds())
+		for i := range tick {
+			at := float64(i) / 50
+			next, exact := slices.BinarySearch(times, at)
+			stamp := stamps[next]
+			if !exact {
+				stamp -= (stamps[next] - stamps[next-1]) * (times[next] - at) / (times[next] - times[next-1])
+			}
+			// However busy the machine is, a tick is recorded between its own reading of the clock and the next one's.
+			if stamp < walls[i]-0.06 || stamp > walls[i+1]+0.06 {
+				t.Errorf("tick %d was from %.3f to %.3f, and the timestamps put it at %.3f", i, walls[i], walls[i+1], stamp)
+			}
+		}
+	})
+}
+
 func unixSeconds() float64 { return float64(time.Now().UnixMicro()) / 1e6 }

@@ -797,8 +797,12 @@ class Writer {
     }
     capacity_ = options.buffer_bytes;
     wait_for_room_ = options.wait_for_room;
-    queue_.reserve(capacity_);
-    taken_.reserve(capacity_);
+    for (std::string* buffer : {&queue_, &taken_}) {
+      buffer->reserve(capacity_);
+      // The first use of a page of memory is slow, so the part that a healthy drive needs is used here.
+      buffer->resize(capacity_ / 16);
+      buffer->clear();
+    }
     lost_ = 0;
     running_ = recording_ = true;
     full_ = failing_ = end_tried_ = on_disk_ = closing_ = false;

@@ -16,6 +16,8 @@ internal static class Puppet
     private static readonly Sample Sample = new Sample();
     private static Drive drive;
 
+    private static double UnixSeconds => DateTimeOffset.UtcNow.ToUnixTimeMilliseconds() / 1e3;
+
     private static void Main()
     {
         CultureInfo.DefaultThreadCurrentCulture = CultureInfo.CurrentCulture = new CultureInfo("de-DE");
@@ -48,6 +50,7 @@ internal static class Puppet
         switch (w[0])
         {
             case "record": return Record(w);
+            case "clock": return drive.Record(Number(w[1]), Sample.Set("wall", UnixSeconds));
             case "road_user": return drive.AddRoadUser(w[1], w[2], Holding("length_m", Number(w[4])), w[3]);
             case "mark": return drive.Mark(w[1], w[2]);
             case "mark_at": return drive.MarkAt(Number(w[1]), w[2], w[3], w[4]);

@@ -157,6 +157,7 @@ bool Call(tacho::Drive& drive, const Words& w) {
   const std::string& call = w[0];
   if (call == "start") return drive.Start(options);
   if (call == "record") return Record(drive, w);
+  if (call == "clock") return drive.Record(Number(w[1]), tacho::Sample().Set("wall", tacho::detail::UnixSeconds()));
   if (call == "road_user") return drive.AddRoadUser(w[1], w[2], tacho::Metadata().Set("length_m", Number(w[4])), w[3]);
   if (call == "mark") return drive.Mark(w[1], w[2]);
   if (call == "mark_at") return drive.MarkAt(Number(w[1]), w[2], w[3], w[4]);

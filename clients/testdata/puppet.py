@@ -76,6 +76,9 @@ class Puppet:
             return self.drive.record_road_user(number(when), who, **values)
         return self.drive.record(number(when), **values)
 
+    def clock(self, when: str) -> bool:
+        return self.drive.record(number(when), wall=time.time())
+
     def road_user(self, id: str, name: str, parent: str, length: str) -> bool:
         return self.drive.add_road_user(id, name, {"length_m": number(length)}, parent)
 
