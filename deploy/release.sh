@@ -36,7 +36,8 @@ stage() {
   mkdir "$1"
   go build -trimpath -buildvcs=false -o "$1/" -ldflags "-s -w -X $cli.releaseVersion=v$number -X $cli.releaseCommit=$commit" ./cmd/tacho
   deploy/notices.sh >"$1/THIRD-PARTY-NOTICES"
-  git ls-files -z LICENSE README.md docs examples proto deploy ':!deploy/check' ':!deploy/debian' ':!deploy/Dockerfile' ':!deploy/release.sh' ':!deploy/notices.sh' |
+  git ls-files -z LICENSE README.md docs examples proto clients deploy ':!clients/*_test.go' ':!clients/testdata' \
+    ':!deploy/check' ':!deploy/debian' ':!deploy/Dockerfile' ':!deploy/release.sh' ':!deploy/notices.sh' |
     xargs -0 cp --parents -t "$1"
   chmod -R u=rwX,go=rX "$1"
   find "$1" -exec touch -d "@$SOURCE_DATE_EPOCH" {} +

@@ -122,13 +122,18 @@ func (privateFiles) Create(path string) (disk.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
-// runWithKeptSettings runs a command with the settings in a file, and returns its exit code. It clears this process's
-// TACHO_* variables, which would otherwise win over flags that were typed when the file was written.
+// runWithKeptSettings runs a command with only the settings in a file, and returns its exit code.
 func runWithKeptSettings(ctx context.Context, output io.Writer, command, settingsPath string) int {
+	clearSettingVariables()
+	return Run(ctx, []string{command, "--config", settingsPath}, strings.NewReader(""), output, output)
+}
+
+// clearSettingVariables removes this process's TACHO_* variables. They would win over a file of kept settings, and
+// so over the flags that were typed when it was written.
+func clearSettingVariables() {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(strings.ToUpper(name), "TACHO_") {
 			_ = os.Unsetenv(name) // It fails only for a name that no variable can have.
 		}
 	}
-	return Run(ctx, []string{command, "--config", settingsPath}, strings.NewReader(""), output, output)
 }

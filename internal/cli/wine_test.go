@@ -36,6 +36,7 @@ func TestOnWindows(t *testing.T) {
 		"a purge while a video is watched": windowsPurgeWhileWatching,
 		"a data folder on a share":         windowsDataOnAShare,
 		"the service":                      windowsService,
+		"the installed agent":              windowsAgent,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -179,4 +180,32 @@ func windowsService(t *testing.T, pc *windowsPC) {
 		t.Errorf("the log does not have two starts and two clean stops: %v\n%s", err, log)
 	}
 	run(t, "", "verify", "--data", pc.data).ok(t)
+}
+
+func windowsAgent(t *testing.T, pc *windowsPC) {
+	pc.ingest(t, "data")
+	pc.Env = []string{"TACHO_RIG=" + oddName}
+	pc.Output(t, pc.dir, pc.exe, "agent", "install", "--logs", "logs", "--nats", pc.listen, "--server", pc.http)
+	pc.Env = nil
+	logs := filepath.Join(pc.dir, "logs")
+	pc.expectAgentToSend(t, logs, "a", oddName)
+
+	// A log-on runs the command that is in the registry. reg prints it in a code page that lacks some of its letters.
+	const runKey = `HKCU\Software\Microsoft\Windows\CurrentVersion\Run`
+	entry := pc.Output(t, pc.dir, "reg", "query", runKey, "/v", "tacho-agent")
+	if !strings.Contains(entry, `"`+wine.Path(filepath.Dir(pc.dir))) || !strings.Contains(entry, `\tacho.exe" agent start`) {
+		t.Errorf("the registry has %s", entry)
+	}
+	pc.Output(t, pc.dir, pc.exe, "agent", "stop")
+	pc.Output(t, t.TempDir(), pc.exe, "agent", "start")
+	pc.expectAgentToSend(t, logs, "b", oddName)
+
+	pc.Output(t, pc.dir, pc.exe, "agent", "uninstall")
+	if pc.Run(t, pc.dir, "reg", "query", runKey, "/v", "tacho-agent").ExitCode == 0 {
+		t.Error("the agent still starts at log-on")
+	}
+	// Only one agent can follow a folder, so this shows that the installed one has ended.
+	inTerminal := pc.Start(t, pc.dir, pc.exe, "agent", "--logs", "logs", "--nats", pc.listen, "--rig", "other")
+	inTerminal.WaitFor(t, "msg=following")
+	inTerminal.Stop(t)
 }

@@ -35,7 +35,7 @@ func AddAtLogOn(name, program string, args ...string) error {
 	if err != nil {
 		return err
 	}
-	defer key.Close()
+	defer func() { _ = key.Close() }()
 	return key.SetStringValue(name, command)
 }
 
@@ -43,7 +43,7 @@ func AddAtLogOn(name, program string, args ...string) error {
 func RemoveAtLogOn(name string) error {
 	key, err := registry.OpenKey(registry.CURRENT_USER, runKey, registry.SET_VALUE)
 	if err == nil {
-		defer key.Close()
+		defer func() { _ = key.Close() }()
 		err = key.DeleteValue(name)
 	}
 	if errors.Is(err, registry.ErrNotExist) {

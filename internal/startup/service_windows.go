@@ -144,7 +144,6 @@ type handler func(context.Context) (exitCode int)
 // Execute implements svc.Handler.
 func (work handler) Execute(_ []string, requests <-chan svc.ChangeRequest, changes chan<- svc.Status) (bool, uint32) {
 	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
 	ended := make(chan int)
 	go func() { ended <- work(ctx) }()
 
@@ -152,7 +151,9 @@ func (work handler) Execute(_ []string, requests <-chan svc.ChangeRequest, chang
 	for {
 		select {
 		case exitCode := <-ended:
-			if ctx.Err() == nil {
+			wasAskedToStop := ctx.Err() != nil
+			stop()
+			if !wasAskedToStop {
 				// Windows restarts a service whose process ends without saying that it has stopped.
 				os.Exit(exitCode)
 			}
