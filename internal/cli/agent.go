@@ -16,6 +16,7 @@ type agentCommand struct {
 	agentFlags
 
 	Run agentRunCommand `cmd:"" default:"1" help:"Follow the logs until interrupted. This is the default."`
+	agentInstallCommands
 }
 
 type agentFlags struct {

@@ -145,7 +145,37 @@ func windowsDataOnAShare(t *testing.T, pc *windowsPC) {
 	}
 }
 
+const serviceDir = `C:\ProgramData\Tacho\service`
+
+func (pc *windowsPC) serviceLog() string {
+	log, _ := os.ReadFile(pc.HostPath(serviceDir + `\tacho.log`)) // It is missing before the first start.
+	return string(log)
+}
+
+// startServiceUntil starts the service until its log has some text so many times. Wine's "net stop" does not wait,
+// and a start fails while the service is still stopping.
+func (pc *windowsPC) startServiceUntil(t *testing.T, text string, times int) {
+	testkit.Eventually(t, "the service to log "+text, func() bool {
+		if strings.Count(pc.serviceLog(), text) >= times {
+			return true
+		}
+		pc.Run(t, pc.dir, "net", "start", "Tacho")
+		return false
+	})
+}
+
+// startServiceWithAMistake expects the log to name a wrong key in the settings, and then mends those.
+func (pc *windowsPC) startServiceWithAMistake(t *testing.T) {
+	path := pc.HostPath(serviceDir + `\tacho.yaml`)
+	settings, err := os.ReadFile(path)
+	testkit.Check(t, err)
+	testkit.Check(t, os.WriteFile(path, []byte("rulez: r.yaml"), 0o600))
+	pc.startServiceUntil(t, `there is no setting "rulez"`, 1)
+	testkit.Check(t, os.WriteFile(path, settings, 0o600))
+}
+
 func windowsService(t *testing.T, pc *windowsPC) {
+	t.Cleanup(func() { t.Logf("the service's log:\n%s", pc.serviceLog()) })
 	install := []string{"service", "install", "--data", "data", "--listen", pc.listen}
 	refused := pc.Run(t, pc.dir, pc.exe, append(install, "--http", pc.http, "--rules", "missing.yaml")...)
 	if refused.ExitCode != 1 || !strings.Contains(refused.Stderr, "--rules") {
@@ -160,7 +190,8 @@ func windowsService(t *testing.T, pc *windowsPC) {
 		t.Errorf("a second install gave %+v", again)
 	}
 	pc.Output(t, pc.dir, "net", "stop", "Tacho")
-	pc.Output(t, pc.dir, "net", "start", "Tacho")
+	pc.startServiceWithAMistake(t)
+	pc.startServiceUntil(t, "listening", 2)
 	pc.ready(t)
 	if listed := pc.listed(t); listed != "a" {
 		t.Errorf("after a restart it lists %q", listed)
@@ -175,9 +206,8 @@ func windowsService(t *testing.T, pc *windowsPC) {
 	if pc.Run(t, pc.dir, "reg", "query", `HKLM\System\CurrentControlSet\Services\Tacho`).ExitCode == 0 {
 		t.Error("the service is still registered")
 	}
-	log, err := os.ReadFile(pc.HostPath(`C:\ProgramData\Tacho\service\tacho.log`))
-	if bytes.Count(log, []byte("listening")) != 2 || bytes.Count(log, []byte("stopped with exit code 0")) != 2 {
-		t.Errorf("the log does not have two starts and two clean stops: %v\n%s", err, log)
+	if stops := strings.Count(pc.serviceLog(), "stopped with exit code 0"); stops != 2 {
+		t.Errorf("%d of 2 stops were clean", stops)
 	}
 	run(t, "", "verify", "--data", pc.data).ok(t)
 }

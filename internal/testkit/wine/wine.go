@@ -65,13 +65,24 @@ func New(t testing.TB) *Machine {
 // this machine. Paths among the arguments go through Path.
 func (m *Machine) Run(t testing.TB, dir, program string, args ...string) process.Result {
 	t.Helper()
-	return process.Run(t, dir, "env", m.envArgs(dir, program, args)...)
+	// Wine leaves standard error open in whatever the program starts, so a pipe would stay open after it has ended.
+	stderrFile := filepath.Join(t.TempDir(), "stderr")
+	redirect := []string{"-c", `exec env "$@" 2>"$0"`, stderrFile}
+	result := process.Run(t, dir, "sh", append(redirect, m.envArgs(dir, program, args)...)...)
+	stderr, err := os.ReadFile(stderrFile)
+	testkit.Check(t, err)
+	result.Stderr = string(stderr)
+	return result
 }
 
 // Output is Run for a program that must succeed. It returns the program's standard output.
 func (m *Machine) Output(t testing.TB, dir, program string, args ...string) string {
 	t.Helper()
-	return process.Output(t, dir, "env", m.envArgs(dir, program, args)...)
+	result := m.Run(t, dir, program, args...)
+	if result.ExitCode != 0 {
+		t.Fatalf("%s %q: exit code %d\n%s%s", program, args, result.ExitCode, result.Stderr, result.Stdout)
+	}
+	return result.Stdout
 }
 
 // Start is Run for a program that runs beside the test. Its Stop is Ctrl-C, and its Kill is a crash.
