@@ -7,7 +7,7 @@ type videoFlags struct {
 	Capture       string `setting:"" group:"Video" placeholder:"screen" help:"Record the screen during each drive, with ffmpeg."`
 	CaptureRate   int    `setting:"" group:"Video" default:"30" placeholder:"N" help:"The frames a second that are recorded (${default})."`
 	CaptureHeight int    `setting:"" group:"Video" default:"720" placeholder:"N" help:"A taller picture is scaled down to this many lines (${default})."`
-	FFmpeg        string `setting:"" group:"Video" name:"ffmpeg" placeholder:"FILE" help:"The ffmpeg to run. The default is the one on the PATH."`
+	FFmpeg        string `setting:"" group:"Video" name:"ffmpeg" placeholder:"NAME|FILE" help:"The ffmpeg to run. The default is the one on the PATH."`
 	Videos        string `setting:"" group:"Video" placeholder:"DIR" help:"Give each drive the WebM, MKV and MP4 files in this folder that were recorded during it."`
 }
 

@@ -83,7 +83,8 @@ func isPath(flag *kong.Flag, value string) bool {
 		return true
 	case "NAME|FILE":
 		info, err := os.Stat(value)
-		return err == nil && !info.IsDir()
+		isFile := err == nil && !info.IsDir()
+		return isFile || filepath.Base(value) != value
 	}
 	return false
 }

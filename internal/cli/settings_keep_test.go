@@ -43,6 +43,34 @@ func TestKeptSettingsComeFromFlagsVariablesAndTheFile(t *testing.T) {
 	}
 }
 
+func TestOnlyPathsAreMadeAbsolute(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	testkit.Check(t, os.WriteFile("own.yaml", nil, 0o600))
+	for _, c := range []struct{ command, flag, given, want string }{
+		{"agent", "profile", "forza", "forza"},
+		{"agent", "profile", "own.yaml", filepath.Join(dir, "own.yaml")},
+		{"agent", "ffmpeg", "ffmpeg", "ffmpeg"},
+		{"agent", "ffmpeg", "bin/ffmpeg", filepath.Join(dir, "bin", "ffmpeg")},
+		{"service", "data", "s3://bucket/prefix", "s3://bucket/prefix"},
+	} {
+		kept, err := keepSettings(parseCommand(t, c.command, "install", "--"+c.flag, c.given))
+		if err != nil || kept[c.flag] != c.want {
+			t.Errorf("--%s %s was kept as %v: %v", c.flag, c.given, kept[c.flag], err)
+		}
+	}
+}
+
+func TestEveryFlagOfAnInstalledCommandCanBeKept(t *testing.T) {
+	for _, command := range []string{"agent", "service"} {
+		for _, flag := range parseCommand(t, command, "install").Flags() {
+			if !flag.Tag.Has("setting") && flag.Name != "help" && flag.Name != "config" {
+				t.Errorf("--%s of tacho %s install is no setting", flag.Name, command)
+			}
+		}
+	}
+}
+
 func TestKeptTextIsReadBackAsItWas(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "kept.yaml")
 	for _, text := range []string{

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,7 +55,7 @@ func TestOnWindows(t *testing.T) {
 // ingest starts the Windows server on a data folder, which is given as Windows names it.
 func (pc *windowsPC) ingest(t *testing.T, data string) *programs.Process {
 	server := pc.Start(t, pc.dir, pc.exe, "ingest", "--data", data, "--listen", pc.listen, "--http", pc.http)
-	server.WaitFor(t, "listening")
+	server.WaitFor(t, "msg=listening")
 	pc.ready(t)
 	return server
 }
@@ -82,7 +83,7 @@ func windowsDriveSurvivesAKill(t *testing.T, pc *windowsPC) {
 
 	onLinux := newTacho(t)
 	onLinux.start(t)
-	testkit.Eventually(t, "it to listen", func() bool { return strings.Contains(onLinux.stderr.String(), "listening") })
+	testkit.Eventually(t, "it to listen", func() bool { return strings.Contains(onLinux.stderr.String(), "msg=listening") })
 	file := testkit.WriteCSV(t, testkit.Drive("a", samples, 1))
 	onLinux.send(t, file, "--id", "a", "--started-at", "2026-01-05T09:00:00Z").ok(t)
 	if pc.essence(t, "a") != onLinux.essence(t, "a") {
@@ -152,14 +153,24 @@ func (pc *windowsPC) serviceLog() string {
 	return string(log)
 }
 
-// startServiceUntil starts the service until its log has some text so many times. Wine's "net stop" does not wait,
-// and a start fails while the service is still stopping.
+// serviceHasProcess reports whether the service's process exists. Wine's "net stop" does not wait for it to end.
+func (pc *windowsPC) serviceHasProcess() bool {
+	commandLines, _ := filepath.Glob("/proc/*/cmdline")
+	return slices.ContainsFunc(commandLines, func(path string) bool {
+		commandLine, _ := os.ReadFile(path) // The process may have ended since the listing.
+		return strings.HasPrefix(string(commandLine), wine.Path(pc.exe)+"\x00service\x00run")
+	})
+}
+
+// startServiceUntil starts the service, whenever it has no process, until its log has some text so many times.
 func (pc *windowsPC) startServiceUntil(t *testing.T, text string, times int) {
 	testkit.Eventually(t, "the service to log "+text, func() bool {
 		if strings.Count(pc.serviceLog(), text) >= times {
 			return true
 		}
-		pc.Run(t, pc.dir, "net", "start", "Tacho")
+		if !pc.serviceHasProcess() {
+			pc.Run(t, pc.dir, "net", "start", "Tacho")
+		}
 		return false
 	})
 }
@@ -184,6 +195,9 @@ func windowsService(t *testing.T, pc *windowsPC) {
 
 	pc.Env = []string{"TACHO_HTTP=" + pc.http}
 	pc.Output(t, pc.dir, pc.exe, install...)
+	if !pc.serviceHasProcess() {
+		t.Fatal("the service has no process")
+	}
 	pc.ready(t)
 	pc.Output(t, pc.dir, pc.exe, pc.sendFromWindows(t, "a", 4000)...)
 	if again := pc.Run(t, pc.dir, pc.exe, install...); !strings.Contains(again.Stderr, "installed already") {
@@ -191,7 +205,7 @@ func windowsService(t *testing.T, pc *windowsPC) {
 	}
 	pc.Output(t, pc.dir, "net", "stop", "Tacho")
 	pc.startServiceWithAMistake(t)
-	pc.startServiceUntil(t, "listening", 2)
+	pc.startServiceUntil(t, "msg=listening", 2)
 	pc.ready(t)
 	if listed := pc.listed(t); listed != "a" {
 		t.Errorf("after a restart it lists %q", listed)
