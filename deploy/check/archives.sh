@@ -20,7 +20,7 @@ while read -r _ file; do
   for text in "$version" "$commit"; do
     grep -qaF "$text" "$scratch/$name/$program" || fail "the program in $file lacks $text"
   done
-  for want in LICENSE README.md docs/operations.md proto/batch.proto; do
+  for want in LICENSE README.md docs/operations.md clients/cpp/tacho.hpp proto/batch.proto; do
     cmp "$want" "$scratch/$name/$want"
   done
   while read -r module; do

@@ -120,6 +120,7 @@ func TestAPurgeErasesAnUnfinishedUpload(t *testing.T) {
 	if held, err := io.ReadAll(draft); err != nil || len(held) > 0 {
 		t.Errorf("the open draft holds %q: %v", held, err)
 	}
+	testkit.Check(t, draft.Close()) // On Windows it may keep a name until then.
 
 	testkit.Check(t, other.sender.Close())
 	testkit.Check(t, <-other.ended)
