@@ -5,7 +5,6 @@ package archive_test
 import (
 	"crypto/rand"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -191,10 +190,14 @@ func TestAVideoAndItsDriveMayComeToTwoMachinesInEitherOrder(t *testing.T) {
 		checkEarlyVideos(t, uploader.Ingester, ingester.Ingester)
 
 		attachEarly(t, uploader.Ingester, "never")
-		testkit.Check(t, ingester.ExpireEarly("never", time.Now().Add(time.Hour)))
-		ids, err := ingester.Sessions()
-		if err != nil || slices.Contains(ids, "never") {
-			t.Errorf("the bucket has %q, %v", ids, err)
+		later := time.Now().Add(time.Hour)
+		// Some servers go on listing a folder that is empty, so the objects are counted.
+		for _, want := range []int{3, 0} {
+			edits, files, err := ingester.Store().StaleUploads("never", later)
+			if err != nil || len(edits)+len(files) != want {
+				t.Errorf("the bucket has %q and %q, want %d objects; %v", edits, files, want, err)
+			}
+			testkit.Check(t, ingester.ExpireEarly("never", later))
 		}
 	})
 }

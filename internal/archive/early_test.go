@@ -3,8 +3,10 @@ package archive_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/disk"
@@ -58,4 +60,29 @@ func TestAVideoAndItsDriveMayComeToTwoIngestersInEitherOrder(t *testing.T) {
 	idle := rig.NewIdle(t)
 	dir := t.TempDir()
 	checkEarlyVideos(t, idle.InFolder(dir, disk.OS{}), idle.InFolder(dir, disk.OS{}))
+}
+
+func TestARestartKeepsAnEarlyVideoUntilItIsTooOld(t *testing.T) {
+	broker := rig.NewBroker(t)
+	in := broker.Ingest(t, rig.Options{})
+	attachEarly(t, in, "fresh")
+	attachEarly(t, in, "old")
+	in.Stop()
+	oldFolder := filepath.Join(in.Dir, "sessions", "old")
+	oldFiles, err := filepath.Glob(filepath.Join(oldFolder, "*", "*"))
+	testkit.Check(t, err)
+	tooOld := time.Now().Add(-archive.EarlyLifetime - time.Hour)
+	for _, file := range oldFiles {
+		testkit.Check(t, os.Chtimes(file, tooOld, tooOld))
+	}
+
+	in = broker.Ingest(t, rig.Options{Dir: in.Dir})
+	testkit.Eventually(t, "the sweep", func() bool {
+		_, err := os.Stat(oldFolder)
+		return os.IsNotExist(err)
+	})
+	broker.Send(t, testkit.Drive("fresh", 100, 1))
+	if videos := in.Result(t, "fresh").Session.Videos; len(videos) != 1 {
+		t.Errorf("the videos are %v", videos)
+	}
 }

@@ -117,7 +117,7 @@ func (p serverPair) compare(t *testing.T, r request) int {
 	t.Helper()
 	released := p.released.ask(t, r)
 	today := p.today.ask(t, r)
-	report(t, r.String(), compareAnswers(released, today, p.started))
+	report(t, r.String(), compareAnswers(corrected(t, r, released, today), today, p.started))
 	return released.status
 }
 
