@@ -205,6 +205,7 @@ func (f *logFolder) limitTries(oldestFirst []*logFile) (followed, backlog int) {
 		case log.driving:
 			followed++
 		case backlog >= maxBacklog && time.Since(log.changed) > f.config.Silence+f.config.followGrace:
+			f.config.Log.Info("putting a drive off until older drives are saved", "log", log.path)
 			log.stop()
 		default:
 			backlog++

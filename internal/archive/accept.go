@@ -79,7 +79,8 @@ func (a *Archive) compareWithStored(batch *tacho.Batch) (replace bool, err error
 	case err != nil:
 		return false, err
 	case sameSamples(batch, stored):
-		return false, nil
+		// A drive that fell silent may since have been given up, with tags.
+		return stored.Interrupted && len(batch.Tags) > len(stored.Tags), nil
 	case batch.Interrupted && startsWith(stored, batch):
 		// This is a late copy of a batch that was cut off and has since been completed.
 		return false, nil

@@ -21,7 +21,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
-var kills = flag.Int("kills", 6, "how many times TestKillingTheIngester kills it")
+var kills = flag.Int("kills", 6, "how many rounds of kills the tests named TestKillingThe... have")
 
 // essence is a session's curves, events and performance, without its id.
 func (s *tacho) essence(t *testing.T, id string) string {
