@@ -18,8 +18,8 @@ import (
 )
 
 // agent starts a real "tacho agent" on a folder of logs.
-func (s *tacho) agent(t testing.TB, logs string, flags ...string) *process {
-	return spawn(t, append([]string{"agent", "--logs", logs, "--nats", "nats://" + s.listen, "--server", s.http}, flags...)...)
+func (s *tacho) agent(t testing.TB, logs string) *process {
+	return spawn(t, "agent", "--logs", logs, "--nats", "nats://"+s.listen, "--server", s.http)
 }
 
 // resultOf returns the result of a log, and reports whether there is one.
