@@ -59,6 +59,9 @@ const (
 	MarkLost = "tacho.lost"
 	// MarkWarning has a sentence as its label, and does not bear on the verdict.
 	MarkWarning = "tacho.warning"
+	// MarkDoubtful has the name of a channel as its label. The sample of it at that
+	// moment is stored, and is left out of the measures.
+	MarkDoubtful = "tacho.doubtful"
 )
 
 // IsAboutRecording reports whether the mark's kind is MarkLost or MarkWarning.
