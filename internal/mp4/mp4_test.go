@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/tacho-telemetry/tacho/replay"
 )
@@ -37,6 +38,21 @@ func TestProbeMP4(t *testing.T) {
 	}
 	if _, _, err := probeBytes(movie("soun")); !errors.Is(err, replay.ErrNotVideo) {
 		t.Errorf("sound alone: %v", err)
+	}
+}
+
+func TestCreated(t *testing.T) {
+	be := binary.BigEndian
+	const stated = 3_850_448_403 // seconds from 1904
+	want := time.Date(2026, 1, 5, 9, 0, 3, 0, time.UTC)
+	for _, header := range [][]byte{be.AppendUint32(make([]byte, 4), stated), be.AppendUint64([]byte{1, 0, 0, 0}, stated)} {
+		file := box("moov", box("mvhd", header))
+		if got := Created(bytes.NewReader(file), int64(len(file))); !got.Equal(want) {
+			t.Errorf("version %d: got %v; want %v", header[0], got, want)
+		}
+	}
+	if file := movie("vide"); !Created(bytes.NewReader(file), int64(len(file))).IsZero() {
+		t.Error("a file that states no time has one")
 	}
 }
 

@@ -91,7 +91,7 @@ func (s *Service) conclude(d *drive, u *upload, err error) {
 		log.Error("a video is refused for good", "error", err)
 		s.replace(d, u, done)
 	default:
-		u.wait = min(max(2*u.wait, s.config.firstRetryWait), longestRetryWait)
+		u.wait = min(max(2*u.wait, firstRetryWait), longestRetryWait)
 		u.nextTry = time.Now().Add(u.wait)
 		log.Warn("a video is not saved yet, and will be sent again", "error", err)
 	}

@@ -47,10 +47,6 @@ type Config struct {
 	// Silence is how long a file must stand still before it is adopted.
 	Silence time.Duration
 	Log     *slog.Logger
-
-	// Only tests set these. See the constants of the same names.
-	passEvery      time.Duration
-	firstRetryWait time.Duration
 }
 
 // path returns where a file of the service's own is.
@@ -86,8 +82,6 @@ type Service struct {
 func New(config Config) (*Service, error) {
 	config.Rate = cmp.Or(config.Rate, defaultRate)
 	config.Height = cmp.Or(config.Height, defaultHeight)
-	config.passEvery = cmp.Or(config.passEvery, passEvery)
-	config.firstRetryWait = cmp.Or(config.firstRetryWait, firstRetryWait)
 	s := &Service{
 		config:     config,
 		drives:     map[string]*drive{},
@@ -111,7 +105,7 @@ func New(config Config) (*Service, error) {
 
 // Run works until ctx ends, and then stops the recordings.
 func (s *Service) Run(ctx context.Context) {
-	ticks := time.NewTicker(s.config.passEvery)
+	ticks := time.NewTicker(passEvery)
 	defer ticks.Stop()
 	var uploading sync.WaitGroup
 	// The recordings end at once, and not when an upload has given up.
