@@ -161,7 +161,7 @@ func (w *watcher) send(ctx context.Context, path string, scanned fs.FileInfo) (*
 	}
 
 	drive, err := logfile.Check(ctx, io.NewSectionReader(file, 0, info.Size()), logfile.Options{
-		Name:     strings.TrimSuffix(info.Name(), filepath.Ext(path)),
+		Name:     logfile.Stem(path),
 		Modified: info.ModTime(),
 		Profile:  w.config.Profile,
 	})

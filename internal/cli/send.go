@@ -16,11 +16,12 @@ import (
 )
 
 type sendCommand struct {
-	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Delimited text, JSON Lines or a drive log, - for standard input, udp://ADDR, or the folder of a drive that was set aside."`
+	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Delimited text, JSON Lines, a drive log, GPX or VBOX, in gzip or not; - for standard input, udp://ADDR, or the folder of a drive that was set aside."`
 
-	Profile string        `setting:"" group:"Source" placeholder:"NAME|FILE" help:"For files: airsim, carla, forza, motec, openxc, unity, unreal or your own. For udp://: outgauge, outsim, beamng, forza or json."`
-	Clock   string        `group:"Source" enum:"file,steady" default:"file" help:"steady spaces the samples evenly between gaps."`
-	Silence time.Duration `setting:"" group:"Source" default:"5s" help:"For udp://: end a drive after this long with no packet."`
+	Profile  string        `setting:"" group:"Source" placeholder:"NAME|FILE" help:"For files: airsim, carla, forza, gpx, motec, opends, openxc, racechrono, torque, trackaddict, unity, unreal, vbox or your own. For udp://: outgauge, outsim, beamng, forza or json."`
+	Encoding string        `setting:"" group:"Source" placeholder:"NAME" help:"The file's encoding, such as shift_jis, if it is not UTF-8, UTF-16 or Windows-1252."`
+	Clock    string        `group:"Source" enum:"file,steady" default:"file" help:"steady spaces the samples evenly between gaps."`
+	Silence  time.Duration `setting:"" group:"Source" default:"5s" help:"For udp://: end a drive after this long with no packet."`
 
 	ID        string   `group:"Session" help:"The session's id. The default comes from the file's name, its samples and these flags."`
 	Name      string   `group:"Session" help:"The session's name. The default is the file's."`
@@ -60,7 +61,7 @@ func (c *sendCommand) Run(e *env) error {
 		return c.bridge(e, config)
 	}
 
-	options := logfile.Options{Tolerances: config.Tolerances, Steady: c.Clock == "steady"}
+	options := logfile.Options{Tolerances: config.Tolerances, Steady: c.Clock == "steady", Encoding: c.Encoding}
 	if c.Profile != "" {
 		options.Profile, err = logfile.LoadProfile(c.Profile)
 		if err != nil {
@@ -117,12 +118,11 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options l
 	options.Modified = file.modified
 	drive, err := logfile.Check(e.ctx, file.content, options)
 	if c.DryRun {
-		return printDryRun(e, drive, err)
-	}
-	if err != nil && drive.Starter != "" {
-		return fmt.Errorf("%w (--dry-run prints a profile to start from)", err)
+		return printDryRun(e, name, drive, err)
 	}
 	if err != nil {
+		noteRefusal(e, name, drive)
+		noteStarter(e, drive)
 		return err
 	}
 	noteHowRead(e, drive)
@@ -145,15 +145,47 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options l
 
 // printDryRun prints the starter profile even for a file that checkErr refuses,
 // since editing that profile is how the user mends it.
-func printDryRun(e *env, drive *logfile.Drive, checkErr error) error {
+func printDryRun(e *env, name string, drive *logfile.Drive, checkErr error) error {
 	fmt.Fprint(e.stdout, drive.Starter)
 	if checkErr != nil {
+		noteRefusal(e, name, drive)
 		return checkErr
 	}
 	noteHowRead(e, drive)
 	_, err := fmt.Fprintf(e.stdout, "# %d rows over %g s, with the hash %s\n",
 		drive.Rows, drive.Duration.Seconds(), drive.Hash)
 	return err
+}
+
+// noteRefusal lists the columns of a file that is refused, and what else is wrong with it.
+func noteRefusal(e *env, name string, drive *logfile.Drive) {
+	var columns []string
+	for _, column := range drive.Columns {
+		columns = append(columns, fmt.Sprintf("%d %q", column.Position, column.Title))
+	}
+	if len(columns) > 0 {
+		e.note("%s has the columns %s", name, strings.Join(columns, ", "))
+	}
+	for _, reason := range drive.Further {
+		e.note("beside the reason below: %s", reason)
+	}
+}
+
+// noteStarter prints the profile to start from for a file that is refused.
+func noteStarter(e *env, drive *logfile.Drive) {
+	switch {
+	case drive.Starter == "":
+		return
+	case drive.StarterWorks:
+		e.note("This profile reads the file. Check it, save it as a file (--dry-run prints it alone), and give that to --profile:")
+	default:
+		e.note("This is a profile to start from, for --profile:")
+	}
+	e.note("")
+	for line := range strings.Lines(drive.Starter) {
+		e.note("%s", strings.TrimSuffix(line, "\n"))
+	}
+	e.note("")
 }
 
 // noteHowRead tells the user what was mapped, ignored and assumed.

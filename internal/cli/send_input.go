@@ -4,9 +4,9 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
+
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 )
 
 // input is a file that can be read twice, up to the size that it had at first.
@@ -41,7 +41,7 @@ func openInput(e *env, name string) (*input, error) {
 		f.Close()
 		return nil, err
 	}
-	stem := strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+	stem := logfile.Stem(name)
 	if info.Mode().IsRegular() {
 		content := io.NewSectionReader(f, 0, info.Size())
 		return &input{content: content, stem: stem, modified: info.ModTime(), file: f}, nil

@@ -7,6 +7,7 @@ package frame
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -77,6 +78,11 @@ var (
 		Axes: [3]Axis{plusX, plusZ, plusY}, LengthUnit: "m",
 		ahead: plusY, yawsTo: plusX, pitchesTo: minusZ,
 	}
+	// OpenGL is right-handed, with X to the right, Y up and Z backwards. Godot and OpenDS have this frame.
+	OpenGL = Frame{
+		Axes: [3]Axis{plusX, plusZ, minusY}, LengthUnit: "m",
+		ahead: plusY, yawsTo: minusX, pitchesTo: plusZ,
+	}
 	// NED is right-handed, with X north, Y east and Z down.
 	NED = Frame{
 		Axes: [3]Axis{plusX, minusY, minusZ}, LengthUnit: "m",
@@ -98,6 +104,8 @@ func ByName(name string) (Frame, bool) {
 		return Unreal, true
 	case "unity":
 		return Unity, true
+	case "opengl":
+		return OpenGL, true
 	case "ned":
 		return NED, true
 	}
@@ -130,14 +138,18 @@ func (f Frame) FromAngles(yaw, pitch float64) Vector {
 func (f Frame) FromQuaternion(w, x, y, z float64) Vector {
 	k := 2 / (w*w + x*x + y*y + z*z)
 	// Each case is the column of the rotation matrix for the frame's forward axis.
+	forward := slices.IndexFunc(f.Axes[:], func(axis Axis) bool { return axis.Index == f.ahead.Index })
 	var own Vector
-	switch f.ahead {
-	case f.Axes[X]:
+	switch forward {
+	case X:
 		own = Vector{1 - k*(y*y+z*z), k * (x*y + w*z), k * (x*z - w*y)}
-	case f.Axes[Y]:
+	case Y:
 		own = Vector{k * (x*y - w*z), 1 - k*(x*x+z*z), k * (y*z + w*x)}
-	case f.Axes[Z]:
+	case Z:
 		own = Vector{k * (x*z + w*y), k * (y*z - w*x), 1 - k*(x*x+y*y)}
+	}
+	for i := range own {
+		own[i] *= f.ahead.Sign * f.Axes[forward].Sign // The vehicle may face against that axis.
 	}
 	return f.Convert(own)
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tacho-telemetry/tacho"
 )
 
 // skips reports whether the profile leaves a record out.
@@ -23,7 +25,7 @@ func (c *Column) lists(cell string) bool {
 // convert returns a record as a row that is still on the file's clock and in its
 // frame. The row has a value for each of l.channels, and then for each of l.inputs.
 func (l *layout) convert(r record) (*Row, error) {
-	t, err := l.clock.read(r.cells[l.time.index], r.line, &l.numbers)
+	t, err := l.clock.read(r, &l.numbers)
 	if err != nil {
 		return nil, l.time.errorAt(r, err)
 	}
@@ -35,7 +37,7 @@ func (l *layout) convert(r record) (*Row, error) {
 	}
 	for _, fields := range [][]*field{l.channels, l.inputs} {
 		for _, f := range fields {
-			v, err := l.readNumber(f, r.cells[f.index], r.line)
+			v, err := l.readValue(f, r)
 			if err != nil {
 				return nil, f.errorAt(r, err)
 			}
@@ -43,19 +45,20 @@ func (l *layout) convert(r record) (*Row, error) {
 		}
 	}
 	for _, f := range l.states {
-		value, err := l.readState(f, r.cells[f.index], r.line)
+		value, err := l.readState(f, f.cellOf(r), r.line)
 		if err != nil {
-			return nil, f.errorAt(r, err)
+			return nil, withFix(f.errorAt(r, err), f.keepAsItIs())
 		}
 		row.States = append(row.States, value)
 	}
 	if l.mark != nil {
 		row.Marks, err = readMarks(r.cells[l.mark.index])
 		if err != nil {
-			return nil, l.mark.errorAt(r, err)
+			return nil, withFix(l.mark.errorAt(r, err), l.mark.keepAsItIs())
 		}
 	}
 	row.RoadUser = l.roadUserOf(r)
+	row.distance = l.tripOf(r)
 	return row, nil
 }
 
@@ -71,8 +74,61 @@ func (l *layout) roadUserOf(r record) string {
 	return cell
 }
 
-func (f *field) errorAt(r record, err error) error {
-	return &lineError{line: r.line, column: f.title, err: err}
+// tripOf returns the distance that a record counts, or NaN.
+func (l *layout) tripOf(r record) float64 {
+	if l.trip == noColumn {
+		return math.NaN()
+	}
+	v, _, err := parseNumber(r.cells[l.trip])
+	if err != nil {
+		return math.NaN()
+	}
+	return v
+}
+
+// readValue returns the value of a channel or an input in a record.
+func (l *layout) readValue(f *field, r record) (float64, error) {
+	if f.index == noColumn {
+		v, _, err := parseNumber(*f.Value) // The profile need not have the file's decimal mark.
+		if err != nil {
+			return 0, fmt.Errorf("the value of %s: %w", f.name, err)
+		}
+		return f.convert(v, f.factor)
+	}
+	switch {
+	case f.kind == inputKind && f.name == latitude:
+		return l.readCoordinate(f, r, l.northSouth, "N", "S")
+	case f.kind == inputKind && f.name == longitude:
+		return l.readCoordinate(f, r, l.eastWest, "E", "W")
+	}
+	return l.readNumber(f, r.cells[f.index], r.line)
+}
+
+// readCoordinate reads a latitude or a longitude. Its hemisphere may be a letter in
+// the cell, or in a column of its own.
+func (l *layout) readCoordinate(f *field, r record, hemisphere *field, positive, negative string) (float64, error) {
+	cell := r.cells[f.index]
+	number := strings.Trim(cell, "° "+positive+negative)
+	if isMissing(cell) {
+		number = cell
+	}
+	side := strings.Trim(strings.Replace(cell, number, "", 1), "° ")
+	if side == "" && hemisphere != nil {
+		side = strings.ToUpper(r.cells[hemisphere.index])
+	}
+	v, err := l.readNumber(f, number, r.line)
+	switch {
+	case err != nil || math.IsNaN(v):
+		return v, err
+	case math.Abs(v) > 360, f.name == latitude && math.Abs(v) > 90:
+		err := fmt.Errorf("%.40q is not a %s in %s", cell, f.name, f.unit)
+		return 0, withFix(err, f.keepAsItIs())
+	case strings.HasPrefix(side, negative):
+		return -math.Abs(v), nil
+	case strings.HasPrefix(side, positive), isMissing(side):
+		return v, nil
+	}
+	return 0, fmt.Errorf("its hemisphere is %.40q, and not %s or %s", side, positive, negative)
 }
 
 // readNumber returns a cell's value in Tacho's unit, or NaN for a missing one.
@@ -91,19 +147,24 @@ func (l *layout) readNumber(f *field, cell string, line int) (float64, error) {
 	}
 	v, err := l.numbers.read(cell, line)
 	if err != nil {
-		return 0, err
+		return 0, f.fixCell(cell, err)
 	}
+	return f.convert(v, factor)
+}
+
+// convert returns one of the field's numbers in Tacho's unit.
+func (f *field) convert(v, factor float64) (float64, error) {
 	if math.IsNaN(v) {
 		return v, nil
 	}
 	f.low = min(f.low, v)
 	f.high = max(f.high, v)
 
-	v = withoutNegativeZero(f.scaled(v) * factor)
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		return 0, fmt.Errorf("%.40q is too large", cell)
+	converted := withoutNegativeZero(f.scaled(v) * factor)
+	if math.IsNaN(converted) || math.IsInf(converted, 0) {
+		return 0, fmt.Errorf("%g is too large", v)
 	}
-	return v, nil
+	return converted, nil
 }
 
 // readState returns a state's value, or "" for a missing one.
@@ -119,7 +180,24 @@ func (l *layout) readState(f *field, cell string, line int) (string, error) {
 		}
 		cell = strconv.FormatFloat(v, 'f', -1, 64)
 	}
+	if f.name == tacho.Gear && isBetweenGears(cell) {
+		f.betweenGears++
+		return "", nil
+	}
 	return readState(f.name, cell)
+}
+
+// isBetweenGears reports whether a cell is what resampling makes of a change of gear.
+func isBetweenGears(cell string) bool {
+	v, _, err := parseNumber(cell)
+	return err == nil && v > reverseGear && v < highestGear && v != math.Trunc(v)
+}
+
+func (c *Column) scale() float64 {
+	if c.Scale == nil {
+		return 1
+	}
+	return *c.Scale
 }
 
 // scaled applies the column's scale and offset.

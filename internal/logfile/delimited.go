@@ -12,13 +12,6 @@ import (
 	"strings"
 )
 
-const (
-	// maxHeaderLine is the last line on which the header is looked for.
-	maxHeaderLine = 100
-	// maxTitleSize bounds the bytes of the title block that become metadata.
-	maxTitleSize = 8 << 10
-)
-
 // delimitedReader reads the records of a delimited file.
 type delimitedReader struct {
 	lines   *lineReader
@@ -28,6 +21,8 @@ type delimitedReader struct {
 	// may end in empty cells, but all in as many, because one more can be a
 	// decimal comma that has shifted the rest.
 	width int
+	// hasLooseEnd says that a record may have any cells after those of the header.
+	hasLooseEnd bool
 	// unread is a result of next that was read too early, and is given again.
 	unread *readResult
 }
@@ -39,102 +34,79 @@ type readResult struct {
 
 func openDelimited(t text, p *Profile) (*table, error) {
 	lines := t.lines()
-	start := string(lines.peek(maxLine))
+	peeked, err := lines.peek(maxLine)
+	if err != nil {
+		return nil, err
+	}
+	start := string(peeked)
 	if strings.TrimSpace(start) == "" {
 		return nil, errors.New("the file is empty")
 	}
 	h, found := findHeader(start, p)
 	if !found {
-		return nil, fmt.Errorf("no line is a header with the column %q: "+
-			"a profile can name another, as time: {column: NAME}", p.Time.Names[0].text)
+		err := fmt.Errorf("none of the first %d lines is a header with a time, or a row of numbers", maxHeaderLine)
+		return nil, withFix(err, fixSeparator(start))
+	}
+	if len(h.titles) > maxColumns {
+		return nil, &lineError{line: h.line, err: fmt.Errorf("has more than %d columns", maxColumns)}
 	}
 
 	r := &delimitedReader{lines: lines, dialect: h.dialect, header: h.titles}
-	title, err := r.readTitle(h.line)
+	result := &table{header: r.header, records: r, profile: recogniseProfile(start, h.titles), hasNoHeader: h.isRow}
+	result.title, err = r.readTitle(h)
 	if err != nil {
 		return nil, err
 	}
-	units := r.readUnits()
-	return &table{header: r.header, units: units, title: title, records: r}, nil
-}
-
-// header is a line, and a way to split it, that gives the titles of the columns.
-type header struct {
-	line    int
-	dialect *dialect
-	titles  []string
-}
-
-// findHeader tries each separator on each of the first lines, and returns the
-// pair that gives the most of the profile's columns.
-func findHeader(start string, p *Profile) (header, bool) {
-	var dialects []*dialect
-	for _, separator := range separators {
-		dialects = append(dialects, newDialect(separator))
+	if !h.isRow {
+		result.units = r.readUnits()
 	}
-	lines := strings.SplitN(start, "\n", maxHeaderLine+1)
-	lines = lines[:min(len(lines), maxHeaderLine)]
+	return result, nil
+}
 
-	var best header
-	bestScore := 0
-	for i, line := range lines {
-		line = strings.TrimLeft(toUTF8(line), "#% ") // Some programs write the header as a comment.
-		for _, d := range dialects {
-			if d.endsInQuotes(line) {
-				continue
-			}
-			titles := d.split(line)
-			if score := p.headerScore(titles); score > bestScore {
-				best = header{line: i + 1, dialect: d, titles: titles}
-				bestScore = score
+// fixSeparator returns the fix that takes the commonest sign in a text for its separator.
+func fixSeparator(text string) fix {
+	return func(p *Profile, _ *sample) {
+		most := 0
+		for _, sign := range []string{":", "~", "^", "/", "&"} {
+			if count := strings.Count(text, sign); count > most {
+				most = count
+				p.Separator = sign
 			}
 		}
 	}
-	if bestScore == 0 {
-		return header{}, false
-	}
-	// The time's title is not empty, so this leaves at least one.
-	for best.titles[len(best.titles)-1] == "" {
-		best.titles = best.titles[:len(best.titles)-1]
-	}
-	return best, true
 }
 
 // titlePairCells are where a line of the title block has a name, with its value
 // in the next cell. MoTeC has a second pair in the fifth cell.
 var titlePairCells = []int{0, 4}
 
-// readTitle reads up to and including the header, and returns the pairs above it.
-func (r *delimitedReader) readTitle(headerLine int) (map[string]string, error) {
-	pairs := map[string]string{}
-	size := 0
-	for {
+// readTitle reads up to the first record, and returns the pairs above the header.
+func (r *delimitedReader) readTitle(h header) (map[string]string, error) {
+	var title titleBlock
+	for r.lines.number < h.line-1 {
 		line, err := r.lines.next()
 		if err != nil {
 			return nil, err
-		}
-		if r.lines.number == headerLine {
-			return pairs, nil
 		}
 		if r.dialect.endsInQuotes(line) {
 			continue
 		}
 		cells := r.dialect.split(line)
 		for _, i := range titlePairCells {
-			if i+1 >= len(cells) {
-				break
-			}
-			name, value := cells[i], cells[i+1]
-			if name != "" && value != "" && size+len(name)+len(value) < maxTitleSize {
-				pairs[name] = value
-				size += len(name) + len(value)
+			if i+1 < len(cells) {
+				title.add(cells[i], cells[i+1])
 			}
 		}
 	}
+	if h.isRow {
+		return title.pairs, nil
+	}
+	_, err := r.lines.next()
+	return title.pairs, err
 }
 
-// readUnits takes the row of units that may follow the header, and the row of
-// channel numbers that AiM puts after that. Neither sets the records' width.
+// readUnits takes the row of units that may follow the header, and after that the row
+// of channel numbers that AiM has, or of sources that RaceChrono has. Neither sets the records' width.
 func (r *delimitedReader) readUnits() []string {
 	first, err := r.next()
 	if err != nil || !isUnitRow(first.cells) {
@@ -148,7 +120,7 @@ func (r *delimitedReader) readUnits() []string {
 	r.width = 0
 
 	second, err := r.next()
-	if err != nil || !isChannelNumberRow(second.cells) {
+	if err != nil || (!isChannelNumberRow(second.cells) && !isSourceRow(second.cells)) {
 		r.unread = &readResult{second, err}
 		return units
 	}
@@ -164,6 +136,10 @@ func isUnitRow(cells []string) bool {
 		return false
 	}
 	return cells[0] == noUnit || slices.ContainsFunc(cells, isUnit)
+}
+
+func isSourceRow(cells []string) bool {
+	return cells[0] == "" && !slices.ContainsFunc(cells, startsAsNumber.MatchString)
 }
 
 // isChannelNumberRow reports whether the cells that are not empty count from 1.
@@ -197,18 +173,22 @@ func (r *delimitedReader) next() (record, error) {
 		if allEmpty(cells) || r.repeatsHeader(cells) {
 			continue
 		}
+		isUnterminated := r.lines.unterminated && len(cells) == len(r.header)
+		if r.hasLooseEnd {
+			cells = cells[:min(len(cells), len(r.header))]
+		}
 		if err := r.checkWidth(cells, line); err != nil {
 			return record{}, err
 		}
 		r.width = len(cells)
 		cells = cells[:len(r.header)]
-		mayBeCut := r.lines.unterminated && isStartOfNumber(cells[len(cells)-1])
-		return record{cells: cells, line: line, mayBeCut: mayBeCut}, nil
+		return record{cells: cells, line: line, isUnterminated: isUnterminated, lastCell: len(cells) - 1}, nil
 	}
 }
 
 func (r *delimitedReader) repeatsHeader(cells []string) bool {
-	return len(cells) >= len(r.header) && slices.Equal(cells[:len(r.header)], r.header)
+	// Titles that are only positions could be a row's own numbers.
+	return len(cells) >= len(r.header) && slices.ContainsFunc(r.header, hasLetter) && slices.Equal(cells[:len(r.header)], r.header)
 }
 
 // checkWidth requires a cell for each column, and then only empty ones, as many

@@ -23,6 +23,9 @@ const (
 	velocityX   = "velocity_x"
 	velocityY   = "velocity_y"
 	velocityZ   = "velocity_z"
+	// These two are letters, which give the signs of the latitude and the longitude.
+	northSouth = "north_south"
+	eastWest   = "east_west"
 )
 
 // inputUnits gives the unit that each input is converted into.
@@ -62,6 +65,14 @@ func (n namedValues) get(name string) float64 {
 	return 0
 }
 
+// sampled returns a value, or NaN if the file has no such column.
+func (n namedValues) sampled(name string) float64 {
+	if i, ok := n.places[name]; ok {
+		return n.values[i]
+	}
+	return math.NaN()
+}
+
 // set stores a value, unless it is infinite or the drive has no such channel.
 func (n namedValues) set(name string, v float64) {
 	if i, ok := n.places[name]; ok && !math.IsInf(v, 0) {
@@ -89,6 +100,8 @@ type deriver struct {
 	origin geoPoint // the first fix; each part is NaN until a row has had it
 	// odometers follow each road user's positions, if the speed comes from them.
 	odometers map[string]odometer
+	maxGap    tacho.Micros
+	gearPlace int // in a row's states, or -1
 }
 
 // step works out some of a row's channels.
@@ -100,6 +113,8 @@ func newDeriver(l *layout) (*deriver, error) {
 		inputs:    places{},
 		outputs:   places{},
 		odometers: map[string]odometer{},
+		maxGap:    l.profile.maxGap(),
+		gearPlace: slices.Index(l.stateNames(), tacho.Gear),
 		origin:    geoPoint{math.NaN(), math.NaN(), math.NaN()},
 	}
 	for _, f := range l.channels {
@@ -123,9 +138,15 @@ func newDeriver(l *layout) (*deriver, error) {
 	}
 	if l.profile.SpeedFrom != "" {
 		if !d.outputs.has(tacho.PositionX) {
-			return nil, errors.New("speed_from: there is no position")
+			return nil, withFix(errors.New("speed_from: there is no position"), func(p *Profile, _ *sample) { p.SpeedFrom = "" })
 		}
 		d.addStep(d.speedFromPosition, tacho.Speed)
+	}
+	if l.profile.Channels[tacho.Throttle].Signed && d.outputs.has(tacho.Throttle) {
+		if !d.outputs.has(tacho.Brake) {
+			d.declare(tacho.DefaultChannel(tacho.Brake))
+		}
+		d.steps = append(d.steps, d.splitThrottle)
 	}
 	return d, nil
 }
@@ -209,6 +230,22 @@ func speedFromVelocity(inputs, channels namedValues, _ *Row) {
 	channels.set(tacho.Speed, velocity.Length())
 }
 
+// splitThrottle turns a throttle below 0 into the brake, or in reverse gear into the throttle.
+func (d *deriver) splitThrottle(_, channels namedValues, r *Row) {
+	throttle, brake := channels.get(tacho.Throttle), channels.get(tacho.Brake)
+	if math.IsNaN(throttle) {
+		return
+	}
+	if math.IsNaN(brake) {
+		brake = 0
+	}
+	if d.gearPlace >= 0 && r.States[d.gearPlace] == "-1" {
+		throttle = math.Abs(throttle)
+	}
+	channels.set(tacho.Throttle, max(throttle, 0))
+	channels.set(tacho.Brake, max(brake, -throttle))
+}
+
 // geoPoint is a satellite fix, in degrees and metres.
 type geoPoint struct{ latitude, longitude, altitude float64 }
 
@@ -253,7 +290,8 @@ const teleportSpeed = 150
 
 func (d *deriver) speedFromPosition(_, channels namedValues, r *Row) {
 	odometer := d.odometers[r.RoadUser]
-	m, ok := odometer.advance(channels, r.T)
+	odometer.isLevel = d.inputs.has(latitude, longitude)
+	m, ok := odometer.advance(channels, r.T, d.maxGap)
 	d.odometers[r.RoadUser] = odometer
 	if ok && m.metres < teleportSpeed*m.seconds {
 		channels.set(tacho.Speed, m.metres/m.seconds)
@@ -262,27 +300,46 @@ func (d *deriver) speedFromPosition(_, channels namedValues, r *Row) {
 
 // odometer measures the way from each position to the next.
 type odometer struct {
+	// isLevel leaves out the height, which a satellite fix knows far less well.
+	isLevel bool
+
 	started  bool         // a row has had a position
 	position frame.Vector // the latest position
 	t        tacho.Micros // its time
+	speed    float64      // of the move to it, or 0
 }
 
 // move is the straight way between two positions.
 type move struct{ metres, seconds float64 }
 
+// A vehicle at heldAbove m/s does not stop at once, so a position that repeats then
+// is a slow sensor's. It is passed over for up to longestHold.
+const (
+	heldAbove   = 2
+	longestHold = 3 * tacho.Second / 2
+)
+
 // advance returns the move to a row's position. It reports false if the row has
-// no position or the first one, or if the move spans a gap or no time.
-func (o *odometer) advance(channels namedValues, t tacho.Micros) (move, bool) {
+// no new position or the first one, or if the move spans a gap or no time.
+func (o *odometer) advance(channels namedValues, t, maxGap tacho.Micros) (move, bool) {
 	var here, delta frame.Vector
 	for i, name := range frame.Positions {
-		here[i] = channels.get(name)
+		if i != frame.Z || !o.isLevel {
+			here[i] = channels.get(name)
+		}
 		delta[i] = here[i] - o.position[i]
 	}
-	if slices.ContainsFunc(here[:], math.IsNaN) || (o.started && t == o.t) {
+	elapsed := t - o.t
+	isHeld := here == o.position && o.speed > heldAbove && elapsed <= longestHold
+	if slices.ContainsFunc(here[:], math.IsNaN) || (o.started && elapsed == 0) || isHeld {
 		return move{}, false
 	}
-	elapsed := t - o.t
-	continuous := o.started && elapsed <= tacho.DefaultMaxGap
-	*o = odometer{started: true, position: here, t: t}
-	return move{metres: delta.Length(), seconds: elapsed.Seconds()}, continuous
+
+	m := move{metres: delta.Length(), seconds: elapsed.Seconds()}
+	continuous := o.started && elapsed <= maxGap
+	*o = odometer{isLevel: o.isLevel, started: true, position: here, t: t}
+	if continuous {
+		o.speed = m.metres / m.seconds
+	}
+	return m, continuous
 }

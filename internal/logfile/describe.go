@@ -3,18 +3,76 @@ package logfile
 // This file tells the user how a file was read.
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
+
+// ColumnReport says what a column of a file holds, and what it is read as.
+type ColumnReport struct {
+	Title string
+	// Position counts from 1.
+	Position int
+	// ReadAs is the name in a profile that it is read as, or "" if it is not read.
+	ReadAs string
+	// Unit is that which it is read in, or else that which the file states.
+	Unit string
+	// Assumed says that nothing states that unit.
+	Assumed bool
+	// Low and High bound its numbers as the file has them. They are NaN if it has none.
+	// For a column that is not read, they are only of the file's first rows.
+	Low, High float64
+	// Example is its first cell that is not empty.
+	Example string
+}
+
+// reportColumns describes each column. The layout may be nil.
+func reportColumns(s *sample, l *layout) []ColumnReport {
+	reports := make([]ColumnReport, len(s.header))
+	for i, title := range s.header {
+		reports[i] = ColumnReport{Title: title, Position: i + 1, Low: math.NaN(), High: math.NaN()}
+		if cells := s.cells(i); len(cells) > 0 {
+			reports[i].Example = fmt.Sprintf("%.80s", cells[0])
+		}
+		if numbers, ok := s.numbers(i); ok {
+			reports[i].Low, reports[i].High = slices.Min(numbers), slices.Max(numbers)
+		}
+		if l != nil {
+			reports[i].Unit = l.statedUnit(i)
+		}
+	}
+	if l == nil {
+		return reports
+	}
+	for _, f := range l.fields() {
+		if f.index == noColumn {
+			continue
+		}
+		report := &reports[f.index]
+		report.ReadAs = f.name
+		report.Unit = f.unit
+		report.Assumed = f.unitAssumed
+		if f.low <= f.high {
+			report.Low, report.High = f.low, f.high
+		}
+	}
+	return reports
+}
 
 // describeMapping returns a phrase for each field, such as: speed from "Velocity" in km/h.
 func (l *layout) describeMapping() []string {
 	var phrases []string
 	for _, f := range l.fields() {
 		phrase := fmt.Sprintf("%s from %q", f.name, f.title)
+		switch {
+		case f.Rate != 0:
+			phrase = fmt.Sprintf("%s at %g rows a second", f.name, f.Rate)
+		case f.Value != nil:
+			phrase = fmt.Sprintf("%s as %q", f.name, *f.Value)
+		}
 		if f.unit != "" {
 			phrase += " in " + f.unit
 		}
@@ -46,17 +104,45 @@ func (l *layout) starterProfile() string {
 			fmt.Fprintln(&b, l.profileLine(f))
 		}
 	}
-	fmt.Fprintln(&b, "frame:", cmp.Or(l.profile.Frame, "tacho"))
-	if l.profile.SteeringLock > 0 {
-		fmt.Fprintln(&b, "steering_lock_deg:", l.profile.SteeringLock)
-	}
-	if l.profile.SpeedFrom != "" {
-		fmt.Fprintln(&b, "speed_from:", l.profile.SpeedFrom)
-	}
+	l.writeSettings(&b)
 	l.writeSection(&b, "channels", l.channels)
-	l.writeSection(&b, "inputs", l.inputs)
+	l.writeSection(&b, "inputs", slices.Concat(l.inputs, l.hemispheres()))
 	l.writeSection(&b, "states", l.states)
 	return b.String()
+}
+
+// writeSettings writes what the profile says of the whole file.
+func (l *layout) writeSettings(b *strings.Builder) {
+	p := l.profile
+	for _, setting := range [][2]string{
+		{"encoding", p.Encoding}, {"separator", p.Separator}, {"decimal", p.Decimal},
+	} {
+		if setting[1] != "" {
+			fmt.Fprintf(b, "%s: %s\n", setting[0], flowYAML(setting[1]))
+		}
+	}
+	if p.Header != nil {
+		fmt.Fprintln(b, "header:", *p.Header)
+	}
+	if s := p.Signals; s != nil {
+		fmt.Fprintf(b, "signals: {name: %s, value: %s", s.Name, s.Value)
+		if len(s.Unit) > 0 {
+			fmt.Fprintf(b, ", unit: %s", s.Unit)
+		}
+		fmt.Fprintln(b, "}")
+	}
+	if p.Frame != "" {
+		fmt.Fprintln(b, "frame:", p.Frame)
+	}
+	if p.SteeringLock > 0 {
+		fmt.Fprintln(b, "steering_lock_deg:", p.SteeringLock)
+	}
+	if p.SpeedFrom != "" {
+		fmt.Fprintln(b, "speed_from:", p.SpeedFrom)
+	}
+	if p.MaxGap > 0 {
+		fmt.Fprintln(b, "max_gap_s:", p.MaxGap)
+	}
 }
 
 func (l *layout) writeSection(b *strings.Builder, key string, fields []*field) {
@@ -71,51 +157,57 @@ func (l *layout) writeSection(b *strings.Builder, key string, fields []*field) {
 
 // profileLine returns a field's line in a profile, with its range in a comment.
 func (l *layout) profileLine(f *field) string {
-	settings := []string{"column: " + l.columnReference(f)}
-	if f.unit != "" {
-		settings = append(settings, fmt.Sprintf("unit: %q", f.unit))
+	var settings []string
+	add := func(isSet bool, key string, value any) {
+		if isSet {
+			settings = append(settings, key+": "+flowYAML(value))
+		}
 	}
-	if f.Format != "" {
-		settings = append(settings, fmt.Sprintf("format: %q", f.Format))
+	if f.index != noColumn {
+		settings = append(settings, fmt.Sprint("column: ", namesOf(l.header, f.index)))
 	}
-	if f.Scale != nil {
-		settings = append(settings, fmt.Sprintf("scale: %v", *f.Scale))
+	if f == l.time && l.clock.date != nil {
+		settings = append(settings, fmt.Sprint("date: ", namesOf(l.header, l.clock.date.index)))
 	}
-	if f.Offset != 0 {
-		settings = append(settings, fmt.Sprintf("offset: %v", f.Offset))
-	}
-	if f.Tolerance != nil {
-		settings = append(settings, fmt.Sprintf("tolerance: %v", *f.Tolerance))
-	}
-	if f.Map != nil {
-		settings = append(settings, "map: "+flowYAML(f.Map))
-	}
-	if f.Values != nil {
-		settings = append(settings, "values: "+flowYAML(f.Values))
-	}
+	add(f.Rate != 0, "rate", f.Rate)
+	add(f.Value != nil, "value", f.Value)
+	add(f.unit != "", "unit", f.unit)
+	add(f.unitAssumed || (f.Rate != 0 && f.Assumed), "assumed", true)
+	add(f.Format != "", "format", f.Format)
+	add(f.Zone != "", "zone", f.Zone)
+	add(f.Scale != nil, "scale", f.Scale)
+	add(f.Offset != 0, "offset", f.Offset)
+	add(f.Tolerance != nil, "tolerance", f.Tolerance)
+	add(f.Signed, "signed", true)
+	add(f.Shift != 0, "shift_s", f.Shift)
+	add(f.Map != nil, "map", f.Map)
+	add(f.Values != nil, "values", f.Values)
 
 	line := fmt.Sprintf("%s: {%s}", f.name, strings.Join(settings, ", "))
-	if f.low <= f.high {
+	switch {
+	case f.low <= f.high:
 		line += fmt.Sprintf(" # from %.7g to %.7g", f.low, f.high)
-	}
-	if f.unitAssumed {
-		line += " # the unit is assumed"
+	case f.Rate != 0 && f.Assumed:
+		line += " # This is only a guess: give the real number of rows a second."
+	case strings.Contains(f.Format, "%d/%m"), strings.Contains(f.Format, "%m/%d"), strings.Contains(f.Format, "%d-%m"):
+		line += " # Check the order of the day and the month."
 	}
 	return line
 }
 
-// columnReference returns a field's title in quotes, or its position if the title
-// does not find exactly one column.
-func (l *layout) columnReference(f *field) string {
-	byTitle := columnName{text: f.title}
-	if len(byTitle.indexesIn(l.header)) != 1 {
-		return strconv.Itoa(f.index + 1)
+// String returns the best of the names as YAML.
+func (n columnNames) String() string {
+	if n[0].position > 0 {
+		return strconv.Itoa(n[0].position)
 	}
-	return strconv.Quote(f.title)
+	return flowYAML(n[0].text)
 }
 
-// flowYAML writes a map or a list of texts on one line, as JSON, which is YAML too.
-func flowYAML(texts any) string {
-	data, _ := json.Marshal(texts) // Texts cannot fail.
-	return string(data)
+// flowYAML writes a value on one line, as JSON, which is YAML too.
+func flowYAML(value any) string {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // A valid profile has only texts and finite numbers.
+	return strings.TrimSpace(line.String())
 }

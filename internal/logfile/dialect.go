@@ -81,7 +81,7 @@ func (d *dialect) endsInQuotes(line string) bool {
 func hasOddQuotes(line string) bool { return strings.Count(line, `"`)%2 == 1 }
 
 // padding matches a quote and the spaces from it to a separator.
-var padding = regexp.MustCompile(`" +([,;|#\t])`)
+var padding = regexp.MustCompile(`" +([,;:|#\t])`)
 
 // withoutPadding removes the spaces after closing quotes, because encoding/csv
 // would read on past such a quote.

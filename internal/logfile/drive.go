@@ -13,15 +13,20 @@
 //  3. The rows are put in order of time (timeline.go).
 //  4. Positions and directions are turned into Tacho's frame, and channels are
 //     worked out from other columns (derive.go).
-//  5. What had to be assumed is checked against the values (plausible.go).
+//  5. What had to be assumed is checked against the values (evidence.go, plausible.go).
+//
+// A refusal that a profile can mend comes with a fix (advice.go).
 package logfile
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -33,6 +38,10 @@ type Options struct {
 	Modified time.Time
 	// Profile is nil to recognise the usual columns.
 	Profile *Profile
+	// Encoding names that of the file, and wins over the profile's.
+	Encoding string
+	// Zone is for a time that has none. It is nil for this machine's.
+	Zone *time.Location
 	// Steady spaces the rows evenly between gaps.
 	Steady bool
 	// Tolerances also makes a channel of any other column that it names, if there
@@ -52,7 +61,8 @@ type Row struct {
 	// RoadUser is whose row this is, or "" for the trainee.
 	RoadUser string
 
-	line int // where the row starts in the file
+	line     int     // where the row starts in the file
+	distance float64 // what the file's own count of the distance reads, or NaN
 }
 
 // Drive is a file that has been checked.
@@ -63,8 +73,15 @@ type Drive struct {
 	Mapped []string
 	// Ignored names the columns that are not read.
 	Ignored []string
+	// Columns describes each column that was found.
+	Columns []ColumnReport
 	// Starter is a profile that reads the file in this way, with each column's range.
+	// For a file that is refused, it has the likeliest fixes.
 	Starter string
+	// StarterWorks says that the Starter of a refused file has been tried, and reads it.
+	// Further has the other refusals that were met on the way.
+	StarterWorks bool
+	Further      []string
 	// Title holds the pairs of name and value above the header.
 	Title map[string]string
 	// Uneven says that the rows come in bursts.
@@ -80,52 +97,101 @@ type Drive struct {
 
 	text    text
 	options Options
-	spacing []stretch      // the stretches to space the rows in, if the clock is to be steady
-	trainee string         // the name of the file's only road user, if every row has that
 	header  *tacho.Session // is set only for a drive log
+
+	profile *Profile  // is that which a table is read by
+	guessed bool      // that profile was neither given nor recognised
+	spacing []stretch // the stretches to space the rows in, if the clock is to be steady
+	trainee string    // the name of the file's only road user, if every row has that
 }
 
 // Check reads a file to its end. An error names the line and the column.
 //
-// The drive is never nil. If the file could be read, but what had to be assumed
-// of it cannot be true, the drive comes with the error and has its Starter.
+// The drive is never nil. With an error, it has the Columns that were found and a
+// Starter, as far as the file could be read.
 func Check(ctx context.Context, file *io.SectionReader, o Options) (*Drive, error) {
-	discard := func(*Row) error { return nil }
-	d := &Drive{text: text{file}, options: o}
-	if o.Profile == nil && isDriveLog(d.text) {
+	o.Zone = cmp.Or(o.Zone, time.Local)
+	d := &Drive{text: text{ctx: ctx, file: file}, options: o, profile: o.Profile, guessed: o.Profile == nil}
+	if d.guessed {
+		d.profile = guessProfile(o.Tolerances)
+	}
+	encoding := cmp.Or(o.Encoding, d.profile.Encoding)
+	var err error
+	if d.text.encoding, err = encodingNamed(encoding); err != nil {
+		return d, err
+	}
+	if d.guessed && isDriveLog(d.text) {
 		return d, d.checkLog(ctx)
 	}
-	s, err := d.scan(ctx, discard)
-	if err != nil {
-		return d, err
-	}
-	if users := s.timeline.roadUsers(); len(users) == 1 && !s.timeline.hasTrainee() {
-		d.trainee = users[0]
-		s, err = d.scan(ctx, discard)
-		if err != nil {
-			return d, err
-		}
-	}
-	if err := d.checkRoadUsers(s); err != nil {
-		d.describe(s)
-		return d, err
-	}
-	if o.Steady {
-		// The first reading found the gaps, and a second spaces the rows between them.
-		d.spacing = s.checker.stretches
-		d.Warnings = []string{"The samples were spaced evenly, in place of the file's own clock."}
-		s, err = d.scan(ctx, discard)
-		if err != nil {
-			return d, err
-		}
-	}
-	d.describe(s)
 
+	if d.guessed {
+		d.recognise()
+	}
+	d.profile = d.profile.clone()
+	d.profile.Encoding = encoding
+	err = d.checkTable(ctx)
+	if err != nil && ctx.Err() == nil {
+		d.advise(ctx, err)
+		err = d.withEncodingAdvice(err)
+	}
+	return d, err
+}
+
+// recognise takes the built-in profile of the program that wrote the file, if that shows.
+func (d *Drive) recognise() {
+	t, err := openTable(d.text, d.profile)
+	if err != nil {
+		return // The error comes again.
+	}
+	if profile, found := BuiltInProfile(t.profile); found {
+		d.profile = profile
+		d.guessed = false
+		d.Warnings = []string{fmt.Sprintf("The file was recognised, and read with the profile %s.", t.profile)}
+	}
+}
+
+// withEncodingAdvice adds to the refusal of a file whose start is not in UTF-8.
+func (d *Drive) withEncodingAdvice(refusal error) error {
+	start, _ := d.text.lines().peek(startSize) // An error is the refusal's.
+	firstLines := start[:bytes.LastIndexByte(start, '\n')+1]
+	if d.text.encoding != nil || len(d.Columns) == 0 || utf8.Valid(firstLines) {
+		return refusal
+	}
+	return fmt.Errorf("%w (the file is not UTF-8, and was read as Windows-1252: name any other encoding)", refusal)
+}
+
+// checkTable reads a table with the drive's profile, and describes what it finds.
+func (d *Drive) checkTable(ctx context.Context) error {
+	s, err := d.scanToCheck(ctx)
+	d.describe(s)
+	if err != nil {
+		return err
+	}
 	if err := s.checker.refusal(); err != nil {
-		return d, err
+		return err
 	}
 	d.Warnings = append(d.Warnings, s.checker.warnings()...)
-	return d, nil
+	return nil
+}
+
+// scanToCheck reads the table, and again if the first reading changes how.
+func (d *Drive) scanToCheck(ctx context.Context) (*scanner, error) {
+	discard := func(*Row) error { return nil }
+	s, err := d.scan(ctx, discard)
+	if users := s.timeline.roadUsers(); err == nil && len(users) == 1 && !s.timeline.hasTrainee() {
+		d.trainee = users[0]
+		s, err = d.scan(ctx, discard)
+	}
+	if err != nil {
+		return s, err
+	}
+	if err := d.checkRoadUsers(s); err != nil || !d.options.Steady {
+		return s, err
+	}
+	// The first reading found the gaps, and a second spaces the rows between them.
+	d.spacing = s.checker.stretches
+	d.Warnings = append(d.Warnings, "The samples were spaced evenly, in place of the file's own clock.")
+	return d.scan(ctx, discard)
 }
 
 // checkRoadUsers refuses a file whose other road users cannot be sent.
@@ -135,24 +201,32 @@ func (d *Drive) checkRoadUsers(s *scanner) error {
 	case len(users) == 0:
 		return nil
 	case !s.timeline.hasTrainee():
-		column := s.layout.roadUser.title
-		return fmt.Errorf("every row has a road user in the column %q, so none is the trainee's. Leave the trainee's "+
-			"cells empty, or name the trainee in a profile: road_user: {column: %q, values: [%q]}", column, column, users[0])
+		column, first := s.layout.roadUser, s.timeline.firstRoadUser
+		err := fmt.Errorf("every row has a road user in the column %q, so none is the trainee's. Leave the trainee's cells "+
+			"empty, or name the trainee in a profile: road_user: {column: %q, values: [%q]}", column.title, column.title, first)
+		return withFix(err, column.edit(func(c *Column) { c.Values = []string{first} }))
 	case d.options.Steady:
 		return errors.New("the clock of a file with other road users cannot be made steady")
 	}
 	return nil
 }
 
-// describe fills in what a finished reading found.
+// describe fills in what a reading found, even one that failed.
 func (d *Drive) describe(s *scanner) {
+	if s.table == nil {
+		return
+	}
+	d.Columns = reportColumns(d.sample(), s.layout)
+	if s.layout == nil {
+		return
+	}
 	d.Channels = s.layout.deriver.channels
 	d.States = s.layout.stateNames()
 	d.Mapped = s.layout.describeMapping()
 	d.Ignored = s.layout.ignoredColumns()
 	d.Starter = s.layout.starterProfile()
 	d.Title = s.table.title
-	d.Uneven = s.checker.uneven()
+	d.Uneven = s.checker.uneven() && !d.options.Steady
 	d.Rows = s.checker.rows
 	d.Duration = s.timeline.duration
 	d.Start = s.timeline.start()
@@ -164,7 +238,9 @@ var errFileChanged = errors.New("the file changed while it was being sent")
 
 // Each calls visit with every row of a table, in order of time.
 func (d *Drive) Each(ctx context.Context, visit func(*Row) error) error {
-	s, err := d.scan(ctx, visit)
+	again := *d
+	again.text = d.text.until(ctx)
+	s, err := again.scan(ctx, visit)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"io"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/tacho-telemetry/tacho"
@@ -70,7 +71,7 @@ type readLine struct {
 // NewLog returns a reader of a log whose file has a name, without its extension.
 // To follow a log that grows, content waits for more instead of returning io.EOF.
 func NewLog(content io.Reader, name string) *Log {
-	return &Log{name: name, lines: newLineReader(content, transform.Nop)}
+	return &Log{name: name, lines: newLineReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))}
 }
 
 // Channels returns the declarations that the drive's sampler needs.

@@ -57,22 +57,8 @@ func hasEnd(lines *lineReader) bool {
 
 // openLog starts a reading of the log that stops when ctx ends.
 func (d *Drive) openLog(ctx context.Context) (*Log, error) {
-	content := io.NewSectionReader(d.text.file, 0, d.text.file.Size())
-	log := &Log{name: d.options.Name, lines: newLineReader(readerUntil{ctx, content}, d.text.decoderWithoutMark())}
+	log := &Log{name: d.options.Name, lines: d.text.until(ctx).lines()}
 	return log, log.ReadHead()
-}
-
-// readerUntil fails once its context has ended.
-type readerUntil struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (r readerUntil) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.r.Read(p)
 }
 
 // checkLog reads a drive log to its end.

@@ -15,6 +15,11 @@ import (
 // as they do for the others.
 var formats = []format{
 	{matches: isJSONLines, open: openJSONLines},
+	{matches: isGPX, open: openGPX},
+	{matches: isVBOX, open: openVBOX},
+	{matches: isOpenDS, open: openOpenDS},
+	{matches: isXML, open: refuse("this is XML but not GPX: save it as CSV or GPX")},
+	{matches: isGzip, open: refuse("this is gzip within gzip: unpack it once")},
 	{matches: isJSONArray, open: refuse("this is one JSON array: write it as JSON Lines, with an object on each line")},
 	{matches: isZip, open: refuse("this is a workbook or an archive: save it as CSV")},
 }
@@ -30,7 +35,7 @@ type format struct {
 }
 
 // startSize is how many bytes of a text its format is told by.
-const startSize = 1024
+const startSize = 4096
 
 // table is a file as named columns of text cells.
 type table struct {
@@ -38,6 +43,39 @@ type table struct {
 	units   []string          // the unit of each column, if the file states them apart from the titles
 	title   map[string]string // what the file says of the whole drive, which becomes metadata
 	records recordReader
+	// profile names the built-in profile that goes with the file, or is "".
+	profile string
+	// hasNoHeader says that the titles are only the columns' positions.
+	hasNoHeader bool
+}
+
+// unitOf returns what the table's row of units has for a column, or "".
+func (t *table) unitOf(column int) string {
+	if column < len(t.units) {
+		return t.units[column]
+	}
+	return ""
+}
+
+// maxTitleSize bounds the bytes of a title block that become metadata.
+const maxTitleSize = 8 << 10
+
+// titleBlock gathers what a file says above its header.
+type titleBlock struct {
+	pairs map[string]string
+	size  int
+}
+
+func (b *titleBlock) add(name, value string) {
+	size := len(name) + len(value)
+	if name == "" || value == "" || b.size+size >= maxTitleSize {
+		return
+	}
+	if b.pairs == nil {
+		b.pairs = map[string]string{}
+	}
+	b.pairs[name] = value
+	b.size += size
 }
 
 // recordReader gives a table's records in the file's order.
@@ -51,20 +89,29 @@ type recordReader interface {
 type record struct {
 	cells []string // a cell for each column, with no spaces around it; "" is no value
 	line  int      // where the record starts in the file, counted from 1
-	// mayBeCut says that the file seems to stop within this record. If it cannot
-	// be converted, it is left out with a warning, and the file is not refused.
-	mayBeCut bool
+	// isUnterminated says that the file stops with no line end in the cell at lastCell, which may be cut short.
+	isUnterminated bool
+	lastCell       int
 }
 
-// openTable opens a text in the format that it has.
+// openTable opens a text in the format that it has. With an error, it may still
+// return a table, whose header can be shown.
 func openTable(t text, p *Profile) (*table, error) {
-	start := t.lines().peek(startSize)
+	start, err := t.lines().peek(startSize)
+	if err != nil {
+		return nil, err
+	}
+	open := openDelimited
 	for _, f := range formats {
 		if f.matches(start) {
-			return f.open(t, p)
+			open = f.open
+			break
 		}
 	}
-	return openDelimited(t, p)
+	if p.Signals != nil {
+		return openSignals(func() (*table, error) { return open(t, p) }, p.Signals)
+	}
+	return open(t, p)
 }
 
 // refuse stands in for the open function of a format that is known but not read.
@@ -76,6 +123,8 @@ func isJSONArray(start []byte) bool {
 	withoutSpaces := bytes.Join(bytes.Fields(start), nil)
 	return bytes.HasPrefix(withoutSpaces, []byte("[{"))
 }
+
+func isGzip(start []byte) bool { return bytes.HasPrefix(start, []byte("\x1f\x8b")) }
 
 func isZip(start []byte) bool { return bytes.HasPrefix(start, []byte("PK\x03\x04")) }
 

@@ -2,6 +2,7 @@ package logfile
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -9,7 +10,11 @@ import (
 // usualTitles are what columns are often called, best first and after Tacho's own
 // name. They are spelled as titleKey gives them.
 var usualTitles = map[string][]string{
-	timeName:         {"timestamp", "simtime", "elapsedtime", "elapsed", "sessiontime", "datetime", "t"},
+	timeName:         {"timestamp", "simtime", "elapsedtime", "elapsed", "sessiontime", "datetime", "t", "devicetime", "laptime"},
+	dateName:         {"utcdate", "gpsdate"},
+	tripName:         {"odometer", "tripdistance", "distancetraveled", "distancetravelled", "dist"},
+	northSouth:       {"ns"},
+	eastWest:         {"ew"},
 	tacho.Speed:      {"vehiclespeed", "groundspeed", "gpsspeed", "carspeed", "velocity"},
 	tacho.Throttle:   {"throttlepos", "throttleposition", "accelerator", "acceleratorpedalposition", "gas"},
 	tacho.Brake:      {"brakepos", "brakeposition", "brakepedal"},
@@ -23,6 +28,12 @@ var usualTitles = map[string][]string{
 	latitude:         {"gpslatitude", "lat"},
 	longitude:        {"gpslongitude", "lon", "lng"},
 }
+
+// The names of two columns that a profile has no key for.
+const (
+	dateName = "date"
+	tripName = "distance"
+)
 
 func usualColumn(name string) Column {
 	c := Column{Names: columnNames{{text: name}}}
@@ -49,6 +60,7 @@ func guessProfile(tolerances map[string]float64) *Profile {
 			longitude: usualColumn(longitude),
 		},
 	}
+	p.Time.Date = usualColumn(dateName).Names
 	for _, channel := range tacho.StandardChannels() {
 		p.Channels[channel.Name] = usualColumn(channel.Name)
 	}
@@ -58,9 +70,10 @@ func guessProfile(tolerances map[string]float64) *Profile {
 	return p
 }
 
-// recogniseProfile names the built-in profile for a header that only one program
-// writes, or returns "". These programs state no units, and a guess would be wrong.
-func recogniseProfile(header []string) string {
+// recogniseProfile names the built-in profile for a file that only one
+// program writes, or returns "". A guess at such a file would be wrong, or refused.
+func recogniseProfile(start string, header []string) string {
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(start), "\n")
 	has := func(title string) bool { return slices.Contains(header, title) }
 	hasOpenXCSignal := has("engine_speed") || has("accelerator_pedal_position") || has("steering_wheel_angle")
 	switch {
@@ -68,6 +81,12 @@ func recogniseProfile(header []string) string {
 		return "forza"
 	case has("TimeStamp") && has("POS_X") && has("Q_W"):
 		return "airsim"
+	case has("GPS Time") && has("Device Time"):
+		return "torque"
+	case strings.Contains(firstLine, "created using RaceChrono"):
+		return "racechrono"
+	case strings.Contains(firstLine, "RaceRender Data: TrackAddict"), has("UTC Time") && has("GPS_Update"):
+		return "trackaddict"
 	case has("timestamp") && has("vehicle_speed") && hasOpenXCSignal:
 		return "openxc"
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -41,4 +42,13 @@ func idWithDigest(name, text string) string {
 	stem := notInID.ReplaceAllString(strings.ToLower(name), "-")
 	stem = cmp.Or(strings.Trim(stem, "-_"), "drive")
 	return fmt.Sprintf("%.*s-%x", idStemLength, stem, digest[:idDigestSize])
+}
+
+// Stem returns a file's name without its folder and its extension, and that of gzip.
+func Stem(path string) string {
+	name := filepath.Base(path)
+	if strings.EqualFold(filepath.Ext(name), ".gz") {
+		name = name[:len(name)-len(".gz")]
+	}
+	return strings.TrimSuffix(name, filepath.Ext(name))
 }

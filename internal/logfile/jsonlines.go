@@ -67,7 +67,11 @@ func openJSONLines(t text, _ *Profile) (*table, error) {
 			return nil, &lineError{line: object.line, err: fmt.Errorf("the file has more than %d keys", maxColumns)}
 		}
 	}
-	return &table{header: header, records: &jsonLinesReader{lines: t.lines(), columns: columns}}, nil
+	if len(header) == 0 {
+		return nil, errors.New("the file has no whole line with a value")
+	}
+	records := &jsonLinesReader{lines: t.lines(), columns: columns}
+	return &table{header: header, records: records, profile: recogniseProfile("", header)}, nil
 }
 
 func (r *jsonLinesReader) next() (record, error) {

@@ -8,27 +8,12 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/frame"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 )
-
-// field is a profile's column that was found in a file.
-type field struct {
-	Column
-	name  string // what it is read as: a channel, a state, an input, or time, mark or skip
-	index int    // its place in the header
-	title string // its title in the header
-
-	unit        string  // the unit that it is read in
-	unitAssumed bool    // neither the profile nor the file stated the unit
-	factor      float64 // converts from that unit into Tacho's
-
-	// low and high bound the numbers so far, as the file has them. Before the
-	// first, low is above high.
-	low, high float64
-}
 
 // layout is a profile that is bound to a file's header.
 type layout struct {
@@ -39,26 +24,31 @@ type layout struct {
 
 	time                 *field
 	mark, skip, roadUser *field // each is nil if there is no such column
+	// northSouth and eastWest say which hemisphere a fix is in. Each is nil if there is no such column.
+	northSouth, eastWest *field
 	// channels, inputs and states hold the fields that the file has, in the order of their names.
 	channels, inputs, states []*field
+	// trip is the place of a column that counts the distance driven, or noColumn. It is only evidence.
+	trip int
 
 	numbers numberReader
 	clock   *clock
 	deriver *deriver
 }
 
-func newLayout(p *Profile, header, units []string) (*layout, error) {
-	l := &layout{profile: p, header: header, units: units}
+// newLayout takes the zone of a time that has none.
+func newLayout(p *Profile, header, units []string, zone *time.Location) (*layout, error) {
+	l := &layout{profile: p, header: header, units: units, trip: noColumn}
+	l.numbers.commaIsDecimal = p.Decimal == ","
 	var err error
 	l.frame, err = p.frame()
 	if err != nil {
 		return nil, err
 	}
-	if err := l.findFields(); err != nil {
+	if err := l.findClock(zone); err != nil {
 		return nil, err
 	}
-	l.clock, err = newClock(l.time)
-	if err != nil {
+	if err := l.findFields(); err != nil {
 		return nil, err
 	}
 	l.deriver, err = newDeriver(l)
@@ -66,59 +56,89 @@ func newLayout(p *Profile, header, units []string) (*layout, error) {
 		return nil, err
 	}
 	if len(l.deriver.channels) == 0 && len(l.states) == 0 && l.mark == nil {
-		return nil, errors.New("no column is known as a channel, a state or a mark: name them in a profile")
+		err := errors.New("no column is known as a channel, a state or a mark: name them in a profile")
+		return nil, withFix(err, l.fixNoColumns)
+	}
+	if found := usualColumn(tripName).Names.indexesIn(header); len(found) > 0 {
+		l.trip = found[0]
 	}
 	return l, nil
+}
+
+func (l *layout) findClock(zone *time.Location) error {
+	var err error
+	l.time, err = l.find(topKind, timeName, l.profile.Time)
+	if err != nil {
+		return err
+	}
+	l.clock, err = newClock(l.time, zone)
+	if err != nil {
+		return err
+	}
+	dates := l.time.Date.indexesIn(l.header)
+	switch {
+	case len(dates) > 0 && dates[0] != l.time.index:
+		l.clock.date = &field{name: "date", index: dates[0], title: l.header[dates[0]], low: 1}
+		l.clock.dateIsOptional = l.profile.Optional && l.time.Format == ""
+	case len(l.time.Date) > 0 && !l.profile.Optional:
+		err := l.noSuchColumn(l.time.Date, "the date")
+		return withFix(err, func(p *Profile, _ *sample) { p.Time.Date = nil })
+	}
+	return nil
 }
 
 func (l *layout) findFields() error {
 	p := l.profile
 	var err error
-	l.time, err = l.find(timeName, p.Time)
+	single := []struct {
+		field  **field
+		kind   kind
+		name   string
+		column Column
+	}{
+		{&l.mark, topKind, markName, p.Mark},
+		{&l.skip, topKind, skipName, p.Skip},
+		// Leaving out these three would put traffic in the trainee's place, or a drive in another hemisphere.
+		{&l.roadUser, topKind, roadUserName, l.orUsual(p.RoadUser, roadUserName)},
+		{&l.northSouth, inputKind, northSouth, l.orUsual(p.Inputs[northSouth], northSouth)},
+		{&l.eastWest, inputKind, eastWest, l.orUsual(p.Inputs[eastWest], eastWest)},
+	}
+	for _, s := range single {
+		if *s.field, err = l.find(s.kind, s.name, s.column); err != nil {
+			return err
+		}
+	}
+
+	l.channels, err = l.findAll(channelKind, p.Channels, channelUnit)
 	if err != nil {
 		return err
 	}
-	l.mark, err = l.find(markName, p.Mark)
+	inputs := maps.Clone(p.Inputs)
+	delete(inputs, northSouth)
+	delete(inputs, eastWest)
+	l.inputs, err = l.findAll(inputKind, inputs, func(name string) string { return inputUnits[name] })
 	if err != nil {
 		return err
 	}
-	l.skip, err = l.find(skipName, p.Skip)
-	if err != nil {
-		return err
-	}
-	l.roadUser, err = l.find(roadUserName, l.roadUserColumn())
-	if err != nil {
-		return err
-	}
-	l.channels, err = l.findAll(p.Channels, channelUnit)
-	if err != nil {
-		return err
-	}
-	l.inputs, err = l.findAll(p.Inputs, func(name string) string { return inputUnits[name] })
-	if err != nil {
-		return err
-	}
-	l.states, err = l.findAll(p.States, func(string) string { return "" })
+	l.states, err = l.findAll(stateKind, p.States, func(string) string { return "" })
 	return err
 }
 
-// roadUserColumn returns the profile's column of road users, or else the file's own.
-// Leaving that out would take the traffic for the trainee.
-func (l *layout) roadUserColumn() Column {
-	c := l.profile.RoadUser
-	own := columnNames{{text: roadUserName}}
-	if len(c.Names) == 0 && len(own.indexesIn(l.header)) > 0 {
-		c.Names = own
+// orUsual returns a profile's column. If that names none, it returns the file's own under a usual title.
+func (l *layout) orUsual(c Column, name string) Column {
+	usual := usualColumn(name).Names
+	if len(c.Names) == 0 && len(usual.indexesIn(l.header)) > 0 {
+		c.Names = usual
 	}
 	return c
 }
 
 // findAll returns the fields of those columns that the file has. Each is
 // converted into the unit that targetUnit gives for its name.
-func (l *layout) findAll(columns map[string]Column, targetUnit func(name string) string) ([]*field, error) {
+func (l *layout) findAll(k kind, columns map[string]Column, targetUnit func(name string) string) ([]*field, error) {
 	var fields []*field
 	for _, name := range slices.SortedFunc(maps.Keys(columns), tacho.CompareChannels) {
-		f, err := l.find(name, columns[name])
+		f, err := l.find(k, name, columns[name])
 		if err != nil {
 			return nil, err
 		}
@@ -134,30 +154,39 @@ func (l *layout) findAll(columns map[string]Column, targetUnit func(name string)
 }
 
 // find returns the field of a column, or nil if the file may lack it and does.
-func (l *layout) find(name string, c Column) (*field, error) {
+func (l *layout) find(k kind, name string, c Column) (*field, error) {
+	f := newField(k, name, c)
+	if c.Value != nil || c.Rate != 0 {
+		return f, nil
+	}
+	isTime := k == topKind && name == timeName
 	indexes := c.Names.indexesIn(l.header)
-	if len(indexes) == 0 {
-		optional := l.profile.Optional && name != timeName
-		if optional || len(c.Names) == 0 {
-			return nil, nil
-		}
-		wanted := c.Names[0].text
-		return nil, fmt.Errorf("there is no column %q for %s%s", wanted, name, hint.Nearest(wanted, l.header))
+	switch {
+	case len(indexes) == 0 && isTime:
+		err := fmt.Errorf("%w; a profile can name another, or give the rate of the rows", l.noSuchColumn(c.Names, name))
+		return nil, withFix(err, fixClock)
+	case len(indexes) == 0 && (l.profile.Optional || len(c.Names) == 0):
+		return nil, nil
+	case len(indexes) == 0:
+		return nil, withFix(l.noSuchColumn(c.Names, name), f.edit(func(c *Column) { *c = l.orUsual(Column{}, name) }))
+	case len(indexes) > 1 && !c.First:
+		first, second := indexes[0], indexes[1]
+		err := fmt.Errorf("%s could be %q or %q, at positions %d and %d: choose one in a profile, as %s: {column: %d}",
+			name, l.header[first], l.header[second], first+1, second+1, name, first+1)
+		return nil, withFix(err, f.edit(func(c *Column) { c.First = true }))
 	}
-	index := indexes[0]
-	if len(indexes) > 1 {
-		return nil, fmt.Errorf("the column %q for %s appears more than once, at positions %d and %d: "+
-			"choose one in a profile, as %s: {column: %d}", l.header[index], name, index+1, indexes[1]+1, name, index+1)
+	f.index = indexes[0]
+	f.title = l.header[f.index]
+	f.unit = cmp.Or(c.Unit, l.statedUnit(f.index))
+	if isTime {
+		l.preferStatedUnit(f, "s")
 	}
-	return &field{
-		Column: c,
-		name:   name,
-		index:  index,
-		title:  l.header[index],
-		unit:   cmp.Or(c.Unit, l.statedUnit(index)),
-		low:    math.Inf(1),
-		high:   math.Inf(-1),
-	}, nil
+	return f, nil
+}
+
+func (l *layout) noSuchColumn(names columnNames, name string) error {
+	wanted := names[0].text
+	return fmt.Errorf("there is no column %q for %s%s", wanted, name, hint.Nearest(wanted, l.header))
 }
 
 // statedUnit returns a column's unit from the row of units, or else from its title.
@@ -169,6 +198,22 @@ func (l *layout) statedUnit(index int) string {
 	return unit
 }
 
+// preferStatedUnit lets the file's own unit win over that of a built-in profile.
+func (l *layout) preferStatedUnit(f *field, target string) {
+	if !l.profile.builtIn || f.Unit == "" || f.isFixed || f.index == noColumn {
+		return
+	}
+	stated := canonicalUnit(l.statedUnit(f.index), target)
+	if stated == "" || isQualifier(stated) {
+		f.unitFromBuiltIn = true
+		return
+	}
+	if stated != canonicalUnit(f.Unit, target) && f.Scale != nil {
+		f.Scale = new(math.Copysign(1, *f.Scale)) // Its size went with the profile's unit.
+	}
+	f.unit = stated
+}
+
 // chooseFactor settles how a field's values are converted into the target unit.
 // With no target they stay as they are.
 func (l *layout) chooseFactor(f *field, target string) error {
@@ -176,25 +221,32 @@ func (l *layout) chooseFactor(f *field, target string) error {
 		f.factor = 1
 		return nil
 	}
+	l.preferStatedUnit(f, target)
 	f.unit = canonicalUnit(f.unit, target)
-	if f.unit == "" {
+	f.unitAssumed = f.Assumed
+	if f.unit == "" || (f.Unit == "" && isQualifier(f.unit)) {
 		f.unit = l.assumedUnit(f.name, target)
 		f.unitAssumed = true
 	}
 
-	if f.name == tacho.Steering && (f.unit == "normalized" || f.unit == "%") {
+	if f.isShareOfLock() {
 		f.factor = l.profile.SteeringLock * unitFactors[pedalUnit][f.unit]
-		if math.IsNaN(f.factor) || f.factor <= 0 {
-			return fmt.Errorf("the column %q is a share of full lock: a profile must give steering_lock_deg", f.title)
+		if f.factor <= 0 {
+			err := fmt.Errorf("the column %q is a share of full lock: a profile must give steering_lock_deg", f.title)
+			return withFix(err, func(p *Profile, s *sample) {
+				p.SteeringLock = usualLock
+				f.edit(func(c *Column) { c.Assumed = true })(p, s)
+			})
 		}
 		return nil
 	}
 
 	factor, known := unitFactors[target][f.unit]
 	if !known {
-		return fmt.Errorf("the column %q is in %.40q, which cannot be turned into %s: "+
+		err := fmt.Errorf("the column %q is in %.40q, which cannot be turned into %s: "+
 			"give a profile with %s: {column: %q, unit: %q, scale: N}, or without it",
 			f.title, f.unit, target, f.name, f.title, target)
+		return withFix(err, f.keepAsItIs())
 	}
 	f.factor = factor
 	return nil
@@ -211,10 +263,25 @@ func (l *layout) assumedUnit(name, target string) string {
 	return target
 }
 
+// tripUnits returns the units that the column of the distance driven may be in.
+func (l *layout) tripUnits() []string {
+	stated := canonicalUnit(l.statedUnit(l.trip), "m")
+	if _, known := unitFactors["m"][stated]; known {
+		return []string{stated}
+	}
+	return []string{"m", "km", "mi", "ft", "cm"}
+}
+
 // fields returns every field that the file has.
 func (l *layout) fields() []*field {
-	all := slices.Concat([]*field{l.time}, l.channels, l.inputs, l.states, []*field{l.mark, l.skip, l.roadUser})
-	return slices.DeleteFunc(all, func(f *field) bool { return f == nil })
+	return withoutNil(slices.Concat([]*field{l.time, l.clock.date}, l.channels, l.inputs, l.hemispheres(), l.states,
+		[]*field{l.mark, l.skip, l.roadUser}))
+}
+
+func (l *layout) hemispheres() []*field { return withoutNil([]*field{l.northSouth, l.eastWest}) }
+
+func withoutNil(fields []*field) []*field {
+	return slices.DeleteFunc(fields, func(f *field) bool { return f == nil })
 }
 
 func (l *layout) stateNames() []string {

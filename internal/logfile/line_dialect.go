@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -235,7 +236,7 @@ func conversionsOf(profileName string) func() (map[string]conversion, error) {
 		for _, channel := range tacho.StandardChannels() {
 			header = append(header, channel.Name)
 		}
-		l, err := newLayout(profile, header, nil)
+		l, err := newLayout(profile, header, nil, time.UTC)
 		if err != nil {
 			return nil, err
 		}

@@ -67,7 +67,7 @@ func (n *numberReader) finish() error {
 	}
 	err := fmt.Errorf("the comma in %q may be a decimal mark or part thousands: save the file with decimal points",
 		n.firstCommaCell)
-	return &lineError{line: n.firstComma, err: err}
+	return withFix(&lineError{line: n.firstComma, err: err}, func(p *Profile, _ *sample) { p.Decimal = "," })
 }
 
 // noMark is the decimal mark of a whole number, or of a missing one.

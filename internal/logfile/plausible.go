@@ -1,130 +1,49 @@
 package logfile
 
+// This file refuses a file in which something that was assumed cannot be true.
+// Each refusal has the fix that would mend it.
+
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
-// checker follows a file's rows, to tell whether what was assumed of it can be true.
+// checker judges the evidence of a whole file.
 type checker struct {
+	*evidence
 	layout *layout
 	// guessed says that no profile was given or recognised.
 	guessed bool
-	// foreign says that the profile was guessed, and that the file is not Tacho's
-	// own CSV, whose units and frame need no stating.
+	// foreign says that the file is not Tacho's own CSV, whose units and frame need no stating.
 	foreign bool
-
-	rows      int
-	stretches []stretch    // the rows so far, between gaps
-	lastStep  tacho.Micros // the time from the row before to the latest row that had every channel
-	bursts    int          // how many such steps were far shorter than the one before
-
-	odometer odometer
-	speed    float64 // the latest speed, or NaN before the first
-	// The distance driven in metres, by the positions and by the speed. Both count the same moves.
-	distanceByPosition, distanceBySpeed float64
 }
 
 func newChecker(l *layout, guessed bool) *checker {
-	hasOtherTitle := slices.ContainsFunc(l.fields(), func(f *field) bool { return titleKey(f.title) != titleKey(f.name) })
-	return &checker{layout: l, guessed: guessed, foreign: guessed && hasOtherTitle, speed: math.NaN()}
-}
-
-// add takes the finished rows in order of time.
-func (c *checker) add(r *Row) {
-	c.rows++
-	c.followClock(r)
-	c.followDistance(r)
-}
-
-const (
-	// burstRatio is how many times shorter than the step before a step in a burst is.
-	burstRatio = 8
-	// A clock is uneven if it has more than minBursts, and more than one in rowsPerBurst rows.
-	minBursts    = 10
-	rowsPerBurst = 20
-)
-
-func (c *checker) followClock(r *Row) {
-	if len(c.stretches) == 0 || r.T-c.stretches[len(c.stretches)-1].last > tacho.DefaultMaxGap {
-		c.stretches = append(c.stretches, stretch{first: r.T, last: r.T})
-	}
-	current := &c.stretches[len(c.stretches)-1]
-	step := r.T - current.last
-	current.last = r.T
-	current.rows++
-
-	if slices.ContainsFunc(r.Values, math.IsNaN) {
-		return // Channels at rates of their own are uneven by nature.
-	}
-	if burstRatio*step < c.lastStep {
-		c.bursts++
-	}
-	c.lastStep = step
-}
-
-// uneven reports whether the rows come in bursts.
-func (c *checker) uneven() bool {
-	return c.bursts > minBursts && rowsPerBurst*c.bursts > c.rows
-}
-
-// teleportRatio is how many times further than the speed says a move may go, and
-// not be left out as a teleport. It leaves room for positions in centimetres.
-const teleportRatio = 150
-
-func (c *checker) followDistance(r *Row) {
-	channels := namedValues{c.layout.deriver.outputs, r.Values}
-	if !channels.places.has(tacho.Speed, tacho.PositionY) {
-		return
-	}
-	if speed := channels.get(tacho.Speed); !math.IsNaN(speed) {
-		c.speed = math.Abs(speed)
-	}
-	m, ok := c.odometer.advance(channels, r.T)
-	if !ok || math.IsNaN(c.speed) {
-		return
-	}
-	if m.metres <= teleportRatio*c.speed*m.seconds {
-		c.distanceByPosition += m.metres
-		c.distanceBySpeed += c.speed * m.seconds
-	}
-}
-
-// minDistance is the distance, in metres, below which the speed and the positions are not compared.
-const minDistance = 50
-
-// Values of speedRatio.
-const (
-	centimetreRatio  = 0.02 // Positions in cm give 0.01.
-	minAgreeingRatio = 0.6
-	maxAgreeingRatio = 1.6
-	mphOrKmhRatio    = 2.9 // A speed in mph gives 2.2, and one in km/h 3.6.
-)
-
-// speedRatio returns how many times further the speed says that the vehicle went than the positions do.
-func (c *checker) speedRatio() float64 { return c.distanceBySpeed / c.distanceByPosition }
-
-func (c *checker) speedAgreesWithPositions() bool {
-	if c.layout.profile.SpeedFrom != "" || max(c.distanceByPosition, c.distanceBySpeed) < minDistance {
-		return true
-	}
-	ratio := c.speedRatio()
-	return ratio > minAgreeingRatio && ratio < maxAgreeingRatio
+	hasOtherTitle := slices.ContainsFunc(l.fields(), func(f *field) bool {
+		return f.index != noColumn && titleKey(f.title) != titleKey(f.name) && bareKey(f.title) != titleKey(f.name)
+	})
+	return &checker{evidence: newEvidence(l), layout: l, guessed: guessed, foreign: hasOtherTitle}
 }
 
 // refusal returns an error for a file in which an assumption would store wrong numbers.
 func (c *checker) refusal() error {
 	checks := []func() error{
+		c.checkClockMoves,
 		c.checkTimeUnit,
 		c.checkTopSpeed,
 		c.checkSpeedAgainstPositions,
-		c.checkSteeringUnit,
+		c.checkSpeedAgainstLimit,
+		c.checkSpeedAgainstTrip,
+		c.checkAcceleration,
 		c.checkUpAxis,
+		c.checkSteeringUnit,
+		c.checkSteeringSign,
 		c.checkPedalUnits,
+		c.checkGears,
 	}
 	for _, check := range checks {
 		if err := check(); err != nil {
@@ -134,17 +53,25 @@ func (c *checker) refusal() error {
 	return nil
 }
 
-// minRowsForTimeUnit is how many rows a file may have and be nothing but gaps.
-const minRowsForTimeUnit = 10
-
-func (c *checker) checkTimeUnit() error {
-	f := c.layout.time
-	everyStepIsAGap := c.rows > minRowsForTimeUnit && len(c.stretches) == c.rows
-	if f.inDoubt() && f.unit == "s" && everyStepIsAGap {
-		return f.suggestUnit("ms", "states no unit, and in seconds every step would be a gap: it may be in milliseconds")
+func (c *checker) checkClockMoves() error {
+	if c.rows > 1 && c.stretches[len(c.stretches)-1].last == 0 {
+		err := errors.New("every row has the same time, as when a spreadsheet has rounded it: " +
+			"use the file as it was first written, or give the rate of its rows in a profile")
+		return withFix(err, func(p *Profile, _ *sample) { p.Time = Column{Rate: usualRate, Assumed: true} })
 	}
 	return nil
 }
+
+func (c *checker) checkTimeUnit() error {
+	f := c.layout.time
+	if f.inDoubt() && c.everyStepIsAGap() && smallerTimeUnit[f.unit] != "" {
+		why := fmt.Sprintf("states no unit, and in %s every step would be a gap", f.unit)
+		return f.suggestUnit(smallerTimeUnit[f.unit], why)
+	}
+	return nil
+}
+
+var smallerTimeUnit = map[string]string{"s": "ms", "ms": "us", "us": "ns"}
 
 // Speeds in m/s.
 const (
@@ -155,46 +82,190 @@ const (
 
 func (c *checker) checkTopSpeed() error {
 	speed := c.channel(tacho.Speed)
-	if !speed.inDoubt() {
-		return nil
-	}
+	_, hasPositions := c.speedRatio()
 	limit := float64(fastestVehicle)
-	if c.foreign && c.distanceByPosition < minDistance {
+	if c.guessed && c.foreign && !hasPositions {
 		limit = fastestOnRoad
 	}
-	if top := speed.largest(); top > limit {
-		why := fmt.Sprintf("reaches %g and states no unit, which is very fast for m/s: it may be in km/h or mph", top)
-		return speed.suggestUnit("km/h", why)
+	if !speed.inDoubt() || c.topSpeed <= limit {
+		return nil
 	}
-	return nil
+	unit := "km/h"
+	if units, found := c.unitsThatAgree(); found && units[speed] != "" {
+		unit = units[speed]
+	} else if c.topSpeed/speed.factor > 4*fastestVehicle {
+		unit = "cm/s"
+	}
+	why := fmt.Sprintf("reaches %g and states no unit, which is very fast for %s: it may be in km/h or mph",
+		speed.largest(), speed.unit)
+	return speed.suggestUnit(unit, why)
+}
+
+// agrees reports whether two measures of one distance are as near as real ones are.
+func agrees(ratio float64) bool { return ratio > 0.6 && ratio < 1.6 }
+
+// positionsConfirmSpeed reports whether the speed, the positions and the clock say the same.
+func (c *checker) positionsConfirmSpeed() bool {
+	ratio, known := c.speedRatio()
+	return known && c.hasChannel(tacho.Speed) && agrees(ratio)
+}
+
+// positionsContradictSpeed returns the ratio of the speed to what the positions and the clock say.
+func (c *checker) positionsContradictSpeed() (ratio float64, contradict bool) {
+	ratio, known := c.speedRatio()
+	return ratio, known && c.hasChannel(tacho.Speed) && !agrees(ratio)
 }
 
 func (c *checker) checkSpeedAgainstPositions() error {
-	if c.speedAgreesWithPositions() {
+	ratio, contradict := c.positionsContradictSpeed()
+	speed, clock, x := c.channel(tacho.Speed), c.layout.time, c.channel(tacho.PositionX)
+	if !contradict {
 		return nil
 	}
-	ratio := c.speedRatio()
-	x := c.channel(tacho.PositionX)
-	if ratio < centimetreRatio && x.inDoubt() && c.guessed {
-		why := "moves about 100 times as far as the speed says: positions may be in centimetres, as with frame: unreal"
-		return x.suggestUnit("cm", why)
+	why := fmt.Sprintf("states no unit, and the speed is %.2g times what the positions say", ratio)
+	units, found := c.unitsThatAgree()
+	switch {
+	case units[speed] != "":
+		return speed.suggestUnit(units[speed], why)
+	case units[x] != "":
+		return withFix(x.suggestUnit(units[x], why), c.fixPositions(units[x]))
+	case found:
+		return clock.suggestUnit(units[clock], why)
 	}
-	speed := c.channel(tacho.Speed)
-	if ratio > 1 && speed.inDoubt() {
-		unit := "mph"
-		if ratio > mphOrKmhRatio {
-			unit = "km/h"
+	for _, f := range []*field{speed, clock} {
+		if f.inDoubt() {
+			return f.suggestUnit(f.unit, why+", which no unit explains: check the columns, and state the unit")
 		}
-		return speed.suggestUnit(unit, fmt.Sprintf("is %.2g times what the positions say, so it may not be in m/s", ratio))
+	}
+	return nil // Every unit is stated, so this is only a warning.
+}
+
+// fixPositions gives every component of the position a unit.
+func (c *checker) fixPositions(unit string) fix {
+	return func(p *Profile, s *sample) {
+		for _, name := range []string{tacho.PositionX, tacho.PositionY, tacho.PositionZ} {
+			if c.hasChannel(name) {
+				c.channel(name).assumeUnit(unit)(p, s)
+			}
+		}
+	}
+}
+
+// unitsThatAgree returns the units that make the speed agree best with the positions,
+// for those of the speed, the clock and the position that may be wrong and would change.
+func (c *checker) unitsThatAgree() (units map[*field]string, found bool) {
+	ratio, known := c.speedRatio()
+	if !known {
+		return nil, false
+	}
+	speed, clock, x := c.channel(tacho.Speed), c.layout.time, c.channel(tacho.PositionX)
+	// A change must explain the ratio well, and each change makes it less likely.
+	const costOfChange, mostCost = 0.05, 0.3
+	best := mostCost
+	for _, speedUnit := range speed.alternatives("m/s", "km/h", "mph", "cm/s", "ft/s") {
+		for _, timeUnit := range clock.alternatives("s", "min", "ms") {
+			for _, lengthUnit := range x.alternatives("m", "cm", "ft", "mm") {
+				changed := map[*field]string{}
+				cost := math.Abs(math.Log(ratio * speedUnit.change * timeUnit.change / lengthUnit.change))
+				for f, unit := range map[*field]alternative{speed: speedUnit, clock: timeUnit, x: lengthUnit} {
+					if unit.name != f.unit {
+						changed[f] = unit.name
+						cost += costOfChange
+					}
+				}
+				if cost < best && len(changed) > 0 {
+					best, units = cost, changed
+				}
+			}
+		}
+	}
+	return units, units != nil
+}
+
+// alternative is a unit that a field may be in, and what that would multiply its values by.
+type alternative struct {
+	name   string
+	change float64
+}
+
+// alternatives returns the field's own unit, and then any of the units that it may be in instead.
+func (f *field) alternatives(target string, others ...string) []alternative {
+	all := []alternative{{f.unit, 1}}
+	if !f.inDoubt() && !f.unitFromBuiltIn {
+		return all
+	}
+	for _, unit := range append([]string{target}, others...) {
+		if unit != f.unit {
+			all = append(all, alternative{unit, unitFactors[target][unit] / f.factor})
+		}
+	}
+	return all
+}
+
+func (c *checker) checkSpeedAgainstLimit() error {
+	speed, limit := c.channel(tacho.Speed), c.channel(tacho.SpeedLimit)
+	doubtsSpeed := speed.inDoubt() && speed.unit == "m/s" && !c.positionsConfirmSpeed()
+	doubtsLimit := limit.inDoubt() && limit.unit == "m/s"
+	signposted := c.limit.signposted
+	switch {
+	case doubtsLimit && signposted > 0 && doubtsSpeed:
+		why := fmt.Sprintf("states no unit, and its limit of %g is too high for m/s: both may be in km/h or mph", signposted)
+		return speed.suggestUnit("km/h", why)
+	case doubtsLimit && speed.unit != "" && speed.unit != "m/s":
+		return limit.suggestUnit(speed.unit, "states no unit, and the speed is in "+speed.unit)
+	case doubtsLimit && signposted > 0:
+		return limit.suggestUnit("km/h", fmt.Sprintf("states no unit, and %g is too high a limit for m/s", signposted))
+	case doubtsSpeed && c.limit.isMostlyFarOver():
+		unit := "km/h"
+		if limit.unit == "mph" {
+			unit = limit.unit
+		}
+		return speed.suggestUnit(unit, "states no unit, and in m/s it is over twice its limit for most of the drive")
 	}
 	return nil
 }
 
-func (c *checker) checkSteeringUnit() error {
-	steering := c.channel(tacho.Steering)
-	if c.foreign && steering.inDoubt() && steering.largest() > 0 && steering.largest() <= 1 {
-		why := "stays within ±1 and states no unit: it may be a share of full lock, which also needs steering_lock_deg"
-		return steering.suggestUnit("normalized", why)
+// checkSpeedAgainstTrip holds the speed and the clock against a column that counts the distance.
+func (c *checker) checkSpeedAgainstTrip() error {
+	metresPerUnit, known := c.trip.metresPerUnit()
+	speed, clock := c.channel(tacho.Speed), c.layout.time
+	if !known || !c.hasChannel(tacho.Speed) || c.positionsConfirmSpeed() {
+		return nil
+	}
+	isExplainedBy := func(change float64) bool {
+		return slices.ContainsFunc(c.layout.tripUnits(), func(unit string) bool {
+			return math.Abs(math.Log(metresPerUnit*change/unitFactors["m"][unit])) < 0.12
+		})
+	}
+	why := fmt.Sprintf("states no unit, and the speed and the clock do not give the distance in %q",
+		c.layout.header[c.layout.trip])
+	for _, timeUnit := range clock.alternatives("s", "min") {
+		for _, speedUnit := range speed.alternatives("m/s", "km/h", "mph") {
+			switch {
+			case !isExplainedBy(speedUnit.change * timeUnit.change):
+			case speedUnit.name != speed.unit:
+				return speed.suggestUnit(speedUnit.name, why)
+			case timeUnit.name != clock.unit:
+				return clock.suggestUnit(timeUnit.name, why)
+			default:
+				return nil
+			}
+		}
+	}
+	return nil // The column counts something else.
+}
+
+func (c *checker) checkAcceleration() error {
+	speed, clock := c.channel(tacho.Speed), c.layout.time
+	if c.positionsConfirmSpeed() {
+		return nil
+	}
+	const why = "states no unit, and the speed then changes by %.0f m/s each second, which no car keeps up"
+	switch {
+	case clock.inDoubt() && clock.unit == "s" && c.perTenth.worst > 0:
+		return clock.suggestUnit("min", fmt.Sprintf(why, c.perTenth.worst))
+	case speed.inDoubt() && speed.unit == "m/s" && c.perSecond.worst > 0:
+		return speed.suggestUnit("km/h", fmt.Sprintf(why, c.perSecond.worst))
 	}
 	return nil
 }
@@ -207,65 +278,107 @@ const (
 
 func (c *checker) checkUpAxis() error {
 	y, z := c.channel(tacho.PositionY), c.channel(tacho.PositionZ)
-	if c.foreign && z.span() > maxClimb && z.span() > maxClimbRatio*y.span() {
-		return fmt.Errorf("the column %q varies far more than %q, so Y may be up. If so, add to a profile: frame: unity",
-			z.title, y.title)
+	if c.layout.profile.Frame != "" || !c.foreign || z.span() <= maxClimb || z.span() <= maxClimbRatio*y.span() {
+		return nil
+	}
+	err := fmt.Errorf("the column %q varies far more than %q, so Y may be up. If so, add to a profile: frame: unity",
+		z.title, y.title)
+	return withFix(err, func(p *Profile, _ *sample) { p.Frame = "unity" })
+}
+
+const (
+	// leastSteeringPerBend is in degrees for a curvature of 1/m. It is that of the road wheels of a kart.
+	// A car's steering wheel has about 2,000, and in radians about 40.
+	leastSteeringPerBend = 75
+	// leastRadiansPerBend is about 40 for radians, and about 5 for a share of full lock.
+	leastRadiansPerBend = 15
+	// mostRadians is more than a steering wheel turns, and less than a corner takes in degrees.
+	mostRadians = 10
+	// usualLock is the angle in degrees that is assumed for full lock.
+	usualLock = 450
+)
+
+func (c *checker) checkSteeringUnit() error {
+	steering := c.channel(tacho.Steering)
+	largest := steering.largest()
+	if !steering.inDoubt() || steering.unit != "deg" || largest <= 0 {
+		return nil
+	}
+	perBend, known := c.turning.steeringPerBend()
+	why := fmt.Sprintf("stays within ±%.3g and states no unit", largest)
+	switch {
+	case known && math.Abs(perBend) >= leastSteeringPerBend:
+		return nil
+	case known:
+		why += ", which in degrees is too little for how the vehicle turns"
+	case !c.guessed || !c.foreign:
+		return nil
+	}
+	isShare := largest <= 1 && (!known || math.Abs(perBend) < leastRadiansPerBend)
+	switch {
+	case isShare:
+		return steering.suggestUnit("normalized", why+": it may be a share of full lock, which also needs steering_lock_deg")
+	case largest <= mostRadians:
+		return steering.suggestUnit("rad", why+": it may be in radians, or else say unit: deg")
 	}
 	return nil
+}
+
+// steersAgainstTurns reports whether the vehicle turns right as it steers left.
+func (c *checker) steersAgainstTurns() bool {
+	perBend, known := c.turning.steeringPerBend()
+	return known && perBend < 0
+}
+
+func (c *checker) checkSteeringSign() error {
+	steering := c.channel(tacho.Steering)
+	signIsStated := steering.Scale != nil && !c.layout.profile.builtIn
+	if signIsStated || !c.steersAgainstTurns() {
+		return nil
+	}
+	scale := -steering.scale()
+	err := fmt.Errorf("the vehicle turns right where the column %q says left, so that may be positive to the right "+
+		"(or the axes are left-handed, which frame says). If so, add to a profile: steering: {column: %q, scale: %g}",
+		steering.title, steering.title, scale)
+	return withFix(err, steering.edit(func(c *Column) { c.Scale = &scale }))
 }
 
 // The most that a pedal reads, with a little room for a sensor's error.
 const (
 	fullPedal        = 1.1
 	fullPedalPercent = 101
+	fullPedalByte    = 255
 )
 
 func (c *checker) checkPedalUnits() error {
 	for _, name := range []string{tacho.Throttle, tacho.Brake} {
 		pedal := c.channel(name)
-		if !pedal.inDoubt() || pedal.high <= fullPedal {
+		if !pedal.inDoubt() || pedal.high*pedal.factor <= fullPedal {
 			continue
 		}
-		unit := `"%"`
-		if pedal.high > fullPedalPercent {
-			unit = "byte"
+		why := fmt.Sprintf("reaches %g and states no unit, and a pedal goes from 0 to 1", pedal.high)
+		switch {
+		case pedal.high <= fullPedalPercent:
+			return pedal.suggestUnit("%", why+": it may be in % or a byte")
+		case pedal.high <= fullPedalByte:
+			return pedal.suggestUnit("byte", why+": it may be a byte")
 		}
-		why := fmt.Sprintf("reaches %g and states no unit, and a pedal goes from 0 to 1: it may be in %% or a byte",
-			pedal.high)
-		return pedal.suggestUnit(unit, why)
+		err := fmt.Errorf("the column %q %s: give a profile with its scale, or keep it as a channel of its own", pedal.title, why)
+		return withFix(err, pedal.keepAsItIs())
 	}
 	return nil
 }
 
-// warnings says what was assumed of a file that is not refused, and what is odd about it.
-func (c *checker) warnings() []string {
-	var warnings []string
-	if assumed := c.assumptions(); len(assumed) > 0 {
-		warnings = append(warnings, "The file does not state these, so they are assumed: "+strings.Join(assumed, "; ")+".")
-	}
-	if !c.speedAgreesWithPositions() {
-		warning := fmt.Sprintf("The speed is %.2g times what the positions and the clock say.", c.speedRatio())
-		warnings = append(warnings, warning)
-	}
-	return warnings
-}
-
-func (c *checker) assumptions() []string {
-	var assumed []string
-	if c.foreign {
-		for _, f := range c.layout.fields() {
-			if f.inDoubt() {
-				assumed = append(assumed, f.name+" in "+f.unit)
-			}
-		}
-		if c.hasChannel(tacho.Steering) || c.hasChannel(tacho.PositionX) {
-			assumed = append(assumed, "left positive and Z up")
+// checkGears refuses a column of gears that is mostly between two.
+func (c *checker) checkGears() error {
+	const fewestRows = 10
+	for _, f := range c.layout.states {
+		if f.name == tacho.Gear && c.rows > fewestRows && 2*f.betweenGears > c.rows {
+			err := fmt.Errorf("the column %q is mostly no whole number, so it may be a ratio and not the gear", f.title)
+			return withFix(err, f.keepAsItIs())
 		}
 	}
-	if c.layout.clock.usedLocalZone {
-		assumed = append(assumed, "times in the sender's time zone")
-	}
-	return assumed
+	return nil
 }
 
 // channel returns the field that a channel is read from. If the file has none, it
@@ -280,17 +393,3 @@ func (c *checker) channel(name string) *field {
 }
 
 func (c *checker) hasChannel(name string) bool { return c.channel(name).name == name }
-
-// inDoubt reports whether nothing gave the field's unit or scale.
-func (f *field) inDoubt() bool { return f.unitAssumed && f.Scale == nil }
-
-// largest returns the largest size of the field's numbers, whatever their sign.
-func (f *field) largest() float64 { return max(f.high, -f.low) }
-
-func (f *field) span() float64 { return f.high - f.low }
-
-// suggestUnit returns a refusal with the line of a profile that would state the unit.
-func (f *field) suggestUnit(unit, why string) error {
-	return fmt.Errorf("the column %q %s. If so, add to a profile: %s: {column: %q, unit: %s}",
-		f.title, why, f.name, f.title, unit)
-}

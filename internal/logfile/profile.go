@@ -4,6 +4,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -17,7 +18,6 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/frame"
-	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
 // Profile says how a source's columns become Tacho's channels.
@@ -41,6 +41,22 @@ type Profile struct {
 	Skip Column `yaml:"skip"`
 	// Optional lets a file lack any column but the time.
 	Optional bool `yaml:"optional"`
+	// MaxGap is the longest time between two samples that is no gap, in seconds, or 0 for the default.
+	MaxGap float64 `yaml:"max_gap_s"`
+
+	// Header is false for a file whose first line is a row. Where it is nil, the file shows it.
+	Header *bool `yaml:"header"`
+	// Separator is the sign between cells. Where it is empty, the usual ones are tried.
+	Separator string `yaml:"separator"`
+	// Decimal is "," if a number such as 1,234 has a decimal comma.
+	Decimal string `yaml:"decimal"`
+	// Encoding names that of the file, such as shift_jis.
+	Encoding string `yaml:"encoding"`
+	// Signals is set for a file that has one signal in each row. The columns then name signals.
+	Signals *Signals `yaml:"signals"`
+
+	// builtIn says that the profile knows the program, and not the file, whose own units win.
+	builtIn bool
 }
 
 // The keys of a profile's columns that are no channel, state or input.
@@ -57,8 +73,12 @@ type Column struct {
 	Names columnNames `yaml:"column"`
 	// Unit wins over one that the file states.
 	Unit string `yaml:"unit"`
-	// Format is the pattern of a time in text.
-	Format string `yaml:"format"`
+	// Assumed says that the unit or the rate is only a guess, to be checked and warned of.
+	Assumed bool `yaml:"assumed"`
+	// First takes the first of several columns that have the title.
+	First bool `yaml:"first"`
+	// Value is a constant, in place of a column.
+	Value *string `yaml:"value"`
 	// Scale and then Offset are applied before the unit is converted.
 	Scale     *float64 `yaml:"scale"`
 	Offset    float64  `yaml:"offset"`
@@ -67,6 +87,21 @@ type Column struct {
 	Map map[string]string `yaml:"map"`
 	// Values is for Profile.Skip and Profile.RoadUser.
 	Values []string `yaml:"values"`
+
+	// These are for the time. Format is its pattern in text, after any Date and a space.
+	// Zone is for a date that has none. Rate counts rows a second, in place of a column.
+	Format string      `yaml:"format"`
+	Date   columnNames `yaml:"date"`
+	Zone   string      `yaml:"zone"`
+	Rate   float64     `yaml:"rate"`
+
+	// Signed is for a throttle that brakes when it is below 0, and drives the car in reverse gear.
+	Signed bool `yaml:"signed"`
+	// Shift is for the gear. A neutral between two gears that lasts no longer, in seconds, is left out.
+	Shift float64 `yaml:"shift_s"`
+
+	// isFixed says that a fix gave the unit, so it is no longer a built-in profile's.
+	isFixed bool
 }
 
 // columnNames are what a column may be called, best first.
@@ -107,12 +142,12 @@ var builtIn embed.FS
 
 // LoadProfile returns a built-in profile by its name, or else reads a file.
 func LoadProfile(name string) (*Profile, error) {
-	content, err := builtIn.ReadFile("profiles/" + name + ".yaml")
-	if err != nil {
-		content, err = os.ReadFile(name)
+	if p, found := BuiltInProfile(name); found {
+		return p, nil
 	}
+	content, err := readProfileFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%.80q is neither a file nor one of the profiles %s", name, builtInNames())
+		return nil, fmt.Errorf("%.80q is neither a file nor one of the profiles %s", name, strings.Join(BuiltInNames(), ", "))
 	}
 	if err != nil {
 		return nil, err
@@ -124,17 +159,47 @@ func LoadProfile(name string) (*Profile, error) {
 	return p, nil
 }
 
-func builtInNames() string {
+// MaxProfileSize is the most bytes that a profile may have.
+const MaxProfileSize = 256 << 10
+
+func readProfileFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxProfileSize+1))
+}
+
+// BuiltInProfile returns the built-in profile that has a name. It reads no file.
+func BuiltInProfile(name string) (p *Profile, found bool) {
+	content, err := builtIn.ReadFile("profiles/" + name + ".yaml")
+	if err != nil {
+		return nil, false
+	}
+	p, err = ParseProfile(content)
+	if err != nil {
+		panic(err) // A test reads every built-in profile.
+	}
+	p.builtIn = true
+	return p, true
+}
+
+// BuiltInNames returns the names of the built-in profiles, in order.
+func BuiltInNames() []string {
 	entries, _ := builtIn.ReadDir("profiles") // The folder is embedded.
 	var names []string
 	for _, entry := range entries {
 		names = append(names, strings.TrimSuffix(entry.Name(), ".yaml"))
 	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 // ParseProfile reads a profile from YAML. It refuses keys that it does not know.
 func ParseProfile(content []byte) (*Profile, error) {
+	if len(content) > MaxProfileSize {
+		return nil, errors.New("a profile is limited to 256 KiB")
+	}
 	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
 		return nil, fmt.Errorf("decode the text: %w", err)
@@ -153,43 +218,71 @@ func ParseProfile(content []byte) (*Profile, error) {
 	return p, nil
 }
 
-func (p *Profile) validate() error {
-	if len(p.Time.Names) == 0 {
-		return errors.New("time: needs a column")
-	}
-	if _, err := p.frame(); err != nil {
-		return err
-	}
-	if p.SpeedFrom != "" && p.SpeedFrom != "position" {
-		return errors.New("speed_from: can only be position; velocity goes under inputs")
-	}
-	for _, name := range sortedKeys(p.Inputs) {
-		if _, known := inputUnits[name]; !known {
-			return fmt.Errorf("inputs: there is no input %.40q%s", name, hint.Nearest(name, sortedKeys(inputUnits)))
+// clone returns a copy whose columns can be changed.
+func (p *Profile) clone() *Profile {
+	clone := *p
+	for _, section := range []*map[string]Column{&clone.Channels, &clone.Inputs, &clone.States} {
+		columns := map[string]Column{}
+		for name, c := range *section {
+			c.Map = maps.Clone(c.Map)
+			columns[name] = c
 		}
+		*section = columns
 	}
-	for _, name := range sortedKeys(p.Channels) {
-		channel := tacho.Channel{Name: name, Unit: channelUnit(name)}
-		if tolerance := p.Channels[name].Tolerance; tolerance != nil {
-			channel.Tolerance = *tolerance
-		}
-		if err := channel.Validate(); err != nil {
-			return fmt.Errorf("channels: %s: %w", name, err)
-		}
+	return &clone
+}
+
+// section returns the columns of a kind other than topKind.
+func (p *Profile) section(k kind) map[string]Column {
+	switch k {
+	case channelKind:
+		return p.Channels
+	case inputKind:
+		return p.Inputs
 	}
-	for _, name := range sortedKeys(p.States) {
-		_, isChannel := p.Channels[name]
-		if isChannel || tacho.IsStandard(name) || tacho.CheckName(name) != nil {
-			return fmt.Errorf("states: %.80q cannot name a state", name)
-		}
+	return p.States
+}
+
+// topColumn returns a column of the topKind.
+func (p *Profile) topColumn(name string) *Column {
+	switch name {
+	case timeName:
+		return &p.Time
+	case markName:
+		return &p.Mark
+	case skipName:
+		return &p.Skip
 	}
-	return nil
+	return &p.RoadUser
+}
+
+func (p *Profile) column(k kind, name string) Column {
+	if k == topKind {
+		return *p.topColumn(name)
+	}
+	return p.section(k)[name]
+}
+
+// setColumn changes a clone.
+func (p *Profile) setColumn(k kind, name string, c Column) {
+	if k == topKind {
+		*p.topColumn(name) = c
+		return
+	}
+	p.section(k)[name] = c
+}
+
+func (p *Profile) maxGap() tacho.Micros {
+	if p.MaxGap == 0 {
+		return tacho.DefaultMaxGap
+	}
+	return tacho.FromSeconds(p.MaxGap)
 }
 
 func (p *Profile) frame() (frame.Frame, error) {
 	f, known := frame.ByName(p.Frame)
 	if !known {
-		return frame.Frame{}, fmt.Errorf("frame: %.40q is not tacho, unreal, unity or ned", p.Frame)
+		return frame.Frame{}, fmt.Errorf("frame: %.40q is not tacho, unreal, unity, opengl or ned", p.Frame)
 	}
 	return f, nil
 }

@@ -5,37 +5,40 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+
+	"github.com/tacho-telemetry/tacho"
 )
 
-// scanner is one reading of a file, from its start to its end.
+// scanner is one reading of a table, from its start to its end.
 type scanner struct {
 	table    *table
-	layout   *layout
+	layout   *layout // is nil if the profile does not fit the table
 	timeline timeline
+	shifts   *shiftFilter
 	spacer   spacer
 	checker  *checker
 	hasher   *hasher
 	visit    func(*Row) error // gets each finished row
-	warnings []string         // say what the reading recognised or mended
+	warnings []string         // say what the reading mended
+
+	history map[int]*cellHistory // of each column that has ended a line
 }
 
-// scan reads the whole file, and calls visit with each row in order of time.
+// scan reads the whole table, and calls visit with each row in order of time. With
+// an error, the scanner has what was found until then.
 func (d *Drive) scan(ctx context.Context, visit func(*Row) error) (*scanner, error) {
-	s := &scanner{spacer: spacer{stretches: d.spacing}, visit: visit}
-	if err := s.open(d.text, d.options); err != nil {
-		return nil, err
-	}
-	if d.trainee != "" {
-		s.layout.roadUser.Values = []string{d.trainee}
+	s := &scanner{spacer: spacer{stretches: d.spacing}, visit: visit, history: map[int]*cellHistory{}}
+	if err := s.open(d); err != nil {
+		return s, err
 	}
 	if err := s.readRows(ctx); err != nil {
-		return nil, err
+		return s, err
 	}
-	if err := s.layout.numbers.finish(); err != nil {
-		return nil, err
-	}
-	if err := s.timeline.finish(); err != nil {
-		return nil, err
+	for _, finish := range []func() error{s.layout.numbers.finish, s.timeline.finish, s.shifts.finish} {
+		if err := finish(); err != nil {
+			return s, err
+		}
 	}
 	if moved := s.timeline.moved; moved > 0 {
 		s.warn("The file had rows out of order by less than a second (%d), which were sorted.", moved)
@@ -43,34 +46,23 @@ func (d *Drive) scan(ctx context.Context, visit func(*Row) error) (*scanner, err
 	return s, nil
 }
 
-// open finds the file's header, and binds a profile to it.
-func (s *scanner) open(t text, o Options) error {
-	profile := o.Profile
-	guessed := profile == nil
-	if guessed {
-		profile = guessProfile(o.Tolerances)
-	}
+// open finds the file's header, and binds the drive's profile to it.
+func (s *scanner) open(d *Drive) error {
 	var err error
-	s.table, err = openTable(t, profile)
+	s.table, err = openTable(d.text, d.profile)
 	if err != nil {
 		return err
 	}
-
-	if name := recogniseProfile(s.table.header); guessed && name != "" {
-		profile, err = LoadProfile(name)
-		if err != nil {
-			return err
-		}
-		guessed = false
-		s.warn("The file was recognised, and read with the profile %s.", name)
-	}
-
-	s.layout, err = newLayout(profile, s.table.header, s.table.units)
+	s.layout, err = newLayout(d.profile, s.table.header, s.table.units, d.options.Zone)
 	if err != nil {
 		return err
 	}
-	s.timeline = timeline{column: s.layout.time.title, emit: s.finishRow}
-	s.checker = newChecker(s.layout, guessed)
+	if d.trainee != "" {
+		s.layout.roadUser.Values = []string{d.trainee}
+	}
+	s.shifts = newShiftFilter(s.layout, s.finishRow)
+	s.timeline = timeline{time: s.layout.time, emit: s.shifts.add}
+	s.checker = newChecker(s.layout, d.guessed)
 	s.hasher = newHasher(s.layout.deriver.channels, s.layout.stateNames())
 	return nil
 }
@@ -108,12 +100,44 @@ func (s *scanner) nextRow() (*Row, error) {
 		if s.layout.skips(r) {
 			continue
 		}
+		doubtful, err := s.checkLastCell(r)
+		if err != nil {
+			return nil, err
+		}
 		row, err := s.layout.convert(r)
-		if err != nil && r.mayBeCut {
+		if err != nil && r.isUnterminated && isStartOfNumber(r.cells[r.lastCell]) {
 			return nil, &cutShortError{line: r.line}
+		}
+		if err == nil && doubtful != "" {
+			row.Marks = append(row.Marks, tacho.Mark{Kind: tacho.MarkDoubtful, Label: doubtful})
 		}
 		return row, err
 	}
+}
+
+// checkLastCell deals with a file that seems to stop within a number. It returns the name
+// of a channel that keeps that number, although it is not to be measured. For any other
+// use of the cell, the row is cut short.
+func (s *scanner) checkLastCell(r record) (doubtful string, err error) {
+	if s.history[r.lastCell] == nil {
+		s.history[r.lastCell] = new(cellHistory)
+	}
+	history := s.history[r.lastCell]
+	cell := r.cells[r.lastCell]
+	if !r.isUnterminated || !history.looksCut(cell) {
+		history.add(cell)
+		return "", nil
+	}
+
+	isRead := func(f *field) bool { return f.index == r.lastCell }
+	if place := slices.IndexFunc(s.layout.channels, isRead); place >= 0 {
+		s.warn("The file has no last line end, and %q after %q in its last cell looks cut short.", cell, history.last)
+		return s.layout.deriver.channels[place].Name, nil
+	}
+	if slices.ContainsFunc(s.layout.fields(), isRead) {
+		return "", &cutShortError{line: r.line}
+	}
+	return "", nil
 }
 
 // finishRow takes the steps that need the rows in order of time.

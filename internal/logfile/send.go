@@ -59,6 +59,9 @@ func (d *Drive) ownSession(labels Labels) tacho.Session {
 		StartedAt: d.Start,
 		Warnings:  d.Warnings,
 	}
+	if d.profile.MaxGap > 0 {
+		s.MaxGap = d.profile.maxGap()
+	}
 	if len(d.Title) > 0 {
 		s.Metadata, _ = json.Marshal(d.Title) // Texts cannot fail.
 	}

@@ -24,8 +24,8 @@ const earliestUnixTime = 1e9 * tacho.Second
 // timeline puts rows in order, and counts their time from the first. A row waits
 // until no earlier one can still come, and is then emitted.
 type timeline struct {
-	column string           // the title of the time's column, for errors
-	emit   func(*Row) error // gets the rows in order
+	time *field           // is for errors
+	emit func(*Row) error // gets the rows in order
 
 	waiting []*Row       // the rows that are not emitted yet, in order and on the file's clock
 	newest  tacho.Micros // the latest time so far, on the file's clock
@@ -36,7 +36,8 @@ type timeline struct {
 	duration tacho.Micros // the time of the latest of them, counted from origin
 	// reached has the time of each road user's last emitted row, counted from origin.
 	// One whose rows all still wait has 0.
-	reached map[string]tacho.Micros
+	reached       map[string]tacho.Micros
+	firstRoadUser string // is that of the file's first row
 }
 
 func (l *timeline) add(r *Row) error {
@@ -52,7 +53,7 @@ func (l *timeline) add(r *Row) error {
 	case l.isTooLate(r):
 		back := l.newest - r.T
 		err := fmt.Errorf("time goes back by %g s: if the clock was reset, split the file here", back.Seconds())
-		return &lineError{line: r.line, column: l.column, err: err}
+		return &lineError{line: r.line, column: l.time.title, err: err}
 	default:
 		place := sort.Search(len(l.waiting), func(i int) bool { return l.waiting[i].T > r.T })
 		l.waiting = slices.Insert(l.waiting, place, r)
@@ -71,6 +72,7 @@ func (l *timeline) add(r *Row) error {
 func (l *timeline) addRoadUser(first *Row) error {
 	if l.reached == nil {
 		l.reached = map[string]tacho.Micros{}
+		l.firstRoadUser = first.RoadUser
 	}
 	l.reached[first.RoadUser] = 0
 	if len(l.roadUsers()) > tacho.MaxRoadUsers {
@@ -108,15 +110,23 @@ func (l *timeline) emitOldest() error {
 	r.T -= l.origin
 	if r.T < l.reached[r.RoadUser] {
 		err := errors.New("is before the file's first row, or an earlier row of this road user: sort the rows by time")
-		return &lineError{line: r.line, column: l.column, err: err}
+		return &lineError{line: r.line, column: l.time.title, err: err}
 	}
 	if r.T > tacho.MaxDuration {
-		return &lineError{line: r.line, column: l.column, err: errors.New("is more than 7 days after the first row")}
+		return l.tooLong(r)
 	}
 	l.rows++
 	l.duration = max(l.duration, r.T)
 	l.reached[r.RoadUser] = r.T
 	return l.emit(r)
+}
+
+func (l *timeline) tooLong(r *Row) error {
+	err := &lineError{line: r.line, column: l.time.title, err: errors.New("is more than 7 days after the first row")}
+	if smaller := smallerTimeUnit[l.time.unit]; l.time.inDoubt() && smaller != "" {
+		return withFix(fmt.Errorf("%w, if it is in %s", err, l.time.unit), l.time.assumeUnit(smaller))
+	}
+	return err
 }
 
 func (l *timeline) emitAll() error {

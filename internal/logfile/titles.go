@@ -4,11 +4,12 @@ package logfile
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
 
-// maxColumns bounds the titles that the time is looked for in, and the keys of JSON Lines.
+// maxColumns bounds the columns of a table.
 const maxColumns = 4096
 
 // titleKey returns a title as it is compared: its letters and digits in lower case.
@@ -24,6 +25,10 @@ func titleKey(title string) string {
 var (
 	// endsInBrackets matches a title that ends in round or square brackets.
 	endsInBrackets = regexp.MustCompile(`^(.*?)\s*[(\[]([^()\[\]]*)[)\]]$`)
+	// inBrackets matches any part of a title in brackets.
+	inBrackets = regexp.MustCompile(`[(\[]([^()\[\]]*)[)\]]`)
+	// sourceNote matches the source that a lap timer puts after a title, such as " *OBD".
+	sourceNote = regexp.MustCompile(`\s\*\w+$`)
 	// camelCaseBreak matches where a capital starts a new word.
 	camelCaseBreak = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 )
@@ -34,6 +39,12 @@ const maxUnitWords = 2
 // splitUnit parts a title such as "Speed (MPH)", "speed_kmh" or "SpeedMS" into
 // the key of its name, and its unit or "".
 func splitUnit(title string) (key, unit string) {
+	title = sourceNote.ReplaceAllString(title, "")
+	for _, place := range slices.Backward(inBrackets.FindAllStringSubmatchIndex(title, -1)) {
+		if unit := title[place[2]:place[3]]; isUnit(unit) {
+			return titleKey(title[:place[0]] + title[place[1]:]), unit
+		}
+	}
 	if match := endsInBrackets.FindStringSubmatch(title); match != nil {
 		return titleKey(match[1]), match[2]
 	}
@@ -41,14 +52,22 @@ func splitUnit(title string) (key, unit string) {
 		return titleKey(name), "%"
 	}
 	snakeCase := camelCaseBreak.ReplaceAllString(title, "${1}_$2")
-	words := strings.FieldsFunc(snakeCase, func(r rune) bool { return r == '_' || r == ' ' })
+	words := strings.FieldsFunc(snakeCase, func(r rune) bool { return r == '_' || r == ' ' || r == '-' })
 	for nameWords := max(len(words)-maxUnitWords, 1); nameWords < len(words); nameWords++ {
 		ending := strings.Join(words[nameWords:], "_")
-		if isUnit(ending) {
-			return titleKey(strings.Join(words[:nameWords], "")), ending
+		key := titleKey(strings.Join(words[:nameWords], ""))
+		// After any other word, min is more often a minimum.
+		if isUnit(ending) || (strings.EqualFold(ending, "min") && strings.HasSuffix(key, timeName)) {
+			return key, ending
 		}
 	}
 	return titleKey(title), ""
+}
+
+// bareKey returns the key of a title's name, without its unit or anything else in brackets.
+func bareKey(title string) string {
+	key, _ := splitUnit(inBrackets.ReplaceAllString(title, ""))
+	return key
 }
 
 // indexesIn returns every place in a header that has the best of these names.
@@ -62,7 +81,7 @@ func (n columnNames) indexesIn(header []string) []int {
 }
 
 // indexesIn returns the places of the titles that are this name. Only if there
-// are none does it take those that are the name with a unit.
+// are none does it take those that are the name with a unit, and then those with a remark too.
 func (n columnName) indexesIn(header []string) []int {
 	if n.position >= 1 && n.position <= len(header) {
 		return []int{n.position - 1}
@@ -71,7 +90,7 @@ func (n columnName) indexesIn(header []string) []int {
 	if want == "" {
 		return nil
 	}
-	var exact, withUnit []int
+	var exact, withUnit, withRemark []int
 	for i, title := range header {
 		key := titleKey(title)
 		if key == want {
@@ -81,31 +100,19 @@ func (n columnName) indexesIn(header []string) []int {
 		if !strings.HasPrefix(key, want) {
 			continue
 		}
-		if name, _ := splitUnit(title); name == want {
+		if name, unit := splitUnit(title); name == want {
 			withUnit = append(withUnit, i)
+		} else if isUnit(unit) && bareKey(title) == want {
+			withRemark = append(withRemark, i)
 		}
 	}
-	if len(exact) > 0 {
+	switch {
+	case len(exact) > 0:
 		return exact
+	case len(withUnit) > 0:
+		return withUnit
 	}
-	return withUnit
+	return withRemark
 }
 
-// headerScore returns how many of the profile's columns are among the cells of a
-// line. It is 0 for a line that cannot be the header, because no cell names the time.
-func (p *Profile) headerScore(cells []string) int {
-	times := p.Time.Names.indexesIn(cells[:min(len(cells), maxColumns)])
-	// A position finds a cell in any line, so that cell must look like a title.
-	if len(times) == 0 || !strings.ContainsFunc(cells[times[0]], unicode.IsLetter) {
-		return 0
-	}
-	score := 1
-	for _, columns := range []map[string]Column{p.Channels, p.States, p.Inputs, {markName: p.Mark}} {
-		for _, c := range columns {
-			if len(c.Names.indexesIn(cells)) > 0 {
-				score++
-			}
-		}
-	}
-	return score
-}
+func hasLetter(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }

@@ -2,6 +2,8 @@ package logfile
 
 import (
 	"math"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho"
@@ -12,10 +14,10 @@ const pedalUnit = "0..1"
 
 // unitFactors gives, for each of Tacho's units, what a value in another is multiplied by.
 var unitFactors = map[string]map[string]float64{
-	"s":       {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
-	"m/s":     {"m/s": 1, "cm/s": 0.01, "km/h": 1 / 3.6, "mph": 0.44704, "ft/s": 0.3048},
-	"m":       {"m": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048},
-	"deg":     {"deg": 1, "rad": 180 / math.Pi},
+	"s":       {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60, "h": 3600},
+	"m/s":     {"m/s": 1, "cm/s": 0.01, "km/h": 1 / 3.6, "mph": 0.44704, "ft/s": 0.3048, "knots": 1852.0 / 3600},
+	"m":       {"m": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "km": 1000, "mi": 1609.344},
+	"deg":     {"deg": 1, "rad": 180 / math.Pi, "arcmin": 1.0 / 60},
 	pedalUnit: {pedalUnit: 1, "normalized": 1, "%": 0.01, "byte": 1.0 / 255},
 	"1":       {"1": 1},
 }
@@ -34,7 +36,11 @@ var unitSpellings = map[string]string{
 	"°":    "deg", "degrees": "deg",
 	"radians": "rad",
 	"pct":     "%", "percent": "%",
-	"0-1": pedalUnit,
+	"0-1":  pedalUnit,
+	"-1,1": "normalized", "-1..1": "normalized",
+	"unix time": "s", "second": "s", "minutes": "min", "mins": "min", "hours": "h",
+	"meters/second": "m/s", "metres/second": "m/s", "m/sec": "m/s", "km/hr": "km/h", "kts": "knots", "kn": "knots",
+	"miles": "mi", "degree": "deg", "radian": "rad",
 }
 
 const (
@@ -60,11 +66,11 @@ func canonicalUnit(unit, target string) string {
 	return unit
 }
 
-// isUnit reports whether a word is a unit that can be converted. "1" is not taken
-// for one, since it is far more often a number.
+// isUnit reports whether a word is a unit that can be converted. Some are not taken
+// for one by themselves, since they far more often mean something else.
 func isUnit(word string) bool {
 	word = strings.Trim(word, unitBrackets)
-	if word == "1" {
+	if slices.Contains([]string{"1", "min", "h", "mi"}, strings.ToLower(word)) {
 		return false
 	}
 	unit := canonicalUnit(word, "")
@@ -74,6 +80,25 @@ func isUnit(word string) bool {
 		}
 	}
 	return false
+}
+
+var (
+	// remark matches words with no sign or digit, of which at least one is longer than a unit's symbol.
+	remark = regexp.MustCompile(`^[\pL ]*\pL{4}[\pL ]*$`)
+	// shortRemarks are the sources and sums that are as short as a symbol.
+	shortRemarks = []string{"gps", "obd", "can", "ecu", "imu", "raw", "avg", "est", "utc", "gmt", "sim", "car", "ego"}
+	// spelledUnit matches the names of the units that cannot be converted.
+	spelledUnit = regexp.MustCompile(`\b(m?bars?|pascals?|newtons?|m?volts?|counts?|ticks?|frames?|days?|per|` +
+		`yards?|inch(es)?|pounds?|pressure|force|torque|turns?|grad)\b`)
+)
+
+// isQualifier reports whether the words in a title's brackets are no unit, as in "Brake (calculated)".
+func isQualifier(words string) bool {
+	words = canonicalUnit(words, "")
+	if isUnit(words) || spelledUnit.MatchString(words) {
+		return false
+	}
+	return remark.MatchString(words) || slices.Contains(shortRemarks, words)
 }
 
 // channelUnit returns the unit that a channel is converted into. It is "" for a

@@ -8,8 +8,8 @@ channels:
   steering: {column: [steer, steering], unit: normalized, scale: -1}
   throttle: {column: throttle}
   brake: {column: brake}
-  head_yaw: {column: head_yaw, scale: -1}
-  head_pitch: {column: head_pitch}
+  head_yaw: {column: head_yaw, unit: deg, scale: -1}
+  head_pitch: {column: head_pitch, unit: deg}
   position_x: {column: [position_x, location_x, pos_x, x], unit: m}
   position_y: {column: [position_y, location_y, pos_y, y], unit: m}
   position_z: {column: [position_z, location_z, pos_z, z], unit: m}
@@ -19,8 +19,8 @@ channels:
   lane_offset: {column: lane_offset, unit: m, scale: -1}
   speed_limit: {column: speed_limit, unit: km/h}
 inputs:
-  yaw: {column: yaw}
-  pitch: {column: pitch}
+  yaw: {column: yaw, unit: deg}
+  pitch: {column: pitch, unit: deg}
   quaternion_w: {column: [quaternion_w, rotation_w, qw]}
   quaternion_x: {column: [quaternion_x, rotation_x, qx]}
   quaternion_y: {column: [quaternion_y, rotation_y, qy]}

@@ -3,8 +3,8 @@ time: {column: Time}
 optional: true
 channels:
   speed: {column: [Ground Speed, Speed, Corr Speed, GPS Speed]}
-  steering: {column: [Steering Angle, Steered Angle, SteerAngle]}
-  throttle: {column: [Throttle Pos, Driver Throttle Pos, Throttle Position, Throttle]}
+  steering: {column: [Steering Angle, Steered Angle, SteerAngle, Steering Wheel Angle, Steering]}
+  throttle: {column: [Throttle Pos, Driver Throttle Pos, Throttle Position, Throttle, PPS, TPS]}
   brake: {column: [Brake Pos, Brake]}
   rpm: {column: [Engine RPM, RPM, RPMS], unit: 1/min, tolerance: 25}
 inputs:

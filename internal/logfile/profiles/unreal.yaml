@@ -4,11 +4,11 @@ frame: unreal
 optional: true
 channels:
   speed: {column: speed, unit: cm/s}
-  steering: {column: steering, scale: -1}
+  steering: {column: steering, unit: deg, scale: -1}
   throttle: {column: throttle}
   brake: {column: brake}
-  head_yaw: {column: head_yaw, scale: -1}
-  head_pitch: {column: head_pitch}
+  head_yaw: {column: head_yaw, unit: deg, scale: -1}
+  head_pitch: {column: head_pitch, unit: deg}
   position_x: {column: [position_x, location_x, pos_x, x], unit: cm}
   position_y: {column: [position_y, location_y, pos_y, y], unit: cm}
   position_z: {column: [position_z, location_z, pos_z, z], unit: cm}
@@ -18,8 +18,8 @@ channels:
   lane_offset: {column: lane_offset, unit: cm, scale: -1}
   speed_limit: {column: speed_limit, unit: cm/s}
 inputs:
-  yaw: {column: yaw}
-  pitch: {column: pitch}
+  yaw: {column: yaw, unit: deg}
+  pitch: {column: pitch, unit: deg}
   quaternion_w: {column: [quaternion_w, rotation_w, qw]}
   quaternion_x: {column: [quaternion_x, rotation_x, qx]}
   quaternion_y: {column: [quaternion_y, rotation_y, qy]}

@@ -8,8 +8,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // maxLine is the size in bytes of the longest line, and of the part of a file
@@ -18,38 +16,9 @@ const maxLine = 1 << 20
 
 var errLongLine = errors.New("is over the limit of 1 MiB (is a quote left open?)")
 
-// text is a file that can be read from its start any number of times.
-type text struct {
-	file *io.SectionReader
-}
-
-// lines starts a reading of the text, with no byte order mark, out of UTF-16 if
-// it is in that, and with \n for every kind of line end.
-func (t text) lines() *lineReader {
-	raw := io.NewSectionReader(t.file, 0, t.file.Size())
-	return newLineReader(raw, t.decoderWithoutMark())
-}
-
-// newLineReader takes the decoder for content that has no byte order mark.
-func newLineReader(content io.Reader, withoutMark transform.Transformer) *lineReader {
-	decoded := transform.NewReader(content, unicode.BOMOverride(withoutMark))
-	return &lineReader{r: bufio.NewReaderSize(&newlineReader{r: decoded}, maxLine)}
-}
-
-// decoderWithoutMark returns the decoder for a file that has no byte order mark.
-// UTF-16 shows itself by a zero byte in each of its first two characters.
-func (t text) decoderWithoutMark() transform.Transformer {
-	var start [4]byte
-	n, _ := t.file.ReadAt(start[:], 0) // An error comes again when the text is read.
-	switch {
-	case n < len(start):
-		return transform.Nop
-	case start[0] != 0 && start[1] == 0 && start[3] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case start[0] == 0 && start[1] != 0 && start[2] == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	return transform.Nop
+// newLineReader takes text that has been decoded.
+func newLineReader(text io.Reader) *lineReader {
+	return &lineReader{r: bufio.NewReaderSize(&newlineReader{r: text}, maxLine)}
 }
 
 // toUTF8 takes a line that is not UTF-8 for Windows-1252.
@@ -95,9 +64,12 @@ type lineReader struct {
 }
 
 // peek returns up to size bytes of what is unread. They are valid until the next read.
-func (l *lineReader) peek(size int) []byte {
-	start, _ := l.r.Peek(size) // An error comes again when the lines are read.
-	return start
+func (l *lineReader) peek(size int) ([]byte, error) {
+	start, err := l.r.Peek(size)
+	if errors.Is(err, io.EOF) || errors.Is(err, bufio.ErrBufferFull) {
+		return start, nil
+	}
+	return start, err
 }
 
 // next returns a line in UTF-8 without its line end, or io.EOF.
