@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/logfile"
 )
 
 type rebuildCommand struct {
@@ -72,16 +70,11 @@ func (c *rebuildCommand) how() (api.Rebuild, error) {
 	return how, nil
 }
 
-// parseTolerances reads pairs such as speed=0.1.
+// parseTolerances reads the flag --tolerance.
 func parseTolerances(pairs []string) (map[string]float64, error) {
-	tolerances := map[string]float64{}
-	for _, pair := range pairs {
-		channel, text, _ := strings.Cut(pair, "=")
-		tolerance, err := strconv.ParseFloat(text, 64)
-		if err != nil || tolerance < 0 || math.IsNaN(tolerance) || math.IsInf(tolerance, 0) {
-			return nil, usage("--tolerance: %q is not a channel and a number, such as speed=0.1", pair)
-		}
-		tolerances[channel] = tolerance
+	tolerances, err := logfile.ParseTolerances(pairs)
+	if err != nil {
+		return nil, usage("--tolerance: %v", err)
 	}
 	return tolerances, nil
 }

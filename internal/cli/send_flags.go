@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"math"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
@@ -114,33 +112,11 @@ func (c *sendCommand) labels() logfile.Labels {
 	}
 }
 
-// parseMetadata returns KEY=VALUE pairs as a JSON object, or nil if there are none.
+// parseMetadata reads the flag --meta.
 func parseMetadata(pairs []string) (json.RawMessage, error) {
-	if len(pairs) == 0 {
-		return nil, nil
+	metadata, err := logfile.ParseMetadata(pairs)
+	if err != nil {
+		return nil, usage("--meta: %v", err)
 	}
-	metadata := map[string]any{}
-	for _, pair := range pairs {
-		key, text, ok := strings.Cut(pair, "=")
-		if !ok || key == "" {
-			return nil, usage("--meta: %q is not KEY=VALUE", pair)
-		}
-		metadata[key] = metadataValue(text)
-	}
-	return json.Marshal(metadata)
-}
-
-// longNumber matches a serial number that would lose digits as a double.
-var longNumber = regexp.MustCompile(`^-?[0-9]{16,}$`)
-
-// metadataValue gives a text that is JSON its type, and leaves any other as text.
-func metadataValue(text string) any {
-	if longNumber.MatchString(text) {
-		return text
-	}
-	var value any
-	if err := json.Unmarshal([]byte(text), &value); err != nil {
-		return text
-	}
-	return value
+	return metadata, nil
 }
