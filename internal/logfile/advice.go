@@ -221,13 +221,16 @@ func (f *field) assumeUnit(unit string) fix {
 
 // suggestUnit returns a refusal with the line of a profile that would state the unit.
 func (f *field) suggestUnit(unit, why string) error {
-	written := unit
-	if unit == "%" {
-		written = `"%"`
-	}
-	err := fmt.Errorf("the column %q %s. If so, add to a profile: %s: {column: %q, unit: %s}",
-		f.title, why, f.name, f.title, written)
+	err := fmt.Errorf("the column %q %s. If so, add to a profile: %s", f.title, why, f.lineWithUnit(unit))
 	return withFix(err, f.assumeUnit(unit))
+}
+
+// lineWithUnit returns the line of a profile that gives the field a unit.
+func (f *field) lineWithUnit(unit string) string {
+	if unit == "%" {
+		unit = `"%"`
+	}
+	return fmt.Sprintf("%s: {column: %q, unit: %s}", f.name, f.title, unit)
 }
 
 // keepAsItIs returns the fix that reads a column as a channel or a state of the user's own.

@@ -69,6 +69,9 @@ func (s *headerSearch) byTitles() (header, bool) {
 	var best header
 	bestScore := 0
 	for line := range s.cells[0] {
+		if s.isRow(line) {
+			continue
+		}
 		for d, dialect := range s.dialects {
 			titles := s.cells[d][line]
 			if score := s.profile.headerScore(titles); score > bestScore {
@@ -79,6 +82,11 @@ func (s *headerSearch) byTitles() (header, bool) {
 	}
 	// A profile of positions finds its columns in a line of the title too, so the rows must follow.
 	return best, bestScore > 0 && (!s.profile.isByPosition() || s.rowsFollow(best))
+}
+
+// isRow reports whether any separator makes a row of a line. The wrong one may leave what looks like a title.
+func (s *headerSearch) isRow(line int) bool {
+	return slices.ContainsFunc(s.cells, func(lines [][]string) bool { return s.profile.isRow(lines[line]) })
 }
 
 // rowsFollow reports whether a line soon after a header is a row of its width, and none before it is.
@@ -180,7 +188,7 @@ func withoutEmptyEnd(cells []string) []string {
 // line. It is 0 for a line that cannot be the header, as when no cell names the time.
 func (p *Profile) headerScore(cells []string) int {
 	cells = cells[:min(len(cells), maxColumns)]
-	if p.isRow(cells) || !slices.ContainsFunc(cells, hasLetter) {
+	if !slices.ContainsFunc(cells, hasLetter) {
 		return 0
 	}
 	score := 0

@@ -162,6 +162,9 @@ func (l *layout) find(k kind, name string, c Column) (*field, error) {
 	isTime := k == topKind && name == timeName
 	indexes := c.Names.indexesIn(l.header)
 	switch {
+	case len(indexes) == 0 && isTime && l.profile.Optional:
+		err := errors.New("no column is known as the time: name one in a profile, or give the rate of the rows as time: {rate: 60}")
+		return nil, withFix(err, fixClock)
 	case len(indexes) == 0 && isTime:
 		err := fmt.Errorf("%w; a profile can name another, or give the rate of the rows", l.noSuchColumn(c.Names, name))
 		return nil, withFix(err, fixClock)

@@ -210,7 +210,11 @@ func (c *checker) checkSpeedAgainstLimit() error {
 	switch {
 	case doubtsLimit && signposted > 0 && doubtsSpeed:
 		why := fmt.Sprintf("states no unit, and its limit of %g is too high for m/s: both may be in km/h or mph", signposted)
-		return speed.suggestUnit("km/h", why)
+		err := fmt.Errorf("%w, and %s", speed.suggestUnit("km/h", why), limit.lineWithUnit("km/h"))
+		return withFix(err, func(p *Profile, s *sample) {
+			speed.assumeUnit("km/h")(p, s)
+			limit.assumeUnit("km/h")(p, s)
+		})
 	case doubtsLimit && speed.unit != "" && speed.unit != "m/s":
 		return limit.suggestUnit(speed.unit, "states no unit, and the speed is in "+speed.unit)
 	case doubtsLimit && signposted > 0:
@@ -319,7 +323,7 @@ func (c *checker) checkSteeringUnit() error {
 	case isShare:
 		return steering.suggestUnit("normalized", why+": it may be a share of full lock, which also needs steering_lock_deg")
 	case largest <= mostRadians:
-		return steering.suggestUnit("rad", why+": it may be in radians, or else say unit: deg")
+		return steering.suggestUnit("rad", why+": it may be in radians")
 	}
 	return nil
 }
