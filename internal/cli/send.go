@@ -167,7 +167,7 @@ func noteRefusal(e *env, name string, drive *logfile.Drive) {
 		e.note("%s has the columns %s", name, strings.Join(columns, ", "))
 	}
 	for _, reason := range drive.Further {
-		e.note("beside the reason below: %s", reason)
+		e.note("also to mend: %s", reason)
 	}
 }
 

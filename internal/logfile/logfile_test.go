@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -99,8 +100,17 @@ var forms = map[string]string{
 func TestEveryFormGivesTheSameDrive(t *testing.T) {
 	want, _, _ := read(t, clean)
 	for name, text := range forms {
-		if d, rows, err := read(t, text); err != nil || rows != cleanRows || d.Hash != want.Hash || len(d.Warnings) > 0 {
+		d, rows, err := read(t, text)
+		if err != nil || rows != cleanRows || d.Hash != want.Hash {
 			t.Errorf("%s: %v\n%s", name, err, rows)
+			continue
+		}
+		wantWarnings := []string{"The file does not state these, so they are assumed: speed in m/s."}
+		if strings.Contains(text, "m/s") || strings.Contains(text, "_mps") {
+			wantWarnings = nil
+		}
+		if !slices.Equal(d.Warnings, wantWarnings) {
+			t.Errorf("%s has the warnings %q", name, d.Warnings)
 		}
 	}
 	for _, other := range []string{edit("1.25", "1.26"), edit("café", "cafe"), edit(",3,", ",4,"), edit("brake", "throttle")} {
@@ -140,7 +150,7 @@ var refusals = map[string]string{
 	edit("1.25", "Inf"):                  `line 3, column speed: "Inf" is infinite`,
 	edit("1.25", "1_000"):                "line 3, column speed",
 	edit("\n0.5", "\n"):                  "line 3, column time",
-	edit(",3,", ",2.5,"):                 "line 5, column gear",
+	edit(",3,", ",250,"):                 "line 5, column gear",
 	edit("1,left", "1,up"):               "line 4, column turn_signal",
 	edit("start", ":x"):                  "line 2, column mark",
 	edit("1.25", "1,25,7"):               "line 3: has 8 cells, and the lines before have 6",

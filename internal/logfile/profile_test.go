@@ -129,7 +129,7 @@ func TestAGuessThatWouldBeWrongIsRefused(t *testing.T) {
 		{"time,w\n0,1\n", "time: {column: time}\nchannels: {steering: {column: w, unit: normalized}}", "steering_lock_deg"},
 		{"", "time: {column: t}\nchannels:\n  speed: {colum: v}", "line 3: "},
 		{"", "time: {column: t}\ninputs: {yaws: {column: v}}", "nearest: yaw"},
-		{"", "fortza", "forza, motec"},
+		{"", "fortza", "forza, gpx, motec"},
 	} {
 		if _, _, err := columns(t, c.text, c.profile); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.60q: got %v, want %s", c.text, err, c.want)
