@@ -174,8 +174,8 @@ func TestSeveralFilesAndADryRun(t *testing.T) {
 		t.Error(got)
 	}
 	starter := s.send(t, fast, "--dry-run")
-	starter.fails(t, 1, `speed: {column: "Speed", unit: "m/s"} # from 300 to 300`)
-	s.send(t, fast, "--id", "mended", "--profile", testkit.WriteFile(t, "p.yaml", strings.Replace(starter.stdout, "m/s", "km/h", 1))).ok(t)
+	starter.fails(t, 1, `speed: {column: "Speed", unit: "km/h", assumed: true} # from 300 to 300`)
+	s.send(t, fast, "--id", "mended", "--profile", testkit.WriteFile(t, "p.yaml", starter.stdout)).ok(t)
 	if got := s.last(t, "mended", "speed"); got != "speed=83.33" {
 		t.Error(got)
 	}
