@@ -99,8 +99,15 @@ func (c *clock) readNumber(cell string, line int, numbers *numberReader) (tacho.
 	if math.IsNaN(micros) || math.Abs(micros) >= maxMicros {
 		return 0, fmt.Errorf("%.40q is not a time in %s", cell, c.field.unit)
 	}
-	return tacho.Micros(math.Round(micros)), nil
+	t := tacho.Micros(math.Round(micros))
+	if c.field.unit == "days" && t > spreadsheetEpoch {
+		return c.fromLocal(t - spreadsheetEpoch), nil
+	}
+	return t, nil
 }
+
+// spreadsheetEpoch is the start of 1970, as spreadsheets count dates.
+const spreadsheetEpoch = 25569 * day
 
 // chooseUnit takes the stated unit, or else assumes one from the first time.
 func (c *clock) chooseUnit(first float64) error {
@@ -127,7 +134,7 @@ func (c *clock) chooseUnit(first float64) error {
 func (c *clock) setUnit(unit string) error {
 	seconds, known := unitFactors["s"][unit]
 	if !known {
-		err := fmt.Errorf("the unit %.40q is not s, ms, us, ns, min or h", unit)
+		err := fmt.Errorf("the unit %.40q is not s, ms, us, ns, min, h or days", unit)
 		return withFix(err, c.field.assumeUnit("s"))
 	}
 	c.field.unit = unit

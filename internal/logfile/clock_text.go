@@ -202,17 +202,27 @@ func (c *clock) readText(cell string) (tacho.Micros, error) {
 	}
 
 	t += tacho.Micros(p.asUTC().UnixMicro())
-	if p.zone != "" {
-		c.lastOffset = offsetOf(p.zone)
-	} else {
-		c.usedLocalZone = c.field.Zone == ""
-		c.lastOffset = c.offsetAt(t)
+	if p.zone == "" {
+		return c.fromLocal(t), nil
 	}
-	t -= c.lastOffset
+	c.lastOffset = offsetOf(p.zone)
+	return c.inUnixTime(t), nil
+}
+
+// fromLocal returns the Unix time at which the zone's clocks showed a date and time.
+func (c *clock) fromLocal(shown tacho.Micros) tacho.Micros {
+	c.usedLocalZone = c.field.Zone == ""
+	c.lastOffset = c.offsetAt(shown)
+	return c.inUnixTime(shown)
+}
+
+// inUnixTime takes a date and time whose offset from UTC is lastOffset.
+func (c *clock) inUnixTime(shown tacho.Micros) tacho.Micros {
+	t := shown - c.lastOffset
 	if c.pastDays > 0 && t+c.pastDays-c.last > midnightJump {
 		c.pastDays -= day // The date has caught up.
 	}
-	return c.acrossMidnight(t), nil
+	return c.acrossMidnight(t)
 }
 
 // acrossMidnight keeps a time rising from day to day, where it has no date or keeps that of its start.

@@ -135,7 +135,8 @@ func isUnitRow(cells []string) bool {
 	if slices.ContainsFunc(cells, startsAsNumber.MatchString) {
 		return false
 	}
-	return cells[0] == noUnit || slices.ContainsFunc(cells, isUnit)
+	hasOnlyDashes := strings.Trim(strings.Join(cells, ""), noUnit) == ""
+	return cells[0] == noUnit || hasOnlyDashes || slices.ContainsFunc(cells, isUnit)
 }
 
 func isSourceRow(cells []string) bool {

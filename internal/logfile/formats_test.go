@@ -83,6 +83,7 @@ sats time lat long velocity height
 8.0,Vehicle speed,90,km/h
 8.25,Engine RPM,2500,rpm
 `
+	byPosition     = "{time: {column: 1}, channels: {speed: {column: 2}}}"
 	signalsProfile = `time: {column: t, unit: s}
 signals: {name: signal, value: value}
 channels:
@@ -121,9 +122,16 @@ var formatExamples = map[string]example{
 		facts{"speed": "[3 4]"},
 	},
 	"no header": {
-		file{text: "2.0,7\n2.5,8\n3.0,9\n", profile: "{time: {column: 1}, channels: {speed: {column: 2}}}"},
+		file{text: "2.0,7\n2.5,8\n3.0,9\n", profile: byPosition},
 		facts{"t": "[0 0.5 1]", "speed": "[7 8 9]"},
 	},
+	"no header, below a title": {
+		file{text: "Rig report\n# Exported: 2025-07-12\n2.0,7\n2.5,8\n", profile: byPosition},
+		facts{"speed": "[7 8]"},
+	},
+	"positions, and a header": {file{text: "Rig report\na,b (km/h)\n2.0,36\n", profile: byPosition}, facts{"speed": "[10]"}},
+	"wide brackets":           {file{text: "time,Speed（km/h）\n,-\n0,36\n"}, facts{"speed": "[10]"}},
+	"Torque in capitals":      {file{text: strings.ToUpper(torqueLog)}, facts{"rpm": "[2100 2200]"}},
 	"no header, and a time within text": {
 		file{
 			text:    "cam/20250712_143000.png,cam/side.png,7\ncam/20250712_143002.png,cam/side.png,8\n",
@@ -177,6 +185,7 @@ func TestAFormatThatIsBrokenIsRefusedWithItsCause(t *testing.T) {
 		"a signal's unit changes":  {file{text: signalsLog + "9,Vehicle speed,50,mph\n", profile: signalsProfile}, `from "km/h" to "mph"`},
 		"too many signals":         {file{text: "t,signal,value\n" + manySignals(5000), profile: signalsProfile}, "more than 4096 signals"},
 		"gzip that is cut short":   {file{text: packed[:len(packed)-10]}, "gzip is damaged or cut short"},
+		"a first row with no time": {file{text: "NaN,7\n2.5,8\n", profile: byPosition}, "line 1, column 1"},
 		"gzip within gzip":         {file{text: gzipped(t, packed)}, "gzip within gzip"},
 		"an unknown encoding":      {file{text: clean, encoding: "klingon"}, "is not a name such as utf-8"},
 		"an encoding not named": {

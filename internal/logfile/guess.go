@@ -74,7 +74,9 @@ func guessProfile(tolerances map[string]float64) *Profile {
 // program writes, or returns "". A guess at such a file would be wrong, or refused.
 func recogniseProfile(start string, header []string) string {
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(start), "\n")
-	has := func(title string) bool { return slices.Contains(header, title) }
+	has := func(wanted string) bool {
+		return slices.ContainsFunc(header, func(title string) bool { return strings.EqualFold(title, wanted) })
+	}
 	hasOpenXCSignal := has("engine_speed") || has("accelerator_pedal_position") || has("steering_wheel_angle")
 	switch {
 	case has("IsRaceOn") && has("TimestampMS"):

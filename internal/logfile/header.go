@@ -27,6 +27,7 @@ type headerSearch struct {
 	profile  *Profile
 	dialects []*dialect
 	cells    [][][]string // by dialect and then by line; nil for a line that cannot be split
+	rows     [][]bool     // likewise, whether the profile's positions show that the line is a row
 }
 
 func newHeaderSearch(start string, p *Profile) *headerSearch {
@@ -40,14 +41,17 @@ func newHeaderSearch(start string, p *Profile) *headerSearch {
 	for _, separator := range candidates {
 		d := newDialect(separator)
 		cells := make([][]string, len(lines))
+		rows := make([]bool, len(lines))
 		for i, line := range lines {
 			line = strings.TrimLeft(toUTF8(line), "#% ") // Some programs write the header as a comment.
 			if !d.endsInQuotes(line) {
 				cells[i] = d.split(line)
+				rows[i] = p.isRow(cells[i])
 			}
 		}
 		s.dialects = append(s.dialects, d)
 		s.cells = append(s.cells, cells)
+		s.rows = append(s.rows, rows)
 	}
 	return s
 }
@@ -73,27 +77,27 @@ func (s *headerSearch) byTitles() (header, bool) {
 			continue
 		}
 		for d, dialect := range s.dialects {
-			titles := s.cells[d][line]
-			if score := s.profile.headerScore(titles); score > bestScore {
-				best = header{line: line + 1, dialect: dialect, titles: withoutEmptyEnd(titles)}
+			score := s.profile.headerScore(s.cells[d][line])
+			// A profile of positions finds its columns in a line of the title too, so the rows must follow.
+			if score > bestScore && (!s.profile.isByPosition() || s.rowsFollow(d, line)) {
+				best = header{line: line + 1, dialect: dialect, titles: withoutEmptyEnd(s.cells[d][line])}
 				bestScore = score
 			}
 		}
 	}
-	// A profile of positions finds its columns in a line of the title too, so the rows must follow.
-	return best, bestScore > 0 && (!s.profile.isByPosition() || s.rowsFollow(best))
+	return best, bestScore > 0
 }
 
 // isRow reports whether any separator makes a row of a line. The wrong one may leave what looks like a title.
 func (s *headerSearch) isRow(line int) bool {
-	return slices.ContainsFunc(s.cells, func(lines [][]string) bool { return s.profile.isRow(lines[line]) })
+	return slices.ContainsFunc(s.rows, func(rows []bool) bool { return rows[line] })
 }
 
-// rowsFollow reports whether a line soon after a header is a row of its width, and none before it is.
-func (s *headerSearch) rowsFollow(h header) bool {
-	lines := s.cells[slices.Index(s.dialects, h.dialect)]
-	first := slices.IndexFunc(lines, s.profile.isRow)
-	return first < 0 || (first >= h.line && len(withoutEmptyEnd(lines[first])) <= len(h.titles))
+// rowsFollow reports whether the first row in a dialect comes after a line, and is no wider.
+func (s *headerSearch) rowsFollow(dialect, line int) bool {
+	lines := s.cells[dialect]
+	first := slices.Index(s.rows[dialect], true)
+	return first > line && len(withoutEmptyEnd(lines[first])) <= len(withoutEmptyEnd(lines[line]))
 }
 
 // byShape takes the separator that gives a line the most numbers. The header is
@@ -232,24 +236,29 @@ func (p *Profile) isByPosition() bool {
 	return true
 }
 
-// isRow reports whether a line has a value where the profile gives the position of
-// the time, or with no clock, of any channel. Such a line is no header.
+// isRow reports whether a line has a value where the profile gives the position of the
+// time. If it knows no column by title, a channel's will do. Such a line is no header.
 func (p *Profile) isRow(cells []string) bool {
 	columns := []Column{p.Time}
-	if p.Time.Rate != 0 {
-		columns = slices.Collect(maps.Values(p.Channels))
+	if p.isByPosition() {
+		columns = slices.AppendSeq(columns, maps.Values(p.Channels))
 	}
 	for _, c := range columns {
 		if len(c.Names) == 0 || c.Names[0].position == 0 || c.Names[0].position > len(cells) {
 			continue
 		}
 		cell := cells[c.Names[0].position-1]
-		if pattern, err := compileFormat(c.Format); err == nil && c.Format != "" && pattern.MatchString(cell) {
-			return true
-		}
-		if isValue(cell) && !countsColumns(cells) {
+		if c.fitsFormat(cell) || (isValue(cell) && !countsColumns(cells)) {
 			return true
 		}
 	}
 	return false
+}
+
+func (c *Column) fitsFormat(cell string) bool {
+	if c.Format == "" {
+		return false
+	}
+	pattern, err := compileFormat(c.Format)
+	return err == nil && pattern.MatchString(cell)
 }

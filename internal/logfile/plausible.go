@@ -68,6 +68,10 @@ func (c *checker) checkTimeUnit() error {
 		why := fmt.Sprintf("states no unit, and in %s every step would be a gap", f.unit)
 		return f.suggestUnit(smallerTimeUnit[f.unit], why)
 	}
+	const shortestStep = tacho.Second / 10_000
+	if f.inDoubt() && f.unit == "s" && c.rows > 1 && c.meanStep() < shortestStep {
+		return f.suggestUnit("days", "states no unit, and hardly moves: it may be in days, as a spreadsheet counts time")
+	}
 	return nil
 }
 

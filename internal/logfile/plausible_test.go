@@ -113,6 +113,10 @@ func TestARefusalComesWithAProfileThatWorks(t *testing.T) {
 			file{text: atTimes("3/4/2025 8:00:00 PM", "3/4/2025 8:00:01 PM")},
 			"its format", facts{"start": "2025-03-04T20:00:00Z"},
 		},
+		"a spreadsheet's count of days": {
+			file{text: atTimes("45850.5", "45850.500005787037", "45850.500011574074")},
+			"unit: days", facts{"start": "2025-07-12T12:00:00Z", "t": "[0 0.5 1]"},
+		},
 		"a word for a pedal": {file{text: "time,brake\n0,false\n1,TRUE\n"}, "not a number", facts{"brake": "[0 1]"}},
 		"a pressure":         {file{text: "time,Brake (bar)\n0,30\n"}, `is in "bar"`, facts{"brake_bar": "[30]"}},
 		"several mistakes": {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 )
 
 // Signals says where a table with one signal a row has the signal's name and its value.
@@ -103,7 +104,7 @@ func (r *signalReader) findSignals(rows recordReader, wide *table) error {
 		}
 		unit := row.cells[r.unit]
 		before := wide.units[column]
-		if before != "" && before != unit && !row.isUnterminated {
+		if before != "" && !strings.EqualFold(before, unit) && !row.isUnterminated {
 			return &lineError{line: row.line, column: name, err: fmt.Errorf("its unit changes from %.40q to %.40q", before, unit)}
 		}
 		if before == "" {

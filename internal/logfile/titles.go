@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/width"
 )
 
 // maxColumns bounds the columns of a table.
@@ -39,7 +41,7 @@ const maxUnitWords = 2
 // splitUnit parts a title such as "Speed (MPH)", "speed_kmh" or "SpeedMS" into
 // the key of its name, and its unit or "".
 func splitUnit(title string) (key, unit string) {
-	title = sourceNote.ReplaceAllString(title, "")
+	title = sourceNote.ReplaceAllString(width.Fold.String(title), "")
 	for _, place := range slices.Backward(inBrackets.FindAllStringSubmatchIndex(title, -1)) {
 		if unit := title[place[2]:place[3]]; isUnit(unit) {
 			return titleKey(title[:place[0]] + title[place[1]:]), unit
@@ -66,7 +68,7 @@ func splitUnit(title string) (key, unit string) {
 
 // bareKey returns the key of a title's name, without its unit or anything else in brackets.
 func bareKey(title string) string {
-	key, _ := splitUnit(inBrackets.ReplaceAllString(title, ""))
+	key, _ := splitUnit(inBrackets.ReplaceAllString(width.Fold.String(title), ""))
 	return key
 }
 

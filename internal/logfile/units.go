@@ -14,7 +14,7 @@ const pedalUnit = "0..1"
 
 // unitFactors gives, for each of Tacho's units, what a value in another is multiplied by.
 var unitFactors = map[string]map[string]float64{
-	"s":       {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60, "h": 3600},
+	"s":       {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60, "h": 3600, "days": 86400},
 	"m/s":     {"m/s": 1, "cm/s": 0.01, "km/h": 1 / 3.6, "mph": 0.44704, "ft/s": 0.3048, "knots": 1852.0 / 3600},
 	"m":       {"m": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "km": 1000, "mi": 1609.344},
 	"deg":     {"deg": 1, "rad": 180 / math.Pi, "arcmin": 1.0 / 60},
@@ -38,7 +38,7 @@ var unitSpellings = map[string]string{
 	"pct":     "%", "percent": "%",
 	"0-1":  pedalUnit,
 	"-1,1": "normalized", "-1..1": "normalized",
-	"unix time": "s", "second": "s", "minutes": "min", "mins": "min", "hours": "h",
+	"unix time": "s", "second": "s", "minutes": "min", "mins": "min", "hours": "h", "day": "days",
 	"meters/second": "m/s", "metres/second": "m/s", "m/sec": "m/s", "km/hr": "km/h", "kts": "knots", "kn": "knots",
 	"miles": "mi", "degree": "deg", "radian": "rad",
 }
@@ -70,7 +70,7 @@ func canonicalUnit(unit, target string) string {
 // for one by themselves, since they far more often mean something else.
 func isUnit(word string) bool {
 	word = strings.Trim(word, unitBrackets)
-	if slices.Contains([]string{"1", "min", "h", "mi"}, strings.ToLower(word)) {
+	if slices.Contains([]string{"1", "min", "h", "mi", "day"}, strings.ToLower(word)) {
 		return false
 	}
 	unit := canonicalUnit(word, "")
@@ -88,7 +88,7 @@ var (
 	// shortRemarks are the sources and sums that are as short as a symbol.
 	shortRemarks = []string{"gps", "obd", "can", "ecu", "imu", "raw", "avg", "est", "utc", "gmt", "sim", "car", "ego"}
 	// spelledUnit matches the names of the units that cannot be converted.
-	spelledUnit = regexp.MustCompile(`\b(m?bars?|pascals?|newtons?|m?volts?|counts?|ticks?|frames?|days?|per|` +
+	spelledUnit = regexp.MustCompile(`\b(m?bars?|pascals?|newtons?|m?volts?|counts?|ticks?|frames?|per|` +
 		`yards?|inch(es)?|pounds?|pressure|force|torque|turns?|grad)\b`)
 )
 
