@@ -64,8 +64,10 @@ const (
 	MarkDoubtful = "tacho.doubtful"
 )
 
-// IsAboutRecording reports whether the mark's kind is MarkLost or MarkWarning.
-func (m Mark) IsAboutRecording() bool { return m.Kind == MarkLost || m.Kind == MarkWarning }
+// IsAboutRecording reports whether the mark's kind is MarkLost, MarkWarning or MarkDoubtful.
+func (m Mark) IsAboutRecording() bool {
+	return m.Kind == MarkLost || m.Kind == MarkWarning || m.Kind == MarkDoubtful
+}
 
 // Validate returns an error that names the first field that is wrong.
 func (e Event) Validate() error {

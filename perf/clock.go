@@ -81,8 +81,8 @@ func (c clock) signal(values []float64) signal {
 	return runs
 }
 
-// wholeChannel returns all of a channel, timed as its curve is, and reports whether it has
-// every sample. The values are lent by the scratch, and the caller may change them.
+// wholeChannel returns all of a channel, sifted and timed as its curve is, and reports whether
+// it has every sample. The values are lent by the scratch, and the caller may change them.
 func (a *analysis) wholeChannel(name string) (whole signal, hasEvery bool) {
 	samples := &a.drive.Samples
 	index := slices.Index(measuredChannels[:], name)
@@ -91,9 +91,10 @@ func (a *analysis) wholeChannel(name string) (whole signal, hasEvery bool) {
 	}
 	values := samples.appendColumn(a.scratch.lend(samples.count)[:0], index)
 	if slices.ContainsFunc(values, math.IsNaN) {
-		return a.sparseSignal(values), false
+		whole, _ = a.sift(name, a.sparseSignal(values))
+		return whole, false
 	}
-	return a.clock.signal(values), true
+	return a.sift(name, a.clock.signal(values))
 }
 
 // channel returns a channel's samples within the window. The values are lent by the

@@ -136,8 +136,19 @@ var crowdedDrives = map[string]func(n int, seconds float64) crowded{
 	},
 	"hazards and harsh braking": func(n int, seconds float64) crowded {
 		return crowded{count: faultsOf("harsh_braking"), script: script{
-			seconds: seconds, channels: channels{"speed": square(2, 20, 5)},
+			seconds: seconds, channels: channels{"speed": func(t float64) float64 { return 12 + 7*math.Sin(math.Pi*t) }},
 			rules: neverMerge + `, "hazard_grace_s": 0`, marks: repeat(4*n, 0, 0.25, "hazard", ""),
+		}}
+	},
+	"a slow sensor with wild and doubtful readings": func(n int, seconds float64) crowded {
+		speed := held(0.5, func(t float64) float64 {
+			if math.Mod(t, 5) == 2 {
+				return 90
+			}
+			return 12 + 7*math.Sin(t/4)
+		})
+		return crowded{count: secondsIfChecked("harsh_braking"), script: script{
+			seconds: seconds, channels: channels{"speed": speed}, marks: repeat(n, 0.2, 1, tacho.MarkDoubtful, "speed"),
 		}}
 	},
 	"hazards with no response": func(n int, seconds float64) crowded {

@@ -48,10 +48,10 @@ func (a *analysis) checkManoeuvres(heading signal) {
 	case !turnsCount && len(laneChanges) == 0:
 		a.unavailable("there is no junction or lane_change mark", kinds...)
 	case turnsUnknown && len(laneChanges) == 0:
-		a.lacksChannel(directionChannels, kinds...)
+		a.lacksChannel(headingName, kinds...)
 	case turnsUnknown:
 		// The lane changes can be checked, but a signal may have been on for a turn.
-		a.lacksChannel(directionChannels, signalLeftOn)
+		a.lacksChannel(headingName, signalLeftOn)
 	}
 
 	manoeuvres := slices.DeleteFunc(laneChanges, func(m manoeuvre) bool { return !a.drivenSpeed.covers(m.span) })

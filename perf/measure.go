@@ -34,6 +34,8 @@ type analysis struct {
 	speed       signal                  // the absolute speed in m/s, within the window
 	teleports   []span                  // where the simulator moved the car, in order of time
 	drivenSpeed signal                  // speed with the teleports cut out
+
+	omissions map[string]omission // what sift has left out, by quantity
 }
 
 // Measure returns the drive's report under the given rules, or under the
@@ -67,6 +69,7 @@ func Measure(d *Drive, rules *Rules) *Report {
 	a.checkManoeuvres(heading)
 	a.measureTraffic()
 	a.checkMarks()
+	a.describeOmissions()
 
 	a.applyRulings()
 	a.roundMeasures()
@@ -91,7 +94,7 @@ func newAnalysis(d *Drive, rules *Rules) *analysis {
 		Checked:     []string{},
 		Unavailable: map[string]string{},
 	}
-	return &analysis{report: report, drive: d, rules: set}
+	return &analysis{report: report, drive: d, rules: set, omissions: map[string]omission{}}
 }
 
 // findWindow sets the window and the completion time. The window runs from the
@@ -138,7 +141,7 @@ func (a *analysis) narrowToMarks(window *span) (hasStart, hasFinish bool) {
 
 // groupMarks groups the marks by kind, so that no check has to look at them all.
 func (a *analysis) groupMarks() {
-	a.marksByKind = map[string][]tacho.Mark{markHazard: nil, markJunction: nil, markLaneChange: nil}
+	a.marksByKind = map[string][]tacho.Mark{markHazard: nil, markJunction: nil, markLaneChange: nil, tacho.MarkDoubtful: nil}
 	for _, mark := range a.drive.Marks {
 		marks, wanted := a.marksByKind[mark.Kind]
 		if _, isFault := a.rules.Marks[mark.Kind]; wanted || isFault {

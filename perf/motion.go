@@ -20,8 +20,6 @@ const (
 	// speed and heading a frame later than position.
 	teleportMargin = tacho.Second / 10
 
-	// directionChannels stands for direction_x and direction_y in a reason.
-	directionChannels = "direction"
 	// minLevelSquared is the least squared length of a direction's level part that
 	// gives a heading.
 	minLevelSquared = 0.01
@@ -71,6 +69,7 @@ func (a *analysis) heading() signal {
 	for _, r := range heading {
 		unwrap(r.values)
 	}
+	heading, _ = a.sift(headingName, heading)
 	return heading.without(a.teleports)
 }
 
@@ -98,7 +97,7 @@ func (a *analysis) checkHarshness(heading signal) {
 		return
 	}
 	if len(heading) == 0 {
-		a.lacksChannel(directionChannels, harshCornering)
+		a.lacksChannel(headingName, harshCornering)
 	}
 
 	accelerating := newGridEpisodes(a.rules.HarshAcceleration)
@@ -149,6 +148,16 @@ func (a *analysis) checkHarsh(kind string, harsh *gridEpisodes, verb string) {
 	limit := formatNumber(harsh.finder.level)
 	for i, f := range found {
 		found[i].detail = fmt.Sprintf("You %s harshly: %.1f m/s², where the limit is %s.", verb, f.size, limit)
+	}
+	quantity := tacho.Speed
+	if kind == harshCornering {
+		quantity = headingName
+	}
+	if a.omissions[quantity].period > longestRatedPeriod && a.rules.severityOf(kind) != severityOff {
+		// What shows even in so few readings is a fault, but much else would not show.
+		a.unavailable("the readings of the "+quantity+" are too far apart", kind)
+		a.addFaults(kind, found)
+		return
 	}
 	a.reportCheck(kind, found)
 }

@@ -26,6 +26,11 @@ type Drive struct {
 	Session tacho.Session
 	// Interrupted says that the drive was cut off, so that it gets no score.
 	Interrupted bool
+	// InProgress says that an Interrupted drive may yet go on, so that it is too soon to fail it.
+	InProgress bool
+	// Lenient measures the drive as the first release did: with every sample, with no word
+	// of a missing finish, and with no verdict of its own if it was interrupted.
+	Lenient bool
 	// Samples are the trainee's.
 	Samples Samples
 	// Events holds each state's first value and changes. Like Marks, it is in
@@ -108,6 +113,11 @@ type Report struct {
 	Checked []string `json:"checked"`
 	// Unavailable gives the reason for each nil measure and unchecked fault.
 	Unavailable map[string]string `json:"unavailable"`
+	// Unfinished says that the drive has a start mark, and no finish mark after it.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// LeftOut has a sentence for each impossible value and each slow sensor that was kept
+	// from the measures.
+	LeftOut []string `json:"left_out,omitempty"`
 	// AsDriven is the report without the instructors' corrections, if there are any.
 	AsDriven *Report `json:"as_driven,omitempty"`
 }
@@ -123,6 +133,9 @@ func (r *Report) Verdict() string {
 		return ""
 	}
 }
+
+// WhyNoScore returns the reason that there is no score, or "" if there is one.
+func (r *Report) WhyNoScore() string { return r.Unavailable[nameScore] }
 
 // Encounter is a moment with another road user.
 type Encounter struct {

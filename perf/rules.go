@@ -36,7 +36,8 @@ type ruleSet struct {
 	Severity map[string]Severity `json:"severity"`
 	// Marks has each kind of mark that is a fault.
 	Marks map[string]Severity `json:"marks"`
-	// Require lists the kinds of fault that must have been checked for a score.
+	// Require lists the kinds of fault that must have been checked for a score, and
+	// markFinish if the drive must have finished.
 	Require []string `json:"require"`
 }
 
@@ -186,6 +187,12 @@ func (s *ruleSet) clone() ruleSet {
 
 // severityOf returns the severity of a kind of fault, or "" if there is no such kind.
 func (s *ruleSet) severityOf(kind string) Severity { return cmp.Or(s.Severity[kind], s.Marks[kind]) }
+
+// isFinish reports whether an entry of Require asks for a finish mark. It asks for a check
+// instead in rules that make that mark a fault.
+func (s *ruleSet) isFinish(kind string) bool { return kind == markFinish && s.severityOf(kind) == "" }
+
+func (s *ruleSet) requiresFinish() bool { return slices.ContainsFunc(s.Require, s.isFinish) }
 
 // points returns what a fault of that severity takes off the score.
 func (s *ruleSet) points(severity Severity) float64 {

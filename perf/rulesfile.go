@@ -232,11 +232,15 @@ func (s *ruleSet) setRequire(kinds []scalar) {
 func (s *ruleSet) checkRequire(given entries) error {
 	line := given.lineOfAny(keyRequire, keySeverity, keyMarks)
 	for _, kind := range s.Require {
+		if s.isFinish(kind) {
+			continue
+		}
 		switch s.severityOf(kind) {
 		case severityOff:
 			return errorAt(line, "%s is required but off", kind)
 		case "":
 			kinds := slices.Concat(slices.Sorted(maps.Keys(s.Severity)), slices.Sorted(maps.Keys(s.Marks)))
+			kinds = append(kinds, markFinish)
 			return errorAt(line, "there is no fault %q to require%s", kind, hint.Nearest(kind, kinds))
 		}
 	}

@@ -3,6 +3,8 @@ package perf
 import (
 	"math"
 	"slices"
+
+	"github.com/tacho-telemetry/tacho"
 )
 
 // fullScore is the score of a drive with no fault.
@@ -11,12 +13,27 @@ const fullScore = 100.0
 // score sets the score, if the drive can have one, and the tags with the verdict.
 func (a *analysis) score() {
 	tags := append([]string{}, a.drive.Tags...) // never nil, which would be null in JSON
-	if reason := a.whyNoScore(); reason != "" {
+	started, finished := a.progress()
+	a.report.Unfinished = started && !finished && !a.drive.InProgress && !a.drive.Lenient
+	lacksFinish := !finished && a.rules.requiresFinish()
+
+	reason := a.whyNoScore()
+	score := a.scoreAfterFaults()
+	switch {
+	case a.drive.Interrupted || lacksFinish:
+		a.unavailable(a.whyIncomplete(), nameScore)
+		// The rest of the drive could not have made up for the faults in this part.
+		if reason == "" && a.verdict(score) == Failed && !a.drive.InProgress && !a.drive.Lenient {
+			tags = append(tags, Failed)
+		}
+	case reason != "":
 		a.unavailable(reason, nameScore)
-	} else {
-		score := a.scoreAfterFaults()
+	default:
 		a.report.Score = &score
 		tags = append(tags, a.verdict(score))
+	}
+	if lacksFinish {
+		tags = withoutPass(tags)
 	}
 
 	// The simulator may have tagged the drive too. Of the two verdicts, Failed wins.
@@ -36,12 +53,30 @@ func withoutPass(tags []string) []string {
 	return slices.DeleteFunc(tags, func(tag string) bool { return tag == Passed })
 }
 
-// whyNoScore returns "" if the drive can be scored.
+// progress reports whether the drive has a start mark, and whether it has a finish mark
+// that is not before its first start. A trim makes no difference to either.
+func (a *analysis) progress() (started, finished bool) {
+	var start tacho.Micros
+	if i := slices.IndexFunc(a.drive.Marks, func(m tacho.Mark) bool { return m.Kind == markStart }); i >= 0 {
+		started = true
+		start = a.drive.Marks[i].T
+	}
+	finished = slices.ContainsFunc(a.drive.Marks, func(m tacho.Mark) bool { return m.Kind == markFinish && m.T >= start })
+	return started, finished
+}
+
+// whyIncomplete is for a drive that was interrupted, or lacks the finish that its rules require.
+func (a *analysis) whyIncomplete() string {
+	if a.drive.Interrupted {
+		return "the drive was interrupted"
+	}
+	return "the rules require a finish mark, and the drive never finished"
+}
+
+// whyNoScore returns "" if enough was measured to judge the drive.
 func (a *analysis) whyNoScore() string {
 	report := a.report
 	switch {
-	case a.drive.Interrupted:
-		return "the drive was interrupted"
 	case report.Distance == nil:
 		return report.Unavailable[nameDistance]
 	case *report.Distance < a.rules.MinDistance:
@@ -49,7 +84,7 @@ func (a *analysis) whyNoScore() string {
 	}
 	checked := slices.Sorted(slices.Values(report.Checked))
 	for _, kind := range a.rules.Require {
-		if _, found := slices.BinarySearch(checked, kind); !found {
+		if _, found := slices.BinarySearch(checked, kind); !found && !a.rules.isFinish(kind) {
 			return "the rules require the check " + kind + ", and " + report.Unavailable[kind]
 		}
 	}

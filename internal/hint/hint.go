@@ -50,3 +50,10 @@ func LeadingCount(text string) (n int, ok bool) {
 	count, err := strconv.ParseUint(strings.ReplaceAll(word, ",", ""), 10, 31)
 	return int(count), err == nil || errors.Is(err, strconv.ErrRange)
 }
+
+// Clock writes seconds as m:ss.t, to the nearest tenth.
+func Clock(seconds float64) string {
+	tenths := int(float64(seconds*10) + 0.5)
+	whole := tenths / 10
+	return fmt.Sprintf("%d:%02d.%d", whole/60, whole%60, tenths%10)
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
 // Summary says in a line what the edit did, with dates in zone. It is only for people to read.
@@ -118,16 +119,14 @@ func words(kind string) string {
 		return "lost data"
 	case tacho.MarkWarning:
 		return "warning"
+	case tacho.MarkDoubtful:
+		return "doubtful sample"
 	}
 	return strings.ReplaceAll(kind, "_", " ")
 }
 
 // Clock writes seconds as m:ss.t, to the nearest tenth.
-func Clock(seconds float64) string {
-	tenths := int(seconds*10 + 0.5)
-	whole := tenths / 10
-	return fmt.Sprintf("%d:%02d.%d", whole/60, whole%60, tenths%10)
-}
+func Clock(seconds float64) string { return hint.Clock(seconds) }
 
 func (c Correction) describeCorrection() string {
 	switch {
