@@ -10,6 +10,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/derive"
+	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -36,6 +37,20 @@ type job struct {
 	trial bool
 	// afresh says to use nothing that was derived before.
 	afresh bool
+	// previous is the session.json that the result is to be judged in the same way as, or nil.
+	previous *session.Info
+}
+
+// isLenient reports whether the first release sealed the session, and it has had no new
+// batch and no rebuild since. So no repair and no edit changes how it is judged.
+func (j *job) isLenient() bool {
+	previous := j.previous
+	if previous == nil || previous.Derivation.Strict || len(j.inputs.Batches) > previous.Inputs.Batches {
+		return false
+	}
+	return !slices.ContainsFunc(j.header.Edits, func(e journal.Entry) bool {
+		return e.N > previous.Inputs.Edits && (e.Rules != nil || len(e.Tolerances) > 0)
+	})
 }
 
 // derived is what a job gives. Others may share the result, so nobody may change it.
@@ -248,6 +263,7 @@ func (a *Archive) finish(j *job, drive *runningDrive, work *allowance, failure e
 		Tools:        a.tools(j.header, j.inputs, work),
 		Sealed:       j.sealed,
 		SkipMeasures: j.skipMeasures,
+		Lenient:      j.isLenient(),
 		Failure:      failure,
 	})
 	if err != nil {

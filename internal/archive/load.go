@@ -162,7 +162,14 @@ func (a *Archive) deriveFound(ctx context.Context, f *found, parts session.Parts
 	if err != nil {
 		return derived{}, err
 	}
-	j := &job{header: h.Header, inputs: f.inputs, lanes: a.reading, sealed: f.sealed, skipMeasures: !parts.Performance}
+	j := &job{
+		header:       h.Header,
+		inputs:       f.inputs,
+		lanes:        a.reading,
+		sealed:       f.sealed,
+		skipMeasures: !parts.Performance,
+		previous:     f.info,
+	}
 	fresh, err := a.derive(ctx, j)
 	f.inputs = j.inputs
 	return fresh, err

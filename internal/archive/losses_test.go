@@ -1,7 +1,10 @@
 package archive_test
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tacho-telemetry/tacho"
@@ -83,7 +86,8 @@ func TestAMissingBatchWithholdsThePassOfADriveAndOfItsFork(t *testing.T) {
 }
 
 func TestOnlyARebuildChangesTheVerdictOfAnEarlierRelease(t *testing.T) {
-	in := rig.NewIdle(t).InFolder(t.TempDir(), disk.OS{})
+	dir := t.TempDir()
+	in := rig.NewIdle(t).InFolder(dir, disk.OS{})
 	sealWithAHole(t, in)
 	// This is what the first release stored for such a drive.
 	old := in.Result(t, "a")
@@ -102,10 +106,36 @@ func TestOnlyARebuildChangesTheVerdictOfAnEarlierRelease(t *testing.T) {
 		t.Errorf("after a trim, only %q are checked", checked)
 	}
 
+	testkit.Check(t, os.Remove(filepath.Join(dir, "sessions", "a", "performance.json")))
+	wantVerdict(t, in, "a", "after a repair", perf.Passed)
+	_, err = in.Refresh(t.Context(), "a", archive.StopWaiting)
+	testkit.Check(t, err)
+	wantVerdict(t, in, "a", "after a sweep", perf.Passed)
+
 	_, err = in.Rebuild(t.Context(), "a", archive.Rebuild{})
 	testkit.Check(t, err)
 	wantVerdict(t, in, "a", "after a rebuild", "")
 	if checked := in.Result(t, "a").Performance.Checked; slices.Contains(checked, "collision") {
 		t.Error("after a rebuild, a drive with no mark is still checked for collisions")
+	}
+}
+
+func TestAFailStandsWhateverBatchIsMissing(t *testing.T) {
+	for missing, warning := range map[int]string{1: "The drive lacks 1 batch", 3: "last batch never came"} {
+		in := rig.NewIdle(t).InFolder(t.TempDir(), disk.OS{})
+		drive := testkit.Drive("a", 4000, 1)
+		drive.Marks = []tacho.Mark{{T: drive.Times[10], Kind: "collision"}}
+		deliverAll(t, in, slices.Delete(testkit.Cut(drive, testkit.Every(1000)), missing, missing+1))
+		wantVerdict(t, in, "a", "while it may go on", "")
+
+		_, err := in.Refresh(t.Context(), "a", archive.StopWaiting)
+		testkit.Check(t, err)
+		wantVerdict(t, in, "a", "when it is sealed", perf.Failed)
+		sealed := in.Result(t, "a")
+		if sealed.Performance.Score != nil || !strings.Contains(strings.Join(sealed.Session.Warnings, " "), warning) {
+			t.Errorf("without batch %d: a score of %v, and %q", missing, sealed.Performance.Score, sealed.Session.Warnings)
+		}
+		correct(t, in, "a", journal.Correction{RemoveMark: &journal.AddMark{T: drive.Times[10].Seconds(), Kind: "collision"}})
+		wantVerdict(t, in, "a", "without the collision", "")
 	}
 }

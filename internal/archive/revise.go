@@ -33,6 +33,9 @@ func (a *Archive) deriveEdited(ctx context.Context, base *editBase, edit journal
 		trial:        true,
 		afresh:       afresh && base.sealed,
 	}
+	if !afresh {
+		j.previous = base.info
+	}
 	after, err := a.derive(ctx, j)
 	if err != nil {
 		return derived{}, err

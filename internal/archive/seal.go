@@ -224,7 +224,7 @@ func (a *Archive) seal(
 	if err != nil {
 		return nil, false, err
 	}
-	j := &job{header: h.Header, inputs: *inputs, lanes: a.sealing, sealed: true}
+	j := &job{header: h.Header, inputs: *inputs, lanes: a.sealing, sealed: true, previous: previous}
 	out, err := a.derive(ctx, j)
 	if err != nil {
 		return nil, false, err

@@ -3,6 +3,7 @@ package derive
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,7 +27,7 @@ func gatherRecordingMarks(result *session.Result) {
 			if !mark.IsAboutRecording() {
 				continue
 			}
-			label := strings.TrimSpace(fmt.Sprintf("%s (road user %s)", mark.Label, child.ID))
+			label := withRoadUser(mark.Label, child.ID)
 			if tacho.CheckText(label) == nil {
 				mark.Label = label
 			}
@@ -35,6 +36,53 @@ func gatherRecordingMarks(result *session.Result) {
 		result.Children[i].Marks = slices.DeleteFunc(child.Marks, tacho.Mark.IsAboutRecording)
 	}
 	addMarks(&result.Trainee, moved...)
+}
+
+func withRoadUser(label, id string) string {
+	return strings.TrimSpace(fmt.Sprintf("%s (road user %s)", label, id))
+}
+
+// doubts has the times of the doubtful samples, by the label of their marks.
+type doubts map[string]map[tacho.Micros]bool
+
+func doubtsOf(marks []tacho.Mark) doubts {
+	found := doubts{}
+	for _, mark := range marks {
+		if mark.Kind != tacho.MarkDoubtful {
+			continue
+		}
+		if found[mark.Label] == nil {
+			found[mark.Label] = map[tacho.Micros]bool{}
+		}
+		found[mark.Label][mark.T] = true
+	}
+	return found
+}
+
+// leaveOut returns the road users' tracks without their doubtful samples. Package perf
+// does the same for the trainee.
+func (d doubts) leaveOut(tracks []tacho.Track) []tacho.Track {
+	if len(d) == 0 {
+		return tracks
+	}
+	tracks = slices.Clone(tracks)
+	for i, track := range tracks {
+		tracks[i].Columns = slices.Clone(track.Columns)
+		for j, column := range track.Columns {
+			doubted := d[withRoadUser(column.Name, track.ID)]
+			if doubted == nil {
+				continue
+			}
+			values := slices.Clone(column.Values)
+			for n, t := range track.Times {
+				if doubted[t] {
+					values[n] = math.NaN()
+				}
+			}
+			tracks[i].Columns[j].Values = values
+		}
+	}
+	return tracks
 }
 
 // markLostCopies marks a loss at a fork's moment, if some files of its copy cannot be read.
@@ -61,7 +109,8 @@ func hasDrivingMarks(result *session.Result) bool {
 	})
 }
 
-// warnOfMarks ends a session's warnings with those of its marks, as the edits leave them.
+// warnOfMarks ends a session's warnings with those of its marks and its report, as the
+// edits leave them.
 func warnOfMarks(result *session.Result) {
 	var losses, remarks []tacho.Mark
 	for _, mark := range result.Trainee.Marks {
@@ -70,9 +119,15 @@ func warnOfMarks(result *session.Result) {
 			losses = append(losses, mark)
 		case tacho.MarkWarning:
 			remarks = append(remarks, mark)
+		case tacho.MarkDoubtful:
+			mark.Label = fmt.Sprintf("A doubtful sample of %s is left out of the measures", mark.Label)
+			remarks = append(remarks, mark)
 		}
 	}
-	warnings := slices.Concat(describeLosses(losses), describeRemarks(remarks))
+	warnings := slices.Concat(describeLosses(losses), describeRemarks(remarks), result.Performance.LeftOut)
+	if result.Performance.Unfinished {
+		warnings = append(warnings, "The drive started and never finished: it has a start mark, and no finish mark after it.")
+	}
 	info := result.Session
 	info.Warnings = append(info.Warnings, warnings...)
 	info.Derivation.MarkWarnings = len(warnings)

@@ -65,10 +65,11 @@ func addSamples(samples *perf.Samples, batch *tacho.Batch, afterGap bool) {
 func (r rereader) measure(drive perf.Drive, samples *perf.Samples, rules *perf.Rules) (*perf.Report, error) {
 	// Package perf has no way to return an error from reading the traffic.
 	var trafficErr error
+	doubted := doubtsOf(drive.Marks)
 	drive.Samples = *samples
 	drive.Traffic = func(visit func(roadUsers []tacho.Track, afterGap bool)) {
 		_, err := r.read(func(batch *tacho.Batch, afterGap bool) error {
-			visit(batch.Children, afterGap)
+			visit(doubted.leaveOut(batch.Children), afterGap)
 			return nil
 		})
 		trafficErr = errors.Join(trafficErr, err)

@@ -20,6 +20,9 @@ type Options struct {
 	// SkipMeasures says that the caller needs no measure and no fault. The report
 	// of a drive that is still being recorded may then have none.
 	SkipMeasures bool
+	// Lenient says that the first release sealed the session, and that it has not been
+	// rebuilt since. It is then judged as it was.
+	Lenient bool
 	// Failure, if set, is why an earlier try failed. Nothing is measured then, and
 	// the result says why.
 	Failure error
@@ -38,7 +41,7 @@ func (r *Running) Result(header Header, options Options) (*session.Result, error
 	info.Batches = r.sequence.contiguous
 	info.Inherited = r.sequence.inherited
 	info.Derivation.SentTags = r.sequence.sentTags()
-	info.Derivation.Strict = true
+	info.Derivation.Strict = !options.Lenient
 	result := r.snapshot(info)
 	gatherRecordingMarks(result)
 	if status == tacho.Complete && header.Sent.Fork != nil {
@@ -61,6 +64,7 @@ func (r *Running) Result(header Header, options Options) (*session.Result, error
 		explainMissingScore(result.Performance)
 	}
 
+	info.Derivation.Failed = options.Failure != nil
 	warnOfProblems(info, header, r.sequence)
 	if options.Failure != nil {
 		warnOfFailure(info, options.Failure)
@@ -92,6 +96,8 @@ func asDriven(result *session.Result, state journal.State) perf.Drive {
 	drive := perf.Drive{
 		Session:     state.Session,
 		Interrupted: info.DriveStatus() != tacho.Complete,
+		InProgress:  info.DriveStatus() == tacho.Recording,
+		Lenient:     !info.Derivation.Strict,
 		Events:      result.Trainee.Events,
 		Marks:       result.Trainee.Marks,
 		SendsMarks:  new(!info.Derivation.Strict || hasDrivingMarks(result)),
@@ -173,6 +179,10 @@ func warnOfProblems(info *session.Info, header Header, sequence *Sequence) {
 		batches := hint.Count(sequence.missing, "batch", "batches")
 		info.Warnings = append(info.Warnings, fmt.Sprintf("The drive lacks %s, so it has a gap there.", batches))
 	}
+	lacksEnd := !sequence.ended && sequence.setAside == nil && !info.Derivation.Failed
+	if lacksEnd && info.DriveStatus() == tacho.Interrupted && info.Derivation.Strict {
+		info.Warnings = append(info.Warnings, "The drive's last batch never came or was refused, so its end is missing.")
+	}
 	if sequence.setAside != nil {
 		info.Error = sequence.setAside.Error()
 		info.Warnings = append(info.Warnings, fmt.Sprintf("The drive is cut short: %s.", info.Error))
@@ -184,7 +194,6 @@ func warnOfProblems(info *session.Info, header Header, sequence *Sequence) {
 }
 
 func warnOfFailure(info *session.Info, failure error) {
-	info.Derivation.Failed = true
 	info.Error = fmt.Sprintf("Tacho failed to work out the result: %v", failure)
 	advice := "The samples are kept, and a rebuild tries again."
 	info.Warnings = append(info.Warnings, fmt.Sprintf("%s. %s", info.Error, advice))

@@ -95,10 +95,11 @@ type Derivation struct {
 	// Failed says that deriving failed, so that the result lacks its measures, and
 	// perhaps its curves. The session's Error says why.
 	Failed bool `json:"derivation_failed,omitempty"`
-	// Strict says that a pass needed a whole drive, and that a kind of mark was checked only
-	// if the simulator reports it. An edit keeps this, so only a rebuild can set it later.
+	// Strict says that the session was not judged in the first release's way, which
+	// docs/measures.md describes. Only a rebuild, or more batches, can set it later.
 	Strict bool `json:"strict,omitempty"`
-	// MarkWarnings is how many of the session's warnings, at their end, are from its marks.
+	// MarkWarnings is how many of the session's warnings, at their end, are from its marks
+	// and its report.
 	MarkWarnings int `json:"mark_warnings,omitempty"`
 }
 
