@@ -61,6 +61,7 @@ func (d *delivery) finalResult(n notice, box contents) *Result {
 			result.Score = n.Score
 			result.Verdict = n.Verdict
 			result.Faults = n.Faults
+			result.WhyNoScore = n.WhyNoScore
 			if n.Deleted || n.Status == tacho.Deleted {
 				result.Status = tacho.Deleted
 				result.Err = ErrDeleted

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
 // This file is the side that the simulator's tick calls. It only appends
@@ -60,6 +61,7 @@ func (s *Sampler) recordLocked(tr *track, sample *Sample) error {
 	if err := s.makeRoom(); err != nil {
 		if errors.Is(err, ErrSpoolFull) {
 			s.status.Dropped++
+			s.noteRefusal()
 		}
 		return err
 	}
@@ -210,10 +212,30 @@ func (s *Sampler) mark(user userIndex, m tacho.Mark) error {
 		return fmt.Errorf("the mark's %w", err)
 	}
 	if err := s.makeRoom(); err != nil {
+		if errors.Is(err, ErrSpoolFull) {
+			s.noteRefusal()
+		}
 		return err
 	}
 	s.inbox = appendTexts(s.inbox, markRecord, user, m.T, m.Kind, m.Label)
 	return nil
+}
+
+// noteRefusal counts a sample or a mark that a full spool refused. The caller holds s.mu.
+func (s *Sampler) noteRefusal() {
+	if s.refusals == 0 {
+		s.firstRefusal = s.trainee.now
+	}
+	s.refusals++
+}
+
+// markRefusals tells the session of all that a full spool refused. The caller holds s.mu.
+func (s *Sampler) markRefusals() {
+	if s.refusals == 0 {
+		return
+	}
+	label := hint.Count(s.refusals, "sample or mark", "samples or marks") + " (the simulator's spool was full)"
+	s.inbox = appendTexts(s.inbox, markRecord, traineeIndex, s.firstRefusal, tacho.MarkLost, label)
 }
 
 // Tag adds a result tag to the drive. The tag "failed" fails it whatever its

@@ -57,6 +57,8 @@ type Result struct {
 	Verdict string
 	// Faults counts the faults in the drive's report.
 	Faults int
+	// WhyNoScore says why a drive that is saved has no score, such as that part of it was lost.
+	WhyNoScore string
 }
 
 // Status is how far a drive has come.
@@ -115,17 +117,19 @@ type Sampler struct {
 
 	// mu guards the fields below, and the track of every Child. Nobody holds it
 	// during I/O, so Record never waits for the disk or the network.
-	mu          sync.Mutex
-	roomChanged sync.Cond       // wakes a Record that waits for room, or for the end
-	inbox       []byte          // the records that the writer has not taken yet
-	room        int64           // the bytes that the inbox may hold before the spool is full
-	writerWoken bool            // the writer has been told that this inbox is filling up
-	trainee     track           // the trainee's clock, latest values and states
-	children    map[string]bool // the ids of the other road users
-	stateBuffer []state         // reused by statesOf, so that Record does not allocate
-	tags        map[string]bool // the tags that have been recorded
-	ending      ending          // notLast until the drive ends, and then how it ended
-	status      Status          // only Samples, Dropped and the spool's Err are kept here
+	mu           sync.Mutex
+	roomChanged  sync.Cond       // wakes a Record that waits for room, or for the end
+	inbox        []byte          // the records that the writer has not taken yet
+	room         int64           // the bytes that the inbox may hold before the spool is full
+	writerWoken  bool            // the writer has been told that this inbox is filling up
+	trainee      track           // the trainee's clock, latest values and states
+	children     map[string]bool // the ids of the other road users
+	stateBuffer  []state         // reused by statesOf, so that Record does not allocate
+	tags         map[string]bool // the tags that have been recorded
+	ending       ending          // notLast until the drive ends, and then how it ended
+	status       Status          // only Samples, Dropped and the spool's Err are kept here
+	refusals     int             // the samples and marks that a full spool refused
+	firstRefusal tacho.Micros    // the trainee's time at the first of those
 }
 
 // Start begins a drive. It fails if the configuration is wrong or the spool
@@ -275,6 +279,7 @@ func (s *Sampler) end(how ending) {
 	if s.ended() {
 		return
 	}
+	s.markRefusals()
 	s.ending = how
 	if s.status.Dropped > 0 {
 		s.ending = interrupted

@@ -146,6 +146,9 @@ func TestAFullSpoolIsReported(t *testing.T) {
 		t.Errorf("%+v, want %d samples", r, n)
 	}
 	stored(t, in, "a")
+	if warnings := fmt.Sprint(in.Result(t, "a").Session.Warnings); !strings.Contains(warnings, "samples or marks (the simulator's spool was full)") {
+		t.Errorf("the warnings are %s", warnings)
+	}
 }
 
 func TestADriveLongerThanTheSpoolFitsAsItIsSaved(t *testing.T) {

@@ -168,6 +168,7 @@ func writePerformance(j *Job, out *rowWriter, s *session.Result, _ []window) err
 	}
 	out.numberOrNull(scoreAsDriven)
 	out.text(s.Session.Rig)
+	out.textOrNull(report.WhyNoScore())
 	return nil
 }
 

@@ -175,7 +175,7 @@ var tables = map[string]table{
 	},
 	"performance": {
 		columns: performanceColumns(),
-		edition: 1,
+		edition: 2,
 		parts:   session.Parts{Performance: true},
 		write:   writePerformance,
 	},
@@ -203,5 +203,6 @@ func performanceColumns() []column {
 		optional("min_ttc_t", number),
 		optional("score_as_driven", number),
 		rigColumn,
+		optional("why_no_score", text),
 	)
 }

@@ -77,6 +77,7 @@ func (s *Service) withVerdict(ctx context.Context, notice wire.Notice, info *ses
 	notice.Score = report.Score
 	notice.Verdict = report.Verdict()
 	notice.Faults = len(report.Faults)
+	notice.WhyNoScore = report.WhyNoScore()
 	return notice, nil
 }
 

@@ -22,21 +22,42 @@ type measure struct {
 
 // explain says how a report came to its score and verdict.
 func explain(r *perf.Report) string {
+	if r.Unfinished {
+		return explainVerdict(r) + " The drive started and never finished."
+	}
+	return explainVerdict(r)
+}
+
+func explainVerdict(r *perf.Report) string {
 	if r.Score == nil {
-		why := "There is no score, because " + r.Unavailable["score"] + "."
-		if verdict := r.Verdict(); verdict != "" {
+		why := "There is no score, because " + r.WhyNoScore() + "."
+		switch verdict := r.Verdict(); {
+		case verdict == perf.Failed && failsByFaults(r):
+			why += " The faults in what was recorded fail it all the same."
+		case verdict != "":
 			why += " The simulator reported the drive as " + verdict + "."
 		}
 		return why
 	}
 	why := explainScore(r.Faults)
 	switch {
-	case slices.ContainsFunc(r.Faults, func(f perf.Fault) bool { return f.Severity == perf.Critical }):
+	case slices.ContainsFunc(r.Faults, isCritical):
 		return why + " A critical fault fails the drive, whatever its score."
 	case r.Verdict() == perf.Failed && *r.Score >= r.PassMark:
 		return why + " The simulator reported the drive as failed."
 	}
 	return why + " The pass mark is " + fixed(2, r.PassMark) + "."
+}
+
+func isCritical(f perf.Fault) bool { return f.Severity == perf.Critical }
+
+// failsByFaults reports whether a report's faults are enough to fail it.
+func failsByFaults(r *perf.Report) bool {
+	score := 100.0
+	for _, f := range r.Faults {
+		score -= f.Points
+	}
+	return score < r.PassMark || slices.ContainsFunc(r.Faults, isCritical)
 }
 
 // explainScore says how many points the faults of each severity cost.

@@ -27,7 +27,12 @@ func speedChart(r *session.Result, p preferences) *chart {
 	scale, unit := p.speedUnit()
 	duration := r.Session.Duration
 
-	c := newChart("Speed in "+unit, speedChartWidth, speedChartHeight, 0, duration, topSpeed(loaded)*scale)
+	top := topSpeed(loaded)
+	if report := r.Performance; len(report.LeftOut) > 0 && report.MaxSpeed != nil {
+		// An impossible value is still in the curve, and would flatten all the rest.
+		top = max(*report.MaxSpeed, topSpeed(loaded[1:]))
+	}
+	c := newChart("Speed in "+unit, speedChartWidth, speedChartHeight, 0, duration, top*scale)
 	c.Line = speedPath(c, speed, scale)
 	if len(loaded) > 1 {
 		c.Trend = speedPath(c, loaded[1], scale)
@@ -41,7 +46,7 @@ func speedChart(r *session.Result, p preferences) *chart {
 		speedThen, _ := speed.At(tacho.FromSeconds(f.T)) // A fault in a gap is drawn at 0.
 		c.Dots = append(c.Dots, dot{
 			X:     c.x(f.T),
-			Y:     c.y(math.Abs(speedThen) * scale),
+			Y:     c.y(min(math.Abs(speedThen)*scale, c.yTo)),
 			Class: string(f.Severity),
 			Title: f.Detail,
 			URL:   replayURL(r.Session.ID, f.T),
@@ -70,7 +75,7 @@ func speedPath(c *chart, curve curves.Curve, scale float64) string {
 		var xs, ys []float64
 		for _, point := range run {
 			xs = append(xs, point.T.Seconds())
-			ys = append(ys, math.Abs(point.V)*scale)
+			ys = append(ys, min(math.Abs(point.V)*scale, c.yTo))
 		}
 		path += c.path(xs, ys)
 	}

@@ -42,6 +42,8 @@ type Notice struct {
 	Verdict string `json:"verdict"`
 	// Faults counts those of a sealed session that are not dismissed.
 	Faults int `json:"faults"`
+	// WhyNoScore says why a sealed session has no score.
+	WhyNoScore string `json:"why_no_score,omitempty"`
 }
 
 // NoticeKey returns the key of a drive's notice in NoticeBucket.

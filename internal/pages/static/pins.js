@@ -65,6 +65,7 @@ export function makePins(edited, report, trimmedMarks) {
 const recordingMarkNames = new Map([
   ["tacho.lost", "lost from the recording"],
   ["tacho.warning", "about the data"],
+  ["tacho.doubtful", "left out of the measures"],
 ]);
 
 /**
