@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/lru"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -43,22 +44,20 @@ type Bridge struct {
 
 	// Only the goroutine of Run changes the fields below.
 
-	decode  decoder
-	feeds   map[netip.AddrPort]*feed // the latest drive of each sender
-	saving  sync.WaitGroup           // the goroutines that wait for a drive to be saved
-	wrong   int                      // how many packets were skipped
-	ignored map[string]bool          // the ignored fields that have been logged
+	decode   decoder
+	feeds    map[netip.AddrPort]*feed          // the latest drive of each sender
+	saving   sync.WaitGroup                    // the goroutines that wait for a drive to be saved
+	wrong    int                               // how many packets were skipped
+	ignored  map[string]bool                   // the ignored fields that have been logged
+	counters *lru.Cache[netip.AddrPort, int64] // the counter that is due from each sender
 }
 
 // Run records until ctx ends, and then waits for the drives to be saved. All the
 // sockets feed the same drives. It fails if a drive cannot be started.
 func (b *Bridge) Run(ctx context.Context, conns ...*net.UDPConn) error {
-	b.decode = newDecoder(b.Profile)
-	if b.decode == nil {
-		return fmt.Errorf("%.40q is not outgauge, outsim, beamng, forza or json", b.Profile)
+	if err := b.prepare(); err != nil {
+		return err
 	}
-	b.feeds = map[netip.AddrPort]*feed{}
-	b.ignored = map[string]bool{}
 
 	ctx, stopReceiving := context.WithCancel(ctx)
 	defer stopReceiving()
@@ -77,6 +76,17 @@ func (b *Bridge) Run(ctx context.Context, conns ...*net.UDPConn) error {
 		b.Config.Log.Warn("wrong packets skipped", "count", b.wrong)
 	}
 	return err
+}
+
+func (b *Bridge) prepare() error {
+	b.decode = newDecoder(b.Profile)
+	if b.decode == nil {
+		return fmt.Errorf("%.40q is not outgauge, outsim, beamng, forza or json", b.Profile)
+	}
+	b.feeds = map[netip.AddrPort]*feed{}
+	b.ignored = map[string]bool{}
+	b.counters = lru.New[netip.AddrPort, int64](maxCounters)
+	return nil
 }
 
 // handleAll returns when the queue is closed, or when a drive cannot be started.
@@ -106,17 +116,19 @@ func (b *Bridge) handle(d datagram) error {
 	p, err := b.decode(d.data, d.from)
 	if err != nil {
 		b.skip(err)
-		// Only JSON senders are told apart by port, so a game's drive is not found here.
-		if f := b.feeds[d.from]; f != nil && !f.ended() {
+		if f := b.liveFeedOf(d.from); f != nil {
 			f.loseUnread(err)
 		}
 		return nil
 	}
 	if p.idle {
+		if f := b.liveFeedOf(d.from); f != nil {
+			f.paused = true
+		}
 		return nil
 	}
 	if p.kind == kindJSON && p.line.IsHeartbeat() {
-		if f := b.feeds[d.from]; f != nil && !f.ended() {
+		if f := b.liveFeedOf(d.from); f != nil {
 			f.lastHeard = d.at
 		}
 		return nil
@@ -130,7 +142,13 @@ func (b *Bridge) handle(d datagram) error {
 	if f == nil {
 		return nil
 	}
+	if counter := p.line.Counter; counter != nil {
+		b.followCounter(f, *counter, d.from)
+	}
 	f.lastHeard = d.at
+	if len(f.sources) < maxSources {
+		f.sources[d.from.Port()] = true
+	}
 	if !f.ended() {
 		if err := f.record(p, d.at); err != nil {
 			b.skip(err)

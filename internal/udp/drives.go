@@ -61,8 +61,10 @@ func senderOf(d datagram, p *packet) netip.AddrPort {
 	if p.kind == kindJSON {
 		return d.from
 	}
-	return netip.AddrPortFrom(d.from.Addr(), 0)
+	return gameAt(d.from)
 }
+
+func gameAt(from netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(from.Addr(), 0) }
 
 // followSession moves a session's drive to sender if it was at another address,
 // as it is when the simulator has opened a new socket.
@@ -109,6 +111,8 @@ func (b *Bridge) start(p *packet, arrived time.Time) (*feed, error) {
 		start:        start,
 		latest:       start,
 		clocks:       map[packetKind]*senderClock{},
+		lastOfKind:   map[packetKind]tacho.Micros{},
+		sources:      map[uint16]bool{},
 	}, nil
 }
 

@@ -3,7 +3,6 @@ package udp
 import (
 	"cmp"
 	"errors"
-	"math"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
@@ -18,6 +17,8 @@ const (
 	// resetAhead is how far a clock of 32 bits jumps ahead when it was reset. On
 	// a clock that wraps, a long step back looks like a step ahead.
 	resetAhead = 3600 * tacho.Second
+	// feedPatience is how long one of a game's feeds may be silent before another stands in for it.
+	feedPatience = tacho.Second
 )
 
 // feed is one drive of a bridge. It records until the bridge ends it, and then
@@ -38,20 +39,23 @@ type feed struct {
 	latest       tacho.Micros                // the session time of the latest sample
 	clocks       map[packetKind]*senderClock // has an entry for each kind of packet that came with a time
 
-	blinker     blinker // follows OutGauge's lamps
-	hasOutGauge bool    // an OutGauge packet has come, so the speed is taken from those alone
-	reversing   bool    // the latest OutGauge packet was in reverse gear
+	blinker    blinker                     // follows OutGauge's lamps
+	lastOfKind map[packetKind]tacho.Micros // the session time of a game's latest packet of each kind
+	sources    map[uint16]bool             // the ports that a game's packets have come from
+	paused     bool                        // the game has shown a menu since its latest sample
+	reversing  bool                        // the latest OutGauge packet was in reverse gear
 
 	counted     bool  // a packet has come with a counter
 	nextCounter int64 // the counter that is due, if counted
-	lost        int64 // how many counters were skipped
-	unread      int64 // how many datagrams could not be read since the latest counter
+	lost        int64 // how many datagrams never came
+	unread      int64 // how many datagrams could not be read since the latest that could
 }
 
 // senderClock ties the clock of one kind of packet to the session's time.
 type senderClock struct {
-	sender  tacho.Micros // the time in the latest packet
-	session tacho.Micros // the same moment in the session
+	sender    tacho.Micros // the time in the latest packet
+	session   tacho.Micros // the same moment in the session
+	usualStep tacho.Micros // from one of a game's packets to the next, or 0 before the second
 }
 
 // since returns how far the sender's clock has moved from the latest packet to p.
@@ -129,6 +133,9 @@ func (f *feed) sessionTime(p *packet, arrived time.Time) (tacho.Micros, error) {
 	if !isTraineeSample {
 		return clock.session + elapsed, nil
 	}
+	if p.kind != kindJSON {
+		f.noteStep(clock, elapsed)
+	}
 	clock.sender = p.t
 	clock.session += elapsed
 	return max(clock.session, f.latest), nil // Two kinds of packet may pass each other.
@@ -141,8 +148,8 @@ func (f *feed) record(p *packet, arrived time.Time) error {
 	recordErr := f.recorder.Record(t, entry)
 	err := cmp.Or(timeErr, recordErr)
 	// One that is late has been counted as lost, or is a copy of one that was recorded.
-	if err != nil && p.kind == kindJSON && !isLate {
-		f.recorder.Lose(f.latest, 1, "datagram", err.Error())
+	if err != nil && !isLate {
+		f.lose(1, err.Error())
 	}
 	return err
 }
@@ -162,42 +169,40 @@ func (f *feed) entryOf(p *packet, arrived time.Time) (*logfile.Entry, tacho.Micr
 	return entry, t, nil
 }
 
-// count notes the counters that were skipped before this one. It reports false
-// if a later one has come already.
-func (f *feed) count(counter int64) bool {
-	if !f.counted {
-		f.counted = true
-		f.nextCounter = counter
-	}
-	if counter < f.nextCounter {
-		return false
-	}
-	skipped := counter - f.nextCounter
-	f.lost += skipped
-	if unmarked := skipped - f.unread; unmarked > 0 {
-		f.recorder.Lose(f.latest, int(min(unmarked, math.MaxInt32)), "datagram", "")
-	}
-	f.unread = 0
-	f.nextCounter = counter + 1
-	return true
-}
-
-// loseUnread notes a datagram of this drive's sender that could not be read.
-func (f *feed) loseUnread(reason error) {
-	f.unread++
-	f.recorder.Lose(f.latest, 1, "datagram", reason.Error())
-}
-
 // mergeGameFeeds changes a packet so that OutGauge and a motion feed make one drive.
 func (f *feed) mergeGameFeeds(p *packet, t tacho.Micros) {
-	if p.kind == kindOutGauge {
-		f.hasOutGauge = true
-		f.reversing = p.states[tacho.Gear] == reverseGear
-		p.states[tacho.TurnSignal] = f.blinker.update(p.lamps, t)
+	if p.kind == kindJSON {
 		return
 	}
-	if f.hasOutGauge {
-		delete(p.values, tacho.Speed)
+	if _, heard := f.lastOfKind[p.kind]; !heard && p.kind == kindOutSim2 {
+		p.line.Marks = append(p.line.Marks, tacho.Mark{Kind: tacho.MarkWarning, Label: outSim2Assumption})
+	}
+	f.lastOfKind[p.kind] = t
+	isSending := func(kind packetKind) bool {
+		last, heard := f.lastOfKind[kind]
+		return heard && t-last <= feedPatience
+	}
+
+	switch p.kind {
+	case kindOutGauge:
+		f.reversing = p.states[tacho.Gear] == reverseGear
+		p.states[tacho.TurnSignal] = f.blinker.update(p.lamps, t)
+		// Its speed is the wheels', which jumps when they spin or lock.
+		if isSending(kindMotionSim) || isSending(kindOutSim2) {
+			delete(p.values, tacho.Speed)
+		}
+	case kindOutSim:
+		if isSending(kindOutGauge) {
+			delete(p.values, tacho.Speed)
+		}
+	case kindOutSim2:
+		// The two clocks are lined up only by arrival, so two sources of one value would make it flicker.
+		if isSending(kindOutGauge) {
+			delete(p.values, tacho.Throttle)
+			delete(p.values, tacho.Brake)
+			delete(p.values, logfile.RPM.Name)
+			delete(p.states, tacho.Gear)
+		}
 	}
 	// MotionSim's direction is that of the velocity, and a reversing car faces the other way.
 	if p.kind == kindMotionSim && f.reversing {

@@ -18,7 +18,7 @@ const optionalIDSize = 4
 const (
 	outGaugeSize     = 92
 	outGaugeTime     = 0  // uint32, ms
-	outGaugeGear     = 10 // byte: 0 is reverse, 1 is neutral and 2 is first
+	outGaugeGear     = 10 // int8: 0 or less is reverse, 1 is neutral and 2 is first
 	outGaugeSpeed    = 12 // float32, m/s
 	outGaugeRPM      = 16 // float32
 	outGaugeLamps    = 44 // uint32, a bit for each lamp that is lit
@@ -45,12 +45,14 @@ const (
 	motionSimVelocity = 16 // three float32s, m/s
 )
 
-// decodeOutFeed reads any of the three kinds of packet, which differ in size.
+// decodeOutFeed reads any of the four kinds of packet, which differ in their start or their size.
 func decodeOutFeed(data []byte) (*packet, error) {
 	size := len(data)
 	switch {
 	case size >= motionSimSize && bytes.HasPrefix(data, []byte(motionSimMagic)):
 		return decodeMotionSim(data)
+	case bytes.HasPrefix(data, []byte(outSim2Magic)):
+		return decodeOutSim2(data)
 	case size == outGaugeSize, size == outGaugeSize+optionalIDSize:
 		return decodeOutGauge(data)
 	case size == outSimSize, size == outSimSize+optionalIDSize:
@@ -69,11 +71,14 @@ func decodeOutGauge(b littleEndian) (*packet, error) {
 	if err := p.checkPlausible(); err != nil {
 		return nil, err
 	}
-	if err := p.setGear(int(b[outGaugeGear]) - 1); err != nil {
+	if err := p.setOutGear(b[outGaugeGear]); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
+
+// setOutGear takes the gear of OutGauge or OutSim2. Tacho has one reverse gear, where a lorry may have several.
+func (p *packet) setOutGear(gear byte) error { return p.setGear(max(int(int8(gear))-1, -1)) }
 
 func decodeOutSim(b littleEndian) (*packet, error) {
 	p := newGamePacket(kindOutSim, b.uint32(outSimTime))

@@ -38,6 +38,7 @@ const (
 	kindJSON packetKind = iota
 	kindOutGauge
 	kindOutSim
+	kindOutSim2
 	kindMotionSim
 	kindForza
 )

@@ -1,16 +1,21 @@
 package udp
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"net/netip"
 	"testing"
+
+	"github.com/tacho-telemetry/tacho"
 )
 
 func FuzzPackets(f *testing.F) {
-	for _, size := range []int{0, 64, 68, 88, 92, 96, 311, 324, 331} {
+	for _, size := range []int{0, 64, 68, 88, 92, 96, 104, 112, 272, 280, 311, 324, 331} {
 		f.Add(make([]byte, size))
-		f.Add(append([]byte("BNG1"), make([]byte, max(size-4, 0))...))
+		for _, magic := range []string{motionSimMagic, outSim2Magic} {
+			f.Add(append([]byte(magic), make([]byte, max(size-4, 0))...))
+		}
 	}
 	f.Add([]byte(`{"time":1,"frame":"unreal","speed":2,"gear":"R","mark":"a:b","n":1,"session":{"id":"a"},"other":{"x":[1]}}`))
 	decoders := []decoder{newDecoder("outgauge"), newDecoder("forza"), newDecoder("json")}
@@ -19,6 +24,12 @@ func FuzzPackets(f *testing.F) {
 			p, err := decode(data, netip.AddrPort{})
 			if err != nil {
 				continue
+			}
+			if gear, ok := p.states[tacho.Gear]; ok && (tacho.Event{Channel: tacho.Gear, Value: gear}).Validate() != nil {
+				t.Errorf("the gear is %q", gear)
+			}
+			if p.kind == kindOutGauge && bytes.HasPrefix(data, []byte(outSim2Magic)) {
+				t.Error("OutSim2 was taken for OutGauge")
 			}
 			for _, value := range p.entry().Values {
 				if math.IsNaN(value.V) || math.IsInf(value.V, 0) {
