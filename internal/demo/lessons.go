@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/perf"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -23,7 +24,17 @@ type Lesson struct {
 }
 
 // reports are the kinds of mark that the simulated car sends. It cannot collide, or leave its route.
-var reports = []string{"hazard", "junction", "lane_change", "red_light", "stop_sign"}
+var reports = []string{"start", "finish", "hazard", "junction", "lane_change", "red_light", "stop_sign"}
+
+// Rules returns the demo's rules: the default ones, with no score for a drive of the town
+// route that never finished. Users' own drives, which may have no marks, still get one.
+func Rules() *perf.Rules {
+	rules, err := perf.ParseRules([]byte("name: demo\nscenarios: {town: {require: [finish]}}"))
+	if err != nil {
+		panic(err) // The text never changes, and a test reads it.
+	}
+	return rules
+}
 
 // Lessons returns the demo's drives: a few for each simulated driver, on the
 // days before now. The last is a fork of an earlier one, which must be sent first.
@@ -125,6 +136,9 @@ func (l Lesson) record(ctx context.Context, s *sampler.Sampler) error {
 		from = l.Session.Fork.T
 	}
 	states := l.trip()
+	first, last := &states[0], &states[len(states)-1]
+	first.Marks = append(first.Marks, tacho.Mark{Kind: "start"})
+	last.Marks = append(last.Marks, tacho.Mark{Kind: "finish"})
 	traffic := states.traffic(l.Care)
 	began := time.Now()
 	var sample sampler.Sample

@@ -27,7 +27,7 @@ func faults(r *session.Result, from, to float64) (kinds []string) {
 
 func TestTheLessonsHaveTrafficAndAFork(t *testing.T) {
 	b := rig.NewBroker(t)
-	in := b.Ingest(t, rig.Options{})
+	in := b.Ingest(t, rig.Options{Rules: demo.Rules()})
 	var tailgaters []string
 	for _, l := range demo.Lessons(time.Now()) {
 		testkit.Check(t, l.Send(t.Context(), sampler.Config{URL: b.URL, NoSpool: true}))
@@ -47,6 +47,9 @@ func TestTheLessonsHaveTrafficAndAFork(t *testing.T) {
 		if p.MinHeadwayAt.RoadUser != "lead-car" || *p.MinHeadway < 0.4 || *p.MinTTC < 0.5 || l.Care == 1 && (*p.MinHeadway < 1.5 || len(p.Faults) > 0) {
 			t.Errorf("%s: %v s behind %s, %v s from a collision, and %v", l.Session.ID, *p.MinHeadway, p.MinHeadwayAt.RoadUser, *p.MinTTC, p.Faults)
 		}
+		if p.Score == nil || *p.CompletionTime != r.Session.Duration {
+			t.Errorf("%s took %v s of %v: %s", l.Session.ID, *p.CompletionTime, r.Session.Duration, p.WhyNoScore())
+		}
 		if slices.Contains(faults(r, 0, r.Session.Duration), "tailgating") {
 			tailgaters = append(tailgaters, strings.TrimPrefix(l.Session.ID, "sim-"))
 		}
@@ -62,5 +65,14 @@ func TestTheLessonsHaveTrafficAndAFork(t *testing.T) {
 	}
 	if a := first.Session.Attachments; len(a) != 1 || !a[0].Replay {
 		t.Errorf("the original's attachments are %+v", a)
+	}
+}
+
+func TestAnUnfinishedDriveOfTheTownGetsNoScore(t *testing.T) {
+	b := rig.NewBroker(t)
+	in := b.Ingest(t, rig.Options{Rules: demo.Rules()})
+	b.Send(t, testkit.Drive("a", 3000, 1))
+	if why := in.Result(t, "a").Performance.WhyNoScore(); !strings.Contains(why, "never finished") {
+		t.Errorf("the reason for no score is %q", why)
 	}
 }
