@@ -123,7 +123,7 @@ func (b *Bridge) handle(d datagram) error {
 	}
 	if p.idle {
 		if f := b.liveFeedOf(d.from); f != nil {
-			f.paused = true
+			f.paces[p.kind].paused = true
 		}
 		return nil
 	}

@@ -156,6 +156,7 @@ func (b *Bridge) end(f *feed, interrupted bool) {
 	if f.ended() {
 		return
 	}
+	f.warnOfShortSkips()
 	f.recorder.End(interrupted)
 	if f.lost > 0 {
 		b.Config.Log.Warn("datagrams were lost", "session", f.sampler.ID(), "count", f.lost)

@@ -42,20 +42,22 @@ type feed struct {
 	blinker    blinker                     // follows OutGauge's lamps
 	lastOfKind map[packetKind]tacho.Micros // the session time of a game's latest packet of each kind
 	sources    map[uint16]bool             // the ports that a game's packets have come from
-	paused     bool                        // the game has shown a menu since its latest sample
 	reversing  bool                        // the latest OutGauge packet was in reverse gear
 
 	counted     bool  // a packet has come with a counter
 	nextCounter int64 // the counter that is due, if counted
 	lost        int64 // how many datagrams never came
 	unread      int64 // how many datagrams could not be read since the latest that could
+
+	paces          [packetKinds]pace // of each of a game's feeds
+	shortSkips     int               // how often a game's clock skipped too little for a loss
+	firstShortSkip tacho.Micros      // the session time of the first of those
 }
 
 // senderClock ties the clock of one kind of packet to the session's time.
 type senderClock struct {
-	sender    tacho.Micros // the time in the latest packet
-	session   tacho.Micros // the same moment in the session
-	usualStep tacho.Micros // from one of a game's packets to the next, or 0 before the second
+	sender  tacho.Micros // the time in the latest packet
+	session tacho.Micros // the same moment in the session
 }
 
 // since returns how far the sender's clock has moved from the latest packet to p.
@@ -110,6 +112,9 @@ func (f *feed) sessionTime(p *packet, arrived time.Time) (tacho.Micros, error) {
 		if p.kind == kindJSON && clock != nil {
 			return f.latest, nil // A mark that is sent by itself belongs to the latest sample.
 		}
+		if last, heard := f.lastOfKind[p.kind]; heard {
+			f.noteStep(p, byArrival-last)
+		}
 		return byArrival, nil
 	}
 
@@ -134,7 +139,7 @@ func (f *feed) sessionTime(p *packet, arrived time.Time) (tacho.Micros, error) {
 		return clock.session + elapsed, nil
 	}
 	if p.kind != kindJSON {
-		f.noteStep(clock, elapsed)
+		f.noteStep(p, elapsed)
 	}
 	clock.sender = p.t
 	clock.session += elapsed

@@ -91,7 +91,6 @@ func TestAGamesLossReachesItsSession(t *testing.T) {
 			extra   []byte
 			warning string
 		}{
-			"a slow frame":     {missing: 5},
 			"another's packet": {port: 2, extra: []byte("hello")},
 			"a second is lost": {missing: 50, warning: "lost 50 datagrams (by the game's clock"},
 			"a packet cut":     {port: 1, extra: game.packet(5000)[:50], warning: "lost 1 datagram ("},
@@ -111,6 +110,48 @@ func TestAGamesLossReachesItsSession(t *testing.T) {
 			if c.warning == "" && (heard.Verdict != perf.Passed || strings.Contains(warnings, "lost")) ||
 				c.warning != "" && (!isWithheld || !strings.Contains(warnings, c.warning)) {
 				t.Errorf("%s, %s: %+v, with the warnings %q", name, mishap, heard, warnings)
+			}
+		}
+	}
+}
+
+func TestOneMissingPacketOfAGameIsAWarning(t *testing.T) {
+	for name, game := range timedGames {
+		p := newPlayback(t, game.profile)
+		for every, want := range map[int]string{
+			1000: "",
+			201:  "At 0:03.3: The game's clock skipped briefly 2 times, first here. Each is a slow frame or a missing datagram.",
+		} {
+			for i := 1; i <= 500; i++ {
+				if ms := i * 1000 / 60; i%every != 0 {
+					p.arrive(ms, 1, game.packet(uint32(ms)))
+				}
+			}
+			heard, stored := p.end()
+			warnings := slices.DeleteFunc(stored.Session.Warnings, func(w string) bool { return strings.Contains(w, "assumed") })
+			if heard.Verdict != perf.Passed || strings.Join(warnings, " ") != want {
+				t.Errorf("%s: %+v, with the warnings %q", name, heard, warnings)
+			}
+		}
+	}
+}
+
+func TestASilenceOfAFeedWithNoClockIsALoss(t *testing.T) {
+	p := newPlayback(t, "beamng")
+	for name, packet := range map[string][]byte{
+		"MotionSim": pack(88, map[int]any{0: []byte("BNG1"), 16: 10.0}),
+		"OutGauge":  pack(96, map[int]any{12: 10.0}),
+	} {
+		for missing, want := range map[int]string{5: "", 50: "lost 50 datagrams (none came for 1.0 s"} {
+			for i := range 500 {
+				if i < 200 || i >= 200+missing {
+					p.arrive(20*i, 1, packet)
+				}
+			}
+			heard, stored := p.end()
+			warnings := strings.Join(stored.Session.Warnings, " ")
+			if (heard.Verdict == perf.Passed) != (want == "") || !strings.Contains(warnings, want) {
+				t.Errorf("%s without %d: %+v, with the warnings %q", name, missing, heard, warnings)
 			}
 		}
 	}

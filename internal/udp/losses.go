@@ -8,12 +8,13 @@ import (
 	"net/netip"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
 const (
 	// A game's packets have no counter, and its rate is not quite steady. So packets are
 	// taken as lost only where its clock skips more than minSkip, and more than
-	// skipRatio of its usual steps.
+	// skipRatio of its usual steps. A shorter skip may be a slow frame, and is only a warning.
 	minSkip   = tacho.Second / 2
 	skipRatio = 4
 	// usualStepMemory is about how many of a clock's steps make up its usual one.
@@ -83,23 +84,54 @@ func (f *feed) loseUnread(reason error) {
 	f.lose(1, reason.Error())
 }
 
-// noteStep takes the latest step of a game's clock, and marks a loss if that skipped.
-func (f *feed) noteStep(clock *senderClock, step tacho.Micros) {
-	paused := f.paused
-	f.paused = false
-	switch {
-	case step == 0 || paused:
-	case clock.usualStep == 0:
-		clock.usualStep = step
-	default:
-		if step > max(minSkip, skipRatio*clock.usualStep) {
-			why := fmt.Sprintf("by the game's clock, which skipped %.1f s", step.Seconds())
-			missing := int64((step+clock.usualStep/2)/clock.usualStep) - 1
-			f.lost += missing
-			f.lose(max(missing-f.unread, 1), why)
-			step = skipRatio * clock.usualStep // One skip must not hide the next.
-		}
-		clock.usualStep += (step - clock.usualStep) / usualStepMemory
-	}
+// pace follows how often one of a game's feeds sends.
+type pace struct {
+	usualStep tacho.Micros // from one packet to the next, or 0 before the second
+	paused    bool         // the game has shown a menu since the latest packet
+}
+
+// noteStep takes the time from one packet of a game's feed to the next, and notes a skip.
+func (f *feed) noteStep(p *packet, step tacho.Micros) {
+	pace := &f.paces[p.kind]
+	usual := pace.usualStep
+	paused := pace.paused
+	unread := f.unread
+	pace.paused = false
 	f.unread = 0
+	if step <= 0 || paused {
+		return
+	}
+	if usual == 0 {
+		pace.usualStep = step
+		return
+	}
+
+	missing := int64((step+usual/4)/usual) - 1
+	switch {
+	case step > max(minSkip, skipRatio*usual):
+		why := fmt.Sprintf("by the game's clock, which skipped %.1f s", step.Seconds())
+		if !p.timed {
+			why = fmt.Sprintf("none came for %.1f s, and with no clock a pause cannot be told from a loss", step.Seconds())
+		}
+		f.lost += missing
+		f.lose(max(missing-unread, 1), why)
+		step = skipRatio * usual // One skip must not hide the next.
+	case p.timed && missing > unread:
+		if f.shortSkips == 0 {
+			f.firstShortSkip = f.latest
+		}
+		f.shortSkips++
+	}
+	pace.usualStep += (step - usual) / usualStepMemory
+}
+
+// warnOfShortSkips tells the session of the skips that were too short to be taken as losses.
+func (f *feed) warnOfShortSkips() {
+	if f.shortSkips == 0 {
+		return
+	}
+	label := fmt.Sprintf("The game's clock skipped briefly %s, first here. Each is a slow frame or a missing datagram.",
+		hint.Count(f.shortSkips, "time", "times"))
+	// This fails only for a drive that has dropped samples, which its result says.
+	_ = f.sampler.MarkAt(f.firstShortSkip.Duration(), tacho.MarkWarning, label)
 }

@@ -41,6 +41,7 @@ const (
 	kindOutSim2
 	kindMotionSim
 	kindForza
+	packetKinds // how many there are
 )
 
 const (
