@@ -40,7 +40,7 @@ func (c *demoCommand) Run(e *env) error {
 }
 
 func (c *demoCommand) serveFrom(e *env, data string) error {
-	command := &ingestCommand{Data: data, serviceFlags: c.serviceFlags}
+	command := &ingestCommand{Data: data, serviceFlags: c.serviceFlags, defaultRules: demo.Rules()}
 	return command.serve(e, func(ctx context.Context, service *server.Server) error {
 		lessons := demo.Lessons(time.Now())
 		if err := storeLessons(ctx, service, lessons); err != nil {

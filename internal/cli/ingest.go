@@ -13,6 +13,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/broker"
 	"github.com/tacho-telemetry/tacho/internal/server"
+	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // maxQueueMiB keeps the size of the stream, in bytes, far from overflowing.
@@ -38,6 +39,8 @@ type ingestCommand struct {
 	QueueMiB   int64         `setting:"" name:"queue-mib" placeholder:"N" help:"The size of the stream, beyond which samplers wait. A new one has 4096."`
 	StaleAfter time.Duration `setting:"" default:"10m" help:"Seal a session as interrupted after this much silence."`
 	natsFlags
+
+	defaultRules *perf.Rules // in place of the built-in ones, if no file is named
 }
 
 func (c *ingestCommand) Run(e *env) error {
@@ -109,6 +112,9 @@ func (c *ingestCommand) serverConfig(log *slog.Logger) (server.Config, error) {
 	_, config.Rules, err = readRules(c.Rules)
 	if err != nil {
 		return server.Config{}, err
+	}
+	if c.Rules == "" {
+		config.Rules = c.defaultRules
 	}
 	config.TLS, err = c.serverTLS(log)
 	if err != nil {

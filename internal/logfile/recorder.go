@@ -245,6 +245,7 @@ func Notice(result sampler.Result, progress sampler.Status) wire.Notice {
 		Verdict:  result.Verdict,
 		Faults:   result.Faults,
 	}
+	notice.WhyNoScore = result.WhyNoScore
 	// A session that is only deleted has taken every batch.
 	notice.Purged = notice.Deleted && progress.Stored == 0
 	if result.Err != nil {
