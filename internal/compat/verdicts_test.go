@@ -58,6 +58,14 @@ func TestOnlyARebuildChangesAReleasedVerdict(t *testing.T) {
 		}
 		const asReleased = "[failed] 94 25000"
 		check("at the start", asReleased)
+		post(s, "/journal", `{"note": {"t": 3, "text": "The speed jumps here."}}`)
+		check("after a note", asReleased)
+		for _, change := range []string{`{"name": "Renamed"}`, `{"driver": "d-2"}`, `{"scenario": "town"}`} {
+			if a := s.ask(t, request{method: "PATCH", target: path, body: change}); a.status != http.StatusOK {
+				t.Fatalf("%s: status %d: %s", change, a.status, a.body)
+			}
+			check("after "+change, asReleased)
+		}
 		post(s, "/journal", `{"trim": {"start": 0.5}}`)
 		check("after a trim", asReleased)
 		testkit.Check(t, os.Remove(filepath.Join(data, "sessions", "wild", "performance.json")))
