@@ -31,6 +31,8 @@ type playback struct {
 	SendOptions
 	sampler *sampler.Sampler
 	drive   *Drive
+	// noSpool says that the sampler keeps the drive in memory, and so never gives it up by itself.
+	noSpool bool
 	// pacing says that the playback waits for a row's time, which is no stall.
 	pacing atomic.Bool
 }
@@ -42,7 +44,7 @@ func (d *Drive) Send(ctx context.Context, config sampler.Config, o SendOptions) 
 	if err != nil {
 		return sampler.Result{Err: err}
 	}
-	p := &playback{SendOptions: o, sampler: s, drive: d}
+	p := &playback{SendOptions: o, sampler: s, drive: d, noSpool: config.NoSpool}
 
 	ctx, giveUp := context.WithCancel(ctx)
 	var watching sync.WaitGroup
@@ -125,6 +127,9 @@ func (p *playback) watchUntilStalled(ctx context.Context) {
 		case <-time.After(progressInterval):
 		}
 		status := p.sampler.Status()
+		if p.noSpool && errors.Is(status.Err, sampler.ErrDenied) {
+			return // Waiting will not mend a denial.
+		}
 		status.Err = nil // Another error is no progress.
 		if status != last || p.pacing.Load() {
 			last = status
