@@ -29,7 +29,7 @@ type Right int
 const (
 	Administer Right = iota // purge and rebuild
 	Edit
-	Send // batches
+	Send // batches, and files to import
 	Upload
 	View
 	Public

@@ -16,6 +16,8 @@ const TokenCookie = "tacho-token"
 type caller struct {
 	user         access.Token
 	method, path string
+	// origin is the scheme and the host by which the caller reaches the server.
+	origin string
 }
 
 type callerKey struct{}
@@ -35,8 +37,16 @@ func (s *Server) identify(r *http.Request) *http.Request {
 	if s.Gate != nil {
 		user, _ = s.Gate.Check(secretOf(r))
 	}
-	ctx := context.WithValue(r.Context(), callerKey{}, caller{user: user, method: r.Method, path: r.URL.Path})
-	return r.WithContext(ctx)
+	c := caller{user: user, method: r.Method, path: r.URL.Path, origin: "http://" + r.Host}
+	if UsesTLS(r) {
+		c.origin = "https://" + r.Host
+	}
+	return r.WithContext(context.WithValue(r.Context(), callerKey{}, c))
+}
+
+// UsesTLS reports whether a request came by HTTPS, to this server or to its proxy.
+func UsesTLS(r *http.Request) bool {
+	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 }
 
 // secretOf returns a request's bearer token, its password, or the cookie of its login.

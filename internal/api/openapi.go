@@ -46,6 +46,17 @@ func describeOperations() description {
 
 func (op *Operation[In, Out]) describe(schemas huma.Registry) *huma.Operation {
 	method, path := op.methodAndPath()
+	answers := describeAnswers(schemas, reflect.TypeFor[Out](), op.mediaTypes)
+	if op.refusal != nil {
+		either := &huma.Schema{AnyOf: []*huma.Schema{
+			describeJSON(schemas, op.refusal).Schema,
+			describeJSON(schemas, reflect.TypeFor[Problem]()).Schema,
+		}}
+		answers["400"] = &huma.Response{
+			Description: "The body is refused, or a parameter is wrong",
+			Content:     map[string]*huma.MediaType{problemType: {Schema: either}},
+		}
+	}
 	return &huma.Operation{
 		OperationID: op.id,
 		Method:      method,
@@ -53,7 +64,7 @@ func (op *Operation[In, Out]) describe(schemas huma.Registry) *huma.Operation {
 		Summary:     op.summary,
 		Parameters:  describeParameters(schemas, reflect.TypeFor[In]()),
 		RequestBody: describeBody(schemas, reflect.TypeFor[In]()),
-		Responses:   describeAnswers(schemas, reflect.TypeFor[Out](), op.mediaTypes),
+		Responses:   answers,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -36,6 +37,8 @@ type Operation[In, Out any] struct {
 	limits Limits
 	// mediaTypes are those that it can answer with, other than Out as JSON.
 	mediaTypes []string
+	// refusal, if set, is a problem with more members, which a 400 may be.
+	refusal reflect.Type
 	// find fails if what the path names does not exist. It runs before the request
 	// is read, so that a 404 comes before a 400. The default is findSession.
 	find    func(*Server, *http.Request) error

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"reflect"
+
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/export"
@@ -27,6 +29,15 @@ var (
 		right:      access.View,
 		mediaTypes: []string{"text/csv"},
 		handler:    (*Server).listSessions,
+	})
+	ImportSession = declare(Operation[ImportRequest, Import]{
+		id:      "importSession",
+		route:   "POST /sessions",
+		summary: "Send a file as a drive, as tacho send does, and answer when it is saved",
+		right:   access.Send,
+		limits:  Limits{Time: importTime, BodyBytes: MaxImportBytes},
+		refusal: reflect.TypeFor[Refusal](),
+		handler: (*Server).importSession,
 	})
 	Aggregate = declare(Operation[AggregateRequest, Aggregates]{
 		id:         "aggregate",

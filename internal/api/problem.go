@@ -62,7 +62,11 @@ func (s *Server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	w.Header().Set("Content-Type", problemType)
 	w.WriteHeader(problem.Status)
-	_ = json.NewEncoder(w).Encode(problem) // This fails only if the client has gone.
+	var body any = problem
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		body = refusal
+	}
+	_ = json.NewEncoder(w).Encode(body) // This fails only if the client has gone.
 }
 
 // logFailure logs an error that is the server's own fault.

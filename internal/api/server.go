@@ -24,6 +24,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/live"
+	"github.com/tacho-telemetry/tacho/sampler"
 )
 
 // Config is what the routes work on.
@@ -34,6 +35,8 @@ type Config struct {
 	// Ready reports whether batches can be taken.
 	Ready func() error
 	Log   *slog.Logger
+	// Sampler says how imported files reach the broker. With none, they can only be tried.
+	Sampler *sampler.Config
 
 	// Gate checks tokens. With none, the server answers only as loopback.
 	Gate *access.Gate
@@ -55,6 +58,7 @@ type Server struct {
 	problemPage ProblemPage      // nil when there are no pages
 	requests    *prometheus.CounterVec
 	description description // the OpenAPI document
+	importer    *importer
 }
 
 // Route declares an address, who may use it, and how far.
@@ -94,6 +98,7 @@ func New(c Config) *Server {
 		routes:      map[string]Route{},
 		requests:    requests,
 		description: describeOperations(),
+		importer:    newImporter(),
 	}
 	s.Handle(Route{Pattern: "GET /healthz", Right: access.Public, Handler: serveHealth})
 	s.Handle(Route{Pattern: "GET /readyz", Right: access.Public, Handler: s.serveReadiness})

@@ -79,7 +79,7 @@ func setLoginCookie(w http.ResponseWriter, r *http.Request, secret string, maxAg
 		Path:     "/",
 		MaxAge:   maxAge,
 		HttpOnly: true,
-		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		Secure:   api.UsesTLS(r),
 		SameSite: http.SameSiteLaxMode,
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/broker"
+	"github.com/tacho-telemetry/tacho/sampler"
 )
 
 // embeddedDir is the folder of an embedded broker, within the store's local one.
@@ -76,6 +77,13 @@ func openBroker(config Config, guard broker.Guard) (*brokerLink, error) {
 	}
 	link.queue = queue
 	return link, nil
+}
+
+// samplerConfig returns how imported files reach the server. Their answers come on
+// the ingester's subjects, since its user may subscribe to no others.
+func (l *brokerLink) samplerConfig(layout broker.Layout) *sampler.Config {
+	options := append([]nats.Option{nats.CustomInboxPrefix(broker.InboxPrefix)}, l.options...)
+	return &sampler.Config{URL: l.url, NATS: options, Domain: layout.Domain}
 }
 
 // check returns an error if an embedded server cannot store messages.

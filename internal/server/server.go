@@ -137,12 +137,13 @@ func (s *Server) newHTTPServer(wall *live.Wall, metrics metrics) *http.Server {
 		Wall:    wall,
 		Ready:   s.ready,
 		Log:     s.config.Log,
+		Sampler: s.broker.samplerConfig(s.config.Broker.Layout),
 		Gate:    s.gate,
 		Denied:  metrics.countDenied("http"),
 		Metrics: metrics.registry,
 	})
 	pages.Add(handler)
-	return &http.Server{
+	server := &http.Server{
 		Handler:           handler,
 		TLSConfig:         s.config.TLS.Clone(),
 		MaxHeaderBytes:    maxHeaderBytes,
@@ -150,6 +151,8 @@ func (s *Server) newHTTPServer(wall *live.Wall, metrics metrics) *http.Server {
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
+	server.RegisterOnShutdown(handler.StopImports)
+	return server
 }
 
 // Close frees all that New opened. Run must have returned.

@@ -62,6 +62,7 @@ func NewSite(t testing.TB, adjust ...func(*api.Config)) *Site {
 	testkit.Check(t, err)
 
 	config := api.Config{Archive: s.Ingester.Archive, Catalog: index, Wall: wall, Ready: s.Ingester.Ready, Log: rig.Quiet}
+	config.Sampler = &sampler.Config{URL: s.URL}
 	for _, f := range adjust {
 		f(&config)
 	}
