@@ -49,6 +49,7 @@ var allowed = map[string][]string{
 		"GET " + apiSession + "/videos/{name}", "GET " + apiSession + "/videos/{name}/play", "GET " + apiSession + "/videos/{name}/stills", "GET " + apiSession + "/videos/{name}/frames",
 	},
 	"sampler instructor admin": {"PUT " + apiSession + "/videos/{name}", "PUT " + apiSession + "/attachments/{name}"},
+	"sampler admin":            {"POST /api/v1/sessions"},
 	"instructor admin": {
 		"PATCH " + apiSession, "DELETE " + apiSession, "POST " + apiSession + "/restore", "POST " + apiSession + "/journal", "POST " + apiSession + "/journal/{n}/undo", "POST " + apiSession + "/journal/{n}/redo",
 		"PATCH " + apiSession + "/videos/{name}", "DELETE " + apiSession + "/videos/{name}", "PATCH " + apiSession + "/attachments/{name}", "DELETE " + apiSession + "/attachments/{name}",
@@ -146,6 +147,17 @@ func TestEveryRouteBoundsItsBodyAndAStalledClient(t *testing.T) {
 		what := strings.NewReplacer("{id}", "a", "{name}", "main", "{n}", "1", "{table}", "events", "{$}", "").Replace(pattern)
 		if promise(what, 100); !strings.HasPrefix(promise(what, 17<<30), "HTTP/1.1 413") {
 			t.Errorf("%s takes 17 GiB", what)
+		}
+	}
+}
+
+func TestOnlyThoseWhoMaySendAreOfferedTheImport(t *testing.T) {
+	t.Parallel()
+	s, secrets := guardedSite(t)
+	for role, want := range map[string]bool{"viewer": false, "instructor": false, "admin": true} {
+		page := s.Ask(t, "GET /", "", "Authorization", "Bearer "+secrets[role]).Is(t, 200).Body
+		if strings.Contains(page, "Import files") != want {
+			t.Errorf("it is offered to the %s: %v", role, !want)
 		}
 	}
 }

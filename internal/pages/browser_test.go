@@ -29,6 +29,8 @@ type tab struct {
 	base string
 	// refusal says that the test is about to have one request refused, which the console logs.
 	refusal atomic.Bool
+	// refusals says that any number may be.
+	refusals atomic.Bool
 }
 
 func (s *site) browse(t *testing.T) *tab {
@@ -47,7 +49,7 @@ func (s *site) browse(t *testing.T) *tab {
 		defer close(done)
 		for message, err := range console {
 			text := fmt.Sprintf("%+v", message)
-			expected := strings.Contains(text, "status of 400") && b.refusal.Swap(false)
+			expected := strings.Contains(text, "status of 400") && (b.refusal.Swap(false) || b.refusals.Load())
 			if err == nil && !expected && !strings.Contains(text, "willReadFrequently") {
 				t.Errorf("the console says: %.400s", text)
 			}

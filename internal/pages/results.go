@@ -30,6 +30,8 @@ type resultsView struct {
 	Unreadable []string // the ids of damaged sessions
 	// These are the choices of the filter's menus.
 	Drivers, Scenarios, Rigs, Tags []string
+	// Import is nil for a user who may not send drives.
+	Import *importView
 }
 
 func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) error {
@@ -58,6 +60,10 @@ func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if err := s.fillMenus(r.Context(), &v); err != nil {
+		return err
+	}
+	v.Import, err = importViewFor(api.UserOf(r.Context()).Role)
+	if err != nil {
 		return err
 	}
 	v.Filtered = !query.IsEmpty()

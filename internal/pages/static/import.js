@@ -1,0 +1,112 @@
+// The import on the results page: files that are dropped or chosen, and the list that they join.
+
+import { find } from "./dom.js";
+import { ImportedFile } from "./import-file.js";
+import { countOf } from "./import-words.js";
+
+const panel = find("#import", HTMLElement);
+const picker = find("#import-picker", HTMLInputElement);
+const target = find("#import-target", HTMLElement);
+const sendAll = find("#import-send-all", HTMLButtonElement);
+
+/** @type {Set<ImportedFile>} */
+const files = new Set();
+
+/** @param {ImportedFile["state"][]} states */
+function filesIn(...states) {
+  return [...files].filter((file) => states.includes(file.state));
+}
+
+/** @param {File[]} chosen */
+function addFiles(chosen) {
+  const added = chosen.map((file) => new ImportedFile(file, chosen.length === 1));
+  for (const file of added) {
+    files.add(file);
+    file.addEventListener("state", () => stateChanged(file));
+    file.addEventListener("share", () => shareProfile(file));
+    file.addEventListener("remove", () => {
+      files.delete(file);
+      showPanel();
+      find("#import-choose", HTMLElement).focus();
+    });
+    find("#import-files", HTMLElement).append(file.form);
+    file.check();
+  }
+  added[0]?.form.focus();
+}
+
+function showPanel() {
+  const unsent = filesIn("checking", "ready", "refused", "failed", "sending").length;
+  const ready = filesIn("ready").length;
+  panel.hidden = files.size === 0;
+  panel.classList.toggle("several", unsent > 1);
+  sendAll.hidden = unsent < 2;
+  sendAll.disabled = ready === 0;
+  sendAll.textContent =
+    ready === unsent ? `Send all ${countOf(ready, "file")}` : `Send the ${ready} of ${unsent} that can go`;
+}
+
+/** @param {ImportedFile} file */
+function stateChanged(file) {
+  showPanel();
+  if (file.state === "saved" || file.state === "ready") refreshAfterSending(file);
+}
+
+/** @param {ImportedFile} source */
+function shareProfile(source) {
+  for (const file of filesIn("checking", "ready", "refused", "failed")) {
+    if (file !== source) file.useProfile(`As ${source.file.name}`, source.profile);
+  }
+}
+
+let listIsStale = false;
+
+/**
+ * Shows the new drives in the list, once nothing more is being sent.
+ * @param {ImportedFile} file
+ */
+async function refreshAfterSending(file) {
+  listIsStale ||= file.state === "saved";
+  if (!listIsStale || filesIn("sending").length > 0) return;
+  listIsStale = false;
+  const response = await fetch(location.href);
+  if (!response.ok) return; // Each file's card has the link to its drive.
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const part of ["#listing", "#exports"]) {
+    find(part, HTMLElement).replaceWith(find(part, HTMLElement, page));
+  }
+}
+
+/** @param {DragEvent} event */
+function carriesFiles(event) {
+  return event.dataTransfer?.types.includes("Files") ?? false;
+}
+
+document.addEventListener("dragover", (event) => {
+  if (!carriesFiles(event)) return;
+  event.preventDefault();
+  target.hidden = false;
+});
+document.addEventListener("dragleave", (event) => {
+  if (event.relatedTarget === null) target.hidden = true;
+});
+document.addEventListener("drop", (event) => {
+  if (!carriesFiles(event)) return;
+  event.preventDefault();
+  target.hidden = true;
+  addFiles([...(event.dataTransfer?.files ?? [])]);
+});
+
+document.addEventListener("click", (event) => {
+  if (event.target instanceof Element && event.target.matches(".choose-files")) picker.click();
+});
+picker.addEventListener("change", () => {
+  addFiles([...(picker.files ?? [])]);
+  picker.value = ""; // The same file can then be chosen again.
+});
+sendAll.addEventListener("click", () => {
+  for (const file of filesIn("ready")) file.send();
+});
+window.addEventListener("beforeunload", (event) => {
+  if (filesIn("sending").length > 0) event.preventDefault();
+});
