@@ -31,7 +31,7 @@ func longestWait(period tacho.Micros) tacho.Micros { return period * 3 / 2 }
 // slowPeriod returns the usual time between a slow sensor's readings, or 0 if the signal
 // is not of one.
 func (k sensor) slowPeriod(s signal) tacho.Micros {
-	if !s.changesAfterRepeats() {
+	if k.rounding == 0 || !s.changesAfterRepeats() {
 		return 0
 	}
 	var waits []tacho.Micros // from each step to the next

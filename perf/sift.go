@@ -20,6 +20,7 @@ const headingName = "direction"
 // sensor says how a quantity can be wrong. Its values are in the quantity's unit.
 type sensor struct {
 	// rounding is the largest step that a rounded value takes as it changes smoothly.
+	// With a rounding of 0, repeats are never taken for a slow sensor's.
 	rounding float64
 	// A lone reading is wild if it is over leastJump from those on both sides, and would take
 	// a change of more than fastestChange a second. With a leastJump of 0, none is.
@@ -28,13 +29,15 @@ type sensor struct {
 	largest float64
 }
 
-// sensors has the quantities whose changes can make a fault or hide one. A wild position
-// is left to findTeleports.
+// sensors has the quantities whose changes can spoil a measure or make a fault. A wild
+// position is left to findTeleports.
 var sensors = map[string]sensor{
-	tacho.Speed:     {rounding: 0.5, leastJump: 2, fastestChange: 10, largest: 200},
-	headingName:     {rounding: 0.02, leastJump: 0.3, fastestChange: 2},
-	tacho.PositionX: {rounding: 1},
-	tacho.PositionY: {rounding: 1},
+	tacho.Speed:      {rounding: 0.5, leastJump: 2, fastestChange: 10, largest: 200},
+	headingName:      {rounding: 0.02, leastJump: 0.3, fastestChange: 2},
+	tacho.Steering:   {leastJump: 1100, fastestChange: 1000},
+	tacho.LaneOffset: {leastJump: 10, fastestChange: 10},
+	tacho.PositionX:  {rounding: 1},
+	tacho.PositionY:  {rounding: 1},
 }
 
 // omission is what was kept from the measures of one quantity.

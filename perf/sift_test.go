@@ -68,19 +68,21 @@ func TestOnlyTrueReadingsMakeFaults(t *testing.T) {
 		"one that is wild":        {wildAt(5, 6, 70, held(1, gentle)), "", "At 0:05.0: An impossible speed", 25},
 		"one that drops out":      {wildAt(5, 6, 0, held(1, gentle)), "", "At 0:05.0: An impossible speed", 25},
 
-		"a wild value":           {wildAt(5, 5.1, 60, gentle), "", "At 0:05.0", 25},
-		"one that is repeated":   {wildAt(5, 6, 60, gentle), "", "At 0:05.0", 25},
-		"one of nothing":         {wildAt(12, 12.1, 0, gentle), "", "At 0:12.0", 25},
-		"a first one":            {wildAt(0, 0.1, 0, gentle), "", "At 0:00.0", 25},
-		"a last one":             {wildAt(20, 21, 60, gentle), "", "At 0:20.0", 25},
-		"two beyond any car":     {wildAt(5, 5.1, 900, wildAt(5.1, 5.2, 38359, gentle)), "", "At 0:05.1", 25},
-		"one in harsh braking":   {wildAt(11, 11.1, 90, line(10, 25, 13, 7)), braking, "At 0:11.0", 25},
-		"a cruise, then braking": {line(10, 25, 13, 7), braking, "", 25},
-		"a collision":            {wildAt(10, 21, 0, level(25)), braking, "", 25},
-		"one with a bounce":      {wildAt(10, 10.1, -3, wildAt(10, 21, 0, level(25))), braking, "", 25},
-		"one and a restart":      {wildAt(10, 11, 0, level(25)), braking + " harsh_acceleration", "", 25},
-		"one in whole km/h":      {wildAt(18, 21, 0, wholeKmh(line(0, 10, 18, 12.5))), braking, "", 12.5},
-		"an aircraft":            {line(0, 230, 20, 250), "", "", 250},
+		"a wild value":            {wildAt(5, 5.1, 60, gentle), "", "At 0:05.0", 25},
+		"one that is repeated":    {wildAt(5, 6, 60, gentle), "", "At 0:05.0", 25},
+		"one of nothing":          {wildAt(12, 12.1, 0, gentle), "", "At 0:12.0", 25},
+		"a first one":             {wildAt(0, 0.1, 0, gentle), "", "At 0:00.0", 25},
+		"a last one":              {wildAt(20, 21, 60, gentle), "", "At 0:20.0", 25},
+		"two beyond any car":      {wildAt(5, 5.1, 900, wildAt(5.1, 5.2, 38359, gentle)), "", "At 0:05.1", 25},
+		"two of a wild position":  {wildAt(5, 5.1, 95, wildAt(5.1, 5.2, 65, gentle)), "", "At 0:05.0", 25},
+		"a push into another car": {wildAt(5, 5.1, 12, wildAt(5.1, 5.2, 10, level(2))), "harsh_acceleration " + braking, "", 12},
+		"one in harsh braking":    {wildAt(11, 11.1, 90, line(10, 25, 13, 7)), braking, "At 0:11.0", 25},
+		"a cruise, then braking":  {line(10, 25, 13, 7), braking, "", 25},
+		"a collision":             {wildAt(10, 21, 0, level(25)), braking, "", 25},
+		"one with a bounce":       {wildAt(10, 10.1, -3, wildAt(10, 21, 0, level(25))), braking, "", 25},
+		"one and a restart":       {wildAt(10, 11, 0, level(25)), braking + " harsh_acceleration", "", 25},
+		"one in whole km/h":       {wildAt(18, 21, 0, wholeKmh(line(0, 10, 18, 12.5))), braking, "", 12.5},
+		"an aircraft":             {line(0, 230, 20, 250), "", "", 250},
 	} {
 		report := perf.Measure(script{seconds: 20, channels: channels{tacho.Speed: c.speed}}.drive(tenHertz), nil)
 		leftOut := strings.Join(report.LeftOut, " ")
@@ -181,6 +183,23 @@ func TestAWildSpeedIsInNoMeasure(t *testing.T) {
 	many := perf.Measure(speeds(0.1, slices.Repeat([]float64{9, 9, 9, 90, 9}, 13)...), nil).LeftOut
 	if len(many) != 11 || many[10] != "The measures leave out 3 more impossible values of the speed." {
 		t.Errorf("left out: %q", many)
+	}
+}
+
+func TestAWildSteeringOrLaneOffsetIsInNoMeasure(t *testing.T) {
+	measure := func(steering, offset float64) *perf.Report {
+		return perf.Measure(script{seconds: 20, channels: channels{
+			tacho.Speed:      level(20),
+			tacho.Steering:   wildAt(5, 5.1, steering, level(0)),
+			tacho.LaneOffset: wildAt(8, 8.1, offset, level(1.75)),
+		}}.drive(tenHertz), nil)
+	}
+	if report := measure(9000, 900); *report.SteeringCount != 0 || *report.SDLP != 0 || len(report.LeftOut) != 2 {
+		t.Errorf("%d steering inputs, an SDLP of %v, and %q", *report.SteeringCount, *report.SDLP, report.LeftOut)
+	}
+	// A key turns the wheel to its lock at once, and the offset flips where the car touches a line.
+	if report := measure(540, -1.75); *report.SteeringCount != 1 || *report.SDLP == 0 || len(report.LeftOut) > 0 {
+		t.Errorf("%d steering inputs, an SDLP of %v, and %q", *report.SteeringCount, *report.SDLP, report.LeftOut)
 	}
 }
 

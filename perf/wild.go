@@ -13,6 +13,10 @@ import (
 // reading of a run wild, since that has a neighbour on only one side.
 const edgeCaution = 3
 
+// pairCaution is how many times further two readings in a row must rise to be wild, since a
+// car can be pushed into the one ahead.
+const pairCaution = 10
+
 // blankWild sets each wild reading to NaN, and returns their times. The period is that of
 // a slow sensor, whose reading is repeated, or else 0.
 func (k sensor) blankWild(s signal, period tacho.Micros) []tacho.Micros {
@@ -35,7 +39,12 @@ func (k sensor) blankWild(s signal, period tacho.Micros) []tacho.Micros {
 				// A car may stand after a collision and be put back on its way, but it never does the opposite.
 				after = r.endOfReading(i, max(period, tacho.Second))
 			}
-			if math.Abs(v) > largest || k.isLone(&r, before, i, after, period) {
+			isWild := math.Abs(v) > largest || k.isLone(&r, before, i, after, period)
+			if !isWild && k.isWildPair(&r, before, i, after, period) {
+				isWild = true
+				after = r.endOfReading(after, period)
+			}
+			if isWild {
 				wild = append(wild, r.times[i])
 				for ; i < after; i++ {
 					r.values[i] = math.NaN()
@@ -109,4 +118,15 @@ func (k sensor) isLone(r *run, before, i, after int, period tacho.Micros) bool {
 	default:
 		return false
 	}
+}
+
+// isWildPair reports whether the readings that start at samples i and second both rise far
+// above those around them. One wild position does that to a speed that is taken from positions.
+func (k sensor) isWildPair(r *run, before, i, second int, period tacho.Micros) bool {
+	if before < 0 || second == len(r.values) {
+		return false
+	}
+	after := r.endOfReading(second, period)
+	rise := min(math.Abs(r.values[i]), math.Abs(r.values[second])) - math.Abs(r.values[before])
+	return after < len(r.values) && rise > pairCaution*k.leastJump && k.isLone(r, before, i, after, period)
 }
