@@ -276,7 +276,8 @@ func TestTheFirstVersionOfTheSpoolIsSent(t *testing.T) {
 	b, in := service(t)
 	spool := t.TempDir()
 	testkit.Check(t, os.CopyFS(spool, os.DirFS(filepath.Join("testdata", "spool-1"))))
-	if r := resume(t, b.URL, spool); len(r) != 1 || r[0] != (sampler.Result{ID: "old", Status: tacho.Interrupted, Samples: 3020, Faults: 1}) {
+	want := sampler.Result{ID: "old", Status: tacho.Interrupted, Samples: 3020, Faults: 1, WhyNoScore: "the drive was interrupted"}
+	if r := resume(t, b.URL, spool); len(r) != 1 || r[0] != want {
 		t.Fatalf("%+v", r)
 	}
 	if got := fmt.Sprint(stored(t, in, "old"), in.Result(t, "old").Trainee.Marks); got != "[3000 20] [{30190000 hazard dog}]" {

@@ -47,6 +47,7 @@ func TestADriveThatIsDeletedWhileItGoesOnCanBeRestoredWhole(t *testing.T) {
 	in.Stop()
 
 	want := wire.Notice{ID: "a", Status: tacho.Interrupted, Batches: 1, Samples: 3000, Revision: 2, Deleted: true, Faults: 1}
+	want.WhyNoScore = "the drive was interrupted"
 	if got := b.Notice(t, "a", "own"); got != want {
 		t.Errorf("the notice is %+v, want %+v", got, want)
 	}

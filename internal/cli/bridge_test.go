@@ -140,7 +140,8 @@ func TestJSONDatagrams(t *testing.T) {
 		answer, notice := make([]byte, 1000), wire.Notice{}
 		testkit.Check(t, b.SetReadDeadline(time.Now().Add(time.Minute)))
 		n, err := b.Read(answer)
-		if testkit.Check(t, err); json.Unmarshal(answer[:n], &notice) != nil || notice != (wire.Notice{ID: "named", Status: "complete", Batches: 1, Samples: 2, Revision: 1}) {
+		want := wire.Notice{ID: "named", Status: "complete", Batches: 1, Samples: 2, Revision: 1, WhyNoScore: "the drive is under 50 m"}
+		if testkit.Check(t, err); json.Unmarshal(answer[:n], &notice) != nil || notice != want {
 			t.Fatalf("%s", answer[:n])
 		}
 	}

@@ -261,6 +261,9 @@ func TestDemo(t *testing.T) {
 		if got := fmt.Sprint(all.Items[0]["sessions"], simulated.Items[0]["sessions"], careful.Items[0]["faults"], careless.Items[0]["pass_rate"]); got != "15 15 0 0" {
 			t.Error(got)
 		}
+		if _, report := s.get(t, "/api/v1/sessions/sim-learner-again/performance"); !strings.Contains(string(report), `"rules_id":"demo-`) {
+			t.Errorf("the report is %.200s", report)
+		}
 		if _, scenario := s.get(t, "/api/v1/sessions/sim-learner-again/attachments/scenario"); !strings.Contains(string(scenario), `"hazard": "cyclist"`) {
 			t.Errorf("the scenario is %.200s", scenario)
 		}

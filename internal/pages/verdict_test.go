@@ -49,8 +49,10 @@ func TestEachWayOutSaysWhyThereIsNoScore(t *testing.T) {
 	lossy.Marks = []tacho.Mark{{T: tacho.Second, Kind: tacho.MarkLost}}
 	crashed := testkit.Drive("crashed", 4000, 1)
 	crashed.Marks = []tacho.Mark{{T: tacho.Second, Kind: "collision"}}
+	crashed.Last = true
 	crashed.Interrupted = true
-	s.Send(t, lossy, crashed)
+	s.Publish(t, crashed)
+	s.Send(t, lossy)
 
 	const why = "part of the recording was lost"
 	s.Ask(t, "GET /api/v1/sessions/lossy/performance", "").Is(t, 200, why)
