@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"context"
@@ -215,7 +216,7 @@ func TestAWrongImportNamesItsCauseAndLeavesNothing(t *testing.T) {
 		"encoding=klingon":                    "encoding: ",
 		"clock=fast":                          "clock: ",
 		"id=A+B":                              "id: ",
-		"tag=%00":                             "tag: ",
+		"tag=" + strings.Repeat("x", 2000):    "tag: ",
 		"meta=x":                              "meta: ",
 		"tolerance=speed":                     "tolerance: ",
 		"tolerance=sped=1":                    "sped",
@@ -236,6 +237,7 @@ func TestAWrongImportNamesItsCauseAndLeavesNothing(t *testing.T) {
 	s.Ask(t, importRoute, "").Is(t, 400, `"columns":[]`)
 	s.Ask(t, importRoute, "PK\x03\x04").Is(t, 400, "save it as CSV")
 	s.Ask(t, importRoute, file, "Origin", "https://elsewhere.example").Is(t, 403, "another origin")
+	s.Ask(t, importRoute, file, "Sec-Fetch-Site", "cross-site", "Content-Type", "text/plain").Is(t, 403, "another origin")
 	if ids := sessionsOf(t, s); len(ids) != 0 || uploadsOf(t, s) != 0 {
 		t.Errorf("there are %q, and %d uploads", ids, uploadsOf(t, s))
 	}
@@ -292,6 +294,20 @@ func TestUploadsThatAreCutOffLeaveNothingAndFreeTheirPlaces(t *testing.T) {
 	testkit.Eventually(t, "an empty folder", func() bool { return uploadsOf(t, s) == 0 })
 	if ids := sessionsOf(t, s); !slices.Equal(ids, []string{"whole"}) {
 		t.Error(ids)
+	}
+}
+
+func TestAFileOverTheLimitIsRefusedBeforeItIsRead(t *testing.T) {
+	t.Parallel()
+	s := apitest.NewSite(t)
+	client := startUpload(t, s, "", api.MaxImportBytes+1, "time,speed\n")
+	response, err := http.ReadResponse(bufio.NewReader(client), nil)
+	testkit.Check(t, err)
+	defer response.Body.Close()
+	var problem api.Problem
+	testkit.Check(t, json.NewDecoder(response.Body).Decode(&problem))
+	if problem.Status != http.StatusRequestEntityTooLarge || !strings.Contains(problem.Detail, "256") || uploadsOf(t, s) != 0 {
+		t.Errorf("%+v, with %d uploads", problem, uploadsOf(t, s))
 	}
 }
 

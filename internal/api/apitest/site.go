@@ -70,6 +70,7 @@ func NewSite(t testing.TB, adjust ...func(*api.Config)) *Site {
 	server := httptest.NewServer(s.Server)
 	t.Cleanup(server.Close)
 	s.Base = server.URL
+	testkit.Eventually(t, "a ready ingester", func() bool { return s.Ingester.Ready() == nil })
 	return s
 }
 
