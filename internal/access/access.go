@@ -29,8 +29,8 @@ type Right int
 const (
 	Administer Right = iota // purge and rebuild
 	Edit
-	Send // batches, and files to import
-	Upload
+	Send   // batches
+	Upload // videos, attachments and files to import
 	View
 	Public
 )

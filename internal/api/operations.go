@@ -34,7 +34,7 @@ var (
 		id:      "importSession",
 		route:   "POST /sessions",
 		summary: "Send a file as a drive, as tacho send does, and answer when it is saved",
-		right:   access.Send,
+		right:   access.Upload,
 		limits:  Limits{Time: importTime, BodyBytes: MaxImportBytes},
 		refusal: reflect.TypeFor[Refusal](),
 		handler: (*Server).importSession,

@@ -126,7 +126,7 @@ func testPermissions(t *testing.T, c *natsCluster) {
 			"publish $JS.API.CONSUMER.MSG.NEXT.TACHO_BATCHES.ingest": false, "publish $JS.API.STREAM.MSG.GET.TACHO_BATCHES": false,
 			"subscribe tacho.batch.*": false, "subscribe tacho.live.*": false, "subscribe _TACHO_INGEST.>": false,
 		},
-		"ingester": {"subscribe tacho.live.*": true, "publish $JS.API.STREAM.DELETE.TACHO_BATCHES": false, "publish tacho.batch.a": false},
+		"ingester": {"subscribe tacho.live.*": true, "publish $JS.API.STREAM.DELETE.TACHO_BATCHES": false, "publish tacho.live.a": false},
 	} {
 		for rule, allowed := range rules {
 			conn := c.connect(t, role, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))

@@ -48,8 +48,7 @@ var allowed = map[string][]string{
 		"GET " + apiSession + "/journal", "GET " + apiSession + "/attachments/{name}", "POST " + apiSession + "/clip",
 		"GET " + apiSession + "/videos/{name}", "GET " + apiSession + "/videos/{name}/play", "GET " + apiSession + "/videos/{name}/stills", "GET " + apiSession + "/videos/{name}/frames",
 	},
-	"sampler instructor admin": {"PUT " + apiSession + "/videos/{name}", "PUT " + apiSession + "/attachments/{name}"},
-	"sampler admin":            {"POST /api/v1/sessions"},
+	"sampler instructor admin": {"POST /api/v1/sessions", "PUT " + apiSession + "/videos/{name}", "PUT " + apiSession + "/attachments/{name}"},
 	"instructor admin": {
 		"PATCH " + apiSession, "DELETE " + apiSession, "POST " + apiSession + "/restore", "POST " + apiSession + "/journal", "POST " + apiSession + "/journal/{n}/undo", "POST " + apiSession + "/journal/{n}/redo",
 		"PATCH " + apiSession + "/videos/{name}", "DELETE " + apiSession + "/videos/{name}", "PATCH " + apiSession + "/attachments/{name}", "DELETE " + apiSession + "/attachments/{name}",
@@ -151,10 +150,10 @@ func TestEveryRouteBoundsItsBodyAndAStalledClient(t *testing.T) {
 	}
 }
 
-func TestOnlyThoseWhoMaySendAreOfferedTheImport(t *testing.T) {
+func TestOnlyThoseWhoMayUploadAreOfferedTheImport(t *testing.T) {
 	t.Parallel()
 	s, secrets := guardedSite(t)
-	for role, want := range map[string]bool{"viewer": false, "instructor": false, "admin": true} {
+	for role, want := range map[string]bool{"viewer": false, "instructor": true, "admin": true} {
 		page := s.Ask(t, "GET /", "", "Authorization", "Bearer "+secrets[role]).Is(t, 200).Body
 		if strings.Contains(page, "Import files") != want {
 			t.Errorf("it is offered to the %s: %v", role, !want)

@@ -37,9 +37,9 @@ var encodingChoices = []encodingChoice{
 	{"big5", "Traditional Chinese"},
 }
 
-// importViewFor returns nil for a role that may not send drives.
+// importViewFor returns nil for a role that may not import files.
 func importViewFor(role access.Role) (*importView, error) {
-	if !role.May(access.Send) {
+	if !role.May(access.Upload) {
 		return nil, nil
 	}
 	quantities, err := json.Marshal(logfile.Quantities())

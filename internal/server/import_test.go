@@ -82,10 +82,8 @@ func deployedBroker(t *testing.T, oldAndNew ...string) server.BrokerConfig {
 func TestAnImportGoesThroughEveryKindOfBroker(t *testing.T) {
 	t.Parallel()
 	for name, link := range map[string]func(*testing.T) server.BrokerConfig{
-		"embedded": func(*testing.T) server.BrokerConfig { return server.BrokerConfig{Listen: "127.0.0.1:0"} },
-		"with users": func(t *testing.T) server.BrokerConfig {
-			return deployedBroker(t, `"$JS.ACK.>"`, `"$JS.ACK.>", "tacho.batch.*"`)
-		},
+		"embedded":   func(*testing.T) server.BrokerConfig { return server.BrokerConfig{Listen: "127.0.0.1:0"} },
+		"with users": func(t *testing.T) server.BrokerConfig { return deployedBroker(t) },
 		"behind a leaf node": func(t *testing.T) server.BrokerConfig {
 			_, leaf := rig.NewLeaf(t)
 			return server.BrokerConfig{URL: leaf.URL, Layout: broker.Layout{Domain: rig.HubDomain}}
@@ -104,7 +102,7 @@ func TestAnImportGoesThroughEveryKindOfBroker(t *testing.T) {
 
 func TestAnImportThatTheBrokerDeniesNamesThePermission(t *testing.T) {
 	t.Parallel()
-	_, err := importThrough(t, deployedBroker(t))
+	_, err := importThrough(t, deployedBroker(t, `"tacho.batch.*"`, ""))
 	problem, ok := errors.AsType[*api.Problem](err)
 	if !ok || problem.Status != http.StatusServiceUnavailable || !strings.Contains(problem.Detail, "tacho.batch.*") {
 		t.Error(err)
