@@ -267,7 +267,7 @@ func TestWithNoBrokerAFileCanOnlyBeTried(t *testing.T) {
 func startUpload(t *testing.T, s *apitest.Site, query string, size int, start string) net.Conn {
 	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.Base, "http://"))
 	testkit.Check(t, err)
-	t.Cleanup(func() { conn.Close() })
+	t.Cleanup(func() { _ = conn.Close() })
 	_, err = fmt.Fprintf(conn, "%s%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", importRoute, query, size, start)
 	testkit.Check(t, err)
 	return conn
@@ -287,7 +287,7 @@ func TestUploadsThatAreCutOffLeaveNothingAndFreeTheirPlaces(t *testing.T) {
 		t.Errorf("%d files are received at once", count)
 	}
 	for _, client := range clients {
-		client.Close()
+		testkit.Check(t, client.Close())
 	}
 
 	importFile(t, s, "id=whole", start)
@@ -334,7 +334,7 @@ func TestADriveIsSavedWholeThoughItsClientHangsUp(t *testing.T) {
 	file := csvOf(t, testkit.Drive("a", rows, 1))
 	client := startUpload(t, s, "id=left", len(file), file)
 	<-waiting
-	client.Close()
+	testkit.Check(t, client.Close())
 	release()
 
 	testkit.Eventually(t, "the end of the request", func() bool { return uploadsOf(t, s) == 0 })

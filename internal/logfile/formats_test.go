@@ -213,7 +213,8 @@ func TestGzipThatInflatesHugelyIsRefused(t *testing.T) {
 }
 
 func TestAGPXFileThatACrashCutShortKeepsItsPoints(t *testing.T) {
-	r := file{text: gpxLog[:strings.Index(gpxLog, "<ele>12")]}.read(t)
+	cutShort, _, _ := strings.Cut(gpxLog, "<ele>12")
+	r := file{text: cutShort}.read(t)
 	r.expect(t, facts{"t": "[0 5]"})
 	if !r.warns("cut short") {
 		t.Errorf("the warnings are %q", r.Warnings)
