@@ -3,11 +3,9 @@ package perf
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -91,53 +89,6 @@ func (a *analysis) sortFaults() {
 	slices.SortStableFunc(a.report.Faults, func(x, y Fault) int {
 		return cmp.Or(cmp.Compare(x.T, y.T), cmp.Compare(x.Kind, y.Kind))
 	})
-}
-
-// checkMarks reports the faults that the simulator itself has marked.
-// Their absence says something only if the simulator would have sent them.
-func (a *analysis) checkMarks() {
-	reported, whyNot := a.reportedMarks()
-	for _, kind := range slices.Sorted(maps.Keys(a.rules.Marks)) {
-		var found []finding
-		for _, mark := range a.marks(kind) {
-			found = append(found, finding{span: span{mark.T, mark.T}, detail: describeMark(mark)})
-		}
-		if reported(kind) || a.rules.Marks[kind] == severityOff {
-			a.reportCheck(kind, found)
-			continue
-		}
-		a.unavailable(whyNot, kind)
-		a.addFaults(kind, found)
-	}
-}
-
-// reportedMarks returns a test of whether the simulator sends a kind of mark when it
-// happens, and the reason to give for a kind that it does not.
-func (a *analysis) reportedMarks() (reported func(kind string) bool, whyNot string) {
-	if kinds := a.drive.Session.Reports; kinds != nil {
-		return func(kind string) bool { return slices.Contains(kinds, kind) }, "the simulator does not list it in its reports"
-	}
-	sendsMarks := slices.ContainsFunc(a.drive.Marks, func(m tacho.Mark) bool { return !m.IsAboutRecording() })
-	if a.drive.SendsMarks != nil {
-		sendsMarks = *a.drive.SendsMarks
-	}
-	return func(string) bool { return sendsMarks }, "the simulator sent no mark, and does not say which it reports"
-}
-
-var markSentences = map[string]string{
-	"collision": "You had a collision",
-	"red_light": "You went through a red light",
-	"wrong_way": "You drove the wrong way",
-	"stop_sign": "You did not stop at a stop sign",
-	"off_road":  "You left the road",
-}
-
-func describeMark(mark tacho.Mark) string {
-	sentence, known := markSentences[mark.Kind]
-	if !known {
-		sentence = "The simulator reported: " + strings.ReplaceAll(mark.Kind, "_", " ")
-	}
-	return withLabel(sentence, mark.Label) + "."
 }
 
 // withLabel puts a mark's label, if it has one, in brackets after some text.

@@ -21,14 +21,12 @@ func (a *analysis) whyNoPass() string {
 	}
 }
 
-// countLosses sums the losses between the start and the finish. Unlike the window, that
-// reaches past the first and the last sample, since what was lost may have been samples.
+// countLosses sums the losses between the start and the finish.
 func (a *analysis) countLosses() float64 {
-	measured := a.kept()
-	a.narrowToMarks(&measured)
+	judged := a.judged()
 	var lost float64
 	for _, mark := range a.drive.Marks {
-		if mark.Kind != tacho.MarkLost || !measured.holds(mark.T) {
+		if mark.Kind != tacho.MarkLost || !judged.holds(mark.T) {
 			continue
 		}
 		count, hasCount := hint.LeadingCount(mark.Label)

@@ -123,3 +123,64 @@ func TestAnAddedRuleCountsInTheIDOnlyWhenItIsSet(t *testing.T) {
 		t.Error("stored rules without allowed_losses allow one")
 	}
 }
+
+func TestAMarkedFaultCountsOrTheReportSaysWhyNot(t *testing.T) {
+	start, finish := markAt(2, "start", ""), markAt(15, "finish", "")
+	for name, c := range map[string]struct {
+		marks       []tacho.Mark
+		fault, said string
+	}{
+		"after the last sample":   {marks: []tacho.Mark{markAt(20.016, "collision", "")}, fault: "collision"},
+		"before the first sample": {marks: []tacho.Mark{markAt(0.5, "collision", "")}, fault: "collision"},
+		"with a space":            {marks: []tacho.Mark{markAt(5, "red light", "")}, fault: "red_light"},
+		"in capitals":             {marks: []tacho.Mark{markAt(5, "RedLight", "")}, fault: "red_light"},
+		"with a hyphen":           {marks: []tacho.Mark{markAt(5, "off-road", "")}, fault: "off_road"},
+		"of another kind":         {marks: []tacho.Mark{markAt(5, "checkpoint", "")}},
+		"by another word":         {marks: []tacho.Mark{markAt(5, "crash", "")}, said: `At 0:05.0: The mark "crash" does not count`},
+		"before the start":        {marks: []tacho.Mark{markAt(1, "collision", ""), start}, said: "before the start"},
+		"after the finish":        {marks: []tacho.Mark{start, finish, markAt(18, "collision", "")}, said: "after the last finish"},
+		"a second start":          {marks: []tacho.Mark{start, finish, markAt(16, "start", "")}, said: `"start" does not count`},
+		"very many": {
+			marks: append(slices.Repeat([]tacho.Mark{markAt(1, "collision", "")}, 13), start), said: "3 more marks do not count.",
+		},
+	} {
+		drive := cleanDrive(c.marks...)
+		report := perf.Measure(drive, nil)
+		var fault string
+		for _, f := range report.Faults {
+			fault += f.Kind
+		}
+		said := strings.Join(report.LeftOut, " ")
+		if fault != c.fault || !strings.Contains(said, c.said) || (said == "") != (c.said == "") {
+			t.Errorf("%s: the faults are %q, and it says %q", name, fault, said)
+		}
+		drive.Lenient = true
+		if released := perf.Measure(drive, nil); len(released.Faults)+len(released.LeftOut) > 0 {
+			t.Errorf("%s: the first release's report changes to %+v", name, released)
+		}
+	}
+}
+
+func TestAFailedTagCountsInAnyCase(t *testing.T) {
+	drive := cleanDrive()
+	drive.Tags = []string{"Failed"}
+	if report := perf.Measure(drive, nil); !slices.Equal(report.Tags, []string{"Failed", perf.Failed}) {
+		t.Errorf("the tags are %q", report.Tags)
+	}
+}
+
+func TestASpeedThatDropsOutForAMomentIsNoFault(t *testing.T) {
+	speed := tacho.Column{Channel: tacho.DefaultChannel(tacho.Speed)}
+	var times []tacho.Micros
+	for i := range 400 {
+		times = append(times, tacho.Micros(i)*tacho.Second/20)
+		speed.Values = append(speed.Values, 15+float64(i)/1000)
+	}
+	clear(speed.Values[100:102])
+	clear(speed.Values[200:204])
+	drive := &perf.Drive{}
+	drive.Samples.Add(times, []tacho.Column{speed})
+	if report := perf.Measure(drive, nil); len(report.Faults) > 0 || len(report.LeftOut) != 2 {
+		t.Errorf("the faults are %v, and it says %q", report.Faults, report.LeftOut)
+	}
+}

@@ -3,19 +3,8 @@ package perf
 import (
 	"cmp"
 	"math"
-	"slices"
-	"sort"
 
 	"github.com/tacho-telemetry/tacho"
-)
-
-// These are the kinds of mark that have a meaning here.
-const (
-	markStart      = "start"
-	markFinish     = "finish"
-	markHazard     = "hazard"
-	markJunction   = "junction"
-	markLaneChange = "lane_change"
 )
 
 // analysis is the state of one call of Measure. Each of its measure and check
@@ -70,6 +59,7 @@ func Measure(d *Drive, rules *Rules) *Report {
 	a.measureTraffic()
 	a.checkMarks()
 	a.describeOmissions()
+	a.describeIdleMarks()
 
 	a.applyRulings()
 	a.roundMeasures()
@@ -137,30 +127,6 @@ func (a *analysis) narrowToMarks(window *span) (hasStart, hasFinish bool) {
 		}
 	}
 	return hasStart, hasFinish
-}
-
-// groupMarks groups the marks by kind, so that no check has to look at them all.
-func (a *analysis) groupMarks() {
-	a.marksByKind = map[string][]tacho.Mark{markHazard: nil, markJunction: nil, markLaneChange: nil, tacho.MarkDoubtful: nil}
-	for _, mark := range a.drive.Marks {
-		marks, wanted := a.marksByKind[mark.Kind]
-		if _, isFault := a.rules.Marks[mark.Kind]; wanted || isFault {
-			a.marksByKind[mark.Kind] = append(marks, mark)
-		}
-	}
-	// They should be in order of time already, and the searches depend on that.
-	for _, marks := range a.marksByKind {
-		slices.SortStableFunc(marks, func(x, y tacho.Mark) int { return cmp.Compare(x.T, y.T) })
-	}
-}
-
-// marks returns the marks of one kind within the window.
-func (a *analysis) marks(kind string) []tacho.Mark { return marksWithin(a.marksByKind[kind], a.window) }
-
-// marksWithin returns the part of a list, which is in order of time, that a span holds.
-func marksWithin(marks []tacho.Mark, w span) []tacho.Mark {
-	marks = marks[sort.Search(len(marks), func(i int) bool { return marks[i].T >= w.from }):]
-	return marks[:sort.Search(len(marks), func(i int) bool { return marks[i].T > w.to })]
 }
 
 // unavailable records why the named measures or checks cannot be taken. Each keeps

@@ -115,8 +115,10 @@ type Report struct {
 	Unavailable map[string]string `json:"unavailable"`
 	// Unfinished says that the drive has a start mark, and no finish mark after it.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// DataLost says that more of the recording was lost than the rules allow.
+	DataLost bool `json:"data_lost,omitempty"`
 	// LeftOut has a sentence for each impossible value and each slow sensor that was kept
-	// from the measures.
+	// from the measures, and for each mark of a fault that does not count.
 	LeftOut []string `json:"left_out,omitempty"`
 	// AsDriven is the report without the instructors' corrections, if there are any.
 	AsDriven *Report `json:"as_driven,omitempty"`

@@ -3,6 +3,7 @@ package perf
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -13,6 +14,12 @@ const fullScore = 100.0
 // score sets the score, if the drive can have one, and the tags with the verdict.
 func (a *analysis) score() {
 	tags := append([]string{}, a.drive.Tags...) // never nil, which would be null in JSON
+	saysFailed := func(tag string) bool { return strings.EqualFold(tag, Failed) }
+	if slices.ContainsFunc(tags, saysFailed) && !a.drive.Lenient {
+		tags = append(tags, Failed)
+	}
+	whyNoPass := a.whyNoPass()
+	a.report.DataLost = whyNoPass != ""
 	started, finished := a.progress()
 	a.report.Unfinished = started && !finished && !a.drive.InProgress && !a.drive.Lenient
 	lacksFinish := !finished && a.rules.requiresFinish()
@@ -39,11 +46,11 @@ func (a *analysis) score() {
 	// The simulator may have tagged the drive too. Of the two verdicts, Failed wins.
 	if slices.Contains(tags, Failed) {
 		tags = withoutPass(tags)
-	} else if reason := a.whyNoPass(); reason != "" {
+	} else if a.report.DataLost {
 		// What was lost can only have made the drive worse. So a fail stands, and a pass does not.
 		tags = withoutPass(tags)
 		a.report.Score = nil
-		a.unavailable(reason, nameScore)
+		a.unavailable(whyNoPass, nameScore)
 	}
 	slices.Sort(tags)
 	a.report.Tags = slices.Compact(tags)

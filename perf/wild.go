@@ -17,6 +17,9 @@ const edgeCaution = 3
 // car can be pushed into the one ahead.
 const pairCaution = 10
 
+// dropoutPeriod is how long a sensor that drops out may repeat its false reading.
+const dropoutPeriod = tacho.Second / 6
+
 // blankWild sets each wild reading to NaN, and returns their times. The period is that of
 // a slow sensor, whose reading is repeated, or else 0.
 func (k sensor) blankWild(s signal, period tacho.Micros) []tacho.Micros {
@@ -34,7 +37,7 @@ func (k sensor) blankWild(s signal, period tacho.Micros) []tacho.Micros {
 				i++
 				continue
 			}
-			after := r.endOfReading(i, period)
+			after := r.endOfReading(i, max(period, dropoutPeriod))
 			if before >= 0 && math.Abs(v) > math.Abs(r.values[before]) {
 				// A car may stand after a collision and be put back on its way, but it never does the opposite.
 				after = r.endOfReading(i, max(period, tacho.Second))

@@ -128,9 +128,13 @@ func cellsOf(summary *session.Result, stamp string, zone *time.Location) map[str
 
 // faultKinds returns how many faults of each kind a report has, and the kinds
 // that were checked. A kind that only an instructor added counts as checked.
+// Where data was lost, a kind that was not found may have been in it.
 func faultKinds(report *perf.Report) (found map[string]int, checked []string) {
 	found = map[string]int{}
-	checked = slices.Clone(report.Checked)
+	checked = []string{}
+	if !report.DataLost {
+		checked = append(checked, report.Checked...)
+	}
 	for _, fault := range report.Faults {
 		found[fault.Kind]++
 		if !slices.Contains(checked, fault.Kind) {

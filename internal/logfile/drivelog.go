@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -110,6 +111,9 @@ func (l *Log) ReadHead() error {
 
 // readHeader takes the first line.
 func (l *Log) readHeader(first readLine) error {
+	if strings.TrimSpace(first.text) == "{" {
+		return errors.New("each JSON object must be on one line, with no line breaks in it")
+	}
 	if first.err != nil {
 		return first.err
 	}
@@ -247,21 +251,20 @@ func (l *Log) beginsAnotherDrive(line *Line) bool {
 	return !isRepeat || (!line.Timed && !line.End && line.Counter == nil)
 }
 
+// record keeps as much of a line as it can, and returns one reason if any part was wrong.
 func (l *Log) record(r *Recorder, line *Line) error {
-	if err := l.dialect.Convert(line); err != nil {
-		return err
-	}
+	convertErr := l.dialect.Convert(line)
 	t, err := l.timeOf(line)
 	if err != nil {
-		return err
+		return cmp.Or(convertErr, err)
 	}
 	if l.OnLine != nil {
 		l.OnLine(t, line)
 	}
 	if r == nil {
-		return nil
+		return convertErr
 	}
-	return r.Record(t, &line.Entry)
+	return cmp.Or(convertErr, r.Record(t, &line.Entry))
 }
 
 // timeOf returns a line's session time, and moves the trainee's clock on.

@@ -97,6 +97,7 @@ func (d *Drive) checkLog(ctx context.Context) error {
 type logSummary struct {
 	drive     *Drive
 	ignored   []string
+	motion    motionCheck
 	losses    int
 	firstLoss error
 }
@@ -104,6 +105,7 @@ type logSummary struct {
 func (s *logSummary) addLine(t tacho.Micros, line *Line) {
 	if line.RoadUser == "" && line.HasSample() {
 		s.drive.Rows++
+		s.motion.add(t, line.Values)
 		s.drive.Duration = max(s.drive.Duration, t)
 	}
 	for _, name := range line.Ignored {
@@ -124,6 +126,9 @@ func (s *logSummary) warnings(log *Log) []string {
 	var warnings []string
 	for _, name := range s.ignored {
 		warnings = append(warnings, ignoredWarning(name))
+	}
+	if doubt := s.motion.doubt(); doubt != "" {
+		warnings = append(warnings, doubt)
 	}
 	if s.losses > 0 {
 		lines := hint.Count(s.losses, "line", "lines")

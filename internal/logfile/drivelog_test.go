@@ -316,3 +316,52 @@ func FuzzDriveLog(f *testing.F) {
 		}
 	})
 }
+
+func TestALogsWrongUnitOrFrameIsWarnedOf(t *testing.T) {
+	s := newSite(t)
+	for name, c := range map[string]struct {
+		header            string
+		step, speed, x, z float64 // x and z are the move in each step
+		warning           string
+	}{
+		"right":           {header: `{}`, step: 1, speed: 10, x: 10},
+		"in Unreal's":     {header: `{}, "frame": "unreal"`, step: 1, speed: 1000, x: 1000},
+		"centimetres":     {header: `{}`, step: 1, speed: 1000, x: 1000, warning: "mostly over 125 m/s"},
+		"km/h":            {header: `{}`, step: 1, speed: 36, x: 10, warning: "3.6 times what the positions say"},
+		"Y up":            {header: `{}`, step: 1, speed: 10, z: 10, warning: "up and down"},
+		"milliseconds":    {header: `{}`, step: 100, speed: 10, x: 1, warning: "in seconds"},
+		"a frame inside":  {header: `{"frame": "unity"}`, step: 1, speed: 10, x: 10, warning: `belongs beside "session"`},
+		"a mistyped name": {header: `{"drivr": "a"}`, step: 1, speed: 10, x: 10, warning: `"session.drivr" was left out`},
+	} {
+		text := `{"session": ` + c.header + "}\n"
+		for i := range 20 {
+			n := float64(i)
+			text += fmt.Sprintf(`{"time": %g, "speed": %g, "position": {"x": %g, "y": 0, "z": %g}}`+"\n", n*c.step, c.speed, n*c.x, n*c.z)
+		}
+		text += `{"end": true}` + "\n"
+		drive, err := check(t, text)
+		testkit.Check(t, err)
+		for _, warnings := range [][]string{drive.Warnings, s.send(t, text).Session.Warnings} {
+			said := strings.Join(warnings, " ")
+			if !strings.Contains(said, c.warning) || (said == "") != (c.warning == "") {
+				t.Errorf("%s: the warnings are %q", name, warnings)
+			}
+		}
+	}
+}
+
+func TestAWrongMemberCostsThePassAndNotTheRestOfItsLine(t *testing.T) {
+	s := newSite(t)
+	for members, want := range map[string]string{
+		`"gear": "D", "mark": "collision"`: "failed",
+		`"gear": "D"`:                      "",
+		`"marks": ["collision"]`:           "",
+		`"collision": true`:                "",
+		`"collision": false`:               "passed",
+	} {
+		r := s.send(t, `{"session": {}}`+"\n"+`{"time": 0, "speed": 40}`+"\n"+`{"time": 2, `+members+`, "speed": 40}`+"\n"+`{"end": true}`+"\n")
+		if r.Session.Samples != 2 || r.Performance.Verdict() != want {
+			t.Errorf("%s: %d samples, and the tags %q", members, r.Session.Samples, r.Performance.Tags)
+		}
+	}
+}

@@ -9,8 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"reflect"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -247,9 +251,36 @@ func (p *LineParser) readMarks(line *Line) error {
 	return err
 }
 
+// sessionMembers returns the names that a session has in JSON.
+var sessionMembers = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for field := range reflect.TypeFor[tacho.Session]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		names[name] = true
+	}
+	return names
+})
+
 func (p *LineParser) readSession(line *Line) error {
-	if err := p.decode(&line.Session, "an object"); err != nil || line.Session == nil {
+	value, err := p.decoder.ReadValue()
+	if err != nil {
 		return err
+	}
+	err = decodeValue(value, &line.Session, "an object")
+	if _, isTime := errors.AsType[*time.ParseError](err); isTime {
+		return errors.New(`started_at: must have a zone, as in "2026-01-05T09:00:00Z"`)
+	}
+	if err != nil || line.Session == nil {
+		return err
+	}
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(value, &members); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if !sessionMembers()[strings.ToLower(name)] {
+			line.Ignored = append(line.Ignored, "session."+name)
+		}
 	}
 	line.Session.ID = plainID(line.Session.ID)
 	if fork := line.Session.Fork; fork != nil {

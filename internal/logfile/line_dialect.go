@@ -4,6 +4,7 @@ package logfile
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -136,7 +137,8 @@ func (d Dialect) Channels() []tacho.Channel {
 }
 
 // Convert fills in a line's values and states, in Tacho's units and frame, and
-// lists the names that mean nothing. An error names the member.
+// lists the names that mean nothing. An error names the first member that is wrong, and
+// the others are still converted.
 func (d Dialect) Convert(line *Line) error {
 	frame := line.frame
 	if frame == "" {
@@ -147,9 +149,10 @@ func (d Dialect) Convert(line *Line) error {
 		return err
 	}
 	line.Values = make([]Value, 0, len(line.cells))
+	var firstErr error
 	for _, c := range line.cells {
-		if err := d.convertCell(line, c, conversions); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+		if err := d.convertCell(line, c, conversions); err != nil && firstErr == nil {
+			firstErr = fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
 	if line.Session == nil && line.channels != nil {
@@ -158,7 +161,7 @@ func (d Dialect) Convert(line *Line) error {
 	if line.Session == nil && line.states != nil {
 		line.Ignored = append(line.Ignored, "states")
 	}
-	return nil
+	return firstErr
 }
 
 func (d Dialect) convertCell(line *Line, c cell, conversions map[string]conversion) error {
@@ -180,8 +183,19 @@ func (d Dialect) convertCell(line *Line, c cell, conversions map[string]conversi
 	if c.name == RPM.Name && own.add(line, c.text) == nil {
 		return nil
 	}
+	if holdsUnreadMark(c) {
+		return errors.New(`a fault must be given as "mark", such as "mark": "collision"`)
+	}
 	line.Ignored = append(line.Ignored, c.name)
 	return nil
+}
+
+// holdsUnreadMark reports whether a member that means nothing was likely meant as a mark.
+// To ignore it would pass a drive that its simulator failed.
+func holdsUnreadMark(c cell) bool {
+	name := strings.ToLower(c.name)
+	saysNothing := slices.Contains([]string{"", "0", "0.0", "false", "none", "[]"}, strings.ToLower(c.text))
+	return !saysNothing && (name == markName || name == "marks" || name == "collision")
 }
 
 // conversion turns a member's number into a channel's value.

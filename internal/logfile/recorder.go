@@ -58,6 +58,7 @@ type Recorder struct {
 	// users has each road user by id, and by each name that an entry has had for it.
 	users   map[string]*sampler.Child
 	ignored map[string]bool // the names that the session has been warned of
+	motion  motionCheck
 
 	losses   int  // how often Lose was called
 	unmarked loss // the losses since the last that got a mark
@@ -104,6 +105,9 @@ func (r *Recorder) Record(t tacho.Micros, e *Entry) error {
 	if e.HasSample() {
 		r.fillSample(t, e)
 		sampleErr = record(&r.sample)
+	}
+	if e.RoadUser == "" && !e.isRow && sampleErr == nil {
+		r.motion.add(t, e.Values)
 	}
 	for _, m := range e.Marks {
 		err := mark(t.Duration(), m.Kind, m.Label)
@@ -185,6 +189,13 @@ func ignoredWarning(name string) string {
 		return `The member "children" was left out: give each road user lines of its own, with "road_user".`
 	case "marks":
 		return `The member "marks" was left out: a list of marks is named "mark" too.`
+	case "session.frame", "session.channels", "session.states":
+		return fmt.Sprintf(`The member %q was left out, since it belongs beside "session", and not in it.`, name)
+	case "position", "direction":
+		return fmt.Sprintf(`The member %q was left out: write it as {"x": 1, "y": 2, "z": 0}, and not as a list.`, name)
+	}
+	if strings.HasPrefix(name, "session.") {
+		return fmt.Sprintf("The member %.80q was left out, since a session has no such field.", name)
 	}
 	return fmt.Sprintf("The member %.80q was left out, since it is no standard or declared channel or state.", name)
 }
@@ -225,6 +236,9 @@ func (r *Recorder) note(t tacho.Micros, kind, label string) {
 // End ends a drive whose source has said that it is over, or was given up.
 func (r *Recorder) End(interrupted bool) {
 	r.markLosses()
+	if doubt := r.motion.doubt(); doubt != "" {
+		r.note(r.motion.first, tacho.MarkWarning, doubt)
+	}
 	if interrupted {
 		r.sampler.Interrupt()
 		return

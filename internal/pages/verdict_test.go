@@ -72,3 +72,29 @@ func TestAnImpossibleSpeedIsInNoFigureAndNoAxis(t *testing.T) {
 	s.Ask(t, "GET /api/v1/aggregates?by=all", "").Is(t, 200, `"distance_m":58,`)
 	s.Ask(t, "GET /sessions/a", "").Is(t, 200, "At 0:02.0: An impossible speed is left out", "54 km/h", ">60</text>")
 }
+
+func TestADriveThatLostDataShowsNoStrength(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for driver, kind := range map[string]string{"whole": tacho.MarkWarning, "lossy": tacho.MarkLost} {
+		drive := testkit.Drive(driver, 4000, 1)
+		drive.Session.Driver = driver
+		drive.Session.Reports = []string{"collision"}
+		drive.Marks = []tacho.Mark{{T: tacho.Second, Kind: kind}}
+		s.Send(t, drive)
+		_, strengths, _ := strings.Cut(s.Ask(t, "GET /drivers?name="+driver, "").Is(t, 200).Body, `id="strengths"`)
+		if strings.Contains(strengths, "Collision") != (driver == "whole") {
+			t.Errorf("%s has %s", driver, strengths)
+		}
+	}
+}
+
+func TestACollisionAfterTheLastSampleFailsTheDrive(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	drive := testkit.Drive("a", 4000, 1)
+	drive.Marks = []tacho.Mark{{T: drive.Times[3999] + tacho.Second/60, Kind: "collision"}}
+	s.Send(t, drive)
+	s.Ask(t, "GET /api/v1/sessions?tag=failed", "").Is(t, 200, `"id":"a"`)
+	s.Ask(t, "GET /sessions/a", "").Is(t, 200, "You had a collision")
+}
