@@ -37,7 +37,7 @@ type answer struct {
 
 // promisedHeaders are those that a client acts on.
 var promisedHeaders = []string{
-	"Content-Type", "Content-Disposition", "Content-Range", "Allow", "Location", "WWW-Authenticate",
+	"Content-Type", "Content-Disposition", "Content-Range", "Location", "WWW-Authenticate",
 }
 
 // compareAnswers returns what today's answer lacks of the released one. The two servers have made their own edits since
@@ -53,6 +53,13 @@ func compareAnswers(released, today answer, started time.Time) []string {
 		after := today.header.Get(name)
 		if before != "" && after != before {
 			breaks = append(breaks, fmt.Sprintf("the header %s is %q, and was %q", name, after, before))
+		}
+	}
+	// A path may gain a method.
+	allowed := strings.Split(today.header.Get("Allow"), ", ")
+	for method := range strings.SplitSeq(released.header.Get("Allow"), ", ") {
+		if method != "" && !slices.Contains(allowed, method) {
+			breaks = append(breaks, "the header Allow has lost "+method)
 		}
 	}
 	if len(today.header.Values("Tacho-Warning")) < len(released.header.Values("Tacho-Warning")) {
@@ -287,6 +294,8 @@ func TestAChangeToAStatusOrAHeaderIsFound(t *testing.T) {
 	expectBreak(t, compare(answer{status: 400}, answer{status: 422}), "the status is 422")
 	expectBreak(t, compare(with("Content-Type", jsonType), with("Content-Type", csvType)), "Content-Type")
 	expectBreak(t, compare(with("Tacho-Warning", "late"), answer{}), "Tacho-Warning")
+	expectBreak(t, compare(with("Allow", "GET, PUT"), with("Allow", "GET, POST")), "has lost PUT")
+	expectBreak(t, compare(with("Allow", "GET"), with("Allow", "GET, POST")), "")
 }
 
 func TestAChangeToAParquetFileIsFound(t *testing.T) {

@@ -104,7 +104,8 @@ func TestReleasedCommandsWorkAgainstTodaysServer(t *testing.T) {
 			if after.ExitCode != before.ExitCode {
 				t.Errorf("%s: exit code %d, and the release's is %d\n%s", line, after.ExitCode, before.ExitCode, after.Stderr)
 			}
-			report(t, line, compareContent(outputType(line), []byte(before.Stdout), []byte(after.Stdout), started))
+			printed := withoutAssumptions(after.Stdout)
+			report(t, line, compareContent(outputType(line), []byte(before.Stdout), []byte(printed), started))
 		}
 		compareFolders(t, releasedUser.folder, todayUser.folder, started)
 	})

@@ -55,3 +55,10 @@ func corrected(t *testing.T, r request, released, today answer) answer {
 	testkit.Check(t, err)
 	return released
 }
+
+// The first release assumed the units that a file does not state, and said nothing of it.
+// Today a session has a warning of that, and a printed profile marks each guess.
+var assumption = regexp.MustCompile(`, assumed: true|"The file does not state these[^"]*"`)
+
+// withoutAssumptions returns what a command of today's prints, without its word of those.
+func withoutAssumptions(printed string) string { return assumption.ReplaceAllString(printed, "") }
