@@ -40,10 +40,11 @@ const (
 // drive and of its leftovers share one, each from its own goroutine.
 type link struct {
 	// dial sets these, and they never change.
-	conn  *nats.Conn
-	js    jetstream.JetStream
-	log   *slog.Logger
-	slots chan struct{} // holds a value for each batch that is being published
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	log     *slog.Logger
+	address string        // the broker's, with no secret
+	slots   chan struct{} // holds a value for each batch that is being published
 
 	denials denials // has a lock of its own
 
@@ -51,11 +52,12 @@ type link struct {
 	mu          sync.Mutex
 	notices     jetstream.KeyValue // the bucket of notices; nil until it has been found
 	lastProblem error              // why the latest step of any delivery failed, or nil
+	whyOffline  string             // why connecting has failed since all was well, or ""
 }
 
 // dial returns a link even if the broker is down, and keeps trying to connect.
 func dial(c *Config) (*link, error) {
-	l := &link{log: c.Log, slots: make(chan struct{}, publishSlots)}
+	l := &link{log: c.Log, address: wire.BrokerAddress(c.URL), slots: make(chan struct{}, publishSlots)}
 	options := []nats.Option{
 		nats.Name("tacho sampler"),
 		nats.RetryOnFailedConnect(true),
@@ -65,6 +67,7 @@ func dial(c *Config) (*link, error) {
 		nats.IgnoreAuthErrorAbort(),
 		nats.PingInterval(pingEvery),
 		nats.MaxPingsOutstanding(maxMissedPings),
+		nats.ReconnectErrHandler(l.noteFailedConnect),
 	}
 	options = append(options, c.NATS...)
 	options = append(options, l.addErrorHandler) // last, so that it sees the caller's handler
@@ -136,9 +139,24 @@ func (l *link) offlineError() error {
 	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
 		return fmt.Errorf("%w: it takes neither this token nor these credentials", ErrDenied)
 	case errors.Is(err, nats.ErrSecureConnWanted), badCertificate:
-		return fmt.Errorf("%w: %w", errOffline, err)
-	default:
-		return errOffline
+		return fmt.Errorf("%w at %s: %w", errOffline, l.address, err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.whyOffline == "" {
+		return fmt.Errorf("%w at %s", errOffline, l.address)
+	}
+	return fmt.Errorf("%w at %s: %s", errOffline, l.address, l.whyOffline)
+}
+
+// noteFailedConnect keeps the cause of a try that has failed. Of a cluster it keeps
+// the first, since servers that fail in different ways would fill the log by turns.
+func (l *link) noteFailedConnect(conn *nats.Conn, err error) {
+	isCluster := len(conn.Servers()) > 1
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.whyOffline == "" || !isCluster {
+		l.whyOffline = wire.WhyNoConnection(err)
 	}
 }
 
@@ -151,6 +169,7 @@ func (l *link) setProblem(err error) {
 	previous := l.lastProblem
 	l.lastProblem = err
 	if err == nil {
+		l.whyOffline = ""
 		if previous != nil {
 			l.log.Info("the broker is taking batches")
 		}
