@@ -56,9 +56,9 @@ type Config struct {
 	// videos is set by Run.
 	videos *video.Service
 
-	// Only tests set these. See the constants of the same names.
+	// Only tests set these. The defaults are the stallTimeout, and the silence plus the followGrace.
 	stallTimeout time.Duration
-	followGrace  time.Duration
+	putOffAfter  time.Duration
 }
 
 const (
@@ -103,7 +103,6 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	config.Log.Info("following", "logs", config.Logs, "rig", config.Rig)
 
 	var running sync.WaitGroup
 	running.Go(func() { config.videos.Run(ctx) })
@@ -119,8 +118,8 @@ func (c *Config) fillDefaults() {
 	if c.stallTimeout == 0 {
 		c.stallTimeout = stallTimeout
 	}
-	if c.followGrace == 0 {
-		c.followGrace = followGrace
+	if c.putOffAfter == 0 {
+		c.putOffAfter = c.Silence + followGrace
 	}
 	c.Sampler.Log = c.Log
 }

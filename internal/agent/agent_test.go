@@ -65,6 +65,10 @@ func TestASilentLogIsInterruptedAndThenCompleted(t *testing.T) {
 		testkit.Eventually(t, "the result so far", func() bool { return s.awaitResult(t, "a", tacho.Interrupted).LogBytes == written })
 	}
 
+	if r := s.awaitResult(t, "a", tacho.Interrupted); !strings.Contains(r.Error, "has no line end") {
+		t.Errorf("the result does not name the cause: %+v", r)
+	}
+
 	// A new agent leaves alone what has not grown.
 	stop()
 	sent := s.said("msg=sending")
@@ -121,7 +125,7 @@ func TestDrivesWaitInTheirLogsWhileTheServerIsAway(t *testing.T) {
 	s.write(t, "fork", `{"session": {"fork": {"id": "d11", "t_us": 2000000}}}`+"\n", `{"time": 9, "speed": 1, "end": true}`+"\n")
 	s.startAgent(t)
 	s.awaitSaid(t, "over its limit")
-	testkit.Eventually(t, "the first tries", func() bool { return s.said("out of reach") == agent.MaxBacklog })
+	testkit.Eventually(t, "the first tries", func() bool { return s.said("Is the server running?") >= agent.MaxBacklog })
 	if tries := s.said("msg=sending"); tries != agent.MaxBacklog {
 		t.Errorf("%d logs are being sent at once", tries)
 	}
@@ -140,7 +144,6 @@ func TestDrivesWaitInTheirLogsWhileTheServerIsAway(t *testing.T) {
 
 func TestDrivesThatEndWhileTheServerIsAwayDoNotPileUpInMemory(t *testing.T) {
 	s := newStation(t)
-	s.config.Silence = time.Second
 	s.config.Hurry(time.Minute, time.Millisecond)
 	s.startAgent(t)
 	const drives = agent.MaxBacklog + 3
@@ -151,11 +154,14 @@ func TestDrivesThatEndWhileTheServerIsAwayDoNotPileUpInMemory(t *testing.T) {
 		s.awaitSaid(t, "session="+name)
 		s.write(t, name, lines[50:]...)
 	}
-	testkit.Eventually(t, "the tries to be put off", func() bool { return s.said("until older drives") == 3 })
+	testkit.Eventually(t, "the tries to be put off", func() bool { return s.said("until older drives") >= 3 })
 
 	s.startServer(t)
 	for i := range drives {
 		s.awaitResult(t, fmt.Sprint("d", i), tacho.Complete)
+	}
+	if putOff := s.said("until older drives"); putOff != 3 {
+		t.Errorf("%d tries were put off", putOff)
 	}
 }
 
@@ -168,7 +174,7 @@ func TestALogThatIsRefusedIsKeptAndStopsNoOther(t *testing.T) {
 	refused := map[string][2]string{
 		"table":  {sample, `the first line must have "session"`},
 		"bad-id": {`{"session": {"id": "../a"}}` + "\n" + sample + end, "session.id"},
-		"taken":  {`{"session": {}}` + "\n" + sample + end, "belongs to another drive"},
+		"taken":  {`{"session": {"id": "taken"}}` + "\n" + sample + end, "Give each drive an id of its own"},
 		"empty":  {`{"session": {}}` + "\n", "no line with a time"},
 	}
 	for name, c := range refused {
@@ -209,7 +215,7 @@ func TestARefusalIsToldBeforeALongDriveEnds(t *testing.T) {
 	for i := range columns {
 		fmt.Fprintf(&channels, `,{"name":"c%d"}`, i)
 	}
-	fmt.Fprintf(&text, `{"session":{},"channels":[%s]}`+"\n", channels.String()[1:])
+	fmt.Fprintf(&text, `{"session":{"id":"taken"},"channels":[%s]}`+"\n", channels.String()[1:])
 	random := rand.New(rand.NewPCG(3, 4))
 	for row := range 13_000 {
 		fmt.Fprintf(&text, `{"time":%d`, row)
@@ -229,8 +235,12 @@ func TestALogThatIsStartedAgainIsNotMixedWithTheOld(t *testing.T) {
 	s := newStation(t)
 	s.startServer(t)
 	s.startAgent(t)
-	first := testkit.LogLines(t, testkit.Drive("first", 100, 1))
-	s.write(t, "drive", first[:50]...)
+	// This is so short that the agent has read all of it when it has read its head.
+	first := []string{`{"session": {"id": "first"}}` + "\n"}
+	for i := range 49 {
+		first = append(first, fmt.Sprintf(`{"time": %d, "speed": 1}`+"\n", i))
+	}
+	s.write(t, "drive", first...)
 	s.awaitSaid(t, "session=first")
 
 	second := testkit.Drive("second", 500, 2)
@@ -241,6 +251,17 @@ func TestALogThatIsStartedAgainIsNotMixedWithTheOld(t *testing.T) {
 	s.checkSameAs(t, "second", second)
 	if info := s.ingester.Result(t, "first").Session; info.Status != tacho.Interrupted || info.Samples != 49 {
 		t.Errorf("the first drive is %s, with %d samples", info.Status, info.Samples)
+	}
+}
+
+func TestALogWhoseSuffixIsInUpperCaseIsToldOfOnce(t *testing.T) {
+	s := newStation(t)
+	testkit.Check(t, os.WriteFile(filepath.Join(s.config.Logs, "upper.JSONL"), []byte("{}\n"), 0o600))
+	s.startAgent(t)
+	s.write(t, "later", "junk\n")
+	s.awaitResult(t, "later", tacho.Refused)
+	if warnings := s.said("upper.JSONL"); warnings != 1 {
+		t.Errorf("it was named %d times", warnings)
 	}
 }
 
@@ -256,7 +277,7 @@ func TestALinkIsNotFollowedOutOfTheFolders(t *testing.T) {
 	s.startServer(t)
 	s.startAgent(t)
 	s.awaitRemoved(t, "b")
-	awaitResult(t, filepath.Join(s.config.Watch, "b.result.json"), tacho.Complete)
+	awaitResult(t, filepath.Join(s.config.Watch, "b.csv.result.json"), tacho.Complete)
 	if s.said("private") > 0 {
 		t.Error("a file outside the folders was sent")
 	}
@@ -300,16 +321,16 @@ func TestFinishedFilesOfAWatchedFolderAreSentOnceAndKept(t *testing.T) {
 		testkit.Check(t, os.WriteFile(filepath.Join(s.config.Watch, name), []byte(content), 0o600))
 	}
 	put("lap 1.csv", "ms,v\n0,36\n1000,36\n")
-	put("notes.txt", "ms,v\nnothing,here\n")
+	put("lap 1.txt", "ms,v\nnothing,here\n")
 	s.startServer(t)
 	stop := s.startAgent(t)
 
-	r := awaitResult(t, filepath.Join(s.config.Watch, "lap 1.result.json"), tacho.Complete)
+	r := awaitResult(t, filepath.Join(s.config.Watch, "lap 1.csv.result.json"), tacho.Complete)
 	saved := s.ingester.Result(t, r.ID)
 	if saved.Session.Name != "lap 1" || saved.Session.Rig != "rig-1" || *saved.Performance.Distance != 10 {
 		t.Errorf("the session is %+v", saved.Session)
 	}
-	if r := awaitResult(t, filepath.Join(s.config.Watch, "notes.result.json"), tacho.Refused); !strings.Contains(r.Error, "line 2") {
+	if r := awaitResult(t, filepath.Join(s.config.Watch, "lap 1.txt.result.json"), tacho.Refused); !strings.Contains(r.Error, "line 2") {
 		t.Errorf("the refusal is %+v", r)
 	}
 

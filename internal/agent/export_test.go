@@ -3,9 +3,9 @@ package agent
 import "time"
 
 // Hurry shortens the waits that a test would otherwise sit through.
-func (c *Config) Hurry(stall, grace time.Duration) {
+func (c *Config) Hurry(stall, putOff time.Duration) {
 	c.stallTimeout = stall
-	c.followGrace = grace
+	c.putOffAfter = putOff
 }
 
 // MaxBacklog is how many logs that are no longer written are sent at once.

@@ -18,6 +18,7 @@ import (
 var (
 	errAwaitsOriginal = errors.New("the drive continues another, which may not be sent yet")
 	errNoTime         = errors.New("the log has no line with a time, so there is nothing to send")
+	errNoLineEnd      = errors.New(`the log's line with "end" has no line end, so it does not count: write a line feed after it`)
 )
 
 // follower is one try to send a log.
@@ -32,8 +33,9 @@ type follower struct {
 	isLive        bool
 	olderIsUnsent bool
 
-	tail *tail
-	log  *logfile.Log
+	tail  *tail
+	log   *logfile.Log
+	clock *video.Clock
 }
 
 // outcome is how a try ended. It has either a result or an error.
@@ -51,12 +53,12 @@ func (f *follower) run(ctx context.Context) outcome {
 		return outcome{name: f.name, err: err}
 	}
 	defer file.Close()
-	f.tail = &tail{ctx: ctx, file: file, silence: f.config.Silence, size: f.knownSize, changed: f.changed}
-	f.log = logfile.NewLog(f.tail, f.name)
-	var clock video.Clock
-	f.log.OnLine = clock.Add
+	f.rewind(ctx, file, f.name)
 
 	result, err := f.send(ctx)
+	if err == nil {
+		result, err = f.resolveTakenID(ctx, result)
+	}
 	if err != nil {
 		return outcome{name: f.name, err: err}
 	}
@@ -71,12 +73,20 @@ func (f *follower) run(ctx context.Context) outcome {
 		}
 	}
 	if !result.isRefusal() && !result.Purged {
-		f.config.videos.Saved(f.name, f.log.Session, &clock)
+		f.config.videos.Saved(f.name, f.log.Session, f.clock)
 	}
 	if err := f.publish(result); err != nil {
 		return outcome{name: f.name, err: err}
 	}
 	return outcome{name: f.name, result: result, isSaved: isSaved}
+}
+
+// rewind starts a reading of the log. The name gives the id, if the log has none.
+func (f *follower) rewind(ctx context.Context, file *os.File, name string) {
+	f.tail = &tail{ctx: ctx, file: file, silence: f.config.Silence, size: f.knownSize, changed: f.changed}
+	f.log = logfile.NewLog(f.tail, name)
+	f.clock = new(video.Clock)
+	f.log.OnLine = f.clock.Add
 }
 
 // send reads the log, and returns what has become of its drive.
@@ -147,6 +157,9 @@ func (f *follower) publish(r *result) error {
 	r.LogBytes = f.tail.offset
 	if r.Error != "" {
 		r.LogBytes = read.Size() // The rest of the log would change nothing.
+	}
+	if r.Error == "" && !f.log.Ended && endLacksLineEnd(f.tail.file, f.tail.offset) {
+		r.Error = errNoLineEnd.Error()
 	}
 	r.LogModified = read.ModTime().UTC()
 	return r.write(resultPath(f.path))

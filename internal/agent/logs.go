@@ -3,6 +3,7 @@ package agent
 // This file keeps track of the logs in the folder, and decides when each is sent.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -39,8 +40,10 @@ type logFile struct {
 	driving bool
 
 	// stop ends the try that is under way. It is nil if there is none.
-	stop    context.CancelFunc
-	retries retries
+	stop context.CancelFunc
+	// isPutOff says that the try has been told to stop, and has not ended yet.
+	isPutOff bool
+	retries  retries
 	// isFork says that the drive continues another, so it waits for older logs.
 	isFork bool
 
@@ -61,6 +64,7 @@ type logFolder struct {
 	outcomes chan outcome        // gets one from each try
 	running  int                 // the number of tries under way
 	scanned  bool                // the first scan is done
+	misnamed map[string]bool     // the files that were passed over with a warning
 
 	scanProblem problem
 	diskProblem problem
@@ -74,8 +78,10 @@ func (f *logFolder) run(ctx context.Context) {
 	scans := time.NewTicker(scanEvery)
 	defer scans.Stop()
 	var tidied time.Time
+	f.scanProblem.report(f.config.Log, "cannot read the folder of logs", f.scan())
+	// Any log that appears from here on counts as being driven.
+	f.config.Log.Info("following", "logs", f.config.Logs, "rig", f.config.Rig)
 	for {
-		f.scanProblem.report(f.config.Log, "cannot read the folder of logs", f.scan())
 		f.removeSaved()
 		f.schedule(ctx)
 		if time.Since(tidied) >= tidyEvery {
@@ -93,6 +99,7 @@ func (f *logFolder) run(ctx context.Context) {
 			}
 			return
 		}
+		f.scanProblem.report(f.config.Log, "cannot read the folder of logs", f.scan())
 	}
 }
 
@@ -102,6 +109,7 @@ func (f *logFolder) scan() error {
 	if err != nil {
 		return err
 	}
+	f.warnOfMisnamed(entries)
 	seen := map[string]bool{}
 	for _, entry := range entries {
 		name, isLog := strings.CutSuffix(entry.Name(), logSuffix)
@@ -129,6 +137,24 @@ func (f *logFolder) scan() error {
 	}
 	f.scanned = true
 	return nil
+}
+
+// warnOfMisnamed tells once of each file that would be a log but for the case of its suffix.
+// Following it too would let two logs share one result.
+func (f *logFolder) warnOfMisnamed(entries []fs.DirEntry) {
+	misnamed := map[string]bool{}
+	for _, entry := range entries {
+		suffix := filepath.Ext(entry.Name())
+		if suffix == logSuffix || !strings.EqualFold(suffix, logSuffix) {
+			continue
+		}
+		misnamed[entry.Name()] = true
+		if !f.misnamed[entry.Name()] {
+			f.config.Log.Warn("a file is not sent, since a log's name must end in .jsonl, in lower case",
+				"file", filepath.Join(f.config.Logs, entry.Name()))
+		}
+	}
+	f.misnamed = misnamed
 }
 
 func (f *logFolder) update(name, path string, info fs.FileInfo) {
@@ -170,9 +196,7 @@ func (f *logFolder) setDriving(log *logFile, driving bool) {
 
 // schedule starts the tries that are due, oldest log first.
 func (f *logFolder) schedule(ctx context.Context) {
-	logs := slices.SortedFunc(maps.Values(f.logs), func(a, b *logFile) int {
-		return a.info.ModTime().Compare(b.info.ModTime())
-	})
+	logs := f.oldestFirst()
 	followed, backlog := f.limitTries(logs)
 
 	olderIsUnsent := false
@@ -196,16 +220,24 @@ func (f *logFolder) schedule(ctx context.Context) {
 	}
 }
 
+// oldestFirst gives the same order each time, although a coarse clock gives logs the same age.
+func (f *logFolder) oldestFirst() []*logFile {
+	return slices.SortedFunc(maps.Values(f.logs), func(a, b *logFile) int {
+		return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), cmp.Compare(a.name, b.name))
+	})
+}
+
 // limitTries counts the tries under way. While the server is away, each drive that
 // is driven would leave one behind, so it stops those that are over the limit.
 func (f *logFolder) limitTries(oldestFirst []*logFile) (followed, backlog int) {
 	for _, log := range oldestFirst {
 		switch {
-		case log.stop == nil:
+		case log.stop == nil, log.isPutOff:
 		case log.driving:
 			followed++
-		case backlog >= maxBacklog && time.Since(log.changed) > f.config.Silence+f.config.followGrace:
+		case backlog >= maxBacklog && time.Since(log.changed) > f.config.putOffAfter:
 			f.config.Log.Info("putting a drive off until older drives are saved", "log", log.path)
+			log.isPutOff = true
 			log.stop()
 		default:
 			backlog++
@@ -241,6 +273,7 @@ func (f *logFolder) finish(o outcome) {
 	log := f.logs[o.name]
 	log.stop()
 	log.stop = nil
+	log.isPutOff = false
 
 	switch {
 	case errors.Is(o.err, errAwaitsOriginal):

@@ -47,7 +47,7 @@ func (r *result) isOf(file fs.FileInfo) bool {
 	return r.LogBytes == file.Size() && r.LogModified.Equal(file.ModTime())
 }
 
-// resultPath returns where the result of a file goes.
+// resultPath returns where the result of a log goes.
 func resultPath(path string) string {
 	return strings.TrimSuffix(path, filepath.Ext(path)) + resultSuffix
 }

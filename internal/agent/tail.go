@@ -107,7 +107,18 @@ func hasEnded(path string) bool {
 	if err != nil {
 		return false
 	}
-	var last [8 << 10]byte
-	n, _ := file.ReadAt(last[:], max(0, info.Size()-int64(len(last)))) // What could be read will do.
-	return logfile.EndsDrive(last[:n])
+	return logfile.EndsDrive(lastBytes(file, info.Size()))
+}
+
+// endLacksLineEnd reports whether a log of some size stops at a drive's end that has no line end.
+func endLacksLineEnd(file *os.File, size int64) bool {
+	last := lastBytes(file, size)
+	return !logfile.EndsDrive(last) && logfile.EndsDrive(append(last, '\n'))
+}
+
+// lastBytes returns enough of what comes before an offset to hold a drive's end.
+func lastBytes(file *os.File, offset int64) []byte {
+	last := make([]byte, min(offset, 8<<10))
+	n, _ := file.ReadAt(last, offset-int64(len(last))) // What could be read will do.
+	return last[:n]
 }

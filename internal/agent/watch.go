@@ -95,7 +95,7 @@ func (w *watcher) scan() (finished []string, err error) {
 		if file == nil || !isUnchanged(file.info, info) {
 			file = &watchedFile{info: info, changed: time.Now()}
 			// A file that was refused gets another try, since the profile may have been mended.
-			if r := readResult(resultPath(path)); r != nil && !r.isRefusal() {
+			if r := readResult(watchedResultPath(path)); r != nil && !r.isRefusal() {
 				file.result = r
 			}
 		}
@@ -109,6 +109,9 @@ func (w *watcher) scan() (finished []string, err error) {
 	w.files = files
 	return finished, nil
 }
+
+// watchedResultPath keeps the file's extension, so that lap.csv and lap.txt have a result each.
+func watchedResultPath(path string) string { return path + resultSuffix }
 
 // mayBeDrive is false for results, and for the files that programs keep while they write or show another.
 func mayBeDrive(name string) bool {
@@ -140,7 +143,7 @@ func (w *watcher) try(ctx context.Context, path string, file *watchedFile) {
 	r.LogModified = file.info.ModTime().UTC()
 	file.result = r
 	r.announce(w.config.Log, path)
-	if err := r.write(resultPath(path)); err != nil {
+	if err := r.write(watchedResultPath(path)); err != nil {
 		w.config.Log.Warn("cannot write a result, so its file is sent again at the next start", "error", err)
 	}
 }

@@ -51,6 +51,9 @@ func (f *agentFlags) agentConfig(log *slog.Logger) (agent.Config, error) {
 	if err := tacho.CheckText(f.Rig); err != nil {
 		return agent.Config{}, usage("--rig: %v", err)
 	}
+	if err := checkBrokerSchemes(f.NATS); err != nil {
+		return agent.Config{}, err
+	}
 	natsOptions, err := f.brokerOptions()
 	if err != nil {
 		return agent.Config{}, err

@@ -114,6 +114,9 @@ func (*agentInstallCommand) Run(e *env, c *agentCommand, parsed *kong.Context) e
 	if err != nil {
 		return err
 	}
+	if err := c.checkNamedFFmpeg(); err != nil {
+		return err
+	}
 	kept, err := keepSettings(parsed)
 	if err != nil {
 		return err
@@ -141,6 +144,7 @@ func (*agentInstallCommand) Run(e *env, c *agentCommand, parsed *kong.Context) e
 	e.note("Drives:   %s", kept["logs"])
 	e.note("Settings: %s", installed.settings)
 	e.note("Log:      %s", installed.log)
+	c.warnOfWhatIsAway(e, config)
 	return nil
 }
 

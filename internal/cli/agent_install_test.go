@@ -93,7 +93,10 @@ func TestInstallingTheAgent(t *testing.T) {
 	const token = "a-secret-of-this-test"
 	variables := []string{"TACHO_TOKEN=" + token, "TACHO_RIG=overruled"}
 	install := []string{"agent", "install", "--logs", "logs", "--nats", s.listen, "--server", s.http}
-	user.run(t, variables, append(install, "--rig", "007")...).ok(t)
+	installed := user.run(t, variables, append(install, "--rig", "007")...)
+	if installed.ok(t); strings.Contains(installed.stderr, "Warning") {
+		t.Errorf("a server that answers got a warning: %s", installed.stderr)
+	}
 	s.expectAgentToSend(t, logs, "a", "007")
 	if info, err := os.Stat(settings); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("others can read the settings: %v", err)
@@ -122,6 +125,32 @@ func TestInstallingTheAgent(t *testing.T) {
 	for _, path := range []string{settings, entry, fmt.Sprint("/proc/", pid)} {
 		if _, err := os.Stat(path); !os.IsNotExist(err) {
 			t.Errorf("%s is still there: %v", path, err)
+		}
+	}
+}
+
+func TestInstallingAnAgentThatCannotWork(t *testing.T) {
+	t.Parallel()
+	user := desktopUser{home: t.TempDir()}
+	defer user.run(t, nil, "agent", "uninstall")
+	away := testkit.FreeAddress(t)
+	install := func(broker, ffmpeg string) outcome {
+		return user.run(t, nil, "agent", "install", "--logs", "logs", "--capture", "screen",
+			"--server", "http://user:hunter2@"+away, "--nats", broker, "--ffmpeg", ffmpeg)
+	}
+	install("http://"+away, "false").fails(t, 2, "goes in --server")
+	install(away, filepath.Join(user.home, "absent")).fails(t, 2, "--ffmpeg")
+	user.run(t, nil, "agent", "start").fails(t, 1, "not installed")
+
+	installed := install("nats://hunter2@"+away, "false")
+	installed.ok(t)
+	for _, warning := range []string{
+		"the broker at " + away + " cannot be used: no connection can be made",
+		"the server at http://" + away + " is out of reach",
+		"false does not run",
+	} {
+		if !strings.Contains(installed.stderr, warning) || strings.Contains(installed.stderr, "hunter2") {
+			t.Errorf("want %q and no secret in: %s", warning, installed.stderr)
 		}
 	}
 }

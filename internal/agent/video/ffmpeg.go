@@ -31,12 +31,26 @@ const quitTimeout = 5 * time.Second
 var toPipe = []string{"-cluster_time_limit", "250", "-flush_packets", "1", "-f", "webm", "pipe:1"}
 
 // findFFmpeg is called at each use, so that ffmpeg may be installed while the agent runs.
-func (c *Config) findFFmpeg() (string, error) {
-	path, err := exec.LookPath(cmp.Or(c.FFmpeg, "ffmpeg"))
+func (o *Options) findFFmpeg() (string, error) {
+	path, err := exec.LookPath(cmp.Or(o.FFmpeg, "ffmpeg"))
 	if err != nil {
 		return "", fmt.Errorf("ffmpeg was not found on the rig, so install it or name it with --ffmpeg (%w)", err)
 	}
 	return filepath.Abs(path)
+}
+
+// CheckFFmpeg returns an error unless ffmpeg is found, and runs.
+func (o *Options) CheckFFmpeg(ctx context.Context) error {
+	program, err := o.findFFmpeg()
+	if err != nil {
+		return err
+	}
+	command := exec.CommandContext(ctx, program, "-version")
+	command.SysProcAttr = inBackground()
+	if err := command.Run(); err != nil {
+		return fmt.Errorf("%s does not run: %w", program, err)
+	}
+	return nil
 }
 
 // runFFmpeg runs ffmpeg in the agent's folder, and copies its video to out. When ctx ends,
