@@ -238,10 +238,11 @@ func TestOnlyThisDrivesWholeResultIsTaken(t *testing.T) {
 		running.WaitFor(t, "polling")
 		p.write(t, path, fmt.Sprintf(`{"error":"\"status\":\"x\", \u003c\u00e9\u904b\ud83d\ude00é\\\/\n}","new":true,`+
 			`"log_bytes":%d,"score":87.5,"status":"complete","verdict":"passed","faults":2,"samples":10,`+
-			`"url":"http://127.0.0.1/a1","id":"a1","drive":%q}`+"\n", size, token))
+			`"why_no_score":"too short","url":"http://127.0.0.1/a1","id":"a1","drive":%q}`+"\n", size, token))
 
 		output := finish(t, running)
 		wantText(t, output, `result a1|complete|passed|87500|2|10|http://127.0.0.1/a1|"status":"x", <é運😀é\/`+"\n}\n")
+		wantText(t, output, "why no score: too short")
 		if strings.Count(output, "no result") != 4 {
 			t.Error(output)
 		}

@@ -306,7 +306,9 @@ struct Result {
   int faults = 0;
   std::int64_t samples = 0;
   std::string url;    // the session's page
-  std::string error;  // why it was refused
+  std::string error;  // why it was refused, or what is wrong with its log
+  // Why a drive that was saved has no score, or empty.
+  std::string why_no_score;
 };
 
 namespace detail {
@@ -633,6 +635,7 @@ class ResultReader {
         if (name == "verdict") result.verdict = text;
         if (name == "url") result.url = text;
         if (name == "error") result.error = text;
+        if (name == "why_no_score") result.why_no_score = text;
       } else if (const std::optional<double> number = Number()) {
         if (name == "log_bytes" && *number < static_cast<double>(log_bytes)) return std::nullopt;
         if (name == "score") result.score = number;

@@ -140,6 +140,7 @@ internal static class Puppet
         }
         string score = r.Score.HasValue ? Math.Round(r.Score.Value * 1000).ToString(CultureInfo.InvariantCulture) : "none";
         Console.WriteLine($"result {r.Id}|{r.Status}|{r.Verdict}|{score}|{r.Faults}|{r.Samples}|{r.Url}|{r.Error}");
+        Console.WriteLine($"why no score: {r.WhyNoScore}");
     }
 
     private static void RecordFromThreads(int samples)

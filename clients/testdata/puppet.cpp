@@ -107,6 +107,7 @@ void SayResult(const tacho::Result* result) {
   const std::string score = result->score ? std::to_string(std::llround(*result->score * 1000)) : "none";
   Say("result " + result->id + "|" + result->status + "|" + result->verdict + "|" + score + "|" +
       std::to_string(result->faults) + "|" + std::to_string(result->samples) + "|" + result->url + "|" + result->error);
+  Say("why no score: " + result->why_no_score);
 }
 
 struct Recorder {

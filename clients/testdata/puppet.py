@@ -33,6 +33,7 @@ def say_result(r: tacho.Result | None) -> None:
         return
     score = "none" if r.score is None else round(r.score * 1000)
     say(f"result {r.id}|{r.status}|{r.verdict}|{score}|{r.faults}|{r.samples}|{r.url}|{r.error}")
+    say(f"why no score: {r.why_no_score}")
 
 
 class Puppet:

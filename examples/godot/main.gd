@@ -128,7 +128,8 @@ func _end() -> void:
 
 func _describe(result: Dictionary) -> String:
 	if result.get("score") == null:
-		return "The drive is %s, with no score. %s" % [result["status"], result.get("error", "")]
+		var why: String = result.get("why_no_score", "")
+		return "The drive is %s, with no score. %s\n%s" % [result["status"], why, result.get("error", "")]
 	return "Score %d: %s\n%s" % [result["score"], result["verdict"], result["url"]]
 
 

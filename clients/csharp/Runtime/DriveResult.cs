@@ -34,6 +34,9 @@ namespace Tacho
         /// <summary>From 0 to 100, or null.</summary>
         public double? Score => Number("score");
 
+        /// <summary>Why a drive that was saved has no score, or empty.</summary>
+        public string WhyNoScore => Text("why_no_score");
+
         /// <summary>How many faults were found.</summary>
         public int Faults => (int)(Number("faults") ?? 0);
 
@@ -43,7 +46,7 @@ namespace Tacho
         /// <summary>The session's page.</summary>
         public string Url => Text("url");
 
-        /// <summary>Why the drive was refused, or empty.</summary>
+        /// <summary>Why the drive was refused, or what is wrong with its log, or empty.</summary>
         public string Error => Text("error");
 
         // Returns the result if it is whole, and is about this drive and all of its log. Otherwise returns null.

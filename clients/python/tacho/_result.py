@@ -19,7 +19,8 @@ class Result:
     faults: int = 0
     samples: int = 0
     url: str = ""  # the session's page
-    error: str = ""  # why it was refused
+    error: str = ""  # why it was refused, or what is wrong with its log
+    why_no_score: str = ""  # why a drive that was saved has no score
 
 
 def read_result(path: str, drive: str, log_bytes: int) -> Result | None:
