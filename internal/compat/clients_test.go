@@ -4,6 +4,7 @@ package compat
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,6 +46,10 @@ export sessions --driver nobody --format csv
 ! export nothing
 ! export curves --session nothing -o nothing.parquet
 send drive.csv --dry-run
+send drive.csv --profile released.yaml --id by-released --started-at 2026-01-31T09:00:00Z
+send drive.csv --profile own.yaml --id by-own --started-at 2026-01-31T10:00:00Z
+export raw --session by-released --session by-own -o profiles.csv
+export marks --session by-released --session by-own --format csv
 send drive.csv --started-at 2026-02-01T09:00:00Z --driver d-9
 send drive.csv --id new --started-at 2026-02-02T09:00:00Z --meta seat=2 --tag rain --tolerance speed=0.1
 send drive.csv --id new --started-at 2026-02-02T09:00:00Z --meta seat=2 --tag rain --tolerance speed=0.1
@@ -104,6 +109,11 @@ func TestReleasedCommandsWorkAgainstTodaysServer(t *testing.T) {
 			if after.ExitCode != before.ExitCode {
 				t.Errorf("%s: exit code %d, and the release's is %d\n%s", line, after.ExitCode, before.ExitCode, after.Stderr)
 			}
+			if line == printProfile {
+				releasedUser.keepProfiles(t, before.Stdout, before.Stdout)
+				todayUser.keepProfiles(t, before.Stdout, after.Stdout)
+				continue
+			}
 			printed := withoutAssumptions(after.Stdout)
 			report(t, line, compareContent(outputType(line), []byte(before.Stdout), []byte(printed), started))
 		}
@@ -127,6 +137,16 @@ func (u user) run(t *testing.T, line string) process.Result {
 	return process.Run(t, u.folder, u.version.program("tacho"), u.server.commandLine(line)...)
 }
 
+// printProfile prints a profile. Its comments are for people, so what is compared is the drive that it reads.
+const printProfile = "send drive.csv --dry-run"
+
+// keepProfiles saves the profile that the release printed, and that which the user's version did.
+func (u user) keepProfiles(t *testing.T, released, own string) {
+	t.Helper()
+	testkit.Check(t, os.WriteFile(filepath.Join(u.folder, "released.yaml"), []byte(released), 0o600))
+	testkit.Check(t, os.WriteFile(filepath.Join(u.folder, "own.yaml"), []byte(own), 0o600))
+}
+
 // outputType returns the media type of what a command prints.
 func outputType(line string) string {
 	switch {
@@ -145,7 +165,7 @@ func compareFolders(t *testing.T, releasedFolder, todayFolder string, started ti
 	released := testkit.Snapshot(t, releasedFolder)
 	today := testkit.Snapshot(t, todayFolder)
 	for _, name := range slices.Sorted(maps.Keys(released)) {
-		if strings.HasPrefix(name, "spool/") { // its folders have random names
+		if strings.HasPrefix(name, "spool/") || name == "own.yaml" { // The spool's folders have random names.
 			continue
 		}
 		if _, exists := today[name]; !exists {

@@ -57,8 +57,8 @@ func corrected(t *testing.T, r request, released, today answer) answer {
 }
 
 // The first release assumed the units that a file does not state, and said nothing of it.
-// Today a session has a warning of that, and a printed profile marks each guess.
-var assumption = regexp.MustCompile(`, assumed: true|"The file does not state these[^"]*"`)
+// Today a session has a warning of that.
+var assumption = regexp.MustCompile(`"The file does not state these[^"]*"`)
 
 // withoutAssumptions returns what a command of today's prints, without its word of those.
 func withoutAssumptions(printed string) string { return assumption.ReplaceAllString(printed, "") }
