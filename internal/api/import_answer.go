@@ -26,7 +26,7 @@ type FileColumn struct {
 	Assumed  bool     `json:"assumed" doc:"Nothing states the unit"`
 	Scale    float64  `json:"scale" doc:"It is applied before the offset and the unit. Below 0, it reverses the sign"`
 	Offset   float64  `json:"offset"`
-	Low      *float64 `json:"low" doc:"The least number as the file has it. For a column that is not read, only the first rows count"`
+	Low      *float64 `json:"low" doc:"The least number in the column, as the file has it"`
 	High     *float64 `json:"high"`
 	Example  string   `json:"example" doc:"Its first cell that is not empty"`
 }

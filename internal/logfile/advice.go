@@ -50,7 +50,7 @@ func (d *Drive) advise(ctx context.Context, refusal error) {
 		}
 		profile := trial.profile.clone()
 		mendable.fix(profile, trial.sample())
-		trial = &Drive{text: d.text, options: d.options, profile: profile, guessed: d.guessed}
+		trial = &Drive{text: d.text, options: d.options, profile: profile, guessed: d.guessed, isTrial: true}
 		refusal = trial.checkTable(ctx)
 		d.Starter = cmp.Or(trial.Starter, d.Starter)
 		if refusal == nil || slices.Contains(seen, refusal.Error()) {
@@ -119,7 +119,11 @@ func namesOf(header []string, column int) columnNames {
 var titleOfClock = regexp.MustCompile(`(?i)time|clock|stamp|sec|millis|\b(ms|s)\b|zeit|temps|tiempo`)
 
 // fixClock takes a column that looks like a clock, or else offers a rate.
+// It also finds any signals, without which the file might be taken for its other columns alone.
 func fixClock(p *Profile, s *sample) {
+	if p.Signals == nil {
+		p.Signals = s.guessSignals()
+	}
 	p.Time = Column{Rate: usualRate, Assumed: true}
 	if s.hasNoHeader {
 		p.Header = new(false)

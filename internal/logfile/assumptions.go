@@ -16,7 +16,18 @@ func (c *checker) warnings() []string {
 	var warnings []string
 	add := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if assumed := c.assumptions(); len(assumed) > 0 {
-		add("The file does not state these, so they are assumed: %.800s.", strings.Join(assumed, "; "))
+		add("The file does not state these, so they are assumed: %.800s.%s", strings.Join(assumed, "; "), c.impliedTopSpeed())
+	}
+	warnings = append(warnings, c.layout.overruledUnits()...)
+	warnings = append(warnings, c.layout.unreadFaults()...)
+	if c.layout.hasUnreadSignals() {
+		add("The file seems to have one signal in each row, and none is read. To read them, give signals in a profile.")
+	}
+	if speed := c.channel(tacho.Speed); speed.low > speed.high {
+		add("The column %.80q has no value, so the drive has no speed.", speed.title)
+	}
+	if metres := c.drift.furthest; metres > 0 {
+		add("The speed is 0 while the positions move by %.0f m, so it may be false.", metres)
 	}
 	if ratio, contradict := c.positionsContradictSpeed(); contradict {
 		add("The speed is %.2g times what the positions and the clock say.", ratio)
@@ -35,6 +46,18 @@ func (c *checker) warnings() []string {
 		}
 	}
 	return warnings
+}
+
+// impliedTopSpeed returns sentences to follow the assumptions, if the speed's unit is among them.
+// A wrong unit shows best in the one that a driver knows.
+func (c *checker) impliedTopSpeed() string {
+	speed := c.channel(tacho.Speed)
+	if !c.unitStaysAssumed(speed) {
+		return ""
+	}
+	top := max(math.Abs(speed.scaled(speed.low)), math.Abs(speed.scaled(speed.high))) * speed.factor
+	return fmt.Sprintf(" That makes the top speed %.0f km/h. If the vehicle did not go that fast, state the speed's unit.",
+		top/unitFactors["m/s"]["km/h"])
 }
 
 // assumptions lists what neither the file nor the profile states, and nothing else in the file confirms.

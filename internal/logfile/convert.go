@@ -52,7 +52,11 @@ func (l *layout) convert(r record) (*Row, error) {
 		row.States = append(row.States, value)
 	}
 	if l.mark != nil {
-		row.Marks, err = readMarks(r.cells[l.mark.index])
+		cell := r.cells[l.mark.index]
+		if mapped, ok := l.mark.lookUp(cell); ok {
+			cell = mapped
+		}
+		row.Marks, err = readMarks(cell)
 		if err != nil {
 			return nil, withFix(l.mark.errorAt(r, err), l.mark.keepAsItIs())
 		}

@@ -76,7 +76,7 @@ func CheckCorrected(ctx context.Context, file *io.SectionReader, o Options, corr
 	}
 	start := d.sample()
 	if err := d.profile.correct(corrections, start); err != nil {
-		d.Columns = reportColumns(start, nil)
+		d.Columns = reportColumns(start, d.columnRanges(), nil)
 		return d, err
 	}
 	err = d.checkTable(ctx)

@@ -98,10 +98,9 @@ type deriver struct {
 	steps    []step    // run in order
 
 	origin geoPoint // the first fix; each part is NaN until a row has had it
-	// odometers follow each road user's positions, if the speed comes from them.
-	odometers map[string]odometer
-	maxGap    tacho.Micros
-	gearPlace int // in a row's states, or -1
+	// leavesSpeed says that the speed is declared, and is left for a speedometer to work out.
+	leavesSpeed bool
+	gearPlace   int // in a row's states, or -1
 }
 
 // step works out some of a row's channels.
@@ -112,8 +111,6 @@ func newDeriver(l *layout) (*deriver, error) {
 		frame:     l.frame,
 		inputs:    places{},
 		outputs:   places{},
-		odometers: map[string]odometer{},
-		maxGap:    l.profile.maxGap(),
 		gearPlace: slices.Index(l.stateNames(), tacho.Gear),
 		origin:    geoPoint{math.NaN(), math.NaN(), math.NaN()},
 	}
@@ -140,7 +137,10 @@ func newDeriver(l *layout) (*deriver, error) {
 		if !d.outputs.has(tacho.PositionX) {
 			return nil, withFix(errors.New("speed_from: there is no position"), func(p *Profile, _ *sample) { p.SpeedFrom = "" })
 		}
-		d.addStep(d.speedFromPosition, tacho.Speed)
+		d.leavesSpeed = !d.outputs.has(tacho.Speed)
+	}
+	if d.leavesSpeed {
+		d.declare(tacho.DefaultChannel(tacho.Speed))
 	}
 	if l.profile.Channels[tacho.Throttle].Signed && d.outputs.has(tacho.Throttle) {
 		if !d.outputs.has(tacho.Brake) {
@@ -283,63 +283,4 @@ func setIfNaN(target *float64, v float64) {
 	if math.IsNaN(*target) {
 		*target = v
 	}
-}
-
-// teleportSpeed is the speed, in m/s, from which a move is taken for a teleport.
-const teleportSpeed = 150
-
-func (d *deriver) speedFromPosition(_, channels namedValues, r *Row) {
-	odometer := d.odometers[r.RoadUser]
-	odometer.isLevel = d.inputs.has(latitude, longitude)
-	m, ok := odometer.advance(channels, r.T, d.maxGap)
-	d.odometers[r.RoadUser] = odometer
-	if ok && m.metres < teleportSpeed*m.seconds {
-		channels.set(tacho.Speed, m.metres/m.seconds)
-	}
-}
-
-// odometer measures the way from each position to the next.
-type odometer struct {
-	// isLevel leaves out the height, which a satellite fix knows far less well.
-	isLevel bool
-
-	started  bool         // a row has had a position
-	position frame.Vector // the latest position
-	t        tacho.Micros // its time
-	speed    float64      // of the move to it, or 0
-}
-
-// move is the straight way between two positions.
-type move struct{ metres, seconds float64 }
-
-// A vehicle at heldAbove m/s does not stop at once, so a position that repeats then
-// is a slow sensor's. It is passed over for up to longestHold.
-const (
-	heldAbove   = 2
-	longestHold = 3 * tacho.Second / 2
-)
-
-// advance returns the move to a row's position. It reports false if the row has
-// no new position or the first one, or if the move spans a gap or no time.
-func (o *odometer) advance(channels namedValues, t, maxGap tacho.Micros) (move, bool) {
-	var here, delta frame.Vector
-	for i, name := range frame.Positions {
-		if i != frame.Z || !o.isLevel {
-			here[i] = channels.get(name)
-		}
-		delta[i] = here[i] - o.position[i]
-	}
-	elapsed := t - o.t
-	isHeld := here == o.position && o.speed > heldAbove && elapsed <= longestHold
-	if slices.ContainsFunc(here[:], math.IsNaN) || (o.started && elapsed == 0) || isHeld {
-		return move{}, false
-	}
-
-	m := move{metres: delta.Length(), seconds: elapsed.Seconds()}
-	continuous := o.started && elapsed <= maxGap
-	*o = odometer{isLevel: o.isLevel, started: true, position: here, t: t}
-	if continuous {
-		o.speed = m.metres / m.seconds
-	}
-	return m, continuous
 }

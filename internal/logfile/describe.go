@@ -23,22 +23,22 @@ type ColumnReport struct {
 	// Assumed says that nothing states that unit.
 	Assumed bool
 	// Low and High bound its numbers as the file has them. They are NaN if it has none.
-	// For a column that is not read, they are only of the file's first rows.
+	// They stop at any line that cannot be split into its cells.
 	Low, High float64
 	// Example is its first cell that is not empty.
 	Example string
 }
 
-// reportColumns describes each column. The layout may be nil.
-func reportColumns(s *sample, l *layout) []ColumnReport {
+// reportColumns describes each column. The ranges and the layout may be nil.
+func reportColumns(s *sample, ranges []columnRange, l *layout) []ColumnReport {
 	reports := make([]ColumnReport, len(s.header))
 	for i, title := range s.header {
 		reports[i] = ColumnReport{Title: title, Position: i + 1, Low: math.NaN(), High: math.NaN()}
 		if cells := s.cells(i); len(cells) > 0 {
 			reports[i].Example = fmt.Sprintf("%.80s", cells[0])
 		}
-		if numbers, ok := s.numbers(i); ok {
-			reports[i].Low, reports[i].High = slices.Min(numbers), slices.Max(numbers)
+		if i < len(ranges) && ranges[i].isNumbers() {
+			reports[i].Low, reports[i].High = ranges[i].low, ranges[i].high
 		}
 		if l != nil {
 			reports[i].Unit = l.statedUnit(i)
@@ -55,7 +55,8 @@ func reportColumns(s *sample, l *layout) []ColumnReport {
 		report.ReadAs = f.name
 		report.Unit = f.unit
 		report.Assumed = f.unitAssumed
-		if f.low <= f.high {
+		// A column that is read may have numbers among words, or with a sign such as %.
+		if math.IsNaN(report.Low) && f.low <= f.high {
 			report.Low, report.High = f.low, f.high
 		}
 	}

@@ -12,7 +12,7 @@
 //     (layout.go), and turns each record into a row in Tacho's units (convert.go).
 //  3. The rows are put in order of time (timeline.go).
 //  4. Positions and directions are turned into Tacho's frame, and channels are
-//     worked out from other columns (derive.go).
+//     worked out from other columns (derive.go, speedometer.go).
 //  5. What had to be assumed is checked against the values (evidence.go, plausible.go).
 //
 // A refusal that a profile can mend comes with a fix (advice.go).
@@ -103,6 +103,9 @@ type Drive struct {
 	guessed bool      // that profile was neither given nor recognised
 	spacing []stretch // the stretches to space the rows in, if the clock is to be steady
 	trainee string    // the name of the file's only road user, if every row has that
+
+	isTrial   bool // the reading only tries a fix, so its Columns are not shown
+	isChecked bool // the reading only gives the rows again
 }
 
 // Check reads a file to its end. An error names the line and the column.
@@ -182,6 +185,9 @@ func (d *Drive) scanToCheck(ctx context.Context) (*scanner, error) {
 		d.trainee = users[0]
 		s, err = d.scan(ctx, discard)
 	}
+	if err == nil && d.replaceDeadSpeed(s) {
+		s, err = d.scan(ctx, discard)
+	}
 	if err != nil {
 		return s, err
 	}
@@ -192,6 +198,30 @@ func (d *Drive) scanToCheck(ctx context.Context) (*scanner, error) {
 	d.spacing = s.checker.stretches
 	d.Warnings = append(d.Warnings, "The samples were spaced evenly, in place of the file's own clock.")
 	return d.scan(ctx, discard)
+}
+
+// replaceDeadSpeed changes the profile if the speed is never more than 0, and another
+// column that the profile names for it is. It reports whether it did.
+func (d *Drive) replaceDeadSpeed(s *scanner) bool {
+	speed := s.checker.channel(tacho.Speed)
+	if speed.largest() > 0 {
+		return false
+	}
+	header := s.table.header
+	for _, name := range speed.Names {
+		for _, index := range name.indexesIn(header) {
+			if index == speed.index || !s.ranges.columns[index].hasMoreThanZero() {
+				continue
+			}
+			column := d.profile.Channels[tacho.Speed]
+			column.Names = namesOf(header, index)
+			d.profile.Channels[tacho.Speed] = column
+			warning := fmt.Sprintf("The column %.80q is always 0 or empty, so the speed is from %.80q.", speed.title, header[index])
+			d.Warnings = append(d.Warnings, warning)
+			return true
+		}
+	}
+	return false
 }
 
 // checkRoadUsers refuses a file whose other road users cannot be sent.
@@ -216,7 +246,9 @@ func (d *Drive) describe(s *scanner) {
 	if s.table == nil {
 		return
 	}
-	d.Columns = reportColumns(d.sample(), s.layout)
+	if !d.isTrial {
+		d.Columns = reportColumns(d.sample(), s.ranges.finish(), s.layout)
+	}
 	if s.layout == nil {
 		return
 	}
@@ -239,6 +271,7 @@ var errFileChanged = errors.New("the file changed while it was being sent")
 // Each calls visit with every row of a table, in order of time.
 func (d *Drive) Each(ctx context.Context, visit func(*Row) error) error {
 	again := *d
+	again.isChecked = true
 	again.text = d.text.until(ctx)
 	s, err := again.scan(ctx, visit)
 	if err != nil {

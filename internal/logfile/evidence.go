@@ -31,6 +31,7 @@ type evidence struct {
 	// The distance driven in metres, by the positions and by the speed. Both count the same moves.
 	distanceByPosition, distanceBySpeed float64
 
+	drift   drift
 	trip    trip
 	limit   limitEvidence
 	turning turning
@@ -165,9 +166,32 @@ func (e *evidence) followDistance(channels namedValues, t tacho.Micros) {
 		return
 	}
 	m, ok := e.odometer.advance(channels, t, e.maxGap)
+	if ok {
+		e.drift.add(m, e.speed)
+	}
 	if ok && m.metres <= teleportRatio*e.speed*m.seconds {
 		e.distanceByPosition += m.metres
 		e.distanceBySpeed += e.speed * m.seconds
+	}
+}
+
+// drift looks for positions that keep moving while the speed is 0.
+type drift struct {
+	moves    int     // how many such moves have come in a row
+	metres   float64 // their sum
+	furthest float64 // the largest sum that is no reset and no satellite's noise, or 0
+}
+
+func (d *drift) add(m move, speed float64) {
+	const walkingSpeed, fewestMoves, leastMetres = 1, 3, 20
+	if speed != 0 || m.speed() < walkingSpeed || m.speed() >= teleportSpeed {
+		*d = drift{furthest: d.furthest}
+		return
+	}
+	d.moves++
+	d.metres += m.metres
+	if d.moves >= fewestMoves && d.metres >= leastMetres {
+		d.furthest = max(d.furthest, d.metres)
 	}
 }
 

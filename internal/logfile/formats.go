@@ -145,7 +145,11 @@ func (e *lineError) Error() string {
 func (e *lineError) Unwrap() error { return e.err }
 
 // cutShortError marks a last line that a crash may have cut off.
-type cutShortError struct{ line int }
+type cutShortError struct {
+	line int
+	// namesMark says that the line has the key of a mark, which no whole line need have.
+	namesMark bool
+}
 
 func (e *cutShortError) Error() string {
 	return fmt.Sprintf("the last line (%d) is cut short", e.line)

@@ -110,7 +110,7 @@ var formatExamples = map[string]example{
 	"OpenDS":                  {file{text: openDSLog}, facts{"seconds": "0.5", "speed": "[20 20]", "position_y": "[0 10]", "position_z": "[0.5 0.5]", "steering": "[45 45]", "brake": "[0 0.5]"}},
 	"VBOX":                    {file{text: vboxLog}, facts{"start": "2025-07-12T23:59:59.5Z", "seconds": "1", "speed": "[20.12 20.12]", "last position_y": "-19.97", "last position_z": "1"}},
 	"VBOX, moving west":       {file{text: replaced(vboxLog, "-2040.01080 +04200.00000", "-2040.00000 +04200.01300")}, facts{"last position_x": "-20.02"}},
-	"GPX":                     {file{text: gpxLog}, facts{"start": "2025-07-12T14:30:00Z", "t": "[0 5 10]", "speed": "[20.03 20.03]", "last position_z": "2"}},
+	"GPX":                     {file{text: gpxLog}, facts{"start": "2025-07-12T14:30:00Z", "t": "[0 5 10]", "speed": "[20.03 20.03 20.03]", "last position_z": "2"}},
 	"GPX with its own speeds": {file{text: replaced(gpxLog, "</ele>", "</ele><speed>20.5</speed>")}, facts{"speed": "[20.5 20.5 20.5]"}},
 	"GPX in Latin-1":          {file{text: replaced(gpxLog, "UTF-8", "ISO-8859-1", "<trk>", "<trk><name>K\xf6ln</name>")}, facts{"rows": "3"}},
 	"signals": {

@@ -148,7 +148,7 @@ func readJSONObject(lines *lineReader) (map[string]any, error) {
 		}
 		object, err := parseObject(nullForNaN([]byte(line)))
 		if err != nil && lines.unterminated {
-			return nil, &cutShortError{line: lines.number}
+			return nil, &cutShortError{line: lines.number, namesMark: strings.Contains(line, `"`+markName)}
 		}
 		if err != nil {
 			err = fmt.Errorf("is not a JSON object on a line of its own: %w", err)

@@ -5,6 +5,7 @@ package logfile
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -58,4 +59,15 @@ func (h *cellHistory) looksCut(cell string) bool {
 		}
 	}
 	return false
+}
+
+// faultKinds are the marks that the default rules take for faults.
+var faultKinds = []string{"collision", "off_road", "red_light", "stop_sign", "wrong_way"}
+
+// isStartOfFault reports whether a cell would be the mark of a fault, with some more letters.
+func isStartOfFault(cell string) bool {
+	cell = strings.ToLower(cell)
+	return cell != "" && slices.ContainsFunc(faultKinds, func(kind string) bool {
+		return kind != cell && strings.HasPrefix(kind, cell)
+	})
 }

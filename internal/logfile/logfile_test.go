@@ -105,7 +105,8 @@ func TestEveryFormGivesTheSameDrive(t *testing.T) {
 			t.Errorf("%s: %v\n%s", name, err, rows)
 			continue
 		}
-		wantWarnings := []string{"The file does not state these, so they are assumed: speed in m/s."}
+		wantWarnings := []string{"The file does not state these, so they are assumed: speed in m/s. " +
+			"That makes the top speed 124 km/h. If the vehicle did not go that fast, state the speed's unit."}
 		if strings.Contains(text, "m/s") || strings.Contains(text, "_mps") {
 			wantWarnings = nil
 		}
@@ -122,13 +123,18 @@ func TestEveryFormGivesTheSameDrive(t *testing.T) {
 
 func TestWhatIsMendedEarnsAWarning(t *testing.T) {
 	lines := strings.SplitAfter(clean, "\n")
+	const lost = "[3 left] tacho.lost:1 line (the last was cut short, and may have had a mark)"
 	for text, want := range map[string]string{
 		lines[0] + lines[2] + lines[1] + lines[4] + lines[3]: "out of order",
 		clean + "2,13":            "last line (6) was cut short",
 		clean + `2,1,0,3,off,"ha`: "last line (6) was cut short",
 		clean + "2,1\x00\x00":     "last line (6) was cut short",
 	} {
-		if d, rows, err := read(t, text); err != nil || rows != cleanRows || !strings.Contains(fmt.Sprint(d.Warnings), want) {
+		wantRows := cleanRows
+		if strings.Contains(want, "cut short") {
+			wantRows = strings.Replace(cleanRows, "[3 left] :", lost, 1)
+		}
+		if d, rows, err := read(t, text); err != nil || rows != wantRows || !strings.Contains(fmt.Sprint(d.Warnings), want) {
 			t.Errorf("%q: %v\n%s", text, err, rows)
 		}
 	}

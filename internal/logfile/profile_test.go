@@ -82,7 +82,7 @@ func TestProfilesAndUnits(t *testing.T) {
 			{"timestamp":1767603601,"name":"engine_speed","value":800}
 			{"timestamp":17676`, "t=[0 1] speed=[10 NaN] brake=[NaN 1] gear=[2 NaN]"},
 		"one's own": {ownProfile, "Stamp,wheel,x,pz,Oil T,g,lamp,speed\n20260105 09:00:00:000,0.5,0,0,90,1,-,999\n20260105 09:00:00:500,0,10,4.064,91,3,L,999\n",
-			"t=[0 0.5] steering=[-200 0] position_x=[0 3.048] position_y=[0 4.064] speed=[NaN 10.16] oil=[363 364] gear=[0 2]"},
+			"t=[0 0.5] steering=[-200 0] position_x=[0 3.048] position_y=[0 4.064] speed=[10.16 10.16] oil=[363 364] gear=[0 2]"},
 	} {
 		d, got, err := columns(t, c.text, c.profile)
 		for _, want := range strings.SplitAfter(c.want, "]")[:strings.Count(c.want, "]")] {

@@ -13,10 +13,12 @@ import (
 // scanner is one reading of a table, from its start to its end.
 type scanner struct {
 	table    *table
-	layout   *layout // is nil if the profile does not fit the table
+	ranges   *rangeReader // is nil unless the reading is a check, and the table could be opened
+	layout   *layout      // is nil if the profile does not fit the table
 	timeline timeline
 	shifts   *shiftFilter
 	spacer   spacer
+	speeds   *speedometer
 	checker  *checker
 	hasher   *hasher
 	visit    func(*Row) error // gets each finished row
@@ -35,13 +37,16 @@ func (d *Drive) scan(ctx context.Context, visit func(*Row) error) (*scanner, err
 	if err := s.readRows(ctx); err != nil {
 		return s, err
 	}
-	for _, finish := range []func() error{s.layout.numbers.finish, s.timeline.finish, s.shifts.finish} {
+	for _, finish := range []func() error{s.layout.numbers.finish, s.timeline.finish, s.shifts.finish, s.speeds.finish} {
 		if err := finish(); err != nil {
 			return s, err
 		}
 	}
 	if moved := s.timeline.moved; moved > 0 {
 		s.warn("The file had rows out of order by less than a second (%d), which were sorted.", moved)
+	}
+	if wild := s.speeds.wild; wild > 0 {
+		s.warn("The file had lone positions far off the way (%d), which are left out.", wild)
 	}
 	return s, nil
 }
@@ -53,6 +58,10 @@ func (s *scanner) open(d *Drive) error {
 	if err != nil {
 		return err
 	}
+	if !d.isChecked {
+		s.ranges = newRangeReader(s.table)
+		s.table.records = s.ranges
+	}
 	s.layout, err = newLayout(d.profile, s.table.header, s.table.units, d.options.Zone)
 	if err != nil {
 		return err
@@ -60,7 +69,8 @@ func (s *scanner) open(d *Drive) error {
 	if d.trainee != "" {
 		s.layout.roadUser.Values = []string{d.trainee}
 	}
-	s.shifts = newShiftFilter(s.layout, s.finishRow)
+	s.speeds = newSpeedometer(s.layout, s.finishRow)
+	s.shifts = newShiftFilter(s.layout, s.deriveRow)
 	s.timeline = timeline{time: s.layout.time, emit: s.shifts.add}
 	s.checker = newChecker(s.layout, d.guessed)
 	s.hasher = newHasher(s.layout.deriver.channels, s.layout.stateNames())
@@ -76,6 +86,9 @@ func (s *scanner) readRows(ctx context.Context) error {
 		}
 		if cut, ok := errors.AsType[*cutShortError](err); ok {
 			s.warnings = append(s.warnings, cutShortWarning(cut.line))
+			if s.layout.mark != nil || cut.namesMark {
+				s.timeline.markEnd(tacho.Mark{Kind: tacho.MarkLost, Label: "1 line (the last was cut short, and may have had a mark)"})
+			}
 			return nil
 		}
 		if err != nil {
@@ -115,8 +128,8 @@ func (s *scanner) nextRow() (*Row, error) {
 	}
 }
 
-// checkLastCell deals with a file that seems to stop within a number. It returns the name
-// of a channel that keeps that number, although it is not to be measured. For any other
+// checkLastCell deals with a file that seems to stop within a cell. It returns the name
+// of a channel that keeps its number, although it is not to be measured. For any other
 // use of the cell, the row is cut short.
 func (s *scanner) checkLastCell(r record) (doubtful string, err error) {
 	if s.history[r.lastCell] == nil {
@@ -124,6 +137,10 @@ func (s *scanner) checkLastCell(r record) (doubtful string, err error) {
 	}
 	history := s.history[r.lastCell]
 	cell := r.cells[r.lastCell]
+	isMark := s.layout.mark != nil && s.layout.mark.index == r.lastCell
+	if r.isUnterminated && isMark && isStartOfFault(cell) {
+		return "", &cutShortError{line: r.line}
+	}
 	if !r.isUnterminated || !history.looksCut(cell) {
 		history.add(cell)
 		return "", nil
@@ -140,10 +157,15 @@ func (s *scanner) checkLastCell(r record) (doubtful string, err error) {
 	return "", nil
 }
 
-// finishRow takes the steps that need the rows in order of time.
-func (s *scanner) finishRow(row *Row) error {
+// deriveRow takes the steps that need the rows in order of time.
+func (s *scanner) deriveRow(row *Row) error {
 	s.spacer.place(row)
 	s.layout.deriver.apply(row)
+	return s.speeds.add(row)
+}
+
+// finishRow takes a row that will not change again.
+func (s *scanner) finishRow(row *Row) error {
 	if row.RoadUser == "" {
 		s.checker.add(row)
 	}

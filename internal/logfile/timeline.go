@@ -84,6 +84,17 @@ func (l *timeline) addRoadUser(first *Row) error {
 	return l.emitAll()
 }
 
+// markEnd adds a mark to the trainee's latest row. It does nothing if the file has gone on
+// to the rows of other road users alone.
+func (l *timeline) markEnd(mark tacho.Mark) {
+	for _, r := range slices.Backward(l.waiting) {
+		if r.RoadUser == "" {
+			r.Marks = append(r.Marks, mark)
+			return
+		}
+	}
+}
+
 // roadUsers returns the names of the road users other than the trainee, in order.
 func (l *timeline) roadUsers() []string {
 	return slices.DeleteFunc(sortedKeys(l.reached), func(name string) bool { return name == "" })

@@ -108,7 +108,11 @@ func (n columnName) indexesIn(header []string) []int {
 			withRemark = append(withRemark, i)
 		}
 	}
+	// Of "velocity" and "_velocity", the one that is spelled as the name wins.
+	spelledAlike := slices.DeleteFunc(slices.Clone(exact), func(i int) bool { return !strings.EqualFold(header[i], n.text) })
 	switch {
+	case len(spelledAlike) > 0:
+		return spelledAlike
 	case len(exact) > 0:
 		return exact
 	case len(withUnit) > 0:

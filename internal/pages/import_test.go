@@ -186,11 +186,17 @@ func TestAManagerImportsSeveralFilesThatEachNeedSomething(t *testing.T) {
 	b.waitFor(`$("#drives").textContent === "7"`)
 }
 
-func TestOneFilesCorrectionsServeTheOthers(t *testing.T) {
+func TestAnImportsCorrectionsServeOnlyFilesWithItsTitles(t *testing.T) {
 	s := newSite(t)
 	b := s.browseImport(t)
-	b.dropFiles(testkit.WriteFile(t, "a.csv", "time,speed\n0,180\n1,180\n"), testkit.WriteFile(t, "b.csv", "time,speed\n0,36\n1,36\n"))
-	b.waitForState(fileCard(2), "ready")
+	b.dropFiles(
+		testkit.WriteFile(t, "a.csv", "time,speed\n0,180\n1,180\n"),
+		testkit.WriteFile(t, "b.csv", "time,speed\n0,36\n1,36\n"),
+		testkit.WriteFile(t, "crash.csv", "time,speed,mark\n0,30,\n1,30,collision\n2,30,\n"),
+		testkit.WriteFile(t, "miles.csv", "time,speed (mph)\n0,45\n1,45\n"),
+	)
+	b.waitForState(fileCard(4), "ready")
+	b.shows(fileCard(2)+" .warnings", "top speed 130 km/h")
 
 	// The menu is worked by keyboard, and keeps the focus while the file is read again.
 	b.do(typeIn(fileCard(1)+" tr:nth-child(2) .unit", "km"))
@@ -199,8 +205,13 @@ func TestOneFilesCorrectionsServeTheOthers(t *testing.T) {
 		t.Errorf("the focus is on %q", focused)
 	}
 	b.do(click(fileCard(1) + " [name=share]"))
+	b.waitFor(`$(".shared").textContent`)
+	b.shows(fileCard(1)+" .shared", "1 other file.", "same column titles: crash.csv, miles.csv.")
 	b.waitForState(fileCard(2), "ready")
 	b.do(click("#import-send-all"))
 	s.savedDrive(b, fileCard(1), 1, map[string]float64{tacho.Speed: 50})
 	s.savedDrive(b, fileCard(2), 1, map[string]float64{tacho.Speed: 10})
+	s.savedDrive(b, fileCard(3), 1, map[string]float64{tacho.Speed: 30})
+	b.shows(fileCard(3)+" .outcome", "Failed")
+	s.savedDrive(b, fileCard(4), 1, map[string]float64{tacho.Speed: 20.12})
 }

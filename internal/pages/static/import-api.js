@@ -47,6 +47,11 @@ const unauthorized = 401;
 /** @type {Promise<unknown>} */
 let lastCall = Promise.resolve();
 
+/** Waits until the calls so far have ended, and their callers have had the answers. */
+export async function callsEnded() {
+  await lastCall;
+}
+
 /**
  * Posts a file once the earlier calls have ended. A failure that is not the file's own is thrown.
  * @param {File} file

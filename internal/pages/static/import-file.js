@@ -35,6 +35,8 @@ export class ImportedFile extends EventTarget {
   state = "checking";
   /** The YAML of the latest reading, or of the suggestion for a refused file. */
   profile = "";
+  /** @type {string[] | undefined} The columns' titles as they were first read, before any correction. */
+  #titles;
   #checking = new AbortController();
 
   /**
@@ -118,6 +120,28 @@ export class ImportedFile extends EventTarget {
     this.#input("rate").value = "";
     this.columns.corrections.clear();
     this.check();
+  }
+
+  /**
+   * Reports whether another file is known to have the same column titles, in the same order.
+   * @param {ImportedFile} other
+   */
+  hasTitlesOf(other) {
+    return Boolean(this.#titles?.length) && JSON.stringify(this.#titles) === JSON.stringify(other.#titles);
+  }
+
+  /**
+   * Says which files this one's profile went to.
+   * @param {ImportedFile[]} alike
+   * @param {ImportedFile[]} skipped
+   */
+  showShared(alike, skipped) {
+    const sentences = [`This now applies to ${countOf(alike.length, "other file")}.`];
+    if (skipped.length > 0) {
+      const names = skipped.map((other) => other.file.name).join(", ");
+      sentences.push(`These were skipped, as they do not have the same column titles: ${names}.`);
+    }
+    this.#part(".shared").textContent = sentences.join(" ");
   }
 
   /** @param {HTMLInputElement} picker */
@@ -213,6 +237,8 @@ export class ImportedFile extends EventTarget {
   /** @param {Accepted | Refused} answer */
   #showReading(answer) {
     this.profile = answer.profile;
+    this.#titles ??= answer.columns.map((column) => column.title);
+    this.#part(".shared").textContent = "";
     this.columns.show(answer);
     showList(this.#part(".warnings"), answer.warnings);
     if ("detail" in answer) {

@@ -12,6 +12,7 @@ const rewordings = [
   [/, which also needs steering_lock_deg/, ""],
   [/, or else say unit: deg/, ""],
   [/, which frame says/, ""],
+  [/ To read them, give signals in a profile\.$/, ""],
   [/ To join them, add to a profile: .*$/s, ""],
   [
     /^there is no column "time" for time; .*$/s,

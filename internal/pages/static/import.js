@@ -1,6 +1,7 @@
 // The import on the results page: files that are dropped or chosen, and the list that they join.
 
 import { find } from "./dom.js";
+import { callsEnded } from "./import-api.js";
 import { ImportedFile } from "./import-file.js";
 import { countOf } from "./import-words.js";
 
@@ -53,10 +54,14 @@ function stateChanged(file) {
 }
 
 /** @param {ImportedFile} source */
-function shareProfile(source) {
-  for (const file of filesIn("checking", "ready", "refused", "failed")) {
-    if (file !== source) file.useProfile(`As ${source.file.name}`, source.profile);
-  }
+async function shareProfile(source) {
+  const profile = source.profile;
+  await callsEnded(); // A file's titles are known once it has been read.
+  const others = filesIn("checking", "ready", "refused", "failed").filter((file) => file !== source);
+  const alike = others.filter((file) => file.hasTitlesOf(source));
+  const skipped = others.filter((file) => !alike.includes(file));
+  for (const file of alike) file.useProfile(`As ${source.file.name}`, profile);
+  source.showShared(alike, skipped);
 }
 
 let listIsStale = false;
