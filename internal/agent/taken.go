@@ -29,8 +29,10 @@ var errAwaitsLastLine = errors.New("an earlier drive has the id that the log's n
 const noticeTimeout = 30 * time.Second
 
 // saysIDIsTaken reports whether a notice's error is that another drive has the id.
-// A notice says that only in words.
-func saysIDIsTaken(reason string) bool { return strings.Contains(reason, "under another id") }
+// A notice says that only in words, and of a longer drive it may tell only that a batch is past the end.
+func saysIDIsTaken(reason string) bool {
+	return strings.Contains(reason, "under another id") || strings.Contains(reason, "so it has no batch")
+}
 
 // resolveTakenID returns a log's result as it is, unless another drive has its id.
 func (f *follower) resolveTakenID(ctx context.Context, r *result) (*result, error) {
