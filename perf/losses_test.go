@@ -184,3 +184,13 @@ func TestASpeedThatDropsOutForAMomentIsNoFault(t *testing.T) {
 		t.Errorf("the faults are %v, and it says %q", report.Faults, report.LeftOut)
 	}
 }
+
+func TestACollisionFailsADriveThatIsTooShortToScore(t *testing.T) {
+	for kind, want := range map[string]string{"collision": perf.Failed, "off_road": ""} {
+		drive := cleanDrive(markAt(2, kind, ""))
+		drive.To = 3 * tacho.Second
+		if report := perf.Measure(drive, nil); report.Score != nil || report.Verdict() != want {
+			t.Errorf("%s: the score is %v, and the tags %q", kind, report.Score, report.Tags)
+		}
+	}
+}

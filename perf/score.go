@@ -29,15 +29,16 @@ func (a *analysis) score() {
 	switch {
 	case a.drive.Interrupted || lacksFinish:
 		a.unavailable(a.whyIncomplete(), nameScore)
-		// The rest of the drive could not have made up for the faults in this part.
-		if reason == "" && a.verdict(score) == Failed && !a.drive.InProgress && !a.drive.Lenient {
-			tags = append(tags, Failed)
-		}
 	case reason != "":
 		a.unavailable(reason, nameScore)
 	default:
 		a.report.Score = &score
 		tags = append(tags, a.verdict(score))
+	}
+	// With no score, the faults that were found can still be enough to fail a drive.
+	fails := a.hasCriticalFault() || (reason == "" && a.verdict(score) == Failed)
+	if fails && !a.drive.InProgress && !a.drive.Lenient {
+		tags = append(tags, Failed)
 	}
 	if lacksFinish {
 		tags = withoutPass(tags)
@@ -107,9 +108,12 @@ func (a *analysis) scoreAfterFaults() float64 {
 	return min(max(0, roundMeasure(score)), math.MaxFloat64)
 }
 
+func (a *analysis) hasCriticalFault() bool {
+	return slices.ContainsFunc(a.report.Faults, func(f Fault) bool { return f.Severity == Critical })
+}
+
 func (a *analysis) verdict(score float64) string {
-	critical := slices.ContainsFunc(a.report.Faults, func(f Fault) bool { return f.Severity == Critical })
-	if critical || score < a.report.PassMark {
+	if a.hasCriticalFault() || score < a.report.PassMark {
 		return Failed
 	}
 	return Passed
