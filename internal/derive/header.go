@@ -40,6 +40,7 @@ func (h Header) State() journal.State {
 func (h Header) WithEdit(edit journal.Edit) Header {
 	h.Inputs.Edits++
 	h.Edits = append(slices.Clone(h.Edits), journal.Entry{N: h.Inputs.Edits, Edit: edit})
+	journal.MarkUndone(h.Edits)
 	return h
 }
 

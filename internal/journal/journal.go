@@ -71,15 +71,21 @@ type Entry struct {
 
 // MarkUndone sets Undone in each entry of a whole journal.
 func MarkUndone(entries []Entry) {
+	undone := findUndone(entries)
+	for i, e := range entries {
+		entries[i].Undone = undone[e.N]
+	}
+}
+
+// findUndone reports for each number of a whole journal whether its edit is undone.
+func findUndone(entries []Entry) map[int]bool {
 	// Edits are numbered from 1, so an entry that names none touches only the unused key 0.
 	undone := map[int]bool{}
 	for _, e := range entries {
 		undone[e.Undo] = true
 		undone[e.Redo] = false
 	}
-	for i, e := range entries {
-		entries[i].Undone = undone[e.N]
-	}
+	return undone
 }
 
 // target returns the number of the edit that e undoes or redoes, or 0. An edit does at most one of the two.

@@ -34,12 +34,13 @@ type State struct {
 }
 
 // Replay applies the edits that are not undone, in order, to a session as it was sent.
+// It changes no entry, since goroutines share them.
 func Replay(sent tacho.Session, rules *perf.Rules, entries []Entry) State {
 	s := newState(sent, rules)
 	s.entries = entries
-	MarkUndone(entries)
+	undone := findUndone(entries)
 	for _, e := range entries {
-		if !e.Undone {
+		if !undone[e.N] {
 			s.apply(e)
 		}
 	}
