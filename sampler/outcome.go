@@ -57,7 +57,9 @@ func (d *delivery) finalResult(n notice, box contents) *Result {
 	// earlier try, so it counts only once the ingester can get no further.
 	newError := n.Error != "" && n.Error != d.baseline.Error
 	if !newError {
-		if d.isPurged(n) || d.isSaved(n, box) {
+		// Another drive with this token may be stored, with the same counts.
+		refusedAgain := n.Refusals > d.baseline.Refusals
+		if d.isPurged(n) || (d.isSaved(n, box) && !refusedAgain) {
 			result.Score = n.Score
 			result.Verdict = n.Verdict
 			result.Faults = n.Faults

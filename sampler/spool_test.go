@@ -254,7 +254,7 @@ func TestAnotherDriveWithTheSameTokenIsNotCalledSaved(t *testing.T) {
 	s := begin(t, c)
 	drive(t, s, 0, 1000)
 	saved(t, s, 1000)
-	for _, span := range [][2]int{{1, 1001}, {0, 2500}} {
+	for _, span := range [][2]int{{1, 1001}, {1, 1001}, {2, 1002}, {0, 2500}} {
 		s = begin(t, c)
 		drive(t, s, span[0], span[1])
 		if r := s.Wait(patient(t)); !errors.Is(r.Err, sampler.ErrRefused) || r.SetAside == "" {

@@ -56,8 +56,8 @@ func (f *follower) run(ctx context.Context) outcome {
 	f.rewind(ctx, file, f.name)
 
 	result, err := f.send(ctx)
-	if err == nil {
-		result, err = f.resolveTakenID(ctx, result)
+	if err == nil && result.isRefusal() && saysIDIsTaken(result.Error) {
+		result, err = f.sendUnderAnotherID(ctx, result)
 	}
 	if err != nil {
 		return outcome{name: f.name, err: err}

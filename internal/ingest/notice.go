@@ -100,12 +100,14 @@ func nextNotice(old wire.Notice, info *session.Info, refused *refusal) wire.Noti
 	}
 	if refused != nil {
 		notice.Error = refused.reason.Error()
+		notice.Refusals = old.Refusals + 1
 		leavesHole := refused.malformed || refused.seq >= notice.Batches
 		if leavesHole {
 			notice.Awaits = max(refused.seq, notice.Batches) + 1
 		}
 	} else if !isPastRefusal(notice, old) {
 		notice.Awaits = old.Awaits
+		notice.Refusals = old.Refusals
 		if notice.Error == "" {
 			notice.Error = old.Error
 		}

@@ -30,8 +30,8 @@ func TestAManagerReadsTheResults(t *testing.T) {
 	b.shows("#results tbody tr", "20 Mar 2026, 05:00", "km/h") // 20:00 UTC the day before, in Tokyo
 	b.look("results")
 
-	// By keyboard alone: past the header, to the search field, and on to the filter's button.
-	b.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter), chromedp.KeyEvent(kb.Tab+kb.Tab+kb.Tab))
+	// By keyboard alone: past the header, the import and the two downloads, to the search field.
+	b.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter), chromedp.KeyEvent(kb.Tab+kb.Tab+kb.Tab+kb.Tab))
 	b.load(chromedp.KeyEvent("learner" + kb.Enter))
 	b.load(click(`th a[href*="sort=-score"]`))
 	b.load(click(`button[value=mph]`))

@@ -29,6 +29,9 @@ type Notice struct {
 	// Awaits is set with the Error of a refused batch that left a hole. Both are
 	// cleared when Batches reaches it.
 	Awaits int `json:"awaits,omitempty"`
+	// Refusals counts the refused batches for as long as there is an Error. It tells a
+	// new refusal from an old one in the same words.
+	Refusals int `json:"refusals,omitempty"`
 	// Deleted says that the session is deleted. Unless it is purged too, it still
 	// takes batches, and can be restored.
 	Deleted bool `json:"deleted,omitempty"`
