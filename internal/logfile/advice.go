@@ -72,8 +72,9 @@ type sample struct {
 // sample returns as much of the start of the file as can be read.
 func (d *Drive) sample() *sample {
 	t, err := openTable(d.text, d.profile)
-	if t == nil {
-		return new(sample)
+	// The file may have changed since it was read, or the reading may have been stopped.
+	if t == nil || (d.titles != nil && !slices.Equal(t.header, d.titles)) {
+		return &sample{header: d.titles}
 	}
 	s := &sample{header: t.header, hasNoHeader: t.hasNoHeader}
 	for err == nil && len(s.records) < sampleRows {

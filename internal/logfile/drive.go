@@ -104,6 +104,8 @@ type Drive struct {
 	spacing []stretch // the stretches to space the rows in, if the clock is to be steady
 	trainee string    // the name of the file's only road user, if every row has that
 
+	titles []string // of the columns, as the latest reading found them
+
 	isTrial   bool // the reading only tries a fix, so its Columns are not shown
 	isChecked bool // the reading only gives the rows again
 }
@@ -246,6 +248,7 @@ func (d *Drive) describe(s *scanner) {
 	if s.table == nil {
 		return
 	}
+	d.titles = s.table.header
 	if !d.isTrial {
 		d.Columns = reportColumns(d.sample(), s.ranges.finish(), s.layout)
 	}

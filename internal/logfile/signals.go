@@ -52,6 +52,9 @@ func openSignals(open func() (*table, error), signals *Signals) (*table, error) 
 	if err != nil {
 		return nil, err
 	}
+	if !slices.Equal(again.header, long.header) {
+		return nil, errFileChanged
+	}
 	r.rows = again.records
 	return wide, nil
 }
