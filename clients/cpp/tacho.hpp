@@ -82,13 +82,19 @@ class FixedDraft {
   FixedDraft() {}  // NOLINT(modernize-use-equals-default)
 
   FixedDraft& operator+=(std::string_view text) {
-    if (text.size() > Capacity - size_) {
-      overflowed_ = true;
-    } else if (!text.empty()) {
-      std::memcpy(bytes_ + size_, text.data(), text.size());
-      size_ += text.size();
-    }
+    char* place = Extend(*this, text.size());
+    if (place != nullptr && !text.empty()) std::memcpy(place, text.data(), text.size());
     return *this;
+  }
+
+  // Adds room for some bytes and returns it, or null if the draft is full.
+  friend char* Extend(FixedDraft& draft, std::size_t size) {
+    if (size > Capacity - draft.size_) {
+      draft.overflowed_ = true;
+      return nullptr;
+    }
+    draft.size_ += size;
+    return draft.bytes_ + draft.size_ - size;
   }
 
   void Clear() {
@@ -104,6 +110,11 @@ class FixedDraft {
   bool overflowed_ = false;
   char bytes_[Capacity];
 };
+
+inline char* Extend(std::string& draft, std::size_t size) {
+  draft.resize(draft.size() + size);
+  return &draft[draft.size() - size];
+}
 
 // Looks at the bits, since a compiler's fast-math mode takes std::isfinite to be always true.
 inline bool IsFinite(double value) {
@@ -151,14 +162,16 @@ void PutText(Draft& draft, std::string_view text) {
   draft += "\"";
 }
 
-// Writes some JSON and then a number, or nothing if the number is not finite.
-template <class Draft>
-void PutNumber(Draft& draft, std::string_view before, double value) {
+// Writes some JSON and then a number, or nothing if the number is not finite. The JSON is a literal, since
+// a copy whose size the compiler knows is several times faster.
+template <class Draft, std::size_t Size>
+void PutNumber(Draft& draft, const char (&before)[Size], double value) {
   if (!IsFinite(value)) return;
-  char number[1 + sizeof value] = {kNumberFollows};
-  std::memcpy(number + 1, &value, sizeof value);
-  draft += before;
-  draft += std::string_view(number, sizeof number);
+  char* place = Extend(draft, Size + sizeof value);
+  if (place == nullptr) return;
+  std::memcpy(place, before, Size - 1);
+  place[Size - 1] = kNumberFollows;
+  std::memcpy(place + Size, &value, sizeof value);
 }
 
 // Each PutMember writes `,"name":value`. A number that is not finite is left out.
@@ -831,7 +844,9 @@ class Writer {
       lost_++;
       return false;
     }
-    for (const std::string_view part : parts) queue_ += part;
+    for (const std::string_view part : parts) {
+      if (!part.empty()) queue_ += part;
+    }
     if (!hurry_ && queue_.size() > capacity_ / 4) {
       hurry_ = true;
       monitor_.WakeAll();
