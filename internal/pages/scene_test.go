@@ -192,7 +192,8 @@ func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	b.ranNoText()
 
 	// Undoing the added state leaves its move with nothing to move.
-	s.Ask(t, "POST /api/v1/sessions/street/journal/"+b.eval(`[...$("#journal").children].find((li) => li.textContent.includes("22") && !li.textContent.includes("30")).dataset.key`)+"/undo", "").Is(t, 200)
+	added := b.eval(`[...$("#journal").children].find((li) => li.textContent.includes("0:22.0 set to 4")).dataset.key`)
+	s.Ask(t, "POST /api/v1/sessions/street/journal/"+added+"/undo", "").Is(t, 200)
 	b.eval(`dispatchEvent(new Event("focus"))`)
 	b.waitFor(`$("#journal").textContent.includes("Skipped: ")`)
 	b.load(click(`button[value=dark]`))
