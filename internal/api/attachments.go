@@ -24,13 +24,18 @@ type FileRef struct {
 // FileEdit names a video or an attachment to change, and who changes it.
 type FileEdit struct {
 	SessionEdit
+	Precondition
 	Name string `path:"name"`
 }
 
 // editor returns who adds a file. A caller who may upload but not edit, as a
 // simulator may, cannot replace what is there.
 func (in FileEdit) editor(ctx context.Context) archive.Editor {
-	return archive.Editor{Name: signature(ctx, in.Author), MayReplace: UserOf(ctx).Role.May(access.Edit)}
+	return archive.Editor{
+		Name:       signature(ctx, in.Author),
+		MayReplace: UserOf(ctx).Role.May(access.Edit),
+		Seen:       in.Seen,
+	}
 }
 
 // Attachment is a stored file, or a reference if it has a URI.
@@ -99,7 +104,7 @@ func (s *Server) putAttachment(ctx context.Context, in PutAttachmentRequest) (At
 	}
 	stored, err := s.Archive.Attach(ctx, in.ID, by, attachment, in.Content)
 	if err != nil {
-		return Attachment{}, err
+		return Attachment{}, s.explainConflict(err)
 	}
 	return attachmentOf(stored), nil
 }
@@ -136,7 +141,7 @@ func (s *Server) changeAttachment(ctx context.Context, in ChangeAttachmentReques
 		return Attachment{}, badRequest("the body: needs name or offset_s")
 	}
 	change := journal.AttachmentChange{Of: in.Name, Name: in.Change.Name, Offset: in.Change.Offset}
-	if _, err := s.appendEdit(ctx, in.SessionEdit, journal.Edit{ChangeAttachment: &change}); err != nil {
+	if _, err := s.appendEdit(ctx, in.SessionEdit, journal.Edit{ChangeAttachment: &change}, in.terms()); err != nil {
 		return Attachment{}, err
 	}
 	name := in.Name
@@ -152,6 +157,6 @@ func (s *Server) removeAttachment(ctx context.Context, in FileEdit) (NoContent, 
 	if _, err := s.Archive.Attachment(in.ID, in.Name); err != nil {
 		return NoContent{}, err
 	}
-	_, err := s.appendEdit(ctx, in.SessionEdit, journal.Edit{RemoveAttachment: in.Name})
+	_, err := s.appendEdit(ctx, in.SessionEdit, journal.Edit{RemoveAttachment: in.Name}, in.terms())
 	return NoContent{}, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -18,9 +19,17 @@ type SessionEdit struct {
 	Author string `query:"author" doc:"Who is making the edit, for the journal"`
 }
 
+// Precondition keeps an edit from overwriting a change that its author has not seen.
+type Precondition struct {
+	Seen *int `query:"seen" minimum:"0" doc:"The session's inputs.edits when it was read. The answer is 409 if the request would overwrite a later change"`
+}
+
+func (p Precondition) terms() archive.Terms { return archive.Terms{Seen: p.Seen} }
+
 // PatchRequest asks to edit a session's header.
 type PatchRequest struct {
 	SessionEdit
+	Precondition
 	Patch Patch `body:"application/json"`
 }
 
@@ -36,21 +45,21 @@ type Patch struct {
 }
 
 func (s *Server) editSession(ctx context.Context, in PatchRequest) (Session, error) {
-	if err := s.ApplyPatch(ctx, in.SessionEdit, in.Patch); err != nil {
+	if err := s.ApplyPatch(ctx, in); err != nil {
 		return Session{}, err
 	}
 	return s.getSession(ctx, SessionRef{ID: in.ID})
 }
 
 // ApplyPatch edits a session. It adds to the journal only what differs from the session.
-func (s *Server) ApplyPatch(ctx context.Context, target SessionEdit, patch Patch) error {
-	result, err := s.Archive.Load(ctx, target.ID, session.Parts{})
+func (s *Server) ApplyPatch(ctx context.Context, in PatchRequest) error {
+	patch := in.Patch
+	result, err := s.Archive.Load(ctx, in.ID, session.Parts{})
 	if err != nil {
 		return err
 	}
 	current := result.Session
 	edit := journal.Edit{
-		Author:     signature(ctx, target.Author),
 		Name:       ifDifferent(patch.Name, current.Name),
 		Driver:     ifDifferent(patch.Driver, current.Driver),
 		Scenario:   ifDifferent(patch.Scenario, current.Scenario),
@@ -75,7 +84,8 @@ func (s *Server) ApplyPatch(ctx context.Context, target SessionEdit, patch Patch
 	if !changesText && !changesTags && edit.StartedAt == nil {
 		return nil
 	}
-	return s.Archive.Edit(ctx, target.ID, edit)
+	_, err = s.appendEdit(ctx, in.SessionEdit, edit, in.terms())
+	return err
 }
 
 // ifDifferent returns wanted, or nil if that is the current value.

@@ -2,10 +2,15 @@ package api
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"slices"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -13,6 +18,8 @@ import (
 // CorrectRequest asks to add a correction to a session's journal.
 type CorrectRequest struct {
 	SessionEdit
+	Precondition
+	Keep       string     `query:"keep" enum:"start,end" doc:"The side of the trim that stays as it is"`
 	Correction Correction `body:"application/json"`
 }
 
@@ -106,21 +113,30 @@ func (s *Server) getJournal(_ context.Context, in SessionRef) (Journal, error) {
 }
 
 func (s *Server) correct(ctx context.Context, in CorrectRequest) (JournalEntry, error) {
-	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Correction: in.Correction.stored()})
+	if !slices.Contains([]string{"", "start", "end"}, in.Keep) {
+		return JournalEntry{}, badRequest("keep: %.40q is not start or end", in.Keep)
+	}
+	if in.Keep != "" && in.Correction.Trim == nil {
+		return JournalEntry{}, badRequest("keep: is only for a trim")
+	}
+	terms := in.terms()
+	terms.KeepTrimStart = in.Keep == "start"
+	terms.KeepTrimEnd = in.Keep == "end"
+	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Correction: in.Correction.stored()}, terms)
 }
 
 func (s *Server) undo(ctx context.Context, in EntryEdit) (JournalEntry, error) {
 	if err := s.requireRightToReverse(ctx, in); err != nil {
 		return JournalEntry{}, err
 	}
-	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Undo: in.N})
+	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Undo: in.N}, archive.Terms{})
 }
 
 func (s *Server) redo(ctx context.Context, in EntryEdit) (JournalEntry, error) {
 	if err := s.requireRightToReverse(ctx, in); err != nil {
 		return JournalEntry{}, err
 	}
-	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Redo: in.N})
+	return s.appendEdit(ctx, in.SessionEdit, journal.Edit{Redo: in.N}, archive.Terms{})
 }
 
 // requireRightToReverse lets only an admin undo or redo a rebuild, since that is a rebuild too.
@@ -139,11 +155,26 @@ func (s *Server) requireRightToReverse(ctx context.Context, in EntryEdit) error 
 }
 
 // appendEdit signs an edit, adds it to the journal, and returns its entry.
-func (s *Server) appendEdit(ctx context.Context, target SessionEdit, edit journal.Edit) (JournalEntry, error) {
+func (s *Server) appendEdit(
+	ctx context.Context, target SessionEdit, edit journal.Edit, terms archive.Terms,
+) (JournalEntry, error) {
 	edit.Author = signature(ctx, target.Author)
-	entry, err := s.Archive.AppendEdit(ctx, target.ID, edit)
+	entry, err := s.Archive.AppendEditOn(ctx, target.ID, edit, terms)
 	if err != nil {
-		return JournalEntry{}, err
+		return JournalEntry{}, s.explainConflict(err)
 	}
 	return entryOf(entry, s.Catalog.Zone()), nil
+}
+
+// explainConflict turns a conflict into a problem that gives its dates in the server's
+// zone. It returns any other error as it is.
+func (s *Server) explainConflict(err error) error {
+	conflict, ok := errors.AsType[*journal.ConflictError](err)
+	if !ok {
+		return err
+	}
+	problem := Problemf(http.StatusConflict, "%s", conflict.Describe(s.Catalog.Zone()))
+	// This tells it from the other problems with that status.
+	problem.Add(&huma.ErrorDetail{Location: "query.seen", Message: "is older than a change that this would overwrite"})
+	return problem
 }

@@ -98,7 +98,7 @@ func (s *Server) putVideo(ctx context.Context, in PutVideoRequest) (Video, error
 		return Video{}, badRequest("uri: is missing")
 	}
 	if err := s.Archive.LinkVideo(ctx, in.ID, by, video); err != nil {
-		return Video{}, err
+		return Video{}, s.explainConflict(err)
 	}
 	return videoOf(video), nil
 }
@@ -112,7 +112,7 @@ func (s *Server) storeVideo(ctx context.Context, in PutVideoRequest, by archive.
 	}
 	stored, err := s.Archive.AttachVideo(ctx, in.ID, by, video, in.Content)
 	if err != nil {
-		return Video{}, err
+		return Video{}, s.explainConflict(err)
 	}
 	return videoOf(stored), nil
 }
@@ -124,7 +124,7 @@ func (s *Server) noteMissingVideo(ctx context.Context, in PutVideoRequest, by ar
 	}
 	missing := journal.MissingVideo{Name: in.Name, Reason: *in.Reference.Missing}
 	if err := s.Archive.NoteMissingVideo(ctx, in.ID, by, missing); err != nil {
-		return Video{}, err
+		return Video{}, s.explainConflict(err)
 	}
 	return Video{Name: in.Name, Warning: missing.Warning()}, nil
 }
@@ -176,16 +176,15 @@ func (s *Server) syncVideo(ctx context.Context, in SyncVideoRequest) (Video, err
 	if in.Patch.Missing != nil {
 		return Video{}, badRequest("missing: is only for PUT")
 	}
-	video, err := s.Archive.Video(in.ID, in.Name)
+	video, err := s.Archive.ChangeVideo(ctx, in.ID, in.Name, in.editor(ctx), func(video *journal.Video) error {
+		in.Patch.applyTo(video)
+		if in.Patch.FrameRate != nil && (video.MediaType == archive.WebM || video.FrameRate == 0) {
+			return badRequest("frame_rate: must be above 0, and a stored WebM has the time of each frame")
+		}
+		return nil
+	})
 	if err != nil {
-		return Video{}, err
-	}
-	in.Patch.applyTo(&video)
-	if in.Patch.FrameRate != nil && (video.MediaType == archive.WebM || video.FrameRate == 0) {
-		return Video{}, badRequest("frame_rate: must be above 0, and a stored WebM has the time of each frame")
-	}
-	if err := s.Archive.LinkVideo(ctx, in.ID, in.editor(ctx), video); err != nil {
-		return Video{}, err
+		return Video{}, s.explainConflict(err)
 	}
 	return videoOf(video), nil
 }
@@ -194,6 +193,6 @@ func (s *Server) removeVideo(ctx context.Context, in FileEdit) (NoContent, error
 	if _, err := s.Archive.Video(in.ID, in.Name); err != nil {
 		return NoContent{}, err
 	}
-	_, err := s.appendEdit(ctx, in.SessionEdit, journal.Edit{RemoveVideo: in.Name})
+	_, err := s.appendEdit(ctx, in.SessionEdit, journal.Edit{RemoveVideo: in.Name}, in.terms())
 	return NoContent{}, err
 }

@@ -36,11 +36,43 @@ func (a *Archive) Edit(ctx context.Context, id string, edit journal.Edit) error 
 
 // AppendEdit is Edit for a caller that wants the entry as it was stored.
 func (a *Archive) AppendEdit(ctx context.Context, id string, edit journal.Edit) (journal.Entry, error) {
-	change, err := a.applyEdit(ctx, id, edit, editOptions{})
+	return a.AppendEditOn(ctx, id, edit, Terms{})
+}
+
+// Terms say how an edit meets those that others have made. They are applied in the
+// same step that adds the edit, so no other can come in between.
+type Terms struct {
+	// Seen, if set, is the number of the latest entry that the edit's author had seen. An
+	// edit that would overwrite a later change fails with a *journal.ConflictError.
+	Seen *int
+	// KeepTrimStart and KeepTrimEnd make a trim leave that side as it is.
+	KeepTrimStart, KeepTrimEnd bool
+}
+
+// AppendEditOn is AppendEdit on some terms.
+func (a *Archive) AppendEditOn(ctx context.Context, id string, edit journal.Edit, terms Terms) (journal.Entry, error) {
+	change, err := a.applyEdit(ctx, id, edit, editOptions{Terms: terms})
 	return change.entry, err
 }
 
+// mergeTrim gives a trim the sides that it is to keep.
+func (terms Terms) mergeTrim(now journal.State, edit *journal.Edit) error {
+	if edit.Trim == nil {
+		return nil
+	}
+	// The caller's trim stays as it is, since the edit may be tried again.
+	edit.Trim = new(*edit.Trim)
+	if terms.KeepTrimStart {
+		edit.Trim.Start = now.Trim().Start
+	}
+	if terms.KeepTrimEnd {
+		edit.Trim.End = now.Trim().End
+	}
+	return edit.Validate()
+}
+
 type editOptions struct {
+	Terms
 	// dryRun only works out what the edit would do.
 	dryRun bool
 	// afresh derives the session from its samples, and writes the result even if
@@ -183,9 +215,37 @@ func (a *Archive) editFound(ctx context.Context, f found, edit journal.Edit, opt
 	}
 }
 
-// complete fills in an edit's time and the exact moments of what it names. It
-// reports whether the edit belongs in the journal.
+// complete fills in whatever an edit takes from the session as it is now, and checks
+// that it is on its terms. It reports whether the edit belongs in the journal.
 func (base editBase) complete(edit *journal.Edit, options editOptions) (bool, error) {
+	now := base.header.State()
+	if err := options.mergeTrim(now, edit); err != nil {
+		return false, invalid("%v", err)
+	}
+	if err := base.resolve(edit); err != nil {
+		return false, invalid("%v", err)
+	}
+	completed, err := now.CompleteReversal(*edit)
+	if err != nil {
+		return false, invalid("%v", err)
+	}
+	*edit = completed
+	edit.At = time.Now().UTC().Truncate(time.Millisecond)
+
+	if options.adjust != nil {
+		needed, err := options.adjust(now, edit)
+		if err != nil || !needed {
+			return false, err
+		}
+	}
+	if options.Seen == nil {
+		return true, nil
+	}
+	return true, now.CheckUnseen(*edit, *options.Seen)
+}
+
+// resolve fills in the exact moments of what an edit names. It fails if that is not there.
+func (base editBase) resolve(edit *journal.Edit) error {
 	now := base.result
 	correction, err := edit.Resolve(journal.Record{
 		Duration: now.Session.Duration,
@@ -196,18 +256,10 @@ func (base editBase) complete(edit *journal.Edit, options editOptions) (bool, er
 		Faults:   now.Performance.Faults,
 	})
 	if err != nil {
-		return false, invalid("%v", err)
-	}
-	if err := edit.CheckUndo(base.header.Edits); err != nil {
-		return false, invalid("%v", err)
+		return err
 	}
 	edit.Correction = correction
-	edit.At = time.Now().UTC().Truncate(time.Millisecond)
-
-	if options.adjust == nil {
-		return true, nil
-	}
-	return options.adjust(base.header.State(), edit)
+	return edit.CheckUndo(base.header.Edits)
 }
 
 // repairClaim writes a claim that had to be recovered from a batch.

@@ -26,6 +26,8 @@ type Editor struct {
 	Early bool
 	// VideoStart, if set, gives a video its offset once the session's start is known.
 	VideoStart time.Time
+	// Seen is as in Terms.
+	Seen *int
 }
 
 // mayBeRetrying reports whether the editor is a program that sends an upload until
@@ -93,8 +95,45 @@ func (a *Archive) linkNow(ctx context.Context, id string, by Editor, edit journa
 	if err != nil || !needed {
 		return err
 	}
-	_, err = a.applyEdit(ctx, id, edit, editOptions{adjust: by.needs})
+	_, err = a.applyEdit(ctx, id, edit, editOptions{Terms: Terms{Seen: by.Seen}, adjust: by.needs})
 	return err
+}
+
+// ChangeVideo alters a link, and returns it as it then is. change gets the link as it is
+// when the edit is added, so what others have just done to it stays. It may be called
+// more than once.
+func (a *Archive) ChangeVideo(
+	ctx context.Context, id, name string, by Editor, change func(*journal.Video) error,
+) (journal.Video, error) {
+	var video journal.Video
+	adjust := func(now journal.State, edit *journal.Edit) (bool, error) {
+		var found bool
+		video, found = now.Video(name)
+		if !found {
+			return false, fmt.Errorf("%w %.80q", ErrNoVideo, name)
+		}
+		if err := change(&video); err != nil {
+			return false, err
+		}
+		edit.Video = new(video)
+		if err := edit.Validate(); err != nil {
+			return false, invalid("%v", err)
+		}
+		return by.needs(now, edit)
+	}
+
+	// This first look spares a repeat the cost of trying an edit.
+	state, err := a.state(id)
+	if err != nil {
+		return journal.Video{}, err
+	}
+	edit := journal.Edit{Author: by.Name}
+	needed, err := adjust(state, &edit)
+	if err != nil || !needed {
+		return video, err
+	}
+	_, err = a.applyEdit(ctx, id, edit, editOptions{Terms: Terms{Seen: by.Seen}, adjust: adjust})
+	return video, err
 }
 
 // lineUp returns an edit with the offset that the editor's VideoStart gives its video.

@@ -23,6 +23,8 @@ type State struct {
 	// MissingVideos are the cameras that are said to have no recording, in the order that it was said.
 	MissingVideos []MissingVideo
 
+	// sent is the session before any edit.
+	sent tacho.Session
 	// entries is the whole journal, with the edits that are undone.
 	entries []Entry
 	// tags holds each tag that an edit names: true if it was last added, and false if it was last removed.
@@ -58,6 +60,7 @@ func newState(sent tacho.Session, rules *perf.Rules) State {
 		Videos:      []Video{},
 		Attachments: []Attachment{},
 		Tolerances:  map[string]float64{},
+		sent:        sent,
 		tags:        map[string]bool{},
 	}
 	for _, v := range sent.Videos {
@@ -113,6 +116,16 @@ func setIfGiven[T any](field, given *T) {
 	if given != nil {
 		*field = *given
 	}
+}
+
+// Trim returns the latest trim as it was asked for. A side that is not cut is 0.
+func (s *State) Trim() Trim {
+	for _, e := range slices.Backward(s.corrections) {
+		if e.Trim != nil {
+			return *e.Trim
+		}
+	}
+	return Trim{}
 }
 
 // Tags returns the sampler's tags as edited, sorted. The list is never nil.

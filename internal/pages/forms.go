@@ -2,9 +2,8 @@ package pages
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
@@ -28,12 +27,21 @@ func (s *server) form(do func(*http.Request) error) api.Handler {
 		if err := s.Archive.Exists(r.PathValue("id")); err != nil {
 			return err
 		}
-		if err := do(r); err != nil {
+		err := do(r)
+		if refusal, ok := errors.AsType[*recordRefusal](err); ok && wantsPage(r) {
+			return s.showSession(w, r, refusal)
+		}
+		if err != nil {
 			return err
 		}
 		http.Redirect(w, r, "/sessions/"+r.PathValue("id"), http.StatusSeeOther)
 		return nil
 	}
+}
+
+// wantsPage reports whether a request is a browser's.
+func wantsPage(r *http.Request) bool {
+	return strings.HasPrefix(r.Header.Get("Accept"), "text/html")
 }
 
 // editOf returns the session and the author of a form that has been parsed.
@@ -47,52 +55,6 @@ func (s *server) deleteForm(r *http.Request) error {
 
 func (s *server) restoreForm(r *http.Request) error {
 	return s.SetDeleted(r.Context(), editOf(r), false)
-}
-
-// editForm applies only the fields that the user changed, so that it neither
-// undoes another's edit nor rounds a start that the form cannot show exactly.
-func (s *server) editForm(r *http.Request) error {
-	form := r.PostForm
-	tags := nonBlankLines(form.Get("tags"))
-	oldTags := nonBlankLines(form.Get("was_tags"))
-	patch := api.Patch{
-		Name:       changedField(form, "name"),
-		Driver:     changedField(form, "driver"),
-		Scenario:   changedField(form, "scenario"),
-		StartedAt:  changedField(form, "started_at"),
-		RemoveTags: api.TagsOnlyIn(oldTags, tags),
-	}
-	for _, tag := range tags {
-		if !slices.Contains(oldTags, tag) {
-			patch.AddTags = append(patch.AddTags, tag)
-		}
-	}
-	if form.Get("started_at")+":00" == form.Get("was_started_at") {
-		patch.StartedAt = nil // A browser leaves out seconds that are zero.
-	}
-	return s.ApplyPatch(r.Context(), editOf(r), patch)
-}
-
-// changedField returns a field's value, or nil if the form lacks it or it is as
-// the page gave it. The page repeats each value in a field with the prefix was_.
-func changedField(form url.Values, name string) *string {
-	value := form.Get(name)
-	if !form.Has(name) || value == form.Get("was_"+name) {
-		return nil
-	}
-	return &value
-}
-
-// nonBlankLines returns the lines that hold anything, with their spaces trimmed.
-func nonBlankLines(text string) []string {
-	var lines []string
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if line != "" {
-			lines = append(lines, line)
-		}
-	}
-	return lines
 }
 
 // purgedView names the sessions that still have copies of an erased session's samples.

@@ -4,17 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
-
-// datetimeLocal is the layout of the value of an HTML input of that type.
-const datetimeLocal = "2006-01-02T15:04:05"
 
 // sessionView is a session's page, which is also its printed report.
 type sessionView struct {
@@ -29,8 +24,7 @@ type sessionView struct {
 	RoadUsers []roadUser
 	History   []historyEntry // newest first
 	Downloads []downloadRow
-	// StartInput and TagsInput are the form's values.
-	StartInput, TagsInput string
+	Record    recordForm
 }
 
 // historyEntry is an edit with its summary.
@@ -59,6 +53,11 @@ func (v sessionView) SkippedEdits() []historyEntry {
 func (sessionView) PrintedFaults() int { return 36 }
 
 func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
+	return s.showSession(w, r, nil)
+}
+
+// showSession renders a session's page. If its form has been refused, that shows what was typed and why.
+func (s *server) showSession(w http.ResponseWriter, r *http.Request, refusal *recordRefusal) error {
 	id := r.PathValue("id")
 	result, err := s.Archive.Load(r.Context(), id, session.Parts{
 		Curves:      true,
@@ -88,10 +87,14 @@ func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 		RoadUsers:       roadUsers(info),
 		History:         s.history(id),
 		Downloads:       downloads("?session=" + id),
-		StartInput:      info.StartedAt.In(s.Catalog.Zone()).Format(datetimeLocal),
-		TagsInput:       strings.Join(api.TagsOnlyIn(info.Tags, nil), "\n"),
+		Record:          newRecordForm(info, s.Catalog.Zone()),
 	}
-	return s.render(w, r, "session", cmp.Or(info.Name, info.ID), v)
+	status := http.StatusOK
+	if refusal != nil {
+		status = refusal.status
+		v.Record.showRefusal(refusal)
+	}
+	return s.renderStatus(w, r, status, "session", cmp.Or(info.Name, info.ID), v)
 }
 
 // history returns a session's edits, newest first.
