@@ -63,7 +63,7 @@ func debriefLessons(t *testing.T, ids ...string) (*site, *tab) {
 
 		b.openReplay("/sessions/" + lesson.Session.ID + "/replay")
 		b.do(click("#videos summary"), chromedp.SetUploadFiles(chromedp.CSS("[name=file]"), []string{file}))
-		b.load(click("#attach .primary"))
+		b.saveIn("#video-status", click("#attach .primary"))
 	}
 	return s, b
 }

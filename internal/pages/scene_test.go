@@ -64,9 +64,20 @@ func (b *tab) ranNoText() {
 // edit does what sends an edit from the replay page, and waits for the page to follow.
 func (b *tab) edit(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	b.eval(`$("#edit-status").textContent = ""`)
+	b.saveIn("#edit-status", steps...)
+}
+
+// saveIn does what sends an edit, and waits until a status line says how that went.
+func (b *tab) saveIn(status string, steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf(`$(%q).textContent = ""`, status))
 	b.do(steps...)
-	b.waitFor(`!["", "Saving…"].includes($("#edit-status").textContent)`)
+	b.waitForSaves(status)
+}
+
+func (b *tab) waitForSaves(status string) {
+	b.t.Helper()
+	b.waitFor(fmt.Sprintf(`!["", "Saving…"].includes($(%q).textContent)`, status))
 }
 
 // submit fills one of the replay page's forms from pairs of name and value, and sends it.
@@ -207,9 +218,9 @@ func TestEveryKindOfEditFromTheReplayPage(t *testing.T) {
 	b.open("/sessions/street")
 	b.shows("#skipped", "no longer appl")
 	b.look("session-trimmed")
-	b.load(click(".history button"))
+	b.saveIn("#history-status", click(".history button"))
 	s.Ask(t, api+"events", "").Is(t, 200, "school")
-	b.load(click(".history [value$=redo]"))
+	b.saveIn("#history-status", click(".history [value$=redo]"))
 	s.Ask(t, "GET /api/v1/sessions/street", "").Is(t, 200, `"trim":{"start":10,"end":36}`)
 }
 
@@ -223,12 +234,12 @@ func TestAttachmentsAndForksOnThePages(t *testing.T) {
 	b.is(`[...document.querySelectorAll("#attachments a")].map((a) => a.href)`, s.Base+"/plan")
 	b.shows("#attachments", "javascript:window.hacked=1")
 	b.do(click("#attach summary"), chromedp.SetUploadFiles(chromedp.CSS("#upload [type=file]"), []string{testkit.WriteFile(t, "Town 2.xosc", "<scenario/>")}))
-	b.load(click("#upload button"))
+	b.saveIn("#attachment-status", click("#upload button"))
 	s.Ask(t, "GET "+b.eval(`$("#attachments a[download]").pathname`), "").Is(t, 200, "<scenario/>")
 	b.shows("#attachments", "town-2-xosc", "Town 2.xosc", "11 bytes")
-	b.do(click("#attach summary"), typeIn("#refer [name=name]", "unreal"), typeIn("#refer [name=uri]", "unreal://demo/7"), click("#refer [name=replay]"))
+	b.do(typeIn("#refer [name=name]", "unreal"), typeIn("#refer [name=uri]", "unreal://demo/7"), click("#refer [name=replay]"))
 	b.fill("#refer [name=offset]", "2.5")
-	b.load(click("#refer button"))
+	b.saveIn("#attachment-status", click("#refer button"))
 	b.do(click("#attachment-unreal summary"))
 	b.fill("[data-name=unreal] [name=name]", "plan")
 	b.refusal.Store(true)
@@ -236,8 +247,8 @@ func TestAttachmentsAndForksOnThePages(t *testing.T) {
 	b.waitFor(`$("#attachments .failed")`)
 	b.fill("[data-name=unreal] [name=name]", "engine")
 	b.look("attachments")
-	b.load(click("[data-name=unreal] [value=save]"))
-	b.load(click("#attachment-script summary"), click("[data-name=script] [value=remove]"))
+	b.saveIn("#attachment-status", click("[data-name=unreal] [value=save]"))
+	b.saveIn("#attachment-status", click("#attachment-script summary"), click("[data-name=script] [value=remove]"))
 	b.is(`$("#attachment-script")`, "null")
 
 	b.openReplay("/sessions/street/replay?t=9")

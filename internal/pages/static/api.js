@@ -3,6 +3,15 @@
 export const apiPrefix = "/api/v1";
 
 const noContent = 204;
+const conflict = 409;
+
+/** An edit was refused because it would overwrite a change that the user has not seen. */
+class ConflictError extends Error {}
+
+/** @param {unknown} error */
+export function isConflict(error) {
+  return error instanceof ConflictError;
+}
 
 /**
  * Calls the API, and returns its JSON. If the call fails, the error has the server's own words.
@@ -11,11 +20,16 @@ const noContent = 204;
  * @returns {Promise<any>}
  */
 export async function callAPI(path, request) {
-  const response = await fetch(apiPrefix + path, request);
+  const response = await fetch(apiPrefix + path, request).catch((cause) => {
+    throw new Error("The server cannot be reached.", { cause });
+  });
   if (response.status === noContent) return null;
-  const body = await response.json();
-  if (!response.ok) throw new Error(body.detail);
-  return body;
+  if (response.ok) return response.json();
+
+  // A proxy's own error page is not JSON.
+  const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
+  const isUnseenChange = response.status === conflict && problem.errors?.[0]?.location === "query.seen";
+  throw isUnseenChange ? new ConflictError(problem.detail) : new Error(problem.detail);
 }
 
 /**

@@ -2,16 +2,23 @@
 
 const storageKey = "tacho-author";
 
-/** @type {NodeListOf<HTMLInputElement>} */
-const inputs = document.querySelectorAll("input[name=author]");
+const inputSelector = "input[name=author]";
 
-/** Fills the page's fields for the name, and remembers what is typed in them. */
+/** Returns the page's field for the name, if it has one. */
+function findInput() {
+  const input = document.querySelector(inputSelector);
+  return input instanceof HTMLInputElement ? input : undefined;
+}
+
+/** Fills the page's field for the name, and remembers what is typed in it. */
 export function rememberAuthor() {
   try {
-    for (const input of inputs) {
-      if (input.value === "") input.value = localStorage.getItem(storageKey) ?? "";
-      input.addEventListener("input", () => localStorage.setItem(storageKey, input.value));
-    }
+    const remembered = localStorage.getItem(storageKey) ?? "";
+    const input = findInput();
+    if (input?.value === "") input.value = remembered;
+    document.addEventListener("input", ({ target }) => {
+      if (target === findInput()) localStorage.setItem(storageKey, findInput()?.value ?? "");
+    });
   } catch {
     // With storage turned off, the name is typed on each page.
   }
@@ -23,7 +30,7 @@ export function rememberAuthor() {
  * @param {Record<string, string>} [parameters]
  */
 export function withAuthor(path, parameters) {
-  const author = inputs[0]?.value.trim() ?? "";
+  const author = findInput()?.value.trim() ?? "";
   const query = new URLSearchParams({ ...parameters, author });
   return `${path}?${query}`;
 }

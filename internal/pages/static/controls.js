@@ -1,7 +1,8 @@
-// The replay page's buttons, keys and pointer, which all act on one Player. Times are in seconds.
+// The replay page's buttons and keys, which all act on one Player. Times are in seconds.
 
 import { find, setText } from "./dom.js";
-import { clamp, microsecond } from "./numbers.js";
+import { clamp } from "./numbers.js";
+import { wirePointer } from "./pointer.js";
 
 /** @import {Player} from "./player.js" */
 
@@ -21,11 +22,6 @@ const loopAfter = 5;
 
 // A zoom by this factor shows the whole of any drive.
 const zoomToAll = 1e-9;
-
-// Scrolling this many pixels zooms by a factor of e.
-const wheelPixelsPerZoom = 200;
-
-const mainMouseButton = 0;
 
 /**
  * @param {Player} player
@@ -148,7 +144,7 @@ function keyName(event) {
  * @param {KeyboardEvent} event
  */
 function isForSomethingElse(event) {
-  if (document.querySelector("dialog[open]")) return true;
+  if (event.defaultPrevented || document.querySelector("dialog[open]")) return true;
   const target = event.target instanceof Element ? event.target : document.body;
   if (target.matches("input:not(#scrub), select, textarea")) return true;
   if (event.key === " " && target.matches("button, summary")) return true;
@@ -168,52 +164,15 @@ function wireKeys(commands) {
   });
 }
 
-/**
- * Makes a drag on the strips seek, or with Shift set the loop, and makes the wheel with Ctrl zoom.
- * @param {Player} player
- */
-function wirePointer(player) {
-  const { strips } = player;
-  const { plots } = strips;
-  let dragStart = 0;
-
-  /** @param {PointerEvent} event */
-  const drag = (event) => {
-    const t = strips.timeAt(event.clientX);
-    if (event.shiftKey) {
-      player.setLoop(dragStart, t);
-    } else {
-      // The cursor stays just inside the view, since the view would move if it left.
-      player.seek(clamp(t, strips.from + microsecond, strips.to - microsecond));
-    }
-  };
-  plots.addEventListener("pointerdown", (event) => {
-    const isOnPin = event.target instanceof HTMLButtonElement;
-    if (isOnPin || event.button !== mainMouseButton) return;
-    dragStart = strips.timeAt(event.clientX);
-    plots.setPointerCapture(event.pointerId);
-    drag(event);
-  });
-  plots.addEventListener("pointermove", (event) => {
-    if (plots.hasPointerCapture(event.pointerId)) drag(event);
-  });
-  plots.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    player.zoom(Math.exp(-event.deltaY / wheelPixelsPerZoom), strips.timeAt(event.clientX));
-  });
-}
-
 /** @param {Player} player */
 export function wireControls(player) {
   const commands = [...playbackCommands(player), ...viewCommands(player)];
   wireButtons(commands);
   wireKeys(commands);
-  wirePointer(player);
+  wirePointer(player, scrubber);
   rateMenu.addEventListener("change", () => {
     player.rate = Number(rateMenu.value);
   });
-  scrubber.addEventListener("input", () => player.seek(Number(scrubber.value)));
 }
 
 /**

@@ -1,12 +1,15 @@
 // The replay page's panel for the debrief. It sends edits, and keeps the score and the lists up to date with them.
 
-import { callAPI, jsonRequest } from "./api.js";
+import { callAPI } from "./api.js";
 import { withAuthor } from "./author.js";
-import { addElement, find, messageOf, setText, showStatus } from "./dom.js";
+import { addElement, find, setText, showTrouble } from "./dom.js";
 import { Editor } from "./editor.js";
 import { noValue } from "./format.js";
-import { showJournal } from "./journal.js";
+import { JournalList } from "./journal.js";
+import { VideoForms } from "./links.js";
 import { MomentList } from "./moments.js";
+import { coalesce } from "./queue.js";
+import { Saver } from "./saver.js";
 
 /** @import {Report} from "./drive.js" */
 /** @import {JournalEntry} from "./journal.js" */
@@ -54,24 +57,26 @@ export class Debrief {
   constructor(player) {
     this.player = player;
     this.journalPath = `/sessions/${player.drive.id}/journal`;
-    this.status = find("#edit-status", HTMLElement);
-    /** Whether an edit is on its way. No other is sent meanwhile, so a double click is one edit. */
-    this.isSaving = false;
-    /** How many entries the journal had when it was last shown. A journal only grows, so more means new edits. */
-    this.shownEntries = 0;
-
-    this.editor = new Editor(player, (edit) => this.save(this.journalPath, jsonRequest("POST", edit)));
+    /**
+     * Brings the whole page up to date with the journal, and resolves once it shows every edit made before the call.
+     * It can be called at any moment, and many times at once. What is typed, focused or chosen stays as it is.
+     */
+    this.refresh = coalesce(() => this.catchUp());
+    this.saver = new Saver(() => find("#edit-status", HTMLElement), this.refresh);
+    this.editor = new Editor(player, this.saver);
+    this.videoForms = new VideoForms(player.drive, this.refresh);
+    this.journal = new JournalList((n, action) => this.undoOrRedo(n, action));
     this.moments = new MomentList({
       seek: (t) => player.seek(t),
       undo: (edit) => this.undoOrRedo(edit, "undo"),
       dismiss: (fault) => this.editor.openFor("dismiss_fault", fault),
       move: (mark) => this.editor.openFor("move_mark", mark),
     });
+    this.clipDialog = find("#clip", HTMLDialogElement);
+    this.clipDialog.addEventListener("close", () => this.showCameras());
     wireTabs();
     // Another instructor, or another tab, may have edited meanwhile.
-    window.addEventListener("focus", () => {
-      if (!this.isSaving) this.refresh().catch((error) => showStatus(this.status, error));
-    });
+    window.addEventListener("focus", () => this.refresh().catch((error) => this.saver.say(error)));
     this.showResult();
   }
 
@@ -80,70 +85,60 @@ export class Debrief {
    * @param {"undo" | "redo"} action
    */
   undoOrRedo(n, action) {
-    return this.save(`${this.journalPath}/${n}/${action}`, { method: "POST" });
+    const path = `${this.journalPath}/${n}/${action}`;
+    let summary = "";
+    /** @type {string | undefined} */
+    let before;
+    this.saver.save({
+      key: path,
+      send: async () => {
+        before = this.settingOf(n);
+        summary = (await callAPI(withAuthor(path), { method: "POST" })).summary;
+        return summary;
+      },
+      settle: (error) => {
+        const hadNoEffect = !error && before !== undefined && before === this.settingOf(n);
+        return hadNoEffect ? `${summary}. Nothing changes, because another edit overrides it.` : undefined;
+      },
+    });
   }
 
   /**
-   * Adds to the journal, shows what came of it, and reports whether the server took the edit.
-   * @param {string} path
-   * @param {RequestInit} request
+   * Returns the videos or the trim, as JSON, if a journal entry is about one of those.
+   * @param {number} n
    */
-  async save(path, request) {
-    if (this.isSaving) return false;
-    this.isSaving = true;
-    showStatus(this.status, "Saving…");
+  settingOf(n) {
+    const entry = this.journal.entries?.find((candidate) => candidate.n === n);
+    const { videos, trim } = this.player.drive.session;
+    if (entry?.video || entry?.remove_video) return JSON.stringify(videos);
+    return entry?.trim ? JSON.stringify(trim ?? {}) : undefined;
+  }
 
-    let outcome;
-    let isSaved = false;
-    try {
-      /** @type {JournalEntry} */
-      const entry = await callAPI(withAuthor(path), request);
-      outcome = entry.summary;
-      isSaved = true;
-    } catch (error) {
-      outcome = error;
+  /** Does the work of refresh, which never runs it twice at once. */
+  async catchUp() {
+    /** @type {{items: JournalEntry[]}} */
+    const { items } = await callAPI(this.journalPath);
+    const latest = items.at(-1)?.n ?? 0;
+    if (latest > this.player.drive.session.inputs.edits) {
+      await this.player.refresh();
+      this.editor.refresh();
+      this.videoForms.refresh();
+      this.showResult();
+      this.showCameras();
     }
-    // A refusal may be due to what someone else has just done, so the page catches up in either case.
-    try {
-      await this.refresh();
-    } catch (error) {
-      if (isSaved) outcome = new Error(`The edit is saved, but the page could not show it: ${messageOf(error)}`);
-    }
-
-    showStatus(this.status, outcome);
-    this.isSaving = false;
-    return isSaved;
+    this.journal.show(items);
   }
 
-  /** @returns {Promise<JournalEntry[]>} */
-  async fetchJournal() {
-    const journal = await callAPI(this.journalPath);
-    return journal.items;
-  }
-
-  /** Shows the journal for the first time. */
-  async loadJournal() {
-    this.showEntries(await this.fetchJournal());
-  }
-
-  /** Catches up with the journal, if it has grown. */
-  async refresh() {
-    const entries = await this.fetchJournal();
-    if (entries.length <= this.shownEntries) return;
-    await this.player.refresh();
-    this.showResult();
-    this.editor.refresh();
-    this.showEntries(entries);
-  }
-
-  /** @param {JournalEntry[]} entries */
-  showEntries(entries) {
-    this.shownEntries = entries.length;
-    showJournal(entries, (n, action) => this.undoOrRedo(n, action));
+  /** Makes the cameras follow the videos. A clip keeps those that it began with, until its dialog is closed. */
+  showCameras() {
+    if (!this.clipDialog.open) this.player.loadCameras().catch(showTrouble);
   }
 
   showResult() {
-    const { report, pins } = this.player.drive;
+    const { session, report, pins } = this.player.drive;
+    const heading = find(".instruments h2", HTMLElement, this.player.panels[0]);
+    setText(find("a", HTMLElement, heading), session.name || session.id);
+    setText(find(".note", HTMLElement, heading), session.driver);
     showScores(report);
     this.moments.show(pins);
     this.followCursor();

@@ -80,6 +80,16 @@ export function showStatus(status, outcome) {
 }
 
 /**
+ * Shows a failure that is not about any one form, at the top of the replay page.
+ * @param {unknown} error
+ */
+export function showTrouble(error) {
+  const notice = find("#trouble", HTMLElement);
+  notice.hidden = false;
+  notice.textContent = messageOf(error);
+}
+
+/**
  * Resolves when the first of some events happens.
  * @param {EventTarget} target
  * @param {string[]} names

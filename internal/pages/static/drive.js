@@ -13,6 +13,9 @@ import { Track } from "./track.js";
 /**
  * @typedef {object} Session
  * @property {string} id
+ * @property {string} name
+ * @property {string} driver
+ * @property {{edits: number}} inputs How many entries of the journal it follows.
  * @property {number} duration_s
  * @property {number} samples
  * @property {string[]} states
@@ -28,6 +31,7 @@ import { Track } from "./track.js";
  * @property {string} [uri] Where a video is that is not stored here.
  * @property {string} [sha256] Only a stored video has one.
  * @property {string} [media_type]
+ * @property {string} [warning]
  * @property {number} [frame_rate]
  * @property {number} offset_s The session time of the video's time zero.
  * @property {{video_s: number, session_s: number}[]} [sync]
@@ -71,8 +75,9 @@ const longestStepSeconds = 1;
  * @returns {Promise<AsEdited>}
  */
 async function fetchAsEdited(id) {
-  const [session, moments, report] = await Promise.all([
-    callAPI(`/sessions/${id}`),
+  // The session comes first, so that the rest has at least the edits that it counts.
+  const session = await callAPI(`/sessions/${id}`);
+  const [moments, report] = await Promise.all([
     callAPI(`/sessions/${id}/events`),
     callAPI(`/sessions/${id}/performance`),
   ]);
@@ -108,7 +113,6 @@ export class Drive extends Track {
     super(driven.curves);
     const { session } = edited;
     this.id = session.id;
-    this.videos = session.videos;
 
     const lastEventTime = driven.events.at(-1)?.t ?? 0;
     const lastMarkTime = driven.marks.at(-1)?.t ?? 0;
@@ -137,6 +141,10 @@ export class Drive extends Track {
     /** @type {number[]} The times of all the changes and pins, in order. */
     this.momentTimes = [];
     this.applyEdits(edited);
+  }
+
+  get videos() {
+    return this.session.videos;
   }
 
   /** Fetches the edits that have been made since the drive was loaded. */

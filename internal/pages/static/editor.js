@@ -1,28 +1,40 @@
 // The replay page's forms, one for each kind of edit. One is shown at a time, and its times follow the cursor.
 
-import { addElement, find, pressedButton, readFields } from "./dom.js";
-import { correctionOf, pinTarget, targetsOf } from "./edits.js";
-import { formatTime, roundDown } from "./format.js";
+import { callAPI, jsonRequest } from "./api.js";
+import { withAuthor } from "./author.js";
+import { addElement, find, pressedButton } from "./dom.js";
+import { draftOf, restoreDraft, setDraftAside, typedWords } from "./drafts.js";
+import { correctionOf, pinTarget } from "./edits.js";
+import { formatSeconds, formatState } from "./format.js";
+import { explainRefusal } from "./refusals.js";
+import { TargetMenu } from "./targets.js";
+import { TrimForm } from "./trim.js";
 
+/** @import {Draft} from "./drafts.js" */
 /** @import {Pin} from "./pins.js" */
 /** @import {Player} from "./player.js" */
+/** @import {Saver} from "./saver.js" */
 
-const turnSignalValues = ["off", "left", "right", "hazard"];
-
-// Times are offered to the millisecond. They are rounded down, so none is later than the moment that it stands for.
-const timeDecimals = 3;
+/** The values that are suggested for a state, even if the drive never had them. */
+const usualStateValues = new Map([
+  ["turn_signal", ["off", "left", "right", "hazard"]],
+  ["gear", ["R", "N"]],
+]);
 
 export class Editor {
   /**
    * @param {Player} player
-   * @param {(correction: object) => Promise<boolean>} save Reports whether the server took the correction.
+   * @param {Saver} saver
    */
-  constructor(player, save) {
+  constructor(player, saver) {
     this.player = player;
-    this.save = save;
+    this.saver = saver;
     this.root = find("#editor", HTMLElement);
     this.kindMenu = find("#edit-kind", HTMLSelectElement);
     this.forms = this.root.querySelectorAll("form");
+    this.trim = new TrimForm(find("[data-edit=trim]", HTMLFormElement, this.root), player.drive, saver);
+    /** @type {Map<HTMLFormElement, TargetMenu>} */
+    this.targetMenus = new Map();
     /** Where the cursor was when the form last followed it. A time that was typed stays until the cursor moves. */
     this.followedTime = Number.NaN;
 
@@ -30,6 +42,10 @@ export class Editor {
     for (const form of this.forms) {
       form.addEventListener("submit", (event) => this.submit(form, event));
       form.querySelector("[name=channel]")?.addEventListener("change", () => this.suggestStateValues());
+      const menu = form.querySelector("[name=target]");
+      if (menu instanceof HTMLSelectElement) {
+        this.targetMenus.set(form, new TargetMenu(menu, form.dataset.edit ?? "", player.drive));
+      }
     }
     for (const button of this.root.querySelectorAll("button[data-fill]")) {
       button.addEventListener("click", () => this.fillFromPlayer(button.getAttribute("data-fill") ?? ""));
@@ -48,17 +64,80 @@ export class Editor {
   }
 
   /**
-   * Saves a form's correction. A form that is refused keeps what was typed.
+   * Saves a form's correction. The form is emptied at once, so that the next can be typed while this one is on its way.
    * @param {HTMLFormElement} form
    * @param {SubmitEvent} event
    */
-  async submit(form, event) {
+  submit(form, event) {
     event.preventDefault();
+    if (form === this.trim.form) {
+      this.trim.submit();
+      return;
+    }
     const correction = correctionOf(form, pressedButton(event) === "remove");
-    const isSaved = await this.save(correction);
-    if (!isSaved) return;
-    form.reset();
-    this.showForm(this.kind);
+    const draft = draftOf(form);
+    const path = withAuthor(`/sessions/${this.player.drive.id}/journal`);
+    // A form with no text stays as it is until it is saved, so a second press is the same edit and is ignored.
+    if (draft.words) this.clearForm();
+    this.saver.save({
+      key: JSON.stringify(correction),
+      form,
+      send: async () => (await callAPI(path, jsonRequest("POST", correction))).summary,
+      settle: (error) => void (error ? this.keepRefused(draft, error) : this.moveOnFrom(draft)),
+    });
+  }
+
+  /** Empties the form that is shown, but for its target. */
+  clearForm() {
+    const targets = this.targetMenus.get(this.form);
+    this.form.reset();
+    if (targets) targets.menu.value = targets.value;
+    this.suggestStateValues();
+    this.fillCursorTime();
+  }
+
+  /**
+   * Offers the next target after a draft has been saved, unless the user has chosen one meanwhile.
+   * @param {Draft} draft
+   */
+  moveOnFrom({ form, values }) {
+    const targets = this.targetMenus.get(form);
+    if (!targets || targets.value !== values.get("target")) return;
+    targets.selectNearest(this.player.t);
+    if (form === this.form) this.fillCursorTime();
+  }
+
+  /**
+   * Puts a refused draft back into its form, or sets it aside if the user has gone on to something else.
+   * @param {Draft} draft
+   * @param {unknown} error
+   */
+  keepRefused(draft, error) {
+    if (!draft.words) return; // It never left its form.
+    if (draft.form === this.form && !typedWords(draft.form)) {
+      this.restore(draft);
+    } else {
+      setDraftAside(draft, explainRefusal(error, draft.form).message, () => this.reopen(draft));
+    }
+  }
+
+  /** @param {Draft} draft */
+  restore(draft) {
+    restoreDraft(draft);
+    this.targetMenus.get(draft.form)?.choose(draft.values.get("target") ?? "");
+    this.suggestStateValues();
+  }
+
+  /**
+   * Shows a draft that was set aside. Whatever is typed in its form is set aside in turn.
+   * @param {Draft} draft
+   */
+  reopen(draft) {
+    const displaced = draftOf(draft.form);
+    if (displaced.words) setDraftAside(displaced, "Not saved yet.", () => this.reopen(displaced));
+    this.showForm(draft.form.dataset.edit ?? "");
+    this.restore(draft);
+    find("input", HTMLInputElement, this.form).focus();
   }
 
   /**
@@ -71,12 +150,8 @@ export class Editor {
       form.hidden = form !== this.form;
     }
     this.suggestStateValues();
-    this.listTargets("");
-    if (kind === "trim") {
-      this.fillTrim();
-    } else {
-      this.fillCursorTime();
-    }
+    this.targetMenus.get(this.form)?.selectNearest(this.player.t);
+    this.fillCursorTime();
   }
 
   /**
@@ -86,18 +161,20 @@ export class Editor {
    */
   openFor(kind, pin) {
     this.showForm(kind);
-    this.listTargets(pinTarget(pin).value);
+    this.targetMenus.get(this.form)?.choose(pinTarget(pin).value);
     find("input", HTMLInputElement, this.form).focus();
   }
 
-  /** Updates the form's choices after an edit, and keeps the target that is chosen. */
+  /** Updates the forms after an edit. What is typed or chosen in them stays. */
   refresh() {
-    const field = readFields(this.form);
+    this.trim.refresh();
     this.suggestStateValues();
-    this.listTargets(field("target"));
+    for (const targets of this.targetMenus.values()) {
+      targets.refresh();
+    }
   }
 
-  /** Keeps the form's time at the cursor. */
+  /** Keeps the form's time, or the fault that it dismisses, at the cursor. */
   followCursor() {
     const { t, loop, isPlaying } = this.player;
     for (const button of this.root.querySelectorAll("[data-fill=loop]")) {
@@ -111,6 +188,16 @@ export class Editor {
     // A range stays as it was set.
     const hasRange = Boolean(this.input("end")?.value);
     if (!hasRange) this.fillCursorTime();
+    // The forms that move something keep their target, since the cursor says where it is to go.
+    if (this.kind === "dismiss_fault") this.followWithDismissal();
+  }
+
+  /** A fault that was chosen stays until the cursor is put in another, and one with a reason stays in any case. */
+  followWithDismissal() {
+    const { t, isPlaying } = this.player;
+    const targets = this.targetMenus.get(this.form);
+    if (!targets || typedWords(this.form)) return;
+    if (!targets.isChosen || (!isPlaying && targets.isInAnother(t))) targets.selectNearest(t);
   }
 
   /**
@@ -130,21 +217,12 @@ export class Editor {
   fillTime(name, t) {
     const input = this.input(name);
     if (!input) return;
-    input.value = t === undefined ? "" : String(roundDown(t, timeDecimals));
+    input.value = t === undefined ? "" : formatSeconds(t);
   }
 
   fillCursorTime() {
     this.fillTime("t", this.player.t);
     this.fillTime("to", this.player.t);
-  }
-
-  /** Shows the session's trim. A side on which nothing is cut off is left empty. */
-  fillTrim() {
-    const { session, duration } = this.player.drive;
-    const start = session.trim?.start ?? 0;
-    const end = session.trim?.end ?? 0;
-    this.fillTime("start", start > 0 ? start : undefined);
-    this.fillTime("end", end > 0 && end < duration ? end : undefined);
   }
 
   /**
@@ -161,36 +239,12 @@ export class Editor {
     }
   }
 
-  /**
-   * Fills the form's menu of targets, if it has one.
-   * @param {string} wanted The value of the target to choose, or "" for the one nearest to the cursor.
-   */
-  listTargets(wanted) {
-    const menu = this.form.querySelector("select[name=target]");
-    if (!(menu instanceof HTMLSelectElement)) return;
-    const targets = targetsOf(this.kind, this.player.drive);
-    menu.replaceChildren();
-    for (const { t, text, value } of targets) {
-      menu.add(new Option(`${formatTime(t, 1)} ${text}`, value));
-    }
-    if (targets.length === 0) menu.add(new Option("There are none", ""));
-
-    if (wanted) {
-      // If someone else has just removed the target, the menu is left blank. No other takes its place unasked.
-      menu.value = wanted;
-      return;
-    }
-    const cursor = this.player.t;
-    const nearestFirst = targets.toSorted((a, b) => Math.abs(a.t - cursor) - Math.abs(b.t - cursor));
-    menu.value = nearestFirst[0]?.value ?? "";
-  }
-
   /** Suggests the values that the chosen state usually has, and those that it has had in this drive. */
   suggestStateValues() {
     const state = find("[name=channel]", HTMLSelectElement, this.root).value;
-    const usualValues = state === "turn_signal" ? turnSignalValues : [];
+    const usualValues = usualStateValues.get(state) ?? [];
     const changes = this.player.drive.changes.get(state) ?? [];
-    const seenValues = changes.map((change) => change.value).sort();
+    const seenValues = changes.map((change) => formatState(state, change.value)).sort();
 
     const list = find("#state-values", HTMLElement);
     list.replaceChildren();

@@ -1,7 +1,7 @@
 // Turns the editor's forms into the corrections that the journal takes.
 
 import { readFields } from "./dom.js";
-import { formatName, formatState } from "./format.js";
+import { formatName, formatState, parseState } from "./format.js";
 
 /** @import {Drive, StateChange} from "./drive.js" */
 /** @import {Pin} from "./pins.js" */
@@ -9,6 +9,7 @@ import { formatName, formatState } from "./format.js";
 /**
  * @typedef {object} Target A fault, a mark or an event that a form can act on.
  * @property {number} t
+ * @property {number} end The same as t, but for a fault that lasts.
  * @property {string} text What the form's menu shows for it.
  * @property {string} value The fields by which a correction names it, as JSON.
  */
@@ -39,10 +40,8 @@ export function correctionOf(form, remove) {
       return { add_mark: { t, kind: text("kind"), label: text("label") } };
     case "move_mark":
       return remove ? { remove_mark: target } : { move_mark: { ...target, to } };
-    case "trim":
-      return { trim: { start: time("start"), end } };
     case "set_state":
-      return { correct_event: { channel: text("channel"), t, value: text("value") } };
+      return { correct_event: { channel: text("channel"), t, value: parseState(text("channel"), text("value")) } };
     case "move_event":
       return { correct_event: remove ? { ...target, remove } : { ...target, to } };
     default:
@@ -67,9 +66,9 @@ export function targetsOf(kind, drive) {
  * @param {Pin} pin A fault or a mark.
  * @returns {Target}
  */
-export function pinTarget({ t, text, source }) {
+export function pinTarget({ t, end, text, source }) {
   const label = source && "label" in source ? source.label : undefined;
-  return { t, text, value: JSON.stringify({ t, kind: source?.kind, label }) };
+  return { t, end, text, value: JSON.stringify({ t, kind: source?.kind, label }) };
 }
 
 /**
@@ -78,5 +77,5 @@ export function pinTarget({ t, text, source }) {
  */
 function eventTarget({ t, channel, value }) {
   const text = `${formatName(channel)}: ${formatState(channel, value)}`;
-  return { t, text, value: JSON.stringify({ channel, t }) };
+  return { t, end: t, text, value: JSON.stringify({ channel, t }) };
 }

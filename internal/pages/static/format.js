@@ -23,10 +23,18 @@ export function inSpeedUnit(metresPerSecond) {
  * @param {number} value
  * @param {number} decimals
  */
-export function roundDown(value, decimals) {
+function roundDown(value, decimals) {
   const slack = 1e-6;
   const scale = 10 ** decimals;
   return Math.floor(value * scale + slack) / scale;
+}
+
+/**
+ * Writes a time for a form, to the millisecond. It is rounded down, so it is no later than the moment that it stands for.
+ * @param {number} time
+ */
+export function formatSeconds(time) {
+  return String(roundDown(time, 3));
 }
 
 /**
@@ -72,6 +80,18 @@ export function formatState(state, value) {
   if (state === "gear" && value === "-1") return "R";
   if (state === "gear" && value === "0") return "N";
   return value;
+}
+
+/**
+ * Reads a state's value as people type it. It takes back what formatState writes.
+ * @param {string} state
+ * @param {string} text
+ */
+export function parseState(state, text) {
+  if (state !== "gear") return text;
+  const gear = text.trim().toUpperCase();
+  if (gear === "R") return "-1";
+  return gear === "N" ? "0" : gear;
 }
 
 /**

@@ -1,7 +1,7 @@
 // The debrief's list of a session's edits, newest first.
 
 import { addElement, find, setText } from "./dom.js";
-import { addAction, refillList } from "./lists.js";
+import { addAction, List } from "./lists.js";
 
 /**
  * @typedef {object} JournalEntry
@@ -11,6 +11,9 @@ import { addAction, refillList } from "./lists.js";
  * @property {string} summary What it did, in a line.
  * @property {boolean} [undone] Whether a later entry has undone it.
  * @property {string} [skipped] Why it no longer applies.
+ * @property {object} [video] The link that it makes.
+ * @property {string} [remove_video]
+ * @property {object} [trim]
  * @property {number} [undo] The entry that it undoes.
  * @property {number} [redo] The entry that it redoes.
  */
@@ -20,21 +23,29 @@ import { addAction, refillList } from "./lists.js";
 /** @type {Intl.DateTimeFormatOptions} */
 const dateFormat = { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", timeZoneName: "short" };
 
-/**
- * @param {JournalEntry[]} entries Oldest first.
- * @param {UndoOrRedo} undoOrRedo
- */
-export function showJournal(entries, undoOrRedo) {
-  const skipped = entries.filter((entry) => entry.skipped).length;
-  const count = skipped > 0 ? `${entries.length}, ${skipped} skipped` : `${entries.length}`;
-  setText(find("#journal-tab", HTMLElement), `Journal (${count})`);
+export class JournalList {
+  /** @param {UndoOrRedo} undoOrRedo */
+  constructor(undoOrRedo) {
+    this.undoOrRedo = undoOrRedo;
+    this.list = new List(find("#journal", HTMLElement), "Nobody has edited this session.");
+    /** @type {JournalEntry[] | undefined} The entries that are shown, oldest first. */
+    this.entries = undefined;
+  }
 
-  const list = find("#journal", HTMLElement);
-  refillList(list, "Nobody has edited this session.", () => {
-    for (const entry of entries.toReversed()) {
-      addEntry(list, entry, undoOrRedo);
-    }
-  });
+  /** @param {JournalEntry[]} entries Oldest first. */
+  show(entries) {
+    if (JSON.stringify(entries) === JSON.stringify(this.entries)) return;
+    this.entries = entries;
+    const skipped = entries.filter((entry) => entry.skipped).length;
+    const count = skipped > 0 ? `${entries.length}, ${skipped} skipped` : `${entries.length}`;
+    setText(find("#journal-tab", HTMLElement), `Journal (${count})`);
+
+    this.list.refill(() => {
+      for (const entry of entries.toReversed()) {
+        addEntry(this.list.element, entry, this.undoOrRedo);
+      }
+    });
+  }
 }
 
 /**

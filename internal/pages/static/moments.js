@@ -2,7 +2,7 @@
 
 import { addElement, find } from "./dom.js";
 import { formatTime } from "./format.js";
-import { addAction, refillList } from "./lists.js";
+import { addAction, List } from "./lists.js";
 import { isCurrent, pinClass, pinGlyphs } from "./pins.js";
 
 /** @import {Pin} from "./pins.js" */
@@ -40,16 +40,16 @@ export class MomentList {
   /** @param {MomentActions} actions */
   constructor(actions) {
     this.actions = actions;
-    this.list = find("#moments", HTMLElement);
+    this.list = new List(find("#moments", HTMLElement), "There are no faults, marks or notes.");
     /** @type {{pin: Pin, item: HTMLElement}[]} Each pin, with its item in the list. */
     this.rows = [];
-    /** @type {HTMLElement | undefined} The first item that the cursor is in. The list scrolls when this changes. */
+    /** @type {string | undefined} The key of the first item that the cursor is in. The list scrolls when this changes. */
     this.firstCurrent = undefined;
   }
 
   /** @param {Pin[]} pins */
   show(pins) {
-    refillList(this.list, "There are no faults, marks or notes.", () => {
+    this.list.refill(() => {
       this.rows = pins.map((pin) => ({ pin, item: this.addItem(pin) }));
     });
   }
@@ -63,24 +63,31 @@ export class MomentList {
       item.classList.toggle("now", isCurrent(pin, t));
     }
     const first = this.rows.find(({ pin }) => isCurrent(pin, t))?.item;
-    if (first === this.firstCurrent) return;
-    this.firstCurrent = first;
-    const isInUse = this.list.matches(":hover, :focus-within");
-    if (first && !isInUse) this.list.scrollTop = first.offsetTop;
+    if (first?.dataset.key === this.firstCurrent) return;
+    this.firstCurrent = first?.dataset.key;
+    const { element, roving } = this.list;
+    if (!first || element.matches(":hover, :focus-within")) return;
+    element.scrollTop = first.offsetTop;
+    roving.moveStop(find("button", HTMLElement, first));
   }
 
   /** @param {Pin} pin */
   addItem(pin) {
-    const item = addElement(this.list, "li");
+    const item = addElement(this.list.element, "li");
     item.dataset.type = pin.type;
-    item.dataset.key = `${pin.t} ${pin.text}`;
+    // Two notes can be alike. A fault keeps its key when it is dismissed.
+    item.dataset.key = pin.type === "note" ? `note ${pin.edit}` : `${pin.t} ${pin.text}`;
 
     const when = addElement(item, "button", "when");
     const glyph = addElement(when, "span", pinClass(pin), pinGlyphs[pin.type]);
     glyph.ariaHidden = "true";
     when.append(` ${formatTime(pin.t)}`);
     when.title = `Go to this ${kindOf(pin)}`;
-    when.addEventListener("click", () => this.actions.seek(pin.t));
+    when.addEventListener("click", (event) => {
+      this.actions.seek(pin.t);
+      // After a click of the mouse the button gives up the focus, so that the arrow keys step through frames.
+      if (event.detail > 0) when.blur();
+    });
 
     const words = addElement(item, "div");
     addElement(words, pin.type === "dismissed" ? "s" : "span", "", pin.text);

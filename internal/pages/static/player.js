@@ -11,7 +11,7 @@ import { RouteMap } from "./routemap.js";
 import { Strips } from "./strips.js";
 import { beforeStart } from "./track.js";
 
-/** @import {Drive} from "./drive.js" */
+/** @import {Drive, VideoLink} from "./drive.js" */
 /** @import {Pin} from "./pins.js" */
 
 const shortestDuration = 0.001;
@@ -58,11 +58,8 @@ export class Player {
 
     /** How the two drives match by place. One drive alone has none. */
     this.alignment = drives[1] ? alignByPlace(drives[0], drives[1]) : undefined;
-    /** The cameras of each side. */
-    this.cameras = drives.map((drive, side) => {
-      const parent = find(".cameras", HTMLElement, panels[side]);
-      return drive.videos.map((link) => new Camera(parent, drive.id, link, () => this.show()));
-    });
+    /** @type {Camera[][]} The cameras of each side. There are none until loadCameras is called. */
+    this.cameras = drives.map(() => []);
     this.map = new RouteMap(find("#map", SVGSVGElement), drives);
     this.strips = new Strips({
       drives,
@@ -200,23 +197,57 @@ export class Player {
    * @param {number} span
    */
   setView(from, span) {
-    const shownSpan = Math.min(span, this.duration);
+    const shownSpan = Math.min(Math.max(span, narrowestView), this.duration);
     const shownFrom = clamp(from, 0, this.duration - shownSpan);
     this.strips.draw(shownFrom, shownFrom + shownSpan, this.showsAllChannels);
   }
 
-  /** Fetches new edits and shows them. The cursor stays where it is. */
+  /** Fetches new edits and shows them. The cursor and the view stay where they are. */
   async refresh() {
     await this.drive.refresh();
     this.strips.showEdits();
     this.redraw();
   }
 
+  /**
+   * Gives each video a camera, as it is now lined up, and drops the other cameras. It resolves when the new ones have
+   * loaded. A camera whose video is as it was plays on.
+   */
+  async loadCameras() {
+    const earlier = this.cameras.flat();
+    this.cameras = this.drives.map((drive, side) => drive.videos.map((link) => this.cameraFor(side, link)));
+    const current = this.cameras.flat();
+    for (const camera of earlier) {
+      if (!current.includes(camera)) dropCamera(camera);
+    }
+    const added = current.filter((camera) => !earlier.includes(camera));
+    if (added.length === 0) return;
+    this.show();
+    await Promise.all(added.map(loadCamera));
+  }
+
+  /**
+   * Returns the camera that shows a link, which is a new one unless the side has it already.
+   * @param {number} side
+   * @param {VideoLink} link
+   */
+  cameraFor(side, link) {
+    const cameras = this.cameras[side];
+    const same = cameras.find((camera) => JSON.stringify(camera.link) === JSON.stringify(link));
+    if (same) return same;
+    const parent = find(".cameras", HTMLElement, this.panels[side]);
+    const camera = new Camera(parent, this.drives[side].id, link, () => this.show());
+    // The cameras stand in order of name.
+    cameras.find((other) => other.link.name > link.name)?.figure.before(camera.figure);
+    return camera;
+  }
+
   /** Draws everything again, as after a change of size or of theme. */
   redraw() {
     this.map.measure();
     this.setView(this.strips.from, this.strips.span);
-    this.seek(this.t);
+    this.t = Math.min(this.t, this.duration);
+    this.show();
   }
 
   /** Makes every part of the page show the cursor's moment. */
@@ -265,6 +296,31 @@ export class Player {
     if (!this.isPlaying) return 0;
     const later = this.timeOf(side, this.t + paceWindow) ?? t;
     return (this.rate * (later - t)) / paceWindow;
+  }
+}
+
+/**
+ * Loads a camera's video. A browser plays an address from memory if the page has played it before, even though another
+ * file has taken that camera's name since. So the address is made to end in the file's digest.
+ * @param {Camera} camera
+ */
+async function loadCamera(camera) {
+  await camera.load();
+  for (const video of camera.figure.querySelectorAll("video")) {
+    if (video.src && !video.src.includes("#")) video.src += `#${camera.link.sha256}`;
+  }
+}
+
+/**
+ * Takes a camera off the page, and ends its downloads.
+ * @param {Camera} camera
+ */
+function dropCamera(camera) {
+  camera.show(undefined, 0);
+  camera.figure.remove();
+  for (const video of camera.figure.querySelectorAll("video")) {
+    video.removeAttribute("src");
+    video.load();
   }
 }
 

@@ -1,21 +1,14 @@
 // The replay page: loads its drives, and connects the page's parts to one Player.
 
-import { applyAddress, updateAddress } from "./address.js";
+import { applyAddress, keepViewOnCompare, updateAddress } from "./address.js";
 import { ClipDialog } from "./clip.js";
 import { showControls, wireControls } from "./controls.js";
 import { Debrief } from "./debrief.js";
-import { find, messageOf } from "./dom.js";
+import { find, showTrouble } from "./dom.js";
 import { Drive } from "./drive.js";
 import { showEngineTimes, showForkPoint } from "./engine.js";
-import { wireVideoForms } from "./links.js";
 import { Player } from "./player.js";
-
-/** @param {unknown} error */
-function showError(error) {
-  const notice = find("#trouble", HTMLElement);
-  notice.hidden = false;
-  notice.textContent = messageOf(error);
-}
+import { ignoreRepeatedPresses } from "./presses.js";
 
 /** @param {Player} player */
 function redrawOnNewSizeOrTheme(player) {
@@ -38,16 +31,15 @@ async function start() {
   const debrief = new Debrief(player);
   applyAddress(player);
   wireControls(player);
-  wireVideoForms(player.drive.id);
+  keepViewOnCompare(player);
+  ignoreRepeatedPresses();
   redrawOnNewSizeOrTheme(player);
 
   // The rest of the page still works if the journal or a video cannot be loaded.
-  const journalLoaded = debrief.loadJournal().catch(showError);
-  const camerasLoaded = player.cameras.flat().map((camera) => camera.load().catch(showError));
-  await Promise.all([journalLoaded, ...camerasLoaded]);
+  await Promise.all([debrief.refresh().catch(showTrouble), player.loadCameras().catch(showTrouble)]);
 
   new ClipDialog(player).wire();
   document.body.classList.add("loaded");
 }
 
-start().catch(showError);
+start().catch(showTrouble);

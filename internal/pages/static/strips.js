@@ -1,15 +1,14 @@
 // The rows under one cursor: a ruler, the faults, marks and notes, the states and the curves. Times are in seconds.
 
 import { addElement, find, setText } from "./dom.js";
-import { formatName, formatReading, formatTime } from "./format.js";
+import { formatName, formatReading } from "./format.js";
 import { microsPerSecond } from "./numbers.js";
-import { pinClass, pinGlyphs } from "./pins.js";
+import { PinLanes } from "./pinlanes.js";
 import { drawCurves, drawLane, drawRuler } from "./plots.js";
 import { beforeStart } from "./track.js";
 
 /** @import {Curve} from "./curve.js" */
 /** @import {Drive} from "./drive.js" */
-/** @import {Pin} from "./pins.js" */
 /** @import {Plot} from "./plots.js" */
 
 /**
@@ -58,7 +57,6 @@ export class Strips {
     /** The drive whose pins and trim are shown. */
     this.drive = drives[0];
     this.timeOf = timeOf;
-    this.seek = seek;
     this.labels = find("#labels", HTMLElement);
     /** @type {HTMLElement} */
     this.plots = find("#plots", HTMLElement);
@@ -72,11 +70,10 @@ export class Strips {
     this.overlays = [];
 
     this.addRow("", "lane", drawRuler);
-    const faults = this.addRow("Faults", "lane").body;
-    const marks = this.addRow("Marks", "lane").body;
-    const notes = this.addRow("Notes", "lane").body;
-    /** The row that holds each type of pin. */
-    this.pinLanes = { fault: faults, dismissed: faults, mark: marks, note: notes };
+    const faults = this.addRow("Faults", "lane pins").body;
+    const marks = this.addRow("Marks", "lane pins").body;
+    const notes = this.addRow("Notes", "lane pins").body;
+    this.pinLanes = new PinLanes(this.plots, { fault: faults, dismissed: faults, mark: marks, note: notes }, seek);
     this.showEdits();
 
     for (const [side, drive] of drives.entries()) {
@@ -98,7 +95,7 @@ export class Strips {
 
   /**
    * @param {string} name
-   * @param {"lane" | ""} kind A lane is a low row.
+   * @param {"lane" | "lane pins" | ""} kind A lane is a low row.
    * @param {(plot: Plot) => void} [draw]
    */
   addRow(name, kind, draw) {
@@ -134,13 +131,15 @@ export class Strips {
 
   /** Makes the overlays anew: the pins, the shade over what is trimmed off, and where a fork begins. */
   showEdits() {
+    // The pins come first, since they note which of them has the focus before it is removed.
+    this.pinLanes.show(this.drive.pins);
     for (const overlay of this.overlays) {
       overlay.element.remove();
     }
-    this.overlays = [];
+    this.overlays = this.pinLanes.buttons.map(({ pin, element }) => ({ element, t: pin.t }));
 
-    for (const pin of this.drive.pins) {
-      this.addPin(pin);
+    for (const note of this.drive.pins.filter((pin) => pin.type === "note")) {
+      this.addStretch(this.pinLanes.lanes.note, "stretch", note.t, note.end);
     }
     const { session, duration } = this.drive;
     if (session.trim) {
@@ -151,20 +150,6 @@ export class Strips {
       const element = addElement(this.plots, "div", "forked", "Driven again");
       this.overlays.push({ element, t: session.fork.t_us / microsPerSecond });
     }
-  }
-
-  /** @param {Pin} pin */
-  addPin(pin) {
-    const lane = this.pinLanes[pin.type];
-    if (pin.type === "note") this.addStretch(lane, "stretch", pin.t, pin.end);
-
-    const aside = pin.aside ? ` (${pin.aside})` : "";
-    const description = `${formatTime(pin.t)} ${pin.text}${aside}`;
-    const button = addElement(lane, "button", `pin ${pinClass(pin)}`, pinGlyphs[pin.type]);
-    button.ariaLabel = description;
-    button.title = description;
-    button.addEventListener("click", () => this.seek(pin.t));
-    this.overlays.push({ element: button, t: pin.t });
   }
 
   /**
@@ -219,6 +204,7 @@ export class Strips {
       element.style.left = this.leftOf(Math.max(t, from));
       if (end !== undefined) element.style.right = this.rightOf(Math.min(end, to));
     }
+    this.pinLanes.followView();
     for (const row of this.rows) {
       const isHidden = row.isMinor && !showsMinorRows;
       row.label.hidden = isHidden;
