@@ -30,7 +30,7 @@ function roundDown(value, decimals) {
 }
 
 /**
- * Writes a time for a form, to the millisecond. It is rounded down, so it is no later than the moment that it stands for.
+ * Writes a time for a form, to the millisecond. It is rounded down, so it is never later than its moment.
  * @param {number} time
  */
 export function formatSeconds(time) {

@@ -43,7 +43,7 @@ export class MomentList {
     this.list = new List(find("#moments", HTMLElement), "There are no faults, marks or notes.");
     /** @type {{pin: Pin, item: HTMLElement}[]} Each pin, with its item in the list. */
     this.rows = [];
-    /** @type {string | undefined} The key of the first item that the cursor is in. The list scrolls when this changes. */
+    /** @type {string | undefined} The key of the first item that the cursor is in. A new one is scrolled to. */
     this.firstCurrent = undefined;
   }
 
