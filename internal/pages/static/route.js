@@ -15,6 +15,10 @@ const pointsPerSecond = 20;
 // The points of a long drive are further apart, so that there are at most this many steps between them.
 const maxSteps = 40_000;
 
+// Two points are not joined by a road if they are further apart than a car could have gone, with some slack.
+const fastestMetresPerSecond = 120;
+const slackMetres = 10;
+
 /**
  * Returns about how many seconds lie between two points of a drive's route, where it has no gap.
  * @param {Drive} drive
@@ -55,6 +59,24 @@ export function routeFromPositions(drive) {
     if (position) addPoint(route, t, position.x, position.y);
   }
   return route;
+}
+
+/**
+ * Returns the parts of a route that were driven without a break. A gap or a teleport is a break.
+ * @param {RoutePoint[]} route
+ * @param {number} interval The usual seconds between two points.
+ */
+export function splitAtBreaks(route, interval) {
+  const reach = slackMetres + fastestMetresPerSecond * interval;
+  /** @type {RoutePoint[][]} */
+  const pieces = [];
+  for (const [i, point] of route.entries()) {
+    const previous = route[i - 1];
+    const isJoined = i > 0 && point.t - previous.t < 1.5 * interval && point.distance - previous.distance < reach;
+    if (!isJoined) pieces.push([]);
+    pieces[pieces.length - 1].push(point);
+  }
+  return pieces;
 }
 
 /**
