@@ -29,6 +29,9 @@ type batcher struct {
 	pending []byte // that batch's records, which are also what the spool's log holds
 	size    int    // an upper bound on the bytes that they take in a batch
 
+	isWatched bool   // an ingester has asked for the tail since the last cut
+	previous  []byte // the records of the batch before, if that was watched; otherwise nil
+
 	// These two hold the same road users: all that the drive has had so far.
 	byIndex []*roadUser          // nil at the index of one that a recovered log does not declare
 	byID    map[string]*roadUser // the trainee's id is ""
@@ -245,8 +248,15 @@ func repeatSize(user *roadUser) int {
 
 // cut emits the pending records as a batch in its final form, and starts the next.
 func (b *batcher) cut(end ending) {
-	body := b.encode(end)
+	sizes := make([]*trackSize, len(b.byIndex))
+	for index, user := range b.byIndex {
+		if user != nil && user.declared {
+			sizes[index] = &user.track
+		}
+	}
+	body := b.encode(b.pending, sizes, b.seq, end).Body
 
+	b.keepIfWatched()
 	b.seq++
 	b.pending = b.pending[:0]
 	b.size = 0
@@ -263,36 +273,40 @@ func (b *batcher) cut(end ending) {
 // than there are processors would be no faster, and each would take memory of its own.
 var encoding = make(chan struct{}, runtime.GOMAXPROCS(0))
 
-// encode returns the pending records as a compressed batch.
-func (b *batcher) encode(end ending) []byte {
+// encode returns some records as a compressed batch. sizes has what each road user
+// takes of them, by index, and is nil for one that the batch is not to declare.
+func (b *batcher) encode(records []byte, sizes []*trackSize, seq int, end ending) wire.Message {
 	encoding <- struct{}{}
 	defer func() { <-encoding }()
 	memory := columnMemories.Get().(*columnMemory)
 	defer memory.release()
 
-	batch := b.build(end, memory)
+	batch := b.build(records, sizes, memory)
+	batch.Seq = seq
+	batch.Last = end != notLast
+	batch.Interrupted = end == interrupted
 	// Only metadata can fail to encode, and newBatcher and addDeclaration have tried it.
 	message, _ := wire.EncodeCompressed(&batch)
-	return message.Body
+	return message
 }
 
-// build turns the pending records into a batch, whose columns are in memory.
-func (b *batcher) build(end ending, memory *columnMemory) tacho.Batch {
-	batch := tacho.Batch{
-		Session:     b.header.Session,
-		Seq:         b.seq,
-		Last:        end != notLast,
-		Interrupted: end == interrupted,
-	}
+// build turns some records into a batch, whose columns are in memory.
+func (b *batcher) build(records []byte, sizes []*trackSize, memory *columnMemory) tacho.Batch {
+	batch := tacho.Batch{Session: b.header.Session}
 	channels := b.header.Channels
 	builders := make([]*trackBuilder, len(b.byIndex))
-	for index, user := range b.byIndex {
-		if user != nil && user.declared {
-			builders[index] = newTrackBuilder(&user.track, channels, memory)
+	for index, size := range sizes {
+		if size == nil {
+			continue
+		}
+		builders[index] = newTrackBuilder(size, channels, memory)
+		if userIndex(index) != traineeIndex {
+			// A declaration among the records takes the place of this one.
+			builders[index].track.RoadUser = b.byIndex[index].shortDeclaration()
 		}
 	}
 
-	for rest := b.pending; len(rest) > 0; {
+	for rest := records; len(rest) > 0; {
 		r := record(rest[:record(rest).size()]) // add has checked every record
 		rest = rest[len(r):]
 		if r.kind() == tagRecord {

@@ -58,7 +58,7 @@ type Config struct {
 	Log *slog.Logger
 
 	// NoLive keeps the drive off the live wall, which otherwise gets its latest
-	// state five times a second.
+	// state five times a second, and all that it records while somebody watches.
 	NoLive bool
 
 	// SpoolDir keeps drives until they are saved. Any number of samplers may

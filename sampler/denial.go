@@ -72,7 +72,7 @@ func (d *denials) watch(parent context.Context, reconnects uint64) (ctx context.
 // violation is what the broker refused.
 type violation struct {
 	subscription bool // it refused a subscription, and not a publication
-	bestEffort   bool // the subject is one that a drive is saved without: live state, or news of a notice
+	bestEffort   bool // the subject is one that a drive is saved without: live views, or news of a notice
 }
 
 // parseViolation reads the wording of a nats.ErrPermissionViolation. The NATS
@@ -85,7 +85,7 @@ type violation struct {
 // Wording that it does not know counts as the denial of a publication that matters.
 func parseViolation(err error) violation {
 	operation, subject, _ := strings.Cut(err.Error(), `"`)
-	isLive := strings.HasPrefix(subject, wire.LiveSubjectPrefix)
+	isLive := strings.HasPrefix(subject, wire.LiveSubjectPrefix) || strings.HasPrefix(subject, wire.TailSubjectPrefix)
 	isNotice := strings.HasPrefix(subject, noticeSubjectPrefix)
 	return violation{
 		subscription: strings.Contains(operation, "Subscription"),

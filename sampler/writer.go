@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
 // writer moves records from the inbox to batches and to the spool. It runs on a
@@ -37,6 +39,12 @@ func (w *writer) run(ctx context.Context) {
 	s := w.sampler
 	tick := time.NewTicker(s.config.syncEvery)
 	defer tick.Stop()
+	var asks <-chan wire.Place
+	if !s.config.NoLive {
+		var stopListening func()
+		asks, stopListening = s.delivery.link.listenForAsks(s.ID())
+		defer stopListening()
+	}
 	for {
 		ticked := false
 		select {
@@ -45,6 +53,9 @@ func (w *writer) run(ctx context.Context) {
 		case <-s.testTick:
 			ticked = true
 		case <-s.wakeWriter:
+		case place := <-asks:
+			w.batchInbox()
+			s.delivery.link.publishPart(s.ID(), w.batcher.partFrom(place))
 		case <-ctx.Done():
 			return
 		}

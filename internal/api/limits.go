@@ -116,3 +116,11 @@ func (x *exchange) Write(p []byte) (int, error) {
 	_ = x.control.SetWriteDeadline(time.Time{})
 	return written, nil
 }
+
+// FlushError sends what has been written. http.ResponseController calls it.
+func (x *exchange) FlushError() error {
+	_ = x.control.SetWriteDeadline(x.nextDeadline())
+	err := x.control.Flush()
+	_ = x.control.SetWriteDeadline(time.Time{})
+	return err
+}

@@ -82,6 +82,7 @@ var (
 		route:   "GET /sessions/{id}",
 		summary: "The session's description, with its edits applied",
 		right:   access.View,
+		find:    (*Server).findSessionOrDrive,
 		handler: (*Server).getSession,
 	})
 	EditSession = declare(Operation[PatchRequest, Session]{
@@ -122,6 +123,7 @@ var (
 		route:   "GET /sessions/{id}/performance",
 		summary: "The measures, the faults and the score",
 		right:   access.View,
+		find:    (*Server).findSessionOrDrive,
 		handler: (*Server).getPerformance,
 	})
 	GetProcess = declare(Operation[SceneView, Document]{
@@ -129,6 +131,7 @@ var (
 		route:   "GET /sessions/{id}/process",
 		summary: "The curves, events, marks and notes",
 		right:   access.View,
+		find:    (*Server).findSessionOrDrive,
 		stream:  (*Server).getProcess,
 	})
 	GetEvents = declare(Operation[SceneView, Moments]{
@@ -136,6 +139,7 @@ var (
 		route:   "GET /sessions/{id}/events",
 		summary: "The changes of state, the marks and the notes",
 		right:   access.View,
+		find:    (*Server).findSessionOrDrive,
 		stream:  (*Server).getEvents,
 	})
 	GetCurves = declare(Operation[CurvesRequest, CurveList]{
@@ -143,6 +147,7 @@ var (
 		route:   "GET /sessions/{id}/curves",
 		summary: "A window of the curves",
 		right:   access.View,
+		find:    (*Server).findSessionOrDrive,
 		stream:  (*Server).getCurves,
 	})
 	GetState = declare(Operation[StateRequest, Moment]{
@@ -150,6 +155,7 @@ var (
 		route:   "GET /sessions/{id}/state",
 		summary: "The whole scene at a moment",
 		right:   access.View,
+		find:    (*Server).findSessionOrDrive,
 		handler: (*Server).getState,
 	})
 )
@@ -161,6 +167,7 @@ var (
 		route:   "GET /sessions/{id}/journal",
 		summary: "The session's edits, oldest first",
 		right:   access.View,
+		find:    (*Server).findSessionOrDrive,
 		handler: (*Server).getJournal,
 	})
 	Correct = declare(Operation[CorrectRequest, JournalEntry]{
@@ -168,6 +175,7 @@ var (
 		route:   "POST /sessions/{id}/journal",
 		summary: "Add a note, or correct a mark, a fault, an event or the trim",
 		right:   access.Edit,
+		find:    (*Server).findSessionOrDrive,
 		handler: (*Server).correct,
 	})
 	Undo = declare(Operation[EntryEdit, JournalEntry]{
@@ -175,6 +183,7 @@ var (
 		route:   "POST /sessions/{id}/journal/{n}/undo",
 		summary: "Undo any one edit",
 		right:   access.Edit,
+		find:    (*Server).findSessionOrDrive,
 		handler: (*Server).undo,
 	})
 	Redo = declare(Operation[EntryEdit, JournalEntry]{
@@ -182,6 +191,7 @@ var (
 		route:   "POST /sessions/{id}/journal/{n}/redo",
 		summary: "Redo an edit that was undone",
 		right:   access.Edit,
+		find:    (*Server).findSessionOrDrive,
 		handler: (*Server).redo,
 	})
 )

@@ -15,6 +15,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
+	"github.com/tacho-telemetry/tacho/internal/live"
 	"github.com/tacho-telemetry/tacho/internal/params"
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
@@ -88,6 +89,7 @@ var statuses = []struct {
 	{archive.ErrNoAttachment, http.StatusNotFound},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable},
 	{blob.ErrUnreachable, http.StatusServiceUnavailable},
+	{live.ErrTooMany, http.StatusServiceUnavailable},
 	{os.ErrDeadlineExceeded, http.StatusRequestTimeout},
 	{archive.ErrReplaces, http.StatusForbidden},
 	{session.ErrPurged, http.StatusGone},

@@ -32,6 +32,8 @@ type Config struct {
 	Archive *archive.Archive
 	Catalog *catalog.Catalog
 	Wall    *live.Wall
+	// Follower follows the wall's drives.
+	Follower *live.Follower
 	// Ready reports whether batches can be taken.
 	Ready func() error
 	Log   *slog.Logger

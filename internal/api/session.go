@@ -137,7 +137,7 @@ func childOf(c session.Child) Child { return Child(c) }
 func skipOf(s journal.Skip) Skip { return Skip(s) }
 
 func (s *Server) getSession(ctx context.Context, in SessionRef) (Session, error) {
-	result, err := s.Archive.Load(ctx, in.ID, session.Parts{})
+	result, err := s.Load(ctx, in.ID, session.Parts{})
 	if err != nil {
 		return Session{}, err
 	}

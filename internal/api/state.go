@@ -41,9 +41,16 @@ func (s *Server) getState(ctx context.Context, in StateRequest) (Moment, error) 
 	}
 	t := tacho.FromSeconds(*in.T)
 	everybody := SceneView{SessionView: in.SessionView, RoadUsers: []string{session.AllRoadUsers}}
-	result, err := s.loadScene(ctx, everybody, session.Parts{Curves: true, Events: true, At: &t})
+	parts := session.Parts{Curves: true, Events: true, At: &t}
+	result, err := s.loadScene(ctx, everybody, parts)
 	if err != nil {
 		return Moment{}, err
+	}
+	if result.Session.Batches > 0 && *in.T > result.Session.Duration {
+		result, err = s.loadUnsaved(ctx, result, everybody.parts(parts))
+		if err != nil {
+			return Moment{}, err
+		}
 	}
 	trim := result.Session.Trim
 	moment := Moment{T: t.Seconds(), Children: []ChildMoment{}}

@@ -72,13 +72,18 @@ func sceneAnswer(ctx context.Context, result *session.Result, members func(*expo
 	}
 }
 
-// loadScene returns some parts of a session, for the trainee and the road users of a view.
-// The curves are not cut to the trim yet. Other requests share them, so they must not be changed.
-func (s *Server) loadScene(ctx context.Context, view SceneView, parts session.Parts) (*session.Result, error) {
+// parts returns some parts of a session as the view asks for them, with the curves uncut.
+func (view SceneView) parts(parts session.Parts) session.Parts {
 	parts.AsDriven = view.AsDriven
 	parts.RoadUsers = view.RoadUsers
 	parts.Uncut = true
-	result, err := s.Archive.Load(ctx, view.ID, parts)
+	return parts
+}
+
+// loadScene returns some parts of a session, for the trainee and the road users of a view.
+// The curves are not cut to the trim yet. Other requests share them, so they must not be changed.
+func (s *Server) loadScene(ctx context.Context, view SceneView, parts session.Parts) (*session.Result, error) {
+	result, err := s.Load(ctx, view.ID, view.parts(parts))
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +99,7 @@ func (s *Server) loadScene(ctx context.Context, view SceneView, parts session.Pa
 }
 
 func (s *Server) getPerformance(ctx context.Context, in SessionView) (perf.Report, error) {
-	result, err := s.Archive.Load(ctx, in.ID, session.Parts{Performance: true, AsDriven: in.AsDriven})
+	result, err := s.Load(ctx, in.ID, session.Parts{Performance: true, AsDriven: in.AsDriven})
 	if err != nil {
 		return perf.Report{}, err
 	}

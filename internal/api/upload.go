@@ -16,7 +16,7 @@ func (s *Server) findUploadTarget(r *http.Request) error {
 	if r.URL.Query().Get("drive") != "" {
 		return nil
 	}
-	if _, onWall := s.Wall.Token(r.PathValue("id")); onWall {
+	if _, onWall := s.Wall.Drive(r.PathValue("id")); onWall {
 		return nil
 	}
 	return s.findSession(r)
@@ -34,7 +34,9 @@ func (s *Server) uploader(ctx context.Context, in FileEdit, drive string) (archi
 		return by, nil
 	}
 	if errors.Is(s.Archive.Find(in.ID), session.ErrNotFound) {
-		by.Drive, by.Early = s.Wall.Token(in.ID)
+		heard, onWall := s.Wall.Drive(in.ID)
+		by.Drive = heard.Drive
+		by.Early = onWall
 	}
 	return by, nil
 }

@@ -138,7 +138,7 @@ func TestADriveThatIsOnlyOnTheWallTakesUploads(t *testing.T) {
 	}
 	s.Ask(t, "PUT /api/v1/sessions/a/attachments/notes", "text").Is(t, 200)
 	s.Ask(t, "GET /api/v1/sessions", "").Is(t, 200, `"items":[]`)
-	s.Ask(t, "GET /api/v1/sessions/a", "").Is(t, 404)
+	s.Ask(t, "GET /api/v1/sessions/a", "").Is(t, 200, `"recording"`, `"videos":[]`, `"attachments":[]`)
 
 	s.Publish(t, testkit.Cut(drive, testkit.Every(tacho.BatchSize))[0])
 	s.Drain(t)

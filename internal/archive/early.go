@@ -9,14 +9,15 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/derive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
-// A video or an attachment may come before its session's first batch. Its file is
-// stored where it will stay, and its edit waits outside the journal, since nobody
-// knows yet which drive will take the id.
+// A video, an attachment or an instructor's note may come before its session's first
+// batch. A file is stored where it will stay, and the edit waits outside the journal,
+// since nobody knows yet which drive will take the id.
 //
 // The uploader writes that early edit, and then looks for a batch. An ingester stores
 // a batch, and then looks for early edits. So at least one of the two sees the other's
@@ -38,6 +39,9 @@ type waitingEdit struct {
 func (w waitingEdit) editor() Editor {
 	return Editor{MayReplace: w.MayReplace, Drive: w.Drive, Early: true, VideoStart: w.VideoStart}
 }
+
+// isFor reports whether the edit may go to a drive.
+func (w waitingEdit) isFor(sent tacho.Session) bool { return w.Drive == "" || w.Drive == sent.Drive }
 
 // readEarly returns the early edits under an id, oldest first. It passes over those
 // that cannot be read, which Verify names.
@@ -148,11 +152,11 @@ func (a *Archive) adopt(id string, w waitingEdit) error {
 		if err != nil {
 			return err
 		}
-		if w.Drive != "" && w.Drive != h.Sent.Drive {
-			a.log.Warn("erasing an upload for a drive whose id another has taken", "session", id, "drive", w.Drive)
+		if !w.isFor(h.Sent) {
+			a.log.Warn("erasing an upload or a note for a drive whose id another has taken", "session", id, "drive", w.Drive)
 			return nil
 		}
-		edit, needed := w.editFor(h.State())
+		edit, needed := w.editFor(h.Header)
 		if !needed {
 			return nil
 		}
@@ -165,7 +169,12 @@ func (a *Archive) adopt(id string, w waitingEdit) error {
 
 // editFor returns what an early edit adds to a session's journal, if anything. Nobody
 // is left to hear that a video cannot be linked, so the session then says so.
-func (w waitingEdit) editFor(now journal.State) (edit journal.Edit, needed bool) {
+func (w waitingEdit) editFor(h derive.Header) (edit journal.Edit, needed bool) {
+	isUpload := w.Edit.Video != nil || w.Edit.MissingVideo != nil || w.Edit.Attachment != nil
+	if !isUpload {
+		return w.correctionFor(h)
+	}
+	now := h.State()
 	by := w.editor()
 	edit, err := by.lineUp(w.Edit, now.Session.StartedAt)
 	if err != nil {

@@ -33,7 +33,8 @@ func permissions(role access.Role) *server.Permissions {
 	}
 	subscribe := []string{"_INBOX.>", noticeSubjects}
 	if role.May(access.Send) {
-		publish = append(publish, wire.BatchSubjectPrefix+"*", wire.LiveSubjectPrefix+"*")
+		publish = append(publish, wire.BatchSubjectPrefix+"*", wire.LiveSubjectPrefix+"*", wire.PartSubjectPrefix+"*")
+		subscribe = append(subscribe, wire.AskSubjectPrefix+"*")
 	}
 	if role.May(access.View) {
 		subscribe = append(subscribe, wire.LiveSubjectPrefix+"*")

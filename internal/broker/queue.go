@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
@@ -90,11 +89,3 @@ func (q *Queue) handles() (jetstream.Consumer, jetstream.KeyValue, error) {
 
 // Reconnects returns a number that changes whenever the server may have.
 func (q *Queue) Reconnects() uint64 { return q.conn.Stats().Reconnects }
-
-// WatchLive calls heard with each live message, and its session's id.
-func (q *Queue) WatchLive(heard func(id string, data []byte)) error {
-	_, err := q.conn.Subscribe(wire.LiveSubjectPrefix+"*", func(m *nats.Msg) {
-		heard(strings.TrimPrefix(m.Subject, wire.LiveSubjectPrefix), m.Data)
-	})
-	return err
-}

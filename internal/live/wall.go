@@ -1,7 +1,10 @@
-// Package live keeps the latest state of each drive that is in progress.
+// Package live knows the drives that are in progress. The Wall has the latest state
+// of each. For those that somebody watches, the Follower also has the samples that
+// are not saved yet, and the faults so far. All of it is in memory, and best effort.
 package live
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"sort"
@@ -18,6 +21,10 @@ const (
 	// sweepEvery is the least time between two searches for silent drives.
 	sweepEvery = time.Second
 
+	// The wall remembers up to maxPast drives that have left it, each for pastLifetime.
+	maxPast      = 100
+	pastLifetime = 15 * time.Minute
+
 	// These bound the memory that senders can make the wall hold.
 	maxDrives       = 10_000
 	maxMessageBytes = 32 << 10
@@ -33,6 +40,13 @@ type Wall struct {
 	byID      map[string]*slot
 	inOrder   []*slot // by id
 	lastSweep time.Time
+	// past has the drives that have ended or fallen silent, in the order that they left.
+	past []pastDrive
+}
+
+type pastDrive struct {
+	id   string
+	last message
 }
 
 // slot is one drive's place on the wall.
@@ -50,7 +64,7 @@ type message struct {
 	number   int // counts the drive's messages
 }
 
-// Drive is the latest state of a drive in progress.
+// Drive is the latest state of a drive. Its token is empty if it gave none that is valid.
 type Drive struct {
 	wire.Live
 	// Age is how long ago the state was received.
@@ -76,6 +90,69 @@ func (w *Wall) Hear(id string, data []byte) {
 	}
 	s.latest = message{data: data, received: now, number: s.latest.number + 1}
 	s.hidden = false
+	// Few messages have this word, so few are parsed here.
+	if bytes.Contains(data, []byte(`"ended"`)) {
+		if state, err := parse(data); err == nil && state.Ended {
+			s.hidden = true
+			w.remember(s)
+		}
+	}
+}
+
+// remember adds a drive to those that have left the wall. The caller holds w.mu.
+func (w *Wall) remember(s *slot) {
+	w.past = slices.DeleteFunc(w.past, func(p pastDrive) bool { return p.id == s.id })
+	w.past = append(w.past, pastDrive{id: s.id, last: s.latest})
+	if len(w.past) > maxPast {
+		w.past = slices.Delete(w.past, 0, 1)
+	}
+}
+
+// Past returns the drives that have lately ended or fallen silent, the latest first.
+func (w *Wall) Past() []Drive {
+	w.mu.Lock()
+	w.forgetSilent(time.Now())
+	past := slices.DeleteFunc(slices.Clone(w.past), func(p pastDrive) bool {
+		s := w.byID[p.id]
+		return s != nil && !s.hidden // It is being driven again.
+	})
+	w.mu.Unlock()
+
+	var drives []Drive
+	for _, p := range slices.Backward(past) {
+		if drive, err := driveOf(p.id, p.last); err == nil {
+			drives = append(drives, drive)
+		}
+	}
+	return drives
+}
+
+// Drive returns the latest state of one drive, whether it is in progress or past.
+func (w *Wall) Drive(id string) (drive Drive, heard bool) {
+	w.mu.Lock()
+	w.forgetSilent(time.Now())
+	var latest message
+	if s := w.byID[id]; s != nil {
+		latest = s.latest
+	} else if i := slices.IndexFunc(w.past, func(p pastDrive) bool { return p.id == id }); i >= 0 {
+		latest = w.past[i].last
+	}
+	w.mu.Unlock()
+
+	drive, err := driveOf(id, latest)
+	return drive, err == nil
+}
+
+func driveOf(id string, m message) (Drive, error) {
+	state, err := parse(m.data)
+	if err != nil {
+		return Drive{}, err
+	}
+	state.ID = id // The subject says whose message it is, whatever the message says.
+	if tacho.CheckDrive(state.Drive) != nil {
+		state.Drive = ""
+	}
+	return Drive{Live: state, Age: time.Since(m.received)}, nil
 }
 
 // add makes a slot for a new drive. The caller holds w.mu.
@@ -107,16 +184,15 @@ func (w *Wall) Drives(limit int) (drives []Drive, more bool) {
 		}
 		previous = id
 
-		state, err := parse(latest.data)
-		if err != nil || state.Ended {
+		drive, err := driveOf(id, latest)
+		if err != nil || drive.Ended {
 			w.hide(id, latest)
 			continue
 		}
 		if len(drives) >= limit {
 			return drives, true
 		}
-		state.ID = id // The subject says whose message it is, whatever the message says.
-		drives = append(drives, Drive{Live: state, Age: time.Since(latest.received)})
+		drives = append(drives, drive)
 	}
 }
 
@@ -137,27 +213,6 @@ func parse(data []byte) (wire.Live, error) {
 	state.Rig, _ = sent.Rig.(string)
 	state.Drive, _ = sent.Drive.(string)
 	return state, nil
-}
-
-// Token reports whether a drive has been heard under an id lately, even if only to
-// say that it has ended. The token is empty if the drive did not give one.
-func (w *Wall) Token(id string) (token string, heard bool) {
-	w.mu.Lock()
-	w.forgetSilent(time.Now())
-	var data []byte
-	if s := w.byID[id]; s != nil {
-		data = s.latest.data
-	}
-	w.mu.Unlock()
-
-	state, err := parse(data)
-	if err != nil {
-		return "", false
-	}
-	if tacho.CheckDrive(state.Drive) != nil {
-		return "", true
-	}
-	return state.Drive, true
 }
 
 // next returns the first drive after an id that is not hidden.
@@ -193,6 +248,10 @@ func (w *Wall) forgetSilent(now time.Time) {
 		if silent {
 			delete(w.byID, s.id)
 		}
+		if silent && !s.hidden {
+			w.remember(s)
+		}
 		return silent
 	})
+	w.past = slices.DeleteFunc(w.past, func(p pastDrive) bool { return now.Sub(p.last.received) > pastLifetime })
 }

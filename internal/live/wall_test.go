@@ -71,3 +71,39 @@ func TestADriveThatSendsAgainIsShownAgain(t *testing.T) {
 	wall.Hear("a", []byte(`{}`))
 	expectDrives(t, &wall, 10, false, "a")
 }
+
+func TestTheWallRemembersTheDrivesThatLeftIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var wall live.Wall
+		expectPast := func(want ...string) {
+			t.Helper()
+			var ids []string
+			for _, d := range wall.Past() {
+				ids = append(ids, d.ID)
+			}
+			if !slices.Equal(ids, want) {
+				t.Errorf("got %q, want %q", ids, want)
+			}
+		}
+		wall.Hear("ended", []byte(`{"ended": true}`))
+		wall.Hear("silent", []byte(`{"t": 4, "name": "ended"}`))
+		expectPast("ended")
+		time.Sleep(time.Minute)
+		expectPast("silent", "ended")
+		if drive, heard := wall.Drive("silent"); !heard || drive.T != 4 {
+			t.Errorf("got %v, %v", drive, heard)
+		}
+
+		wall.Hear("silent", []byte(`{}`))
+		expectPast("ended")
+		time.Sleep(16 * time.Minute)
+		expectPast()
+
+		for i := range 150 {
+			wall.Hear(fmt.Sprint(i), []byte(`{"ended": true}`))
+		}
+		if past := wall.Past(); len(past) != 100 || past[0].ID != "149" {
+			t.Errorf("the wall remembers %d drives", len(past))
+		}
+	})
+}

@@ -28,6 +28,9 @@ func Add(to *api.Server) {
 		{Pattern: "GET /sessions/{id}/replay", Right: access.View, Handler: s.replayPage},
 		{Pattern: "GET /live", Right: access.View, Handler: s.livePage},
 
+		{Pattern: "GET /live/stream", Right: access.View, Limits: streamLimits, Handler: s.wallStream},
+		{Pattern: "GET /sessions/{id}/stream", Right: access.View, Limits: streamLimits, Handler: s.sessionStream},
+
 		{Pattern: "POST /sessions/{id}/edit", Right: access.Edit, Handler: s.form(s.editForm)},
 		{Pattern: "POST /sessions/{id}/delete", Right: access.Edit, Handler: s.form(s.deleteForm)},
 		{Pattern: "POST /sessions/{id}/restore", Right: access.Edit, Handler: s.form(s.restoreForm)},
@@ -52,8 +55,4 @@ func (s *server) problemPage(w http.ResponseWriter, r *http.Request, problem *ap
 	}
 	err := s.renderStatus(w, r, problem.Status, "problem", problem.Title, problem)
 	return err == nil
-}
-
-func (s *server) livePage(w http.ResponseWriter, r *http.Request) error {
-	return s.render(w, r, "live", "Live", nil)
 }

@@ -22,7 +22,7 @@ type replayView struct {
 }
 
 func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
-	own, err := s.Archive.Load(r.Context(), r.PathValue("id"), session.Parts{})
+	own, err := s.Load(r.Context(), r.PathValue("id"), session.Parts{})
 	if err != nil {
 		return err
 	}

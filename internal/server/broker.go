@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/broker"
+	"github.com/tacho-telemetry/tacho/internal/wire"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -66,7 +69,15 @@ func openBroker(config Config, guard broker.Guard) (*brokerLink, error) {
 	}
 
 	// A publication that is denied only times out. The reason reaches this handler.
+	var tailsDenied sync.Once
 	logErrors := nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		// The broker names the subject only in its words. Each ask for a tail would repeat this.
+		if errors.Is(err, nats.ErrPermissionViolation) && strings.Contains(err.Error(), `"`+wire.TailSubjectPrefix) {
+			tailsDenied.Do(func() {
+				config.Log.Warn("live faults wait for each batch, until the broker allows "+wire.TailSubjectPrefix+">", "error", err)
+			})
+			return
+		}
 		config.Log.Error("the broker's connection", "error", err)
 	})
 	options := append([]nats.Option{logErrors, nats.IgnoreAuthErrorAbort()}, link.options...)

@@ -71,6 +71,7 @@ type Server struct {
 	broker   *brokerLink
 	archive  *archive.Archive
 	catalog  *catalog.Catalog
+	follower *live.Follower
 	ingester *ingest.Service
 	http     *http.Server
 	// readyChecks lets health checks that overlap share one answer.
@@ -111,16 +112,17 @@ func (s *Server) open(ctx context.Context) error {
 	s.archive = archive.New(config.Store, config.Rules, config.Log)
 	s.archive.SetCacheBytes(config.CacheBytes)
 	s.catalog = catalog.New(config.Store.CatalogPath(), catalog.SourceOf(s.archive), config.Zone, config.Log)
-	if err := queue.WatchNotices(s.catalog.Changed); err != nil {
-		return fmt.Errorf("watching the notices: %w", err)
-	}
 	wall := new(live.Wall)
-	if err := queue.WatchLive(wall.Hear); err != nil {
+	s.follower, err = live.NewFollower(wall, s.archive, queue, config.Log)
+	if err != nil {
 		return fmt.Errorf("watching the drives in progress: %w", err)
+	}
+	if err := queue.WatchNotices(s.changed); err != nil {
+		return fmt.Errorf("watching the notices: %w", err)
 	}
 	s.ingester = ingest.NewService(s.archive, queue, config.Log, ingest.Options{
 		StaleAfter: config.StaleAfter,
-		Changed:    s.catalog.Changed,
+		Changed:    s.changed,
 	})
 
 	metrics.registry.MustRegister(s.archive.Collectors()...)
@@ -130,17 +132,24 @@ func (s *Server) open(ctx context.Context) error {
 	return nil
 }
 
+// changed tells all who care that a session has had a batch or an edit, on any ingester.
+func (s *Server) changed(id string) {
+	s.catalog.Changed(id)
+	s.follower.Changed(id)
+}
+
 func (s *Server) newHTTPServer(wall *live.Wall, metrics metrics) *http.Server {
 	handler := api.New(api.Config{
-		Archive: s.archive,
-		Catalog: s.catalog,
-		Wall:    wall,
-		Ready:   s.ready,
-		Log:     s.config.Log,
-		Sampler: s.broker.samplerConfig(s.config.Broker.Layout),
-		Gate:    s.gate,
-		Denied:  metrics.countDenied("http"),
-		Metrics: metrics.registry,
+		Archive:  s.archive,
+		Catalog:  s.catalog,
+		Wall:     wall,
+		Follower: s.follower,
+		Ready:    s.ready,
+		Log:      s.config.Log,
+		Sampler:  s.broker.samplerConfig(s.config.Broker.Layout),
+		Gate:     s.gate,
+		Denied:   metrics.countDenied("http"),
+		Metrics:  metrics.registry,
 	})
 	pages.Add(handler)
 	server := &http.Server{
@@ -152,11 +161,15 @@ func (s *Server) newHTTPServer(wall *live.Wall, metrics metrics) *http.Server {
 		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
 	server.RegisterOnShutdown(handler.StopImports)
+	server.RegisterOnShutdown(s.follower.Close) // This ends the pages' streams too.
 	return server
 }
 
 // Close frees all that New opened. Run must have returned.
 func (s *Server) Close() {
+	if s.follower != nil {
+		s.follower.Close()
+	}
 	if s.catalog != nil {
 		s.catalog.Close()
 	}

@@ -14,7 +14,7 @@ import (
 
 const earlyFormat = "tacho.early/1"
 
-// EarlyEdit links a video or an attachment to a session that has no batch yet.
+// EarlyEdit is an edit to a session that has no batch yet, such as a video's link or a note.
 type EarlyEdit struct {
 	// Drive is the token of the drive that it is for. If it is empty, any drive will do.
 	Drive string `json:"drive"`
@@ -23,6 +23,9 @@ type EarlyEdit struct {
 	// VideoStart, if set, gives the video's offset once the session's start is known.
 	VideoStart time.Time    `json:"video_start,omitzero"`
 	Edit       journal.Edit `json:"edit"`
+	// Names is the edit that Edit names by its number, as an undo does. That number is not
+	// certain until both are in the journal.
+	Names *journal.Edit `json:"names,omitempty"`
 }
 
 type earlyFile struct {

@@ -15,8 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
@@ -39,29 +37,45 @@ type Site struct {
 
 // NewSite starts a server with no sessions, which stops when the test ends.
 func NewSite(t testing.TB, adjust ...func(*api.Config)) *Site {
-	s := &Site{Broker: rig.NewBroker(t)}
+	return newSite(t, rig.NewBroker(t), "", adjust)
+}
 
-	// The ingester and the catalog each need the other.
+// Twin starts another server on the same broker and store, as in a cluster.
+func (s *Site) Twin(t testing.TB) *Site {
+	return newSite(t, s.Broker, s.Ingester.Dir, nil)
+}
+
+func newSite(t testing.TB, broker *rig.Broker, dir string, adjust []func(*api.Config)) *Site {
+	s := &Site{Broker: broker}
+
+	// The ingester and those who hear of its changes each need the other.
 	var index *catalog.Catalog
-	indexMade := make(chan struct{})
+	var follower *live.Follower
+	listening := make(chan struct{})
 	changed := func(id string) {
-		<-indexMade
+		<-listening
 		index.Changed(id)
+		follower.Changed(id)
 	}
-	s.Ingester = s.Ingest(t, rig.Options{Options: ingest.Options{Changed: changed}})
+	s.Ingester = s.Ingest(t, rig.Options{Dir: dir, Options: ingest.Options{Changed: changed}})
 	zone, err := time.LoadLocation("Asia/Tokyo")
 	testkit.Check(t, err)
 	index = catalog.New(filepath.Join(t.TempDir(), "c.db"), catalog.SourceOf(s.Ingester.Archive), zone, rig.Quiet)
-	close(indexMade)
 	t.Cleanup(index.Close)
-
 	wall := new(live.Wall)
-	_, err = s.JS.Conn().Subscribe("tacho.live.*", func(m *nats.Msg) {
-		wall.Hear(strings.TrimPrefix(m.Subject, "tacho.live."), m.Data)
-	})
+	follower, err = live.NewFollower(wall, s.Ingester.Archive, s.Ingester.Queue, rig.Quiet)
 	testkit.Check(t, err)
+	close(listening)
+	testkit.Check(t, s.Ingester.Queue.WatchNotices(follower.Changed))
 
-	config := api.Config{Archive: s.Ingester.Archive, Catalog: index, Wall: wall, Ready: s.Ingester.Ready, Log: rig.Quiet}
+	config := api.Config{
+		Archive:  s.Ingester.Archive,
+		Catalog:  index,
+		Wall:     wall,
+		Follower: follower,
+		Ready:    s.Ingester.Ready,
+		Log:      rig.Quiet,
+	}
 	config.Sampler = &sampler.Config{URL: s.URL}
 	for _, f := range adjust {
 		f(&config)
@@ -69,6 +83,7 @@ func NewSite(t testing.TB, adjust ...func(*api.Config)) *Site {
 	s.Server = api.New(config)
 	server := httptest.NewServer(s.Server)
 	t.Cleanup(server.Close)
+	t.Cleanup(follower.Close)
 	s.Base = server.URL
 	testkit.Eventually(t, "a ready ingester", func() bool { return s.Ingester.Ready() == nil })
 	return s

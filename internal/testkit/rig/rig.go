@@ -68,6 +68,7 @@ type Options struct {
 type Ingester struct {
 	*archive.Archive
 	Service *ingest.Service
+	Queue   *broker.Queue
 	Dir     string
 	// Stop may be called before the test ends.
 	Stop func()
@@ -95,7 +96,7 @@ func (b *Broker) Ingest(t testing.TB, o Options) *Ingester {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { service.Run(ctx) })
-	in := &Ingester{Archive: sessions, Service: service, Dir: o.Dir, Stop: sync.OnceFunc(func() {
+	in := &Ingester{Archive: sessions, Service: service, Queue: queue, Dir: o.Dir, Stop: sync.OnceFunc(func() {
 		cancel()
 		running.Wait()
 		st.Close()

@@ -1,0 +1,168 @@
+package pages
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/live"
+	"github.com/tacho-telemetry/tacho/internal/session"
+)
+
+const (
+	// wallEvery is how often a wall is brought up to date. Samplers send their states as often.
+	wallEvery = 200 * time.Millisecond
+	// maxCards is how many drives in progress a wall shows.
+	maxCards = 100
+)
+
+func (s *server) livePage(w http.ResponseWriter, r *http.Request) error {
+	return s.render(w, r, "live", "Live", nil)
+}
+
+// wallUpdate is the data of the event "wall".
+type wallUpdate struct {
+	// Order has the id of every card.
+	Order []string `json:"order"`
+	// Changed has the cards that differ from those last sent.
+	Changed []json.RawMessage `json:"changed"`
+	// More says that there are drives in progress beyond those shown.
+	More bool `json:"more"`
+}
+
+// wallFeed is the state of one wall's stream.
+type wallFeed struct {
+	*server
+	// sent is the last update, and cards has each card as it was last sent, by its id.
+	sent  *wallUpdate
+	cards map[string][]byte
+	// outcomes has what the store says of each drive that has left the wall, by its id.
+	outcomes map[string]*outcome
+}
+
+// outcome is a session as it was last read.
+type outcome struct {
+	// summary is nil if there is no session.
+	summary  *session.Result
+	isPurged bool
+	read     time.Time
+
+	changed       <-chan struct{}
+	stopListening func()
+}
+
+func (s *server) wallStream(w http.ResponseWriter, r *http.Request) error {
+	feed := &wallFeed{server: s, outcomes: map[string]*outcome{}}
+	defer feed.keepOutcomesOf(nil)
+	return s.serveStream(w, r, func(out *stream) error {
+		ticks := time.NewTicker(wallEvery)
+		defer ticks.Stop()
+		quiet := time.NewTicker(lookEvery)
+		defer quiet.Stop()
+		err := feed.update(out)
+		for err == nil {
+			select {
+			case <-ticks.C:
+				err = feed.update(out)
+			case <-quiet.C:
+				err = out.keepAlive()
+			case <-s.Follower.Closed():
+				err = errStreamOver
+			case <-r.Context().Done():
+				err = errStreamOver
+			}
+		}
+		return err
+	})
+}
+
+// update sends what has changed on the wall, if anything has.
+func (f *wallFeed) update(out *stream) error {
+	cards, more := f.currentCards()
+	update := &wallUpdate{Order: []string{}, Changed: []json.RawMessage{}, More: more}
+	encoded := map[string][]byte{}
+	for _, c := range cards {
+		text, err := json.Marshal(c)
+		if err != nil {
+			return err
+		}
+		encoded[c.ID] = text
+		update.Order = append(update.Order, c.ID)
+		if !bytes.Equal(text, f.cards[c.ID]) {
+			update.Changed = append(update.Changed, text)
+		}
+	}
+	isSame := f.sent != nil && len(update.Changed) == 0 && more == f.sent.More && slices.Equal(update.Order, f.sent.Order)
+	f.sent = update
+	f.cards = encoded
+	if !isSame {
+		if err := out.send("wall", update); err != nil {
+			return err
+		}
+	}
+	return out.flush()
+}
+
+// currentCards returns those of the drives in progress, in order of their need for
+// attention, and then those that have left the wall, the latest first.
+func (f *wallFeed) currentCards() (cards []card, more bool) {
+	drives, more := f.Wall.Drives(maxCards)
+	for _, drive := range drives {
+		cards = append(cards, cardInProgress(drive, f.Follower.Peek(drive.ID)))
+	}
+	slices.SortStableFunc(cards, func(a, b card) int { return cmp.Compare(b.attention, a.attention) })
+
+	past := f.Wall.Past()
+	f.keepOutcomesOf(past)
+	for _, drive := range past {
+		hasJustLeft := slices.ContainsFunc(drives, func(d live.Drive) bool { return d.ID == drive.ID })
+		o := f.outcomeOf(drive.ID)
+		switch {
+		case hasJustLeft, o.isPurged:
+		case o.summary == nil || !o.summary.Session.Sealed():
+			cards = append(cards, cardInProgress(drive, f.Follower.Peek(drive.ID)))
+		case o.summary.Session.Status != tacho.Deleted:
+			cards = append(cards, cardWithResult(drive, o.summary))
+		}
+	}
+	return cards, more
+}
+
+// outcomeOf returns a session, and reads it again only if it may have changed.
+func (f *wallFeed) outcomeOf(id string) *outcome {
+	o := f.outcomes[id]
+	if o == nil {
+		o = new(outcome)
+		o.changed, o.stopListening = f.Follower.Listen(id)
+		f.outcomes[id] = o
+	}
+	select {
+	case <-o.changed:
+	default:
+		if time.Since(o.read) < lookEvery {
+			return o
+		}
+	}
+	o.read = time.Now()
+	// If the store fails, the card stays as it is until the next look.
+	if summary, err := f.Archive.Summary(id); err == nil {
+		o.summary = summary
+		o.isPurged = summary == nil && errors.Is(f.Archive.Find(id), session.ErrPurged)
+	}
+	return o
+}
+
+// keepOutcomesOf forgets the outcomes of all other drives.
+func (f *wallFeed) keepOutcomesOf(drives []live.Drive) {
+	for id, o := range f.outcomes {
+		if !slices.ContainsFunc(drives, func(d live.Drive) bool { return d.ID == id }) {
+			o.stopListening()
+			delete(f.outcomes, id)
+		}
+	}
+}
