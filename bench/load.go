@@ -73,6 +73,8 @@ type load struct {
 	samples    int           // of each drive
 	stagger    time.Duration // the time over which the starts are spread
 	spool      bool
+	// started, if set, is called with each simulator's number as it starts to drive.
+	started func(i int, s *paced)
 
 	senders sync.Map // those that have started, as keys
 	late    series   // seconds: of ticks, and of starts
@@ -95,7 +97,7 @@ func (l *load) drive(ctx context.Context, in *ingester, d *drive) (time.Time, er
 	// The first failure is returned as the cause of ctx.
 	last, _ := together(l.simulators, func(i int) (time.Time, error) {
 		due := began.Add(l.stagger * time.Duration(i) / time.Duration(l.simulators))
-		saved, err := l.simulate(ctx, in, d, sessionID(i), due, &pacers[i%len(pacers)])
+		saved, err := l.simulate(ctx, in, d, i, due, &pacers[i%len(pacers)])
 		if err != nil {
 			fail(err)
 		}
@@ -113,11 +115,11 @@ func (l *load) drive(ctx context.Context, in *ingester, d *drive) (time.Time, er
 
 // simulate runs one drive. Its samples are due from when it should have started,
 // so a slow start shows as lateness and does not thin the load.
-func (l *load) simulate(ctx context.Context, in *ingester, d *drive, id string, due time.Time, p *pacer) (saved time.Time, err error) {
+func (l *load) simulate(ctx context.Context, in *ingester, d *drive, i int, due time.Time, p *pacer) (saved time.Time, err error) {
 	if err := sleep(ctx, time.Until(due)); err != nil {
 		return saved, err
 	}
-	c := in.config(id)
+	c := in.config(sessionID(i))
 	if !l.spool {
 		c.NoSpool = true
 		c.SpoolDir = ""
@@ -130,7 +132,11 @@ func (l *load) simulate(ctx context.Context, in *ingester, d *drive, id string, 
 	l.senders.Store(s, nil)
 	defer l.senders.Delete(s)
 	done := make(chan error, 1)
-	p.joins <- &paced{sender: s, began: due, done: done}
+	simulator := &paced{sender: s, began: due, done: done}
+	p.joins <- simulator
+	if l.started != nil {
+		l.started(i, simulator)
+	}
 	if err := <-done; err != nil {
 		return saved, err
 	}

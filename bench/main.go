@@ -36,6 +36,7 @@ var rows = []row{
 	{"read", "Reading a drive in progress", (*bench).read},
 	{"long", "A long drive", (*bench).long},
 	{"ending", "Many drives that end together", (*bench).ending},
+	{"watched", "Drives that are watched", (*bench).watched},
 	{"fleet", "A fleet in real time", (*bench).fleet},
 }
 

@@ -75,7 +75,7 @@ func newFlags(o *options) *flag.FlagSet {
 	f.StringVar(&o.tempDir, "temp", "", "a `folder` on the disk to measure (default: the system's temporary one)")
 	f.StringVar(&o.profileDir, "cpuprofile", "", "write CPU and heap profiles of each process and round to this `folder`")
 	f.DurationVar(&o.timeout, "timeout", 30*time.Minute, "give up on a row after this long")
-	f.IntVar(&o.rounds, "rounds", 5, "rounds of each timed row but ending and fleet")
+	f.IntVar(&o.rounds, "rounds", 5, "rounds of each timed row but ending, watched and fleet")
 	f.DurationVar(&o.fitTime, "fit-time", 300*time.Millisecond, "fit: the time for each drive in a round")
 	f.IntVar(&o.recordSamples, "record-samples", 30_000, "record: samples in a round")
 	f.DurationVar(&o.pacedTime, "paced-time", 5*time.Second, "record: how long to count allocations in real time")
@@ -83,10 +83,10 @@ func newFlags(o *options) *flag.FlagSet {
 	f.StringVar(&o.influxd, "influxd", "influxd", "pipeline: the `program` of InfluxDB 1; if it is not found, it is left out")
 	f.DurationVar(&o.hour, "hour", time.Hour,
 		"close, edit, read, long: the length of the one-hour drive; the long one has ten times that")
-	f.IntVar(&o.endingSimulators, "ending-simulators", fullEnding, "ending: how many simulators")
+	f.IntVar(&o.endingSimulators, "ending-simulators", fullEnding, "ending, watched: how many simulators")
 	f.IntVar(&o.simulators, "simulators", fullFleet, "fleet: how many")
-	f.DurationVar(&o.fleetTime, "fleet-time", fullFleetTime, "ending, fleet: how long each drives")
-	f.BoolVar(&o.fleetSpool, "fleet-spool", false, "ending, fleet: give each a spool, all on the ingester's disk")
+	f.DurationVar(&o.fleetTime, "fleet-time", fullFleetTime, "ending, watched, fleet: how long each drives")
+	f.BoolVar(&o.fleetSpool, "fleet-spool", false, "ending, watched, fleet: give each a spool, all on the ingester's disk")
 	return f
 }
 

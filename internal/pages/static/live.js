@@ -1,82 +1,84 @@
-// The wall of drives in progress.
+// The wall of drives in progress, and of those that have just ended.
 
-import { callAPI } from "./api.js";
+import { Card } from "./card.js";
 import { find, setText } from "./dom.js";
-import { formatTime } from "./format.js";
-import { showGauges } from "./gauges.js";
+import { listen } from "./stream.js";
+
+/** @import {CardJSON} from "./card.js" */
 
 /**
- * @typedef {object} LiveDrive The latest state of a drive in progress.
- * @property {string} id
- * @property {string} name
- * @property {string} driver
- * @property {string} scenario
- * @property {string} rig
- * @property {number} t The session time, in seconds.
- * @property {number} age_s How long ago the server heard this.
- * @property {Record<string, number> | null} values
- * @property {Record<string, string> | null} states
+ * @typedef {object} WallUpdate
+ * @property {string[]} order The id of every card, with those that need attention first.
+ * @property {CardJSON[]} changed
+ * @property {boolean} more Whether there are drives in progress beyond these.
  */
 
-// Samplers publish every 200 ms too, so the wall is under half a second behind.
-const refreshMilliseconds = 200;
-
-// A drive that has not been heard for this long gets a badge that says so.
-const silentAfterSeconds = 3;
+// Cards stay in their places for this long after a pointer has moved over them, so that a click lands on the right one.
+const steadyMilliseconds = 1000;
 
 const wall = find("#wall", HTMLElement);
+const ended = find("#ended", HTMLElement);
 const status = find("#status", HTMLElement);
 
-/** @type {Map<string, HTMLElement>} The card of each drive on the wall, by its id. */
-const cards = new Map();
+/** @type {Map<string, Card>} The cards by their ids, in the order that they should have. */
+let cards = new Map();
+let steadyTimer = 0;
 
-/** @param {string} id */
-function addCard(id) {
-  const template = find("#drive", HTMLTemplateElement);
-  const card = document.importNode(find("section", HTMLElement, template.content), true);
-  wall.append(card);
-  cards.set(id, card);
-  return card;
-}
-
-/** @param {LiveDrive[]} drives The drives whose cards stay. */
-function removeOtherCards(drives) {
-  for (const [id, card] of cards) {
-    if (drives.some((drive) => drive.id === id)) continue;
-    card.remove();
-    cards.delete(id);
+/**
+ * Makes some cards the children of a grid. It moves only those that are out of place, and keeps the focus.
+ * @param {HTMLElement} grid
+ * @param {Card[]} wanted
+ */
+function arrange(grid, wanted) {
+  const focused = document.activeElement;
+  for (const [i, { element }] of wanted.entries()) {
+    if (grid.children[i] !== element) grid.insertBefore(element, grid.children[i] ?? null);
   }
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
-/** @param {LiveDrive} drive */
-function showDrive(drive) {
-  const card = cards.get(drive.id) ?? addCard(drive.id);
-  setText(find(".who", HTMLElement, card), drive.driver || drive.id);
-  const what = drive.name || drive.scenario || drive.id;
-  setText(find(".what", HTMLElement, card), drive.rig ? `${drive.rig} · ${what}` : what);
-  setText(find(".when", HTMLElement, card), formatTime(drive.t, 1));
-  find(".badge", HTMLElement, card).hidden = drive.age_s < silentAfterSeconds;
-  showGauges(
-    card,
-    (channel) => drive.values?.[channel],
-    (state) => drive.states?.[state],
-  );
+function arrangeAll() {
+  const all = [...cards.values()];
+  const inProgress = all.filter((card) => !card.hasEnded);
+  const over = all.filter((card) => card.hasEnded);
+  arrange(ended, over);
+  arrange(wall, inProgress);
+  find("#ended-title", HTMLElement).hidden = over.length === 0;
 }
 
-async function refresh() {
-  try {
-    /** @type {{items: LiveDrive[], more: boolean}} */
-    const { items: drives, more } = await callAPI("/live");
-    removeOtherCards(drives);
-    for (const drive of drives) {
-      showDrive(drive);
-    }
-    find("#nobody", HTMLElement).hidden = drives.length > 0;
-    setText(status, more ? `The first ${drives.length} drives in progress` : `${drives.length} in progress`);
-  } catch {
-    setText(status, "The server is out of reach, so this is not live.");
+function holdSteady() {
+  clearTimeout(steadyTimer);
+  steadyTimer = setTimeout(() => {
+    steadyTimer = 0;
+    arrangeAll();
+  }, steadyMilliseconds);
+}
+
+/** @param {WallUpdate} update */
+function showWall({ order, changed, more }) {
+  const earlier = cards;
+  cards = new Map(order.map((id) => [id, earlier.get(id) ?? new Card(id)]));
+  for (const [id, card] of earlier) {
+    if (!cards.has(id)) card.element.remove();
   }
-  setTimeout(refresh, refreshMilliseconds);
+  for (const drive of changed) {
+    cards.get(drive.id)?.show(drive);
+  }
+  if (steadyTimer === 0) arrangeAll();
+
+  const inProgress = [...cards.values()].filter((card) => !card.hasEnded).length;
+  find("#nobody", HTMLElement).hidden = cards.size > 0;
+  setText(status, more ? `The first ${inProgress} drives in progress` : `${inProgress} in progress`);
 }
 
-refresh();
+/** @param {boolean} isConnected */
+function showConnection(isConnected) {
+  document.body.classList.toggle("stale", !isConnected);
+  if (!isConnected) setText(status, "The server is out of reach, so this is not live.");
+}
+
+for (const grid of [wall, ended]) {
+  grid.addEventListener("pointermove", holdSteady);
+  grid.addEventListener("pointerdown", holdSteady);
+}
+listen("/live/stream", { wall: showWall }, showConnection);

@@ -123,6 +123,13 @@ func (b *Broker) PublishMessage(t testing.TB, id string, m wire.Message) {
 	testkit.Check(t, err)
 }
 
+// PublishPart answers an ask for a drive's tail, as its sampler would.
+func (b *Broker) PublishPart(t testing.TB, id string, part wire.Part) {
+	t.Helper()
+	message := &nats.Msg{Subject: wire.PartSubjectPrefix + id, Header: part.Header(), Data: part.Message.Body}
+	testkit.Check(t, b.JS.Conn().PublishMsg(message))
+}
+
 // JSONDrive is the drive token of every JSONBatch: its start time in microseconds.
 const JSONDrive = "7000000"
 
