@@ -95,6 +95,8 @@ func TestEverySubjectWithEveryRole(t *testing.T) {
 	const everyone = "sampler viewer instructor admin"
 	table := map[string]string{
 		"pub tacho.batch.a": "sampler admin", "pub tacho.live.a": "sampler admin", "sub tacho.live.*": "viewer instructor admin",
+		"pub tacho.tail.part.a": "sampler admin", "sub tacho.tail.ask.a": "sampler admin",
+		"pub tacho.tail.ask.a": "admin", "sub tacho.tail.part.*": "admin", "pub tacho.tail.edited.a": "admin",
 		"sub $KV.TACHO_SESSIONS.>": everyone, "sub _INBOX.a.*": everyone, "pub $JS.API.STREAM.INFO.KV_TACHO_SESSIONS": everyone,
 		"pub $JS.API.DIRECT.GET.KV_TACHO_SESSIONS.$KV.TACHO_SESSIONS.a.b": everyone, "pub $JS.API.STREAM.MSG.GET.KV_TACHO_SESSIONS": everyone,
 	}
