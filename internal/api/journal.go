@@ -100,8 +100,8 @@ func entryOf(e journal.Entry, zone *time.Location) JournalEntry {
 	}
 }
 
-func (s *Server) getJournal(_ context.Context, in SessionRef) (Journal, error) {
-	entries, err := s.Archive.Journal(in.ID)
+func (s *Server) getJournal(ctx context.Context, in SessionRef) (Journal, error) {
+	entries, err := s.journalOf(ctx, in.ID)
 	if err != nil {
 		return Journal{}, err
 	}
@@ -141,7 +141,7 @@ func (s *Server) redo(ctx context.Context, in EntryEdit) (JournalEntry, error) {
 
 // requireRightToReverse lets only an admin undo or redo a rebuild, since that is a rebuild too.
 func (s *Server) requireRightToReverse(ctx context.Context, in EntryEdit) error {
-	entries, err := s.Archive.Journal(in.ID)
+	entries, err := s.journalOf(ctx, in.ID)
 	if err != nil {
 		return err
 	}
@@ -160,6 +160,9 @@ func (s *Server) appendEdit(
 ) (JournalEntry, error) {
 	edit.Author = signature(ctx, target.Author)
 	entry, err := s.Archive.AppendEditOn(ctx, target.ID, edit, terms)
+	if err != nil {
+		entry, err = s.editUnsaved(ctx, target.ID, edit, err)
+	}
 	if err != nil {
 		return JournalEntry{}, s.explainConflict(err)
 	}

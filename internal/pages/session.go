@@ -2,6 +2,7 @@ package pages
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -53,7 +54,14 @@ func (v sessionView) SkippedEdits() []historyEntry {
 func (sessionView) PrintedFaults() int { return 36 }
 
 func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
-	return s.showSession(w, r, nil)
+	err := s.showSession(w, r, nil)
+	id := r.PathValue("id")
+	if _, onWall := s.Wall.Drive(id); onWall && errors.Is(err, session.ErrNotFound) {
+		// A drive that has no batch yet has no report, but it can be followed.
+		http.Redirect(w, r, "/sessions/"+id+"/replay", http.StatusSeeOther)
+		return nil
+	}
+	return err
 }
 
 // showSession renders a session's page. If its form has been refused, that shows what was typed and why.

@@ -16,3 +16,10 @@ func newSite(t testing.TB, adjust ...func(*api.Config)) *site {
 	pages.Add(s.Server)
 	return &site{s}
 }
+
+// twin returns another server on the same broker and store.
+func (s *site) twin(t testing.TB) *site {
+	other := s.Twin(t)
+	pages.Add(other.Server)
+	return &site{other}
+}

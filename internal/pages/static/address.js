@@ -39,8 +39,8 @@ export function applyAddress(player) {
   const usualTime = isZoomed ? clamp(defaultTime(player), viewFrom, viewTo) : defaultTime(player);
   const t = Number(query.get("t") ?? usualTime);
   player.seek(Number.isNaN(t) ? 0 : t);
-  if (!isZoomed) return;
-  player.setView(viewFrom, viewTo - viewFrom);
+  if (isZoomed) player.setView(viewFrom, viewTo - viewFrom);
+  if (player.isLive && !query.has("t") && !player.loop) player.seekEnd();
   player.show();
 }
 
@@ -63,11 +63,11 @@ function formatRange({ from, to }) {
  * Returns the query parameters for the player's state. One that is at its default is "".
  * @param {Player} player
  */
-function parametersOf({ t, loop, strips, duration, alignsByPlace, map }) {
+function parametersOf({ t, isFollowing, loop, strips, duration, alignsByPlace, map }) {
   const mapView = map.isCloseUp ? "close" : "route";
   const isZoomed = strips.span < duration - microsecond;
   return {
-    t: String(t),
+    t: isFollowing ? "" : String(t),
     loop: loop ? formatRange(loop) : "",
     zoom: isZoomed ? formatRange(strips) : "",
     align: alignsByPlace ? "place" : "",

@@ -4,12 +4,14 @@ import { find, setText } from "./dom.js";
 import { clamp } from "./numbers.js";
 import { wirePointer } from "./pointer.js";
 
+/** @import {Editor} from "./editor.js" */
 /** @import {Player} from "./player.js" */
 
 /**
  * @typedef {object} Command
  * @property {string} [button] The id of its button.
  * @property {string[]} [keys] Its keys, as keyName writes them.
+ * @property {boolean} [once] Whether a key that is held down counts only once.
  * @property {() => void} run
  */
 
@@ -37,7 +39,7 @@ function playbackCommands(player) {
     { keys: ["Shift+ArrowLeft"], run: () => player.seek(player.t - 1) },
     { keys: ["Shift+ArrowRight"], run: () => player.seek(player.t + 1) },
     { keys: ["Home"], run: () => player.seek(0) },
-    { keys: ["End"], run: () => player.seek(player.duration) },
+    { button: "now", keys: ["End"], run: () => player.seekEnd() },
     { keys: ["["], run: () => changeRate(player, -1) },
     { keys: ["]"], run: () => changeRate(player, 1) },
     { button: "loop-in", keys: ["i"], run: () => startLoopHere(player) },
@@ -75,6 +77,17 @@ function viewCommands(player) {
     { keys: ["m"], run: () => setCloseUp(!player.map.isCloseUp) },
     { button: "by-time", run: () => setAlignsByPlace(false) },
     { button: "by-place", run: () => setAlignsByPlace(true) },
+  ];
+}
+
+/**
+ * @param {Editor} editor
+ * @returns {Command[]}
+ */
+function editCommands(editor) {
+  return [
+    { button: "quick-note", keys: ["t"], once: true, run: () => editor.beginNote() },
+    { button: "quick-fault", keys: ["f"], once: true, run: () => editor.addQuickFault() },
   ];
 }
 
@@ -160,13 +173,16 @@ function wireKeys(commands) {
     const command = commands.find((candidate) => candidate.keys?.includes(key));
     if (!command) return;
     event.preventDefault();
-    command.run();
+    if (!event.repeat || !command.once) command.run();
   });
 }
 
-/** @param {Player} player */
-export function wireControls(player) {
-  const commands = [...playbackCommands(player), ...viewCommands(player)];
+/**
+ * @param {Player} player
+ * @param {Editor} editor
+ */
+export function wireControls(player, editor) {
+  const commands = [...playbackCommands(player), ...viewCommands(player), ...editCommands(editor)];
   wireButtons(commands);
   wireKeys(commands);
   wirePointer(player, scrubber);
@@ -181,12 +197,16 @@ export function wireControls(player) {
  */
 export function showControls(player) {
   setText(find("#play", HTMLElement), player.isPlaying ? "Pause" : "Play");
+  document.body.classList.toggle("live", player.isLive);
+  document.body.classList.toggle("recording", player.drive.isRecording);
+  setText(find("#now", HTMLElement), player.isFollowing ? "● Live" : "Back to now");
   scrubber.max = String(player.duration);
   scrubber.value = String(player.t);
   const pressedByID = {
     "map-route": !player.map.isCloseUp,
     "map-close": player.map.isCloseUp,
     loop: player.loop !== undefined,
+    now: player.isFollowing,
     "all-channels": player.showsAllChannels,
     "by-time": !player.alignsByPlace,
     "by-place": player.alignsByPlace,

@@ -30,11 +30,31 @@ export class Curve {
     this.isAngle = json.angle ?? false;
     /** @type {Point[]} The points of all the runs, in order. */
     this.points = [];
+    this.append(json, 0);
+  }
+
+  /**
+   * Adds the next stretch of the curve, and returns how many points that took.
+   * @param {CurveJSON} json
+   * @param {number} maxGap The stretch is joined to the curve if it starts within this time of its end.
+   */
+  append(json, maxGap) {
+    const before = this.points.length;
+    const last = this.points.at(-1);
+    const first = json.runs[0]?.control_points[0];
+    let wholeTurns = 0;
+    if (last && first && first[0] >= last.t && first[0] - last.t <= maxGap) {
+      last.endsRun = false;
+      // Each stretch of an angle is unwrapped by itself.
+      if (this.isAngle) wholeTurns = Math.round((last.value - first[1]) / 360);
+    }
     for (const { control_points: run } of json.runs) {
       for (const [i, [t, value]] of run.entries()) {
-        this.points.push({ t, value, endsRun: i === run.length - 1 });
+        if (last && t < last.t) continue;
+        this.points.push({ t, value: value + 360 * wholeTurns, endsRun: i === run.length - 1 });
       }
     }
+    return this.points.length - before;
   }
 
   /**

@@ -37,6 +37,18 @@ function showScores(report) {
   find("#driven", HTMLElement).hidden = !report.as_driven;
 }
 
+/**
+ * Shows how a drive in progress is going, in place of its score.
+ * @param {Report} report
+ */
+function showFaultsSoFar({ faults }) {
+  const score = find("#score", HTMLElement);
+  score.replaceChildren(String(faults.length), " ");
+  addElement(score, "span", "badge", "provisional");
+  setText(find("#score-name", HTMLElement), "Faults so far");
+  find("#driven", HTMLElement).hidden = true;
+}
+
 function wireTabs() {
   const tabs = document.querySelectorAll("#debrief [aria-controls]");
   /** @param {Element} chosen */
@@ -119,14 +131,20 @@ export class Debrief {
     /** @type {{items: JournalEntry[]}} */
     const { items } = await callAPI(this.journalPath);
     const latest = items.at(-1)?.n ?? 0;
-    if (latest > this.player.drive.session.inputs.edits) {
+    const { drive } = this.player;
+    if (drive.isOutdated || latest > drive.session.inputs.edits) {
       await this.player.refresh();
-      this.editor.refresh();
+      this.showEdits();
       this.videoForms.refresh();
-      this.showResult();
       this.showCameras();
     }
     this.journal.show(items);
+  }
+
+  /** Shows the drive's result and its moments as they now are. */
+  showEdits() {
+    this.editor.refresh();
+    this.showResult();
   }
 
   /** Makes the cameras follow the videos. A clip keeps those that it began with, until its dialog is closed. */
@@ -140,6 +158,7 @@ export class Debrief {
     setText(find("a", HTMLElement, heading), session.name || session.id);
     setText(find(".note", HTMLElement, heading), session.driver);
     showScores(report);
+    if (this.player.drive.isRecording) showFaultsSoFar(report);
     this.moments.show(pins);
     this.followCursor();
   }

@@ -1,7 +1,7 @@
 // A session as the replay page holds it. Times are in seconds.
 
 import { callAPI } from "./api.js";
-import { clamp, countUpTo } from "./numbers.js";
+import { clamp, countUpTo, microsPerSecond } from "./numbers.js";
 import { makePins } from "./pins.js";
 import { Track } from "./track.js";
 
@@ -16,6 +16,9 @@ import { Track } from "./track.js";
  * @property {string} name
  * @property {string} driver
  * @property {{edits: number}} inputs How many entries of the journal it follows.
+ * @property {string} status
+ * @property {string} [was] The status of a deleted session's drive.
+ * @property {number} max_gap_us
  * @property {number} duration_s
  * @property {number} samples
  * @property {string[]} states
@@ -64,6 +67,8 @@ import { Track } from "./track.js";
 /** @typedef {{id: string, parent?: string, name?: string, metadata?: any}} RoadUserHeader */
 
 /** @typedef {Moments & {curves: CurveJSON[], children?: (RoadUserHeader & {curves: CurveJSON[]})[]}} AsDriven */
+/** @typedef {AsDriven & {duration_s: number, samples: number}} Stretch A drive, or the next piece of one. */
+/** @typedef {{faults: Fault[], dismissed: Fault[] | null, notes: Note[] | null}} LiveReview What is known so far. */
 /** @typedef {{session: Session, moments: Moments, report: Report}} AsEdited All that an edit can change. */
 /** @typedef {RoadUserHeader & {track: Track}} RoadUser */
 
@@ -71,17 +76,31 @@ const shortestStepSeconds = 0.001;
 const longestStepSeconds = 1;
 
 /**
- * @param {string} id
+ * @param {Session} session It was fetched first, so the rest has at least the edits that it counts.
  * @returns {Promise<AsEdited>}
  */
-async function fetchAsEdited(id) {
-  // The session comes first, so that the rest has at least the edits that it counts.
-  const session = await callAPI(`/sessions/${id}`);
+async function fetchAsEdited(session) {
   const [moments, report] = await Promise.all([
-    callAPI(`/sessions/${id}/events`),
-    callAPI(`/sessions/${id}/performance`),
+    callAPI(`/sessions/${session.id}/events`),
+    callAPI(`/sessions/${session.id}/performance`),
   ]);
   return { session, moments, report };
+}
+
+/**
+ * @param {Session} session
+ * @returns {Promise<Stretch>}
+ */
+async function fetchAsDriven(session) {
+  const { session: described, ...driven } = await callAPI(
+    `/sessions/${session.id}/process?as_driven=true&road_user=all`,
+  );
+  return { ...driven, duration_s: described.duration_s, samples: described.samples };
+}
+
+/** @param {Session} session */
+function isRecording(session) {
+  return (session.was ?? session.status) === "recording";
 }
 
 /**
@@ -98,36 +117,34 @@ function changesOf(events, state) {
 export class Drive extends Track {
   /** @param {string} id */
   static async load(id) {
-    const [driven, edited] = await Promise.all([
-      callAPI(`/sessions/${id}/process?as_driven=true&road_user=all`),
-      fetchAsEdited(id),
-    ]);
+    const session = await callAPI(`/sessions/${id}`);
+    const [driven, edited] = await Promise.all([fetchAsDriven(session), fetchAsEdited(session)]);
     return new Drive(driven, edited);
   }
 
   /**
-   * @param {AsDriven} driven
+   * @param {Stretch} driven
    * @param {AsEdited} edited
    */
   constructor(driven, edited) {
-    super(driven.curves);
+    super([]);
     const { session } = edited;
     this.id = session.id;
-
-    const lastEventTime = driven.events.at(-1)?.t ?? 0;
-    const lastMarkTime = driven.marks.at(-1)?.t ?? 0;
     /** The time of the last sample, event or mark. */
-    this.duration = Math.max(session.duration_s, lastEventTime, lastMarkTime);
-
-    const meanInterval = session.duration_s / Math.max(session.samples - 1, 1);
+    this.duration = 0;
     /** The mean time between samples, which is one step where there is no video. */
-    this.sampleInterval = clamp(meanInterval, shortestStepSeconds, longestStepSeconds);
-
-    const children = driven.children ?? [];
+    this.sampleInterval = longestStepSeconds;
+    this.samples = 0;
     /** @type {RoadUser[]} */
-    this.roadUsers = children.map(({ curves, ...header }) => ({ ...header, track: new Track(curves ?? []) }));
-    /** The events and marks as the simulator sent them. They fill in what a trim cuts off. */
-    this.driven = { events: driven.events, marks: driven.marks };
+    this.roadUsers = [];
+    /** @type {Moments} The events and marks as the simulator sent them. They fill in what a trim cuts off. */
+    this.driven = { events: [], marks: [] };
+    /** Rises whenever the curves are replaced, instead of being added to. */
+    this.edition = 0;
+    /** @type {LiveReview | undefined} It has one while it is followed live. */
+    this.review = undefined;
+    /** Whether the server has sealed the drive since its curves were fetched. */
+    this.isOutdated = false;
 
     // The fields from here on follow the edits.
     this.session = session;
@@ -140,16 +157,100 @@ export class Drive extends Track {
     this.pins = [];
     /** @type {number[]} The times of all the changes and pins, in order. */
     this.momentTimes = [];
+    this.replace(driven);
     this.applyEdits(edited);
+  }
+
+  get isRecording() {
+    return this.review !== undefined || isRecording(this.session);
   }
 
   get videos() {
     return this.session.videos;
   }
 
-  /** Fetches the edits that have been made since the drive was loaded. */
-  async refresh() {
-    this.applyEdits(await fetchAsEdited(this.id));
+  /** @param {Stretch} driven All that is known of the drive. */
+  replace(driven) {
+    this.edition++;
+    this.curves = new Map();
+    this.roadUsers = [];
+    this.driven = { events: [], marks: [] };
+    this.duration = 0;
+    this.samples = 0;
+    this.append(driven);
+  }
+
+  /**
+   * Adds the next stretch of the drive, and returns how many control points that took.
+   * @param {Stretch} stretch
+   */
+  append({ duration_s: duration, samples, curves, events, marks, children }) {
+    const maxGap = this.session.max_gap_us / microsPerSecond;
+    let points = this.appendCurves(curves, maxGap);
+    const byID = new Map(this.roadUsers.map((roadUser) => [roadUser.id, roadUser]));
+    for (const { id, parent, name, metadata, curves: ownCurves } of children ?? []) {
+      const roadUser = byID.get(id) ?? { id, parent, name, metadata, track: new Track([]) };
+      if (!byID.has(id)) this.roadUsers.push(roadUser);
+      points += roadUser.track.appendCurves(ownCurves ?? [], maxGap);
+    }
+
+    this.samples += samples;
+    this.duration = Math.max(this.duration, duration, events.at(-1)?.t ?? 0, marks.at(-1)?.t ?? 0);
+    if (samples > 0) {
+      const meanInterval = duration / Math.max(this.samples - 1, 1);
+      this.sampleInterval = clamp(meanInterval, shortestStepSeconds, longestStepSeconds);
+    }
+    if (events.length > 0 || marks.length > 0) {
+      this.driven = { events: this.driven.events.concat(events), marks: this.driven.marks.concat(marks) };
+      if (this.review) this.applyReview(this.review);
+    }
+    return points;
+  }
+
+  /**
+   * Begins to follow the drive live, or begins again. It keeps its length until the rest has come.
+   * @param {Stretch} saved
+   */
+  startLive(saved) {
+    this.replace({ ...saved, duration_s: Math.max(saved.duration_s, this.duration) });
+    this.applyReview(this.review ?? { faults: [], dismissed: null, notes: null });
+  }
+
+  /**
+   * Shows a live drive as it is driven, with its notes and its faults so far.
+   * @param {LiveReview} review
+   */
+  applyReview(review) {
+    this.review = review;
+    this.applyEdits({
+      session: { ...this.session, trim: undefined },
+      moments: { ...this.driven, notes: review.notes ?? [] },
+      report: { score: null, tags: [], faults: review.faults, dismissed: review.dismissed ?? [] },
+    });
+  }
+
+  /**
+   * Fetches the edits that have been made since the drive was loaded, and its curves if it has been sealed since.
+   * @returns {Promise<() => void>} Applies them.
+   */
+  async fetchChanges() {
+    /** @type {Session} */
+    const session = await callAPI(`/sessions/${this.id}`);
+    if (this.review && isRecording(session)) {
+      return () => {
+        this.session = { ...session, trim: undefined };
+      };
+    }
+    const hasOtherSamples = this.review !== undefined || session.samples !== this.samples;
+    const [driven, edited] = await Promise.all([hasOtherSamples && fetchAsDriven(session), fetchAsEdited(session)]);
+    return () => {
+      // The drive may have begun to be followed meanwhile, and then the page has more than was fetched.
+      if (this.review && isRecording(session)) return;
+      this.review = undefined;
+      this.isOutdated &&= isRecording(session);
+      if (driven) this.replace(driven);
+      this.applyEdits(edited);
+    };
   }
 
   /** @param {AsEdited} edited */

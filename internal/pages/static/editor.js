@@ -5,7 +5,7 @@ import { withAuthor } from "./author.js";
 import { addElement, find, pressedButton } from "./dom.js";
 import { draftOf, restoreDraft, setDraftAside, typedWords } from "./drafts.js";
 import { correctionOf, pinTarget } from "./edits.js";
-import { formatSeconds, formatState } from "./format.js";
+import { formatName, formatSeconds, formatState } from "./format.js";
 import { explainRefusal } from "./refusals.js";
 import { TargetMenu } from "./targets.js";
 import { TrimForm } from "./trim.js";
@@ -20,6 +20,10 @@ const usualStateValues = new Map([
   ["turn_signal", ["off", "left", "right", "hazard"]],
   ["gear", ["R", "N"]],
 ]);
+
+/** The kinds of edit that can be made while a drive is followed live, and those that need it to have a state. */
+const liveKinds = ["note", "add_fault", "dismiss_fault"];
+const stateKinds = ["set_state", "move_event"];
 
 export class Editor {
   /**
@@ -37,7 +41,19 @@ export class Editor {
     this.targetMenus = new Map();
     /** Where the cursor was when the form last followed it. A time that was typed stays until the cursor moves. */
     this.followedTime = Number.NaN;
+    /** Whether the form has just been sent, and has not been touched since. Its time is then free to move on. */
+    this.isIdle = false;
+    /** Whether a note was begun with its key. The keys are the player's again when it has been sent. */
+    this.isQuickNote = false;
 
+    for (const name of ["input", "focusin"]) {
+      this.root.addEventListener(name, () => {
+        this.isIdle = false;
+      });
+    }
+    this.root.addEventListener("keydown", (event) => {
+      if (event.key === "Escape") this.giveUpFocus();
+    });
     this.kindMenu.addEventListener("change", () => this.showForm(this.kind));
     for (const form of this.forms) {
       form.addEventListener("submit", (event) => this.submit(form, event));
@@ -50,6 +66,7 @@ export class Editor {
     for (const button of this.root.querySelectorAll("button[data-fill]")) {
       button.addEventListener("click", () => this.fillFromPlayer(button.getAttribute("data-fill") ?? ""));
     }
+    this.offerKinds();
     this.showForm(this.kind);
   }
 
@@ -79,6 +96,7 @@ export class Editor {
     const path = withAuthor(`/sessions/${this.player.drive.id}/journal`);
     // A form with no text stays as it is until it is saved, so a second press is the same edit and is ignored.
     if (draft.words) this.clearForm();
+    if (this.isQuickNote) this.giveUpFocus();
     this.saver.save({
       key: JSON.stringify(correction),
       form,
@@ -87,10 +105,53 @@ export class Editor {
     });
   }
 
+  /** Starts a note at the cursor, ready to type in. One that is half typed keeps its time. */
+  beginNote() {
+    if (!this.root.checkVisibility()) return; // This user may not edit.
+    const form = find("form[data-edit=note]", HTMLFormElement, this.root);
+    const typedTime = typedWords(form) ? find("[name=t]", HTMLInputElement, form).valueAsNumber : undefined;
+    this.showForm("note");
+    if (typedTime !== undefined) this.fillTime("t", typedTime);
+    this.input("text")?.focus();
+    this.isQuickNote = true;
+  }
+
+  giveUpFocus() {
+    this.isQuickNote = false;
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+  }
+
+  /** Adds a fault at the cursor at once. A drive that is over has no such hurry, and a stray key must not rescore it. */
+  addQuickFault() {
+    const { drive, t, isLive } = this.player;
+    if (!isLive || !this.root.checkVisibility()) return;
+    const correction = { add_fault: { kind: "observation", severity: "minor", t: Number(formatSeconds(t)) } };
+    const path = withAuthor(`/sessions/${drive.id}/journal`);
+    this.saver.save({
+      key: JSON.stringify(correction),
+      send: async () => (await callAPI(path, jsonRequest("POST", correction))).summary,
+    });
+  }
+
+  /** Offers the kinds of edit that the drive can take now, and the states that it has. */
+  offerKinds() {
+    const { changes, review } = this.player.drive;
+    for (const option of this.kindMenu.options) {
+      option.hidden = stateKinds.includes(option.value) && changes.size === 0;
+      option.disabled = option.hidden || (review !== undefined && !liveKinds.includes(option.value));
+    }
+    const stateMenu = find("[name=channel]", HTMLSelectElement, this.root);
+    for (const state of changes.keys()) {
+      const isListed = [...stateMenu.options].some((option) => option.value === state);
+      if (!isListed) stateMenu.add(new Option(formatName(state), state));
+    }
+  }
+
   /** Empties the form that is shown, but for its target. */
   clearForm() {
     const targets = this.targetMenus.get(this.form);
     this.form.reset();
+    this.isIdle = true;
     if (targets) targets.menu.value = targets.value;
     this.suggestStateValues();
     this.fillCursorTime();
@@ -167,6 +228,7 @@ export class Editor {
 
   /** Updates the forms after an edit. What is typed or chosen in them stays. */
   refresh() {
+    this.offerKinds();
     this.trim.refresh();
     this.suggestStateValues();
     for (const targets of this.targetMenus.values()) {
@@ -181,7 +243,8 @@ export class Editor {
       button.toggleAttribute("disabled", !loop);
     }
     // A playing drive must not change the form under someone who is typing in it.
-    const isTyping = isPlaying && this.form.contains(document.activeElement);
+    const hasFocus = this.form.contains(document.activeElement) && !this.isIdle;
+    const isTyping = isPlaying && (hasFocus || Boolean(typedWords(this.form)));
     if (t === this.followedTime || isTyping) return;
     this.followedTime = t;
 

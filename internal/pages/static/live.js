@@ -48,7 +48,7 @@ function arrangeAll() {
 
 function holdSteady() {
   clearTimeout(steadyTimer);
-  steadyTimer = setTimeout(() => {
+  steadyTimer = window.setTimeout(() => {
     steadyTimer = 0;
     arrangeAll();
   }, steadyMilliseconds);

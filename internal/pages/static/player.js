@@ -24,6 +24,10 @@ const viewLeadIn = 0.1;
 // A hidden tab gets no animation frames, and should not come back minutes further on.
 const longestAdvance = 0.5;
 
+// A live drive comes in stretches, so the cursor runs a little behind it. Beyond the most, it jumps to the usual.
+const usualLiveLag = 0.4;
+const maxLiveLag = 1.2;
+
 // The pace of a drive that is aligned by place is measured over this time.
 const paceWindow = 0.25;
 
@@ -47,6 +51,8 @@ export class Player {
     /** How many times faster than real time it plays. */
     this.rate = 1;
     this.isPlaying = false;
+    /** Whether the cursor keeps up with a drive that is in progress. It is playing then. */
+    this.isFollowing = false;
     /** @type {{from: number, to: number} | undefined} The range that playing repeats, if one is set. */
     this.loop = undefined;
     /** Whether side 1 is shown at the same place as side 0, instead of at the same time. */
@@ -57,7 +63,7 @@ export class Player {
     this.frameRequest = 0;
 
     /** How the two drives match by place. One drive alone has none. */
-    this.alignment = drives[1] ? alignByPlace(drives[0], drives[1]) : undefined;
+    this.alignment = this.align();
     /** @type {Camera[][]} The cameras of each side. There are none until loadCameras is called. */
     this.cameras = drives.map(() => []);
     this.map = new RouteMap(find("#map", SVGSVGElement), drives);
@@ -72,6 +78,16 @@ export class Player {
   /** The page's own session, which is the one that can be edited. */
   get drive() {
     return this.drives[0];
+  }
+
+  align() {
+    const [own, other] = this.drives;
+    return other ? alignByPlace(own, other) : undefined;
+  }
+
+  /** Whether the page's drive is in progress, and can be followed. */
+  get isLive() {
+    return this.drives.length === 1 && this.drive.isRecording;
   }
 
   /** Two drives that are aligned by time play to the end of the longer. */
@@ -91,22 +107,40 @@ export class Player {
   }
 
   /**
-   * Moves the cursor, and keeps it in view.
+   * Moves the cursor, which stops following a live drive.
    * @param {number} t
    */
   seek(t) {
+    this.isFollowing = false;
+    this.moveCursor(t);
+  }
+
+  /**
+   * Moves the cursor, and keeps it in view.
+   * @param {number} t
+   */
+  moveCursor(t) {
     this.t = Math.round(clamp(t, 0, this.duration) * microsPerSecond) / microsPerSecond;
     const { from, to, span } = this.strips;
     if (this.t < from || this.t > to) this.setView(this.t - viewLeadIn * span, span);
     this.show();
   }
 
-  /** Plays from the cursor, or from the start if the cursor is at the end. */
+  /** Plays from the cursor, or from the start if the cursor is at the end of a drive that is over. */
   play() {
     cancelAnimationFrame(this.frameRequest);
     this.isPlaying = true;
     this.requestAdvance(performance.now());
-    this.seek(this.t >= this.duration ? 0 : this.t);
+    this.moveCursor(this.t >= this.duration && !this.isLive ? 0 : this.t);
+  }
+
+  /** Goes to the end. If the drive is in progress, the cursor keeps up with it from then on. */
+  seekEnd() {
+    this.seek(this.duration);
+    if (!this.isLive) return;
+    this.loop = undefined;
+    this.isFollowing = true;
+    this.play();
   }
 
   pause() {
@@ -127,13 +161,17 @@ export class Player {
 
   /** @param {number} elapsed The real time that has passed. */
   advance(elapsed) {
-    const t = this.t + elapsed * this.rate;
-    const { loop } = this;
-    this.isPlaying = loop !== undefined || t < this.duration;
+    const t = this.t + elapsed * (this.isFollowing ? 1 : this.rate);
+    const { loop, duration } = this;
+    // Playing that catches up with a live drive goes on with it.
+    this.isFollowing = this.isLive && !loop && (this.isFollowing || t >= duration);
+    this.isPlaying = this.isFollowing || loop !== undefined || t < duration;
     if (loop && (t < loop.from || t >= loop.to)) {
-      this.seek(loop.from);
+      this.moveCursor(loop.from);
+    } else if (this.isFollowing && t < duration - maxLiveLag) {
+      this.moveCursor(duration - usualLiveLag);
     } else {
-      this.seek(t);
+      this.moveCursor(t);
     }
   }
 
@@ -204,7 +242,27 @@ export class Player {
 
   /** Fetches new edits and shows them. The cursor and the view stay where they are. */
   async refresh() {
-    await this.drive.refresh();
+    this.showChange(await this.drive.fetchChanges());
+    this.showEdits();
+  }
+
+  /**
+   * Shows a change to the drive's curves. A view of the whole drive stays so.
+   * @param {() => void} change
+   */
+  showChange(change) {
+    const showedAll = this.strips.span >= this.duration - microsecond;
+    const { edition } = this.drive;
+    change();
+    if (this.drive.edition !== edition) this.alignment = this.align();
+    this.map.showDrives();
+    this.strips.showDrives(this.alignment?.timeGained);
+    if (showedAll) this.strips.to = this.strips.from + this.duration;
+    this.redraw();
+  }
+
+  /** Shows the drive's pins and its trim as they now are. */
+  showEdits() {
     this.strips.showEdits();
     this.redraw();
   }

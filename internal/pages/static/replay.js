@@ -7,6 +7,7 @@ import { Debrief } from "./debrief.js";
 import { find, showTrouble } from "./dom.js";
 import { Drive } from "./drive.js";
 import { showEngineTimes, showForkPoint } from "./engine.js";
+import { Follower } from "./follow.js";
 import { Player } from "./player.js";
 import { ignoreRepeatedPresses } from "./presses.js";
 
@@ -30,7 +31,7 @@ async function start() {
   });
   const debrief = new Debrief(player);
   applyAddress(player);
-  wireControls(player);
+  wireControls(player, debrief.editor);
   keepViewOnCompare(player);
   ignoreRepeatedPresses();
   redrawOnNewSizeOrTheme(player);
@@ -39,6 +40,7 @@ async function start() {
   await Promise.all([debrief.refresh().catch(showTrouble), player.loadCameras().catch(showTrouble)]);
 
   new ClipDialog(player).wire();
+  new Follower(player, debrief);
   document.body.classList.add("loaded");
 }
 

@@ -19,6 +19,9 @@ const smallestBoundsMetres = 20;
 const marginPixels = 22;
 const scaleBarPixels = 60; // at most
 
+// A live drive's route is drawn again when the drive has grown by this share.
+const redrawShare = 0.001;
+
 // A map that has no room yet still needs a scale above 0.
 const fewestPixelsPerMetre = 1e-6;
 
@@ -87,31 +90,64 @@ export class RouteMap {
    */
   constructor(svg, drives) {
     this.svg = svg;
+    this.drives = drives;
     /** The drive that the close-up follows. */
     this.drive = drives[0];
     /** Whether the map opens as a close-up, which it does for one drive with traffic. */
-    this.opensCloseUp = drives.length === 1 && this.drive.roadUsers.length > 0 && this.drive.hasPositions;
+    this.opensCloseUp = false;
     /** Whether the view follows the first car, near enough to show road users at their size. */
-    this.isCloseUp = this.opensCloseUp;
+    this.isCloseUp = false;
     /** The map's size in CSS pixels, when it was last measured. */
     this.size = { width: 0, height: 0 };
-
-    const routes = drives.map((drive) => (drive.hasPositions ? routeFromPositions(drive) : []));
-    const points = routes.flat();
-    this.hasRoute = points.length > 0;
-    this.bounds = boundsOf(points);
+    this.hasRoute = false;
+    this.bounds = boundsOf([]);
+    /** The edition and the duration of the first drive, when the routes were last drawn. */
+    this.drawn = { edition: 0, duration: 0 };
 
     // What is added later lies on top.
     this.routeLayer = addSVGElement(svg, "g");
-    for (const [side, drive] of drives.entries()) {
+    this.paths = drives.map((_, side) => {
       const group = addSVGElement(this.routeLayer, "g", { class: sideClasses[side] });
-      const path = pathOf(routes[side], routeInterval(drive), this.bounds);
-      addSVGElement(group, "path", { class: "path", d: path });
-    }
-    this.roadUsers = this.drive.roadUsers.map((roadUser) => new RoadUserMarker(svg, roadUser));
+      return addSVGElement(group, "path", { class: "path" });
+    });
+    this.roadUserLayer = addSVGElement(svg, "g");
+    /** @type {RoadUserMarker[]} */
+    this.roadUsers = [];
     this.cars = drives.map((drive, side) => new CarMarker(svg, drive, sideClasses[side]));
     this.scaleBar = addSVGElement(svg, "path", { class: "ruler" });
     this.legend = addSVGElement(svg, "text", { x: "2" });
+    this.showDrives();
+  }
+
+  /** Catches up with the first drive, which may have grown or been replaced. */
+  showDrives() {
+    const { edition, duration, roadUsers, hasPositions } = this.drive;
+    if (edition !== this.drawn.edition) {
+      this.roadUserLayer.replaceChildren();
+      this.roadUsers = [];
+    }
+    for (const roadUser of roadUsers.slice(this.roadUsers.length)) {
+      this.roadUsers.push(new RoadUserMarker(this.roadUserLayer, roadUser));
+    }
+    if (edition !== this.drawn.edition || duration > this.drawn.duration * (1 + redrawShare)) {
+      this.drawn = { edition, duration };
+      this.drawRoutes();
+    }
+    // Traffic may come late to a live drive.
+    if (!this.opensCloseUp && this.drives.length === 1 && roadUsers.length > 0 && hasPositions) {
+      this.opensCloseUp = true;
+      this.isCloseUp = true;
+    }
+  }
+
+  drawRoutes() {
+    const routes = this.drives.map((drive) => (drive.hasPositions ? routeFromPositions(drive) : []));
+    const points = routes.flat();
+    this.hasRoute = points.length > 0;
+    this.bounds = boundsOf(points);
+    for (const [side, drive] of this.drives.entries()) {
+      setAttributes(this.paths[side], { d: pathOf(routes[side], routeInterval(drive), this.bounds) });
+    }
   }
 
   /** Reads the map's size, which show then uses. */

@@ -9,6 +9,7 @@ import { coalesce } from "./queue.js";
 import { isChanged, reloadContent } from "./reload.js";
 import { controlsOf, RovingFocus } from "./roving.js";
 import { Saver } from "./saver.js";
+import { listen } from "./stream.js";
 
 const sessionID = find("[data-session]", HTMLElement).dataset.session;
 const sessionPath = `/sessions/${sessionID}`;
@@ -182,3 +183,12 @@ document.addEventListener("change", ({ target }) => {
 });
 ignoreRepeatedPresses();
 makeListsOneStop();
+
+/** @param {{status: string, edits: number}} state */
+function followState({ status, edits }) {
+  const shown = find("[data-session]", HTMLElement).dataset;
+  if (status === shown.status && edits <= Number(shown.seen)) return;
+  refresh().catch((error) => historySaver.say(new Error(`The page is out of date: ${messageOf(error)}`)));
+}
+
+const stopListening = listen(`${sessionPath}/stream`, { state: followState, gone: () => stopListening() });

@@ -8,7 +8,7 @@ const retryMilliseconds = 3000;
  * the background must not use them up. Each time that it connects, a stream starts with all that its page needs.
  * @param {string} path
  * @param {Record<string, (data: any) => void>} handlers By the name of the event.
- * @param {(isConnected: boolean) => void} onConnection
+ * @param {(isConnected: boolean) => void} [onConnection]
  * @returns {() => void} Stops listening for good.
  */
 export function listen(path, handlers, onConnection) {
@@ -29,10 +29,10 @@ export function listen(path, handlers, onConnection) {
     for (const [name, handle] of Object.entries(handlers)) {
       opened.addEventListener(name, (event) => handle(JSON.parse(event.data)));
     }
-    opened.addEventListener("open", () => onConnection(true));
+    opened.addEventListener("open", () => onConnection?.(true));
     opened.addEventListener("error", () => {
-      onConnection(false);
-      if (opened.readyState === EventSource.CLOSED) retryTimer = setTimeout(connect, retryMilliseconds);
+      onConnection?.(false);
+      if (opened.readyState === EventSource.CLOSED) retryTimer = window.setTimeout(connect, retryMilliseconds);
     });
   };
 

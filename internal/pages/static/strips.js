@@ -54,6 +54,7 @@ export class Strips {
    * @param {(t: number) => void} options.seek Called when a pin is clicked.
    */
   constructor({ drives, timeGained, timeOf, seek }) {
+    this.drives = drives;
     /** The drive whose pins and trim are shown. */
     this.drive = drives[0];
     this.timeOf = timeOf;
@@ -75,6 +76,27 @@ export class Strips {
     const notes = this.addRow("Notes", "lane pins").body;
     this.pinLanes = new PinLanes(this.plots, { fault: faults, dismissed: faults, mark: marks, note: notes }, seek);
     this.showEdits();
+
+    /** How many rows come before those of the states and the channels. */
+    this.fixedRows = this.rows.length;
+    /** What those were made for. */
+    this.rowsKey = "";
+    this.showDrives(timeGained);
+  }
+
+  /**
+   * Gives each state and channel a row, unless they have the right ones already.
+   * @param {Curve | undefined} timeGained
+   */
+  showDrives(timeGained) {
+    const { drives, timeOf } = this;
+    const key = drives.map((drive) => [drive.edition, drive.curves.size, drive.changes.size]).join();
+    if (key === this.rowsKey) return;
+    this.rowsKey = key;
+    for (const { label, body } of this.rows.splice(this.fixedRows)) {
+      label.remove();
+      body.remove();
+    }
 
     for (const [side, drive] of drives.entries()) {
       for (const state of drive.changes.keys()) {

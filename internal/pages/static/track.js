@@ -26,6 +26,21 @@ export class Track {
     this.curves = new Map(curves.map((json) => [json.channel, new Curve(json)]));
   }
 
+  /**
+   * Adds the next stretch of some curves, and returns how many points that took.
+   * @param {CurveJSON[]} curves
+   * @param {number} maxGap
+   */
+  appendCurves(curves, maxGap) {
+    let points = 0;
+    for (const json of curves) {
+      const curve = this.curves.get(json.channel) ?? new Curve({ ...json, runs: [] });
+      this.curves.set(json.channel, curve);
+      points += curve.append(json, maxGap);
+    }
+    return points;
+  }
+
   get hasPositions() {
     return this.curves.has("position_x") && this.curves.has("position_y");
   }
