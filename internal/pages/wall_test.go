@@ -83,7 +83,7 @@ func TestAnInstructorFollowsADriveFromTheWallToItsVerdict(t *testing.T) {
 	b.waitFor(`$("#nobody").checkVisibility()`)
 	drive := s.startTrainee(t, "1", hostile)
 	drive.driveTo(2)
-	b.waitFor(hasText("#wall .summary", "No faults so far"))
+	b.waitFor(hasText("#wall .tally", "No faults so far"))
 	b.shows("#wall", hostile, "Bay 1", "36")
 	b.ranNoText()
 
@@ -113,7 +113,9 @@ func TestAnInstructorFollowsADriveFromTheWallToItsVerdict(t *testing.T) {
 	b.is(`[$("#scrub").value, $("#now").textContent, `+isLorryDrawn+`]`, "0.5,Back to now,false")
 	for _, seconds := range []float64{0.5, 2.005, 29.995, 33} {
 		b.seek(tacho.FromSeconds(seconds))
-		b.shows("#labels [data-channel=steering]", fmt.Sprintf("%.0f°", 20*math.Sin(seconds)))
+		within := tacho.DefaultChannel(tacho.Steering).Tolerance + 0.5 // It is shown in whole degrees.
+		const steering = `parseFloat($("#labels [data-channel=steering] b").textContent)`
+		b.is(fmt.Sprintf("Math.abs(%s - %g) <= %g", steering, 20*math.Sin(seconds), within), "true")
 	}
 	b.do(click("#now"))
 	b.waitFor(`$("#scrub").value === "45" && ` + isLorryDrawn)

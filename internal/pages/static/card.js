@@ -96,7 +96,7 @@ export class Card {
     const badge = badgeOf(drive);
     setText(part(".badge"), badge.text);
     part(".badge").className = `badge ${badge.className}`;
-    setText(part(".summary"), summaryOf(drive));
+    setText(part(".tally"), summaryOf(drive));
     this.listFaults(drive.latest ?? []);
     showGauges(
       element,

@@ -2,7 +2,7 @@
 
 import { addSVGElement, setAttributes, setText } from "./dom.js";
 import { CarMarker, RoadUserMarker } from "./markers.js";
-import { routeFromPositions, routeInterval } from "./route.js";
+import { routeFromPositions, routeInterval, splitAtBreaks } from "./route.js";
 import { beforeStart } from "./track.js";
 
 /** @import {Drive} from "./drive.js" */
@@ -24,10 +24,6 @@ const redrawShare = 0.001;
 
 // A map that has no room yet still needs a scale above 0.
 const fewestPixelsPerMetre = 1e-6;
-
-// Two points are not joined by a road if they are further apart than a car could have gone, with some slack.
-const fastestMetresPerSecond = 120;
-const slackMetres = 10;
 
 /**
  * Returns the box around some points.
@@ -55,18 +51,6 @@ function boundsOf(points) {
 }
 
 /**
- * Reports whether the car drove from one point to the next. A gap or a teleport is not a road.
- * @param {RoutePoint} previous
- * @param {RoutePoint} point
- * @param {number} interval The usual seconds between two points.
- */
-function areJoined(previous, point, interval) {
-  const isNextInTime = point.t - previous.t < 1.5 * interval;
-  const isWithinReach = point.distance - previous.distance < slackMetres + fastestMetresPerSecond * interval;
-  return isNextInTime && isWithinReach;
-}
-
-/**
  * Returns the SVG path of a route. It is in metres from the middle of the bounds, since SVG has too few digits for a
  * world's coordinates.
  * @param {RoutePoint[]} route
@@ -74,13 +58,10 @@ function areJoined(previous, point, interval) {
  * @param {Bounds} bounds
  */
 function pathOf(route, interval, bounds) {
-  const commands = route.map((point, i) => {
-    const command = i > 0 && areJoined(route[i - 1], point, interval) ? "L" : "M";
-    const right = point.x - bounds.x;
-    const down = bounds.y - point.y;
-    return `${command}${right.toFixed(2)} ${down.toFixed(2)}`;
-  });
-  return commands.join("");
+  /** @param {RoutePoint} point */
+  const coordinates = (point) => `${(point.x - bounds.x).toFixed(2)} ${(bounds.y - point.y).toFixed(2)}`;
+  const roads = splitAtBreaks(route, interval).map((road) => `M${road.map(coordinates).join("L")}`);
+  return roads.join("");
 }
 
 export class RouteMap {
