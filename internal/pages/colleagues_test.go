@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -60,6 +61,14 @@ func (b *tab) expectRefusals() {
 	testkit.Check(b.t, err)
 }
 
+// hearNothing keeps the pages that are opened from now on from hearing of changes, so that they go stale.
+func (b *tab) hearNothing() {
+	b.t.Helper()
+	script := page.AddScriptToEvaluateOnNewDocumentParams{Source: `EventSource = class extends EventTarget { close() {} }`}
+	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, script)
+	testkit.Check(b.t, err)
+}
+
 // holdEdits makes the page's requests that edit wait until releaseEdits. The page counts them in window.held.
 func (b *tab) holdEdits() {
 	b.t.Helper()
@@ -92,6 +101,7 @@ func chooseFile(selector, path string) chromedp.Action[chromedp.Void] {
 
 func TestAStaleTrimKeepsAColleaguesWork(t *testing.T) {
 	s, b := newStreet(t)
+	b.hearNothing()
 	b.expectRefusals()
 	b.openReplay(streetReplay)
 	s.colleague(t, "POST /journal", `{"trim": {"start": 21}}`)
@@ -119,6 +129,7 @@ func TestAStaleTrimKeepsAColleaguesWork(t *testing.T) {
 
 func TestStaleVideoFormsKeepAColleaguesWork(t *testing.T) {
 	s, b := newStreet(t)
+	b.hearNothing()
 	b.expectRefusals()
 	s.colleague(t, "PUT /videos/cab", `{"uri": "file:///cab.mp4"}`)
 	b.openReplay(streetReplay)
@@ -160,6 +171,7 @@ func TestStaleVideoFormsKeepAColleaguesWork(t *testing.T) {
 
 func TestAStaleSessionPageKeepsAColleaguesWorkAndWhatIsTyped(t *testing.T) {
 	s, b := newStreet(t)
+	b.hearNothing()
 	b.expectRefusals()
 	s.colleague(t, "PUT /attachments/engine?uri=replay://1&replay=true", "")
 	b.open("/sessions/street")

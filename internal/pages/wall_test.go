@@ -98,7 +98,7 @@ func TestAnInstructorFollowsADriveFromTheWallToItsVerdict(t *testing.T) {
 	b.shows("#score", "1 provisional")
 
 	b.press("t")
-	b.edit(chromedp.KeyEvent("Too fast "+hostile+kb.Enter))
+	b.edit(chromedp.KeyEvent("Too fast " + hostile + kb.Enter))
 	b.edit(chromedp.KeyEvent("f"))
 	b.waitFor(hasText("#moments [data-type=note]", "0:10Too fast "+hostile) + " && " + hasText("#score", "2 provisional"))
 	if drive.Status().Batches > 0 {
@@ -124,7 +124,7 @@ func TestAnInstructorFollowsADriveFromTheWallToItsVerdict(t *testing.T) {
 	b.do(chromedp.EmulateViewport(820, 1180))
 	b.look("live-replay-tablet")
 	b.press("t")
-	b.edit(chromedp.KeyEvent("Better"+kb.Enter))
+	b.edit(chromedp.KeyEvent("Better" + kb.Enter))
 
 	drive.driveTo(50)
 	drive.End()

@@ -5,7 +5,7 @@ import { withAuthor } from "./author.js";
 import { find, messageOf, pressedButton, readFields } from "./dom.js";
 import { ignoreRepeatedPresses } from "./presses.js";
 import { askToReplace, withdrawQuestion } from "./question.js";
-import { coalesce } from "./queue.js";
+import { coalesce, Queue } from "./queue.js";
 import { isChanged, reloadContent } from "./reload.js";
 import { controlsOf, RovingFocus } from "./roving.js";
 import { Saver } from "./saver.js";
@@ -16,11 +16,14 @@ const sessionPath = `/sessions/${sessionID}`;
 
 const maxNameLength = 64;
 
-// Each refresh makes the page's elements anew, so they are looked up by their ids when they are needed.
-const refresh = coalesce(async () => {
+/** Each reload makes the page's elements anew, so they are looked up by their ids when they are needed. */
+async function reload() {
   await reloadContent(sessionPath);
   makeListsOneStop();
-});
+}
+
+const reloads = new Queue();
+const refresh = coalesce(() => reloads.add(reload));
 const historySaver = new Saver(() => find("#history-status", HTMLElement), refresh);
 const attachmentSaver = new Saver(() => find("#attachment-status", HTMLElement), refresh);
 
@@ -184,11 +187,18 @@ document.addEventListener("change", ({ target }) => {
 ignoreRepeatedPresses();
 makeListsOneStop();
 
-/** @param {{status: string, edits: number}} state */
+/**
+ * Reloads the page if it is still behind the server when the reloads before have ended.
+ * @param {{status: string, edits: number}} state
+ */
 function followState({ status, edits }) {
-  const shown = find("[data-session]", HTMLElement).dataset;
-  if (status === shown.status && edits <= Number(shown.seen)) return;
-  refresh().catch((error) => historySaver.say(new Error(`The page is out of date: ${messageOf(error)}`)));
+  const reloadIfBehind = async () => {
+    const shown = find("[data-session]", HTMLElement).dataset;
+    if (status !== shown.status || edits > Number(shown.seen)) await reload();
+  };
+  reloads.add(reloadIfBehind).catch((error) => {
+    historySaver.say(new Error(`The page is out of date: ${messageOf(error)}`));
+  });
 }
 
 const stopListening = listen(`${sessionPath}/stream`, { state: followState, gone: () => stopListening() });
