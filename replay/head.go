@@ -3,14 +3,35 @@ package replay
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/at-wat/ebml-go"
 
 	"github.com/tacho-telemetry/tacho"
 )
 
+// A WebM is a Matroska file that keeps to a few codecs. Firefox refuses one that calls itself
+// a WebM and has another.
+const (
+	webmDocType     = "webm"
+	matroskaDocType = "matroska"
+)
+
+// docTypeFor returns what a file with a track of some codec must call itself.
+func docTypeFor(codec Codec) string {
+	switch codec {
+	case VP8, VP9, "V_AV1", "A_OPUS", "A_VORBIS":
+		return webmDocType
+	}
+	if strings.HasPrefix(string(codec), "D_WEBVTT/") {
+		return webmDocType
+	}
+	return matroskaDocType
+}
+
 // webmHead describes all of a WebM that comes before its clusters.
 type webmHead struct {
+	docType      string       // webmDocType or matroskaDocType
 	tickNanos    uint64       // the length of the ticks that the clusters count in
 	end          tacho.Micros // the video's duration
 	tracks       []byte       // the whole Tracks element
@@ -61,7 +82,7 @@ func (h webmHead) encode() ([]byte, error) {
 		EBMLReadVersion:        1,
 		EBMLMaxIDLength:        4,
 		EBMLMaxSizeLength:      maxVintSize,
-		EBMLDocType:            "webm",
+		EBMLDocType:            h.docType,
 		EBMLDocTypeVersion:     4,
 		EBMLDocTypeReadVersion: 2,
 	}})

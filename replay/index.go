@@ -29,7 +29,8 @@ type Frame struct {
 	Key bool         `json:"key,omitempty"`
 }
 
-// Index describes a WebM's first video track. It can be kept as JSON.
+// Index describes the first video track of a WebM, or of any other Matroska file.
+// It can be kept as JSON.
 type Index struct {
 	Codec  Codec `json:"codec"`
 	Width  int   `json:"width"`
@@ -59,7 +60,7 @@ func ReadIndex(r io.Reader) (*Index, error) {
 		return nil, notVideo("it is not a WebM")
 	}
 
-	s := &scanner{elementReader: elementReader{r: buffered}, tickNanos: defaultTickNanos}
+	s := newScanner(buffered)
 	switch err := s.scan(); {
 	case errors.Is(err, io.EOF):
 		s.index.CutShort = s.pos < s.declaredEnd
@@ -84,9 +85,7 @@ func (s *scanner) finish() (*Index, error) {
 		return nil, notVideo("it has no whole frame")
 	}
 
-	byTime := func(a, b Frame) int { return cmp.Compare(a.T, b.T) }
-	storedInOrder := slices.IsSortedFunc(x.Frames, byTime)
-	slices.SortStableFunc(x.Frames, byTime)
+	storedInOrder := s.sortFrames()
 	x.End = s.endTime()
 
 	var err error
@@ -94,13 +93,40 @@ func (s *scanner) finish() (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	if storedInOrder && x.Codec.understood() {
-		x.layout.Stills, err = newStills(s.blocks, s.tracks, s.trackEntry, s.track)
+	// VP8 and VP9 never reorder frames, so where their times go back, no order can be trusted.
+	if storedInOrder || !x.Codec.understood() {
+		x.layout.Stills, err = s.newStills()
 		if err != nil {
 			return nil, err
 		}
 	}
 	return x, nil
+}
+
+// sortFrames puts the frames in the order in which they are shown, and numbers the blocks to
+// match. It reports whether they were stored in that order.
+func (s *scanner) sortFrames() bool {
+	frames := s.index.Frames
+	byTime := func(a, b Frame) int { return cmp.Compare(a.T, b.T) }
+	if slices.IsSortedFunc(frames, byTime) {
+		return true
+	}
+	order := make([]int, len(frames))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return byTime(frames[a], frames[b]) })
+	numbers := make([]int, len(frames))
+	for number, stored := range order {
+		numbers[stored] = number
+	}
+	for i, b := range s.blocks {
+		if b.Number < len(numbers) { // The last blocks may be hidden ones.
+			s.blocks[i].Number = numbers[b.Number]
+		}
+	}
+	slices.SortStableFunc(frames, byTime)
+	return false
 }
 
 // endTime returns the duration that the file states, if it can be believed.
@@ -118,6 +144,7 @@ func (s *scanner) endTime() tacho.Micros {
 // cluster at the last whole block.
 func (s *scanner) seekableLayout() (layout, error) {
 	head := webmHead{
+		docType:      s.docType,
 		tickNanos:    s.tickNanos,
 		end:          s.index.End,
 		tracks:       encodeElement(ebml.ElementTracks, s.tracks),
@@ -130,12 +157,39 @@ func (s *scanner) seekableLayout() (layout, error) {
 		return layout{}, err
 	}
 	last := s.whole.cluster
-	l := layout{Head: encoded, Start: s.clustersStart, End: s.whole.end, SizeAt: last.sizeAt}
+	l := layout{
+		Head:     encoded,
+		Start:    s.clustersStart,
+		End:      s.whole.end,
+		SizeAt:   last.sizeAt,
+		Revision: layoutRevision,
+	}
+	if s.earliestTicks > 0 {
+		l.HeadFromZero, err = s.encodeFromZero(head)
+		if err != nil {
+			return layout{}, err
+		}
+	}
 	// An unknown size is right as it is, and its field may be too short for a number.
 	if last.size != unknownSize {
 		l.Size = sizeField(s.whole.end-last.body, int(last.body-last.sizeAt))
 	}
 	return l, nil
+}
+
+// encodeFromZero returns a head, and then a cluster that shows the first keyframe at time zero.
+func (s *scanner) encodeFromZero(head webmHead) ([]byte, error) {
+	block := storedBlock{Size: int64(len(s.firstKeyframe)), Key: true}
+	head.clustersSize += block.end()
+	head.cues = []cue{{ticks: 0, offset: 0}}
+	for _, c := range s.cues {
+		head.cues = append(head.cues, cue{ticks: c.ticks, offset: c.offset + block.end()})
+	}
+	encoded, err := head.encode()
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(encoded, block.head(s.track), s.firstKeyframe), nil
 }
 
 // endOf gives the last frame the mean length of the others, and at least a millisecond.

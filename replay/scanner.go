@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -40,12 +41,15 @@ type scanner struct {
 	track         uint64  // the number of the video track; 0 until it is found
 	tracks        []byte  // the content of the Tracks element
 	trackEntry    int     // which of its entries is the video's
+	docType       string  // what a file with those tracks must call itself
 
 	// These are what has been found so far.
 	index         Index
 	cues          []cue         // one for each keyframe
 	blocks        []storedBlock // one for each of the video's frames, hidden ones too
 	clustersStart int64         // the offset of the first cluster; 0 until it is found
+	earliestTicks int64         // the time of the earliest block of any track
+	firstKeyframe []byte        // the data of the video's first keyframe
 	declaredEnd   int64         // the furthest offset that any element said it would reach
 
 	// These say where in the file the scanner is.
@@ -58,6 +62,15 @@ type scanner struct {
 	whole         checkpoint // after the last block
 	previousWhole checkpoint // after the block before it, in case the last is torn
 	trailingZeros int        // the zero bytes at the end of the last block
+}
+
+func newScanner(r *bufio.Reader) *scanner {
+	return &scanner{
+		elementReader: elementReader{r: r},
+		tickNanos:     defaultTickNanos,
+		docType:       webmDocType,
+		earliestTicks: math.MaxInt64,
+	}
 }
 
 // checkpoint is how far the scanner had come at the end of a block.
@@ -154,6 +167,7 @@ func (s *scanner) withdrawKey() {
 		return
 	}
 	s.index.Frames[len(s.index.Frames)-1].Key = false
+	s.blocks[len(s.blocks)-1].Key = false
 	s.whole.cues = s.previousWhole.cues
 	s.cues = s.cues[:s.whole.cues]
 }
@@ -188,6 +202,11 @@ func (s *scanner) readTracks(el element) error {
 	}
 	if s.track != 0 {
 		return nil
+	}
+	for _, entry := range tracks.TrackEntry {
+		if docTypeFor(Codec(entry.CodecID)) == matroskaDocType {
+			s.docType = matroskaDocType
+		}
 	}
 	for i, entry := range tracks.TrackEntry {
 		if entry.TrackType != videoTrack || entry.TrackNumber == 0 {
@@ -233,6 +252,7 @@ func (s *scanner) readBlock(el element) error {
 		return errBroken
 	}
 	s.keyProvisional = false
+	s.earliestTicks = min(s.earliestTicks, s.clusterTicks+int64(block.Timecode))
 	if block.TrackNumber == s.track {
 		if err := s.addFrame(block, el.id == idBlock); err != nil {
 			return err
@@ -286,6 +306,9 @@ func (s *scanner) addFrame(block *ebml.Block, inGroup bool) error {
 	}
 	s.blocks = append(s.blocks, stored)
 	if info.key && ticks >= 0 {
+		if len(s.cues) == 0 {
+			s.firstKeyframe = bytes.Clone(data)
+		}
 		s.cues = append(s.cues, cue{ticks: uint64(ticks), offset: s.cluster.start - s.clustersStart})
 	}
 	if info.shown {

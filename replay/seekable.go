@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 // and a cue for each keyframe, and then the file's own clusters.
 type layout struct {
 	Head []byte `json:"head"`
+	// HeadFromZero is for a file that starts late. It ends with a cluster at time zero.
+	HeadFromZero []byte `json:"head_from_zero,omitempty"`
 	// Start and End bound the clusters, up to the last whole frame.
 	Start int64 `json:"start"`
 	End   int64 `json:"end"`
@@ -18,6 +21,46 @@ type layout struct {
 	SizeAt int64   `json:"size_at"`
 	Size   []byte  `json:"size"`
 	Stills *stills `json:"stills,omitempty"`
+	// Revision is the layoutRevision of the code that made it.
+	Revision int `json:"revision,omitempty"`
+	// Heads takes the place of all the above for a file that is not a WebM.
+	Heads *Heads `json:"heads,omitempty"`
+}
+
+// layoutRevision rises when ReadIndex comes to present some files better. Revision 0 called every
+// file a WebM, had stills only for VP8 and VP9, and did not fill the time before a late start.
+const layoutRevision = 1
+
+// Outdated reports whether an index that an earlier release kept would now come out
+// better, so that its file is worth reading again.
+func (x *Index) Outdated() bool {
+	if x.layout.Heads != nil || x.layout.Revision >= layoutRevision {
+		return false
+	}
+	head := newScanner(bufio.NewReader(bytes.NewReader(x.layout.Head)))
+	_ = head.scan() // It ends where the clusters would start.
+	startsLate := len(x.Frames) > 0 && x.Frames[0].T > 0
+	return startsLate || !x.Codec.understood() || head.docType == matroskaDocType
+}
+
+// Heads says how to present a file in a container that this package does not read, such as
+// MP4. Each head goes before the whole of that file.
+type Heads struct {
+	// Seekable is the head for the method of that name, and for SeekableFromZero. It is empty if the file needs none.
+	Seekable []byte `json:"seekable,omitempty"`
+	// Stills is the head for the method of that name.
+	Stills []byte `json:"stills"`
+	// StillNumbers has the StillNumber of each frame.
+	StillNumbers []int `json:"still_numbers"`
+	FileSize     int64 `json:"file_size"`
+}
+
+// SetHeads makes Seekable and Stills work for an index that ReadIndex did not make.
+func (x *Index) SetHeads(heads Heads) { x.layout = layout{Heads: &heads} }
+
+// before returns one of the heads, and then the file.
+func (h *Heads) before(file io.ReaderAt, head []byte) *io.SectionReader {
+	return join(section(head), io.NewSectionReader(file, 0, h.FileSize))
 }
 
 // An index as JSON has its layout too. plainIndex is an Index without its methods.
@@ -43,10 +86,27 @@ func (x *Index) UnmarshalJSON(data []byte) error {
 // Recordings that browsers make have no cues and no duration, and one that a
 // crash cut short has a broken end.
 func (x *Index) Seekable(file io.ReaderAt) *io.SectionReader {
-	l := x.layout
+	return x.layout.behind(x.layout.Head, file)
+}
+
+// SeekableFromZero is Seekable for a page that seeks by time. If nothing in the file is at
+// time zero, it puts a copy of the first keyframe there. Firefox would otherwise count time
+// from the file's start, where Chromium counts from zero.
+func (x *Index) SeekableFromZero(file io.ReaderAt) *io.SectionReader {
+	if x.layout.HeadFromZero == nil {
+		return x.Seekable(file)
+	}
+	return x.layout.behind(x.layout.HeadFromZero, file)
+}
+
+// behind returns the file's clusters behind a head.
+func (l layout) behind(head []byte, file io.ReaderAt) *io.SectionReader {
+	if l.Heads != nil {
+		return l.Heads.before(file, l.Heads.Seekable)
+	}
 	afterSize := l.SizeAt + int64(len(l.Size))
 	return join(
-		section(l.Head),
+		section(head),
 		io.NewSectionReader(file, l.Start, l.SizeAt-l.Start),
 		section(l.Size),
 		io.NewSectionReader(file, afterSize, l.End-afterSize),

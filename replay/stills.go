@@ -14,7 +14,7 @@ import (
 // StillLength is how long each frame lasts in the video that Stills returns.
 const StillLength = tacho.Second / 25
 
-// stills is where a VP8 or VP9 track's data lies in its file. The video that Stills
+// stills is where a video track's data lies in its file. The video that Stills
 // makes of it is Head, and then a cluster for each block. Its tick is a microsecond.
 type stills struct {
 	Head   []byte        `json:"head"`
@@ -74,18 +74,30 @@ func encodeUint64(id ebml.ElementType, v uint64) []byte {
 }
 
 // Stills returns the indexed file's frames, one every StillLength, without
-// copying them. It returns nil for a codec other than VP8 and VP9.
+// copying them. It returns nil for VP8 or VP9 frames that are stored out of order.
 //
 // It is for showing one exact frame. When Chromium seeks, it takes each frame to
 // be of the average length, so in a video of variable rate it often shows a
 // neighbour of the one that was asked for.
 func (x *Index) Stills(file io.ReaderAt) *io.SectionReader {
+	if heads := x.layout.Heads; heads != nil {
+		return heads.before(file, heads.Stills)
+	}
 	s := x.layout.Stills
 	if s == nil {
 		return nil
 	}
 	size := s.Blocks[len(s.Blocks)-1].end()
 	return join(section(s.Head), io.NewSectionReader(stillReader{s, file}, 0, size))
+}
+
+// StillNumber returns which frame of the video that Stills returns shows one of the index's. That is
+// the frame's own number, unless an MP4's edit list leaves some frames out or moves them.
+func (x *Index) StillNumber(frame int) int {
+	if heads := x.layout.Heads; heads != nil && frame < len(heads.StillNumbers) {
+		return heads.StillNumbers[frame]
+	}
+	return frame
 }
 
 // stillReader reads the clusters of the stills, and makes each as it is read.
@@ -111,29 +123,30 @@ func (r stillReader) ReadAt(p []byte, offset int64) (int, error) {
 	return n, io.EOF
 }
 
-// newStills takes the content of the file's Tracks element, which of its entries is
-// the video's, and that track's number.
-func newStills(blocks []storedBlock, tracks []byte, entry int, track uint64) (*stills, error) {
+// newStills describes the stills of the blocks that have been read.
+func (s *scanner) newStills() (*stills, error) {
 	var cues []cue
-	for _, b := range blocks {
+	var lastTicks uint64
+	for _, b := range s.blocks {
+		lastTicks = max(lastTicks, b.ticks())
 		if b.Key {
 			cues = append(cues, cue{ticks: b.ticks(), offset: b.At})
 		}
 	}
-	last := blocks[len(blocks)-1]
 	head := webmHead{
+		docType:      docTypeFor(s.index.Codec),
 		tickNanos:    nanosPerMicro,
-		end:          tacho.Micros(last.ticks()) + StillLength,
-		tracks:       stillTracks(tracks, entry),
-		track:        track,
+		end:          tacho.Micros(lastTicks) + StillLength,
+		tracks:       stillTracks(s.tracks, s.trackEntry),
+		track:        s.track,
 		cues:         cues,
-		clustersSize: last.end(),
+		clustersSize: s.blocks[len(s.blocks)-1].end(),
 	}
 	encoded, err := head.encode()
 	if err != nil {
 		return nil, err
 	}
-	return &stills{Head: encoded, Track: track, Blocks: blocks}, nil
+	return &stills{Head: encoded, Track: s.track, Blocks: s.blocks}, nil
 }
 
 // stillTracks returns a Tracks element with only one of the entries in tracks.

@@ -54,6 +54,7 @@ func writeWebM(w io.Writer, take Take, held []heldFrame) error {
 		return err
 	}
 	head := webmHead{
+		docType:      webmDocType,
 		tickNanos:    nanosPerMicro,
 		end:          end,
 		tracks:       tracks,
