@@ -2,11 +2,11 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/replay"
 )
@@ -29,17 +29,18 @@ func (s *Server) getVideo(_ context.Context, in FileRef) (StoredFile, error) {
 }
 
 func (s *Server) playVideo(_ context.Context, in FileRef) (StoredFile, error) {
-	return s.openVideo(in, (*replay.Index).Seekable)
+	return s.openVideo(in, (*replay.Index).SeekableFromZero)
 }
 
 func (s *Server) getStills(_ context.Context, in FileRef) (StoredFile, error) {
 	return s.openVideo(in, (*replay.Index).Stills)
 }
 
-// remuxer gives a WebM's frames in another arrangement, or nil if its codec does not allow that.
+// remuxer gives a video's frames in another arrangement, or nil if they do not allow that.
 type remuxer func(*replay.Index, io.ReaderAt) *io.SectionReader
 
-// openVideo gives a WebM through remux, if that is set, and any other file as it was uploaded.
+// openVideo gives a video through remux, if that is set and the video has an index. Otherwise
+// it gives the file as it was uploaded.
 func (s *Server) openVideo(in FileRef, remux remuxer) (StoredFile, error) {
 	video, err := s.storedVideo(in)
 	if err != nil {
@@ -50,7 +51,7 @@ func (s *Server) openVideo(in FileRef, remux remuxer) (StoredFile, error) {
 		return StoredFile{}, err
 	}
 	answer := StoredFile{content: file, file: file, mediaType: video.MediaType, sha256: video.SHA256}
-	if remux == nil || video.MediaType != archive.WebM {
+	if remux == nil {
 		return answer, nil
 	}
 	index, err := s.Archive.VideoIndex(in.ID, video)
@@ -58,13 +59,20 @@ func (s *Server) openVideo(in FileRef, remux remuxer) (StoredFile, error) {
 		_ = file.Close() // It was only opened.
 		return StoredFile{}, err
 	}
+	if index == nil {
+		return answer, nil
+	}
 	remuxed := remux(index, file)
 	if remuxed == nil {
 		_ = file.Close()
 		return StoredFile{}, Problemf(http.StatusConflict,
-			"the video %s is neither VP8 nor VP9, so it has no stills", video.Name)
+			"the frames of the video %s are stored out of order, so it has no stills", video.Name)
 	}
 	answer.content = remuxed
+	if remuxed.Size() != video.Size {
+		// An earlier release may have given the same file another head, which a browser may still hold.
+		answer.sha256 += fmt.Sprint("-", remuxed.Size())
+	}
 	return answer, nil
 }
 
@@ -73,13 +81,17 @@ type FrameList struct {
 	Frames []Frame `json:"frames"`
 	End    float64 `json:"end" doc:"The session time at which the last frame stops being shown"`
 	Still  float64 `json:"still_s,omitempty" doc:"How long each frame lasts at the route stills, if the video has that"`
+
+	CutShort bool `json:"cut_short,omitempty" doc:"The file breaks off, and the list ends at its last whole frame"`
+	Counted  bool `json:"counted,omitempty" doc:"The video has no index, so these are counted from its frame rate"`
 }
 
 // Frame is one frame of a video. Its times are in seconds.
 type Frame struct {
 	T      float64 `json:"t" doc:"In session time"`
-	Key    bool    `json:"key" doc:"Always false for an MP4, whose frames are counted from its frame rate"`
+	Key    bool    `json:"key" doc:"Always false where the frames are counted"`
 	VideoT float64 `json:"video_t" doc:"On the video's own clock"`
+	Still  *int    `json:"still,omitempty" doc:"Its number at the route stills, if that is not its number in this list"`
 }
 
 func (s *Server) getFrames(_ context.Context, in FileRef) (FrameList, error) {
@@ -87,18 +99,29 @@ func (s *Server) getFrames(_ context.Context, in FileRef) (FrameList, error) {
 	if err != nil {
 		return FrameList{}, err
 	}
-	var index *replay.Index
-	if video.MediaType == archive.WebM {
-		index, err = s.Archive.VideoIndex(in.ID, video)
-	} else {
-		index, err = indexByFrameRate(video)
-	}
+	index, err := s.Archive.VideoIndex(in.ID, video)
 	if err != nil {
 		return FrameList{}, err
 	}
-	list := FrameList{Frames: make([]Frame, len(index.Frames)), End: video.SessionTime(index.End).Seconds()}
+	isCounted := index == nil
+	if isCounted {
+		index, err = indexByFrameRate(video)
+		if err != nil {
+			return FrameList{}, err
+		}
+	}
+
+	list := FrameList{
+		Frames:   make([]Frame, len(index.Frames)),
+		End:      video.SessionTime(index.End).Seconds(),
+		CutShort: index.CutShort,
+		Counted:  isCounted,
+	}
 	for i, frame := range index.Frames {
 		list.Frames[i] = Frame{T: video.SessionTime(frame.T).Seconds(), Key: frame.Key, VideoT: frame.T.Seconds()}
+		if still := index.StillNumber(i); still != i {
+			list.Frames[i].Still = &still
+		}
 	}
 	if hasStills := index.Stills(nil) != nil; hasStills {
 		list.Still = replay.StillLength.Seconds()
@@ -107,7 +130,7 @@ func (s *Server) getFrames(_ context.Context, in FileRef) (FrameList, error) {
 }
 
 const (
-	// maxCountedFrames bounds the frames that are listed of an MP4.
+	// maxCountedFrames bounds the frames that are listed of an MP4 that has no index.
 	maxCountedFrames = 2 << 20
 	// roundingFrames is the part of a frame that rounding may add to a duration times a rate.
 	roundingFrames = 0.01

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/mp4"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/replay"
 )
@@ -80,17 +81,18 @@ func (a *Archive) OpenVideo(id string, video journal.Video) (blob.File, error) {
 	return a.blobs.OpenFile(store.VideoPath(id, video))
 }
 
-// VideoIndex returns the index of a stored WebM, and builds it again if it is lost.
+// VideoIndex returns the index of a stored video. It builds one that is lost, or that an earlier
+// release did not make as well. The index is nil for an MP4 whose tables cannot be used.
 func (a *Archive) VideoIndex(id string, video journal.Video) (*replay.Index, error) {
 	a.mu.Lock()
-	index := a.indexes[video.SHA256]
+	index, isCached := a.indexes[video.SHA256]
 	a.mu.Unlock()
-	if index != nil {
+	if isCached {
 		return index, nil
 	}
 
 	index, err := a.store.ReadIndex(id, video)
-	if blob.IsLost(err) {
+	if blob.IsLost(err) || (err == nil && index.Outdated()) {
 		index, err = a.rebuildIndex(id, video)
 	}
 	if err != nil {
@@ -113,14 +115,27 @@ func (a *Archive) rebuildIndex(id string, video journal.Video) (*replay.Index, e
 	}
 	defer file.Close()
 
-	index, err := replay.ReadIndex(file)
+	index, err := readIndex(file, video)
 	if err != nil {
 		return nil, err
 	}
-	if a.blobs.Writable() {
+	if index != nil && a.blobs.Writable() {
 		if err := a.store.SaveIndex(id, video, index); err != nil {
 			a.log.Warn("cannot keep a video's index", "session", id, "error", err)
 		}
 	}
 	return index, nil
+}
+
+func readIndex(file blob.File, video journal.Video) (*replay.Index, error) {
+	if video.MediaType != MP4 {
+		return replay.ReadIndex(file)
+	}
+	index, err := mp4.ReadIndex(file, video.Size)
+	// The first release stored an MP4 without reading its tables, so they may have any fault.
+	_, hasNoIndex := errors.AsType[*mp4.NoIndexError](err)
+	if hasNoIndex || errors.Is(err, replay.ErrNotVideo) {
+		return nil, nil
+	}
+	return index, err
 }

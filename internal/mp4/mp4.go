@@ -1,11 +1,11 @@
-// Package mp4 finds the length and the frame rate of an MP4 file's video track.
+// Package mp4 indexes the frames of an MP4 file's first video track, from the file's own
+// tables (ISO/IEC 14496-12), and makes the new heads with which every browser plays it alike.
 //
-// Tacho stores and plays an MP4 as it is, so this reads only the few boxes
-// (ISO/IEC 14496-12) that describe the track.
+// It decodes no picture, and of a large file it reads little but the tables.
 package mp4
 
 import (
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -13,22 +13,32 @@ import (
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
-// A box starts with its size and its kind, in four bytes each. Two sizes are special.
+// These bound the memory and the time that a file can take, whatever its tables claim.
 const (
-	boxHeaderSize      = 8
-	largeBoxHeaderSize = 16
-	sizeToTheEnd       = 0
-	sizeInEightBytes   = 1
+	// maxSamples bounds a track's samples. It is over 9 hours at 60 frames a second.
+	maxSamples = 2 << 20
+	// maxTableBytes bounds the movie box and the heads of the fragments, together.
+	maxTableBytes = 128 << 20
+	// maxBoxes bounds the boxes at the top level, and maxChildren those within any other.
+	maxBoxes    = 1 << 20
+	maxChildren = 4096
+	// maxEdits bounds the entries of an edit list.
+	maxEdits = 4096
 )
 
-// maxBoxes bounds how many boxes of one kind are read under one parent.
-const maxBoxes = 100
+// NoIndexError says why a file's frames cannot be listed, although it may be playable.
+type NoIndexError struct{ Reason string }
 
-// fieldsSize covers every field that is read from the start of a box.
-const fieldsSize = 32
+func (e *NoIndexError) Error() string { return "an MP4 that cannot be indexed: " + e.Reason }
 
-// Video describes a video track. It is the zero value for a fragmented file,
-// whose header does not have these figures.
+func noIndex(format string, args ...any) error {
+	return &NoIndexError{Reason: fmt.Sprintf(format, args...)}
+}
+
+func notVideo(why string) error { return fmt.Errorf("%w: %s", replay.ErrNotVideo, why) }
+
+// Video is what a file's head states of its video track. It is the zero value for a
+// fragmented file, whose head does not have these figures.
 type Video struct {
 	Seconds float64
 	// FrameRate is the mean, in frames a second.
@@ -37,108 +47,100 @@ type Video struct {
 
 // Detect reports whether a file starts as an MP4 does.
 func Detect(file io.ReaderAt) bool {
-	header := make([]byte, boxHeaderSize)
-	_, _ = file.ReadAt(header, 0) // A short file leaves zeros, and is no MP4.
-	return string(header[4:]) == "ftyp"
+	start := make([]byte, boxHeaderSize)
+	_, _ = file.ReadAt(start, 0) // A short file leaves zeros, and is no MP4.
+	return string(start[4:]) == "ftyp"
 }
 
-// Probe describes a file's first video track. Its error is a replay.ErrNotVideo.
+// Probe describes a file that has no index. A fault in the file is a replay.ErrNotVideo.
 func Probe(file io.ReaderAt, size int64) (Video, error) {
-	movies := childBoxes(io.NewSectionReader(file, 0, size), "moov")
-	if len(movies) == 0 {
-		return Video{}, fmt.Errorf("%w: it is an MP4 that was never finished", replay.ErrNotVideo)
+	movie, err := readMovieBox(&walker{file: file, fileSize: size})
+	if err != nil {
+		return Video{}, err
 	}
-	movie := movies[0]
-	for _, track := range childBoxes(movie, "trak") {
-		handler := boxFields(track, "mdia", "hdlr")
-		if string(handler[8:12]) != "vide" {
-			continue
-		}
-		isFragmented := len(childBoxes(movie, "mvex")) > 0
-		if isFragmented {
-			return Video{}, nil
-		}
-		return describeTrack(track), nil
+	content := findTrack(movie, videoHandler)
+	if content == nil {
+		return Video{}, notVideo("it has no video track")
 	}
-	return Video{}, fmt.Errorf("%w: it has no video track", replay.ErrNotVideo)
+	track, _ := split(content) // What a malformed box hides reads as zero below.
+	clock := readClock(track.find("mdia", "mdhd"))
+	sizes := fields{data: track.find("mdia", "minf", "stbl", "stsz")}
+	sizes.bytes(8) // the version, the flags and the common size
+	frames := sizes.uint32()
+
+	isFragmented := movie.find("mvex") != nil
+	if isFragmented || clock.ticksPerSecond == 0 || clock.ticks == 0 || frames == 0 {
+		return Video{}, nil
+	}
+	return Video{
+		Seconds:   float64(clock.ticks) / float64(clock.ticksPerSecond),
+		FrameRate: float64(frames) * float64(clock.ticksPerSecond) / float64(clock.ticks),
+	}, nil
 }
 
 // Created returns the time of creation that a file states, or the zero time.
 func Created(file io.ReaderAt, size int64) time.Time {
 	const unixEpoch = 2_082_844_800 // An MP4 counts seconds from 1904.
-	fields := boxFields(io.NewSectionReader(file, 0, size), "moov", "mvhd")
-	seconds := int64(binary.BigEndian.Uint32(fields[4:]))
-	if version := fields[0]; version == 1 {
-		seconds = int64(binary.BigEndian.Uint64(fields[4:]))
+	movie, err := readMovieBox(&walker{file: file, fileSize: size})
+	if err != nil {
+		return time.Time{}
 	}
+	seconds := int64(readClock(movie.find("mvhd")).created)
 	if seconds <= unixEpoch {
 		return time.Time{}
 	}
 	return time.Unix(seconds-unixEpoch, 0).UTC()
 }
 
-func describeTrack(track *io.SectionReader) Video {
-	ticksPerSecond, ticks := readMediaHeader(boxFields(track, "mdia", "mdhd"))
-	sampleSizes := boxFields(track, "mdia", "minf", "stbl", "stsz")
-	frames := binary.BigEndian.Uint32(sampleSizes[8:])
-	if ticksPerSecond == 0 || ticks == 0 || frames == 0 {
-		return Video{}
+// MayGrow reports whether a file is fragmented, and lacks the list of its fragments that a
+// writer adds when it closes the file.
+func MayGrow(file io.ReaderAt, size int64) bool {
+	const trailerSize = 16 // That list ends in a box of this size.
+	movie, err := readMovieBox(&walker{file: file, fileSize: size})
+	if err != nil || movie.find("mvex") == nil {
+		return false
 	}
-	return Video{
-		Seconds:   float64(ticks) / float64(ticksPerSecond),
-		FrameRate: float64(frames) * float64(ticksPerSecond) / float64(ticks),
-	}
+	trailer, err := readAt(file, size-trailerSize, trailerSize)
+	return err != nil || string(trailer[4:boxHeaderSize]) != "mfro"
 }
 
-// readMediaHeader returns the time scale and the duration in an mdhd box. They
-// follow its version and two dates. Version 1 has eight bytes for each date and
-// for the duration, where version 0 has four.
-func readMediaHeader(fields []byte) (ticksPerSecond uint32, ticks uint64) {
-	if version := fields[0]; version == 1 {
-		return binary.BigEndian.Uint32(fields[20:]), binary.BigEndian.Uint64(fields[24:])
+// readMovieBox returns the children of the movie box, and leaves the walker at that box.
+func readMovieBox(w *walker) (boxes, error) {
+	var content []byte
+	var err error
+	for err == nil && w.kind != "moov" {
+		err = w.next()
 	}
-	return binary.BigEndian.Uint32(fields[12:]), uint64(binary.BigEndian.Uint32(fields[16:]))
+	if err == nil {
+		content, err = w.content()
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, errBrokenOff) {
+		return nil, notVideo("it is an MP4 that was never finished")
+	}
+	if tooLarge, is := errors.AsType[*NoIndexError](err); is {
+		return nil, notVideo(tooLarge.Reason)
+	}
+	if err != nil {
+		return nil, err
+	}
+	children, _ := split(content) // Some cameras leave data of their own after the last box.
+	return children, nil
 }
 
-// childBoxes returns the content of each child of one kind. It stops at a box
-// that does not fit in its parent.
-func childBoxes(parent *io.SectionReader, kind string) []*io.SectionReader {
-	var found []*io.SectionReader
-	header := make([]byte, largeBoxHeaderSize)
-	offset := int64(0)
-	for len(found) < maxBoxes {
-		read, _ := parent.ReadAt(header, offset) // A short read is noticed below.
-		left := parent.Size() - offset
-		headerSize := int64(boxHeaderSize)
-		size := int64(binary.BigEndian.Uint32(header))
-		switch size {
-		case sizeToTheEnd:
-			size = left
-		case sizeInEightBytes:
-			size = int64(binary.BigEndian.Uint64(header[boxHeaderSize:]))
-			headerSize = largeBoxHeaderSize
-		}
-		if int64(read) < headerSize || size < headerSize || size > left {
-			break
-		}
-		if string(header[4:boxHeaderSize]) == kind {
-			found = append(found, io.NewSectionReader(parent, offset+headerSize, size-headerSize))
-		}
-		offset += size
-	}
-	return found
+// clock is what a movie's header box or a medium's says.
+type clock struct {
+	created        uint64
+	ticksPerSecond uint32
+	ticks          uint64 // the duration
 }
 
-// boxFields returns the first bytes of the box at a path, or zeros if there is none.
-func boxFields(box *io.SectionReader, path ...string) []byte {
-	fields := make([]byte, fieldsSize)
-	for _, kind := range path {
-		children := childBoxes(box, kind)
-		if len(children) == 0 {
-			return fields
-		}
-		box = children[0]
-	}
-	_, _ = box.ReadAt(fields, 0) // A short box leaves zeros.
-	return fields
+func readClock(content []byte) clock {
+	f := fields{data: content}
+	version, _ := f.versionAndFlags()
+	var c clock
+	c.created = f.time(version)
+	f.time(version) // when it was last changed
+	c.ticksPerSecond = f.uint32()
+	c.ticks = f.time(version)
+	return c
 }
