@@ -288,17 +288,40 @@ func (b *bay) wantFilm(id, camera string, driveStart, from, to float64) {
 	}
 }
 
+// asOBSFragments makes ffmpeg write a fragmented MP4 as it does for OBS.
+var asOBSFragments = []string{"-movflags", "frag_keyframe+empty_moov+delay_moov"}
+
+func TestAFragmentedMP4IsSentOnceItsWriterHasClosedItOrGone(t *testing.T) {
+	b := newBay(t, func(b *bay, c *Config) {
+		c.Videos = b.videos
+		c.Silence = time.Hour
+	})
+	whole := film(t, ".mp4", append([]string{"-c:v", "libx264", "-g", "50", "-sc_threshold", "0"}, asOBSFragments...)...)
+	lastFragment := bytes.LastIndex(whole, []byte("moof")) - 4
+	b.leaveFile(filepath.Join("closed", b.obsName(0, ".mp4")), whole, 21)
+	b.leaveFile(filepath.Join("crashed", b.obsName(0, ".mp4")), whole[:lastFragment], 19)
+	b.save("a", 2.5, 15)
+	b.work()
+	b.standStill(2 * time.Hour)
+	b.wantVideos("a", "closed 20 s at -2.0")
+	b.wantFilm("a", "closed", 2, 0, 19.96)
+	b.standStill(9 * time.Hour)
+	b.wantVideos("a", "closed 20 s at -2.0", "crashed 18 s at -2.0")
+}
+
 func TestAFileOfTwoDrivesIsCutSoThatEachShowsOnlyItsOwn(t *testing.T) {
-	for _, suffix := range []string{".mkv", ".mp4"} {
-		t.Run(suffix, func(t *testing.T) {
+	for name, muxer := range map[string][]string{"plain.mkv": nil, "plain.mp4": nil, "fragmented.mp4": asOBSFragments} {
+		suffix := filepath.Ext(name)
+		t.Run(name, func(t *testing.T) {
 			b := newBay(t, func(b *bay, c *Config) {
 				c.Videos = b.videos
 				c.FFmpeg = ""
 			})
 			// Only the file itself says when it began. It has sound, and one keyframe.
 			created := "creation_time=" + b.at(0.5).UTC().Format(time.RFC3339Nano)
-			b.leaveFile("take"+suffix, film(t, suffix, "-c:v", "libx264", "-g", "999", "-metadata", created,
-				"-filter_complex", "sine=duration=20", "-c:a", "aac"), 500)
+			args := []string{"-c:v", "libx264", "-g", "999", "-metadata", created,
+				"-filter_complex", "sine=duration=20", "-c:a", "aac"}
+			b.leaveFile("take"+suffix, film(t, suffix, append(args, muxer...)...), 500)
 			b.save("a", 2.5, 9.5)
 			b.save("b", 11.5, 30)
 			b.work()

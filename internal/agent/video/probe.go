@@ -5,6 +5,7 @@ package video
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -43,12 +44,11 @@ func (f *userFile) read() (*content, error) {
 	var created time.Time
 	if mp4.Detect(file) {
 		c.format = "mp4"
-		length, created, err = probeMP4(file, f.Size)
-		c.isFinished = err == nil
+		length, created, c.isFinished, err = probeMP4(file, f.Size)
 	} else {
 		length, created, c.isFinished, err = probeMatroska(file)
 	}
-	if errors.Is(err, replay.ErrNotVideo) || errors.Is(err, errFragmented) {
+	if errors.Is(err, replay.ErrNotVideo) {
 		c.flaw = err
 	} else if err != nil {
 		return nil, err
@@ -62,14 +62,21 @@ func (f *userFile) read() (*content, error) {
 	return c, nil
 }
 
-var errFragmented = errors.New("it is a fragmented MP4, which does not state its length; record to MKV instead")
-
-func probeMP4(file *os.File, size int64) (length tacho.Micros, created time.Time, err error) {
-	track, err := mp4.Probe(file, size)
-	if err == nil && track.Seconds == 0 {
-		err = errFragmented
+// probeMP4 takes the length from the frames that are there, since a fragmented file states none.
+func probeMP4(file *os.File, size int64) (length tacho.Micros, created time.Time, isFinished bool, err error) {
+	created = mp4.Created(file, size)
+	index, err := mp4.ReadIndex(file, size)
+	if noIndex, is := errors.AsType[*mp4.NoIndexError](err); is {
+		stated, err := mp4.Probe(file, size)
+		if err == nil && stated.Seconds == 0 {
+			err = fmt.Errorf("%w: %s", replay.ErrNotVideo, noIndex.Reason)
+		}
+		return tacho.FromSeconds(stated.Seconds), created, err == nil, err
 	}
-	return tacho.FromSeconds(track.Seconds), mp4.Created(file, size), err
+	if err != nil {
+		return 0, created, false, err
+	}
+	return index.End, created, !index.CutShort && !mp4.MayGrow(file, size), nil
 }
 
 // probeMatroska reads only the head of a file that is finished, since a writer fills
