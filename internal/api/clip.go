@@ -23,6 +23,9 @@ type ClipRequest struct {
 	ID     string `path:"id"`
 	Width  int    `query:"width" minimum:"1" maximum:"8192" doc:"In pixels"`
 	Height int    `query:"height" minimum:"1" maximum:"8192" doc:"In pixels"`
+	// FromZero is for a clip that is to be watched by itself. A player shows one in session time
+	// as lasting from the session's start.
+	FromZero bool `query:"from_zero,bare" doc:"Count the clip's time from its first frame, instead of from the session's start"`
 	// Frames has a clipFrameHeader and then the data, for each frame.
 	Frames io.Reader `body:"application/octet-stream"`
 }
@@ -45,7 +48,7 @@ func (s *Server) saveClip(_ context.Context, in ClipRequest) (Download, error) {
 	if err := recorder.Arm(replay.Take{Codec: replay.VP9, Width: in.Width, Height: in.Height}); err != nil {
 		return Download{}, err
 	}
-	full, err := recordClip(bufio.NewReader(in.Frames), recorder)
+	full, err := recordClip(bufio.NewReader(in.Frames), recorder, in.FromZero)
 	if err != nil {
 		return Download{}, err
 	}
@@ -62,8 +65,9 @@ func (s *Server) saveClip(_ context.Context, in ClipRequest) (Download, error) {
 
 // recordClip gives an armed recorder every frame of a body, and reports whether
 // it turned some away for being full.
-func recordClip(body io.Reader, recorder *replay.Recorder) (full bool, err error) {
+func recordClip(body io.Reader, recorder *replay.Recorder, fromZero bool) (full bool, err error) {
 	var frame bytes.Buffer
+	var zero tacho.Micros // the session time of the clip's time zero
 	for n := 0; ; n++ {
 		t, err := readClipFrame(body, &frame)
 		switch {
@@ -76,7 +80,13 @@ func recordClip(body io.Reader, recorder *replay.Recorder) (full bool, err error
 		case err != nil:
 			return false, badRequest("frame %d: %v", n, err)
 		}
-		err = addClipFrame(recorder, t, frame.Bytes())
+		if fromZero && n == 0 {
+			zero = t
+		}
+		if t < zero {
+			return false, badRequest("frame %d: time goes back to before the first frame", n)
+		}
+		err = addClipFrame(recorder, t-zero, frame.Bytes())
 		switch {
 		case errors.Is(err, replay.ErrFull):
 			full = true

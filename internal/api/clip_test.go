@@ -65,6 +65,22 @@ func TestAClipKeepsSessionTime(t *testing.T) {
 	}
 }
 
+func TestAClipCanStartAtZero(t *testing.T) {
+	t.Parallel()
+	const query = "width=16&height=16&from_zero=true"
+	w, err := postClip(t, query, strings.NewReader(clipFrames(50, 60)))
+	testkit.Check(t, err)
+	index, err := replay.ReadIndex(w.Body)
+	testkit.Check(t, err)
+	if len(index.Frames) != 50 || index.Frames[0].T != 0 || index.Frames[49].T != 1_960_000 || index.End != 2*tacho.Second {
+		t.Errorf("the frames are %v, up to %d µs", index.Frames, index.End)
+	}
+	_, err = postClip(t, query, strings.NewReader(clipFrames(2, 60)+clipFrame(1, deltaFrame)))
+	if statusOf(err) != 400 || !strings.Contains(err.Error(), "frame 2: time goes back") {
+		t.Errorf("a frame before the first gives %v", err)
+	}
+}
+
 func TestAFullClipKeepsWhatItHolds(t *testing.T) {
 	t.Parallel()
 	for sent, warned := range map[int]bool{3600: false, 3601: true, 3700: true} {

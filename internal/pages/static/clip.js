@@ -12,6 +12,7 @@ import { formatTime } from "./format.js";
  * @property {number} from
  * @property {number} rate In frames a second.
  * @property {number} frames
+ * @property {boolean} startsAtZero Whether its time is counted from its first frame, instead of being the session's.
  * @property {boolean} isCutShort Whether the range that was asked for has more frames than a clip holds.
  */
 
@@ -45,6 +46,7 @@ export class ClipDialog {
     this.dialog = find("#clip", HTMLDialogElement);
     this.form = find("form", HTMLFormElement, this.dialog);
     this.fields = find("fieldset", HTMLFieldSetElement, this.dialog);
+    this.clockChoice = find("[name=clock]", HTMLSelectElement, this.dialog);
     this.progress = find("progress", HTMLProgressElement, this.dialog);
     this.status = find("#clip-status", HTMLElement);
     this.fileLink = find("#clip-file", HTMLAnchorElement);
@@ -108,7 +110,13 @@ export class ClipDialog {
     if (Number.isNaN(wantedFrames) || wantedFrames <= 0) {
       throw new Error(`A clip must start before its end, and before the drive's at ${duration.toFixed(3)} s.`);
     }
-    return { from, rate, frames: Math.min(wantedFrames, maxFrames), isCutShort: wantedFrames > maxFrames };
+    return {
+      from,
+      rate,
+      frames: Math.min(wantedFrames, maxFrames),
+      startsAtZero: field("clock") === "zero",
+      isCutShort: wantedFrames > maxFrames,
+    };
   }
 
   /** Says what would be recorded, or why nothing can be. */
@@ -151,6 +159,7 @@ export class ClipDialog {
   /** @param {boolean} isBusy */
   setBusy(isBusy) {
     this.fields.disabled = isBusy;
+    this.clockChoice.disabled = isBusy;
     this.progress.hidden = !isBusy;
     setText(this.cancelButton, isBusy ? "Cancel" : "Close");
     this.cancelButton.focus();
@@ -170,7 +179,8 @@ export class ClipDialog {
     showProgress(0);
     const { width, height, body } = await recordFrames(this.player, clip, showProgress, signal);
 
-    const url = `${apiPrefix}/sessions/${this.player.drive.id}/clip?width=${width}&height=${height}`;
+    const query = `width=${width}&height=${height}&from_zero=${clip.startsAtZero}`;
+    const url = `${apiPrefix}/sessions/${this.player.drive.id}/clip?${query}`;
     const response = await fetch(url, { method: "POST", body, signal });
     if (!response.ok) {
       const problem = await response.json();
