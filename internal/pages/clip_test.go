@@ -7,12 +7,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tacho-telemetry/tacho"
@@ -28,25 +27,33 @@ func (b *tab) fill(selector, value string) {
 // saveClip records a range at 30 frames a second, has ffprobe check the download, and returns its path.
 func (b *tab) saveClip(from, to tacho.Micros) string {
 	b.t.Helper()
-	dir := b.t.TempDir()
-	_, err := chromedp.Call(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir})
+	return b.saveClipStartingAt(from, from, to)
+}
+
+// saveClipStartingAt is saveClip for a clip whose first frame should have the time start.
+func (b *tab) saveClipStartingAt(start, from, to tacho.Micros) string {
+	b.t.Helper()
+	dir, err := b.engine.downloads()
 	testkit.Check(b.t, err)
-	b.do(click("#clip-open"))
+	b.clickOn("#clip-open")
 	b.fill("#clip [name=from]", fmt.Sprint(from.Seconds()))
 	b.fill("#clip [name=to]", fmt.Sprint(to.Seconds()))
 	began := time.Now()
-	b.do(click("#clip-record"))
+	b.clickOn("#clip-record")
 	b.waitFor(`$("#clip progress").hidden`)
 	if status := b.eval(`$("#clip-status").textContent`); !strings.HasPrefix(status, "Saved") {
 		b.t.Fatalf("the dialog says %q", status)
 	}
 	path := filepath.Join(dir, b.eval(`$("#clip-file").download`))
-	testkit.Eventually(b.t, "the download", func() bool { _, err := os.Stat(path); return err == nil })
+	testkit.Eventually(b.t, "the download", func() bool {
+		file, err := os.Stat(path)
+		return err == nil && file.Size() > 0 // Firefox holds the name with an empty file until it has the whole.
+	})
 
 	var want strings.Builder
 	frames := int(math.Ceil(float64(to-from) * 30 / 1e6))
 	for n := range frames {
-		fmt.Fprintf(&want, "%d,%d\n", map[bool]int{true: 1}[n%60 == 0], clipTime(from, n))
+		fmt.Fprintf(&want, "%d,%d\n", map[bool]int{true: 1}[n%60 == 0], clipTime(start, n))
 	}
 	b.t.Logf("%d frames took %v", frames, time.Since(began))
 	got := testkit.Tool(b.t, nil, "ffprobe", "-v", "error", "-show_entries", "frame=key_frame,pts:stream=codec_name,time_base", "-of", "csv=p=0", path)
@@ -54,9 +61,9 @@ func (b *tab) saveClip(from, to tacho.Micros) string {
 		b.t.Errorf("ffprobe finds\n%s\nwant\n%s", got, &want)
 	}
 	if b.look("clip-dialog"); *screenshots != "" {
-		testkit.Tool(b.t, nil, "ffmpeg", "-v", "error", "-y", "-i", path, "-update", "1", filepath.Join(*screenshots, b.t.Name()+".png"))
+		testkit.Tool(b.t, nil, "ffmpeg", "-v", "error", "-y", "-i", path, "-update", "1", filepath.Join(*screenshots, strings.ReplaceAll(b.t.Name(), "/", "-")+".png"))
 	}
-	b.do(chromedp.KeyEvent(kb.Escape))
+	b.pressKey(kb.Escape)
 	return path
 }
 
@@ -82,10 +89,7 @@ func (b *tab) checkFilmed(clip string, video film, from tacho.Micros, frames int
 		b.t.Fatalf("ffmpeg gives %d pixels", len(bars))
 	}
 	for n := range frames {
-		shown := 0
-		for bit, grey := range bars[10*n:][:10] {
-			shown |= int(grey>>7) << bit
-		}
+		shown := numberIn(bars[10*n:][:10])
 		if want := video.frameAt(clipTime(from, n)); shown != want {
 			b.t.Errorf("frame %d of the clip shows the video's frame %d, want %d", n, shown, want)
 		}
@@ -97,8 +101,16 @@ func TestAClipShowsEachMomentAsDrawn(t *testing.T) {
 	s.Send(t, testkit.Drive("a", 7000, 1))
 	video := uneven(t)
 	s.Ask(t, "PUT /api/v1/sessions/a/videos/main", string(video.data)).Is(t, 200)
-	b := s.browse(t)
-	b.openReplay("/sessions/a/replay?t=9")
+	s.inEachBrowser(t, func(t *testing.T, b *tab) {
+		b.openReplay("/sessions/a/replay?t=9")
+		// With this clock, a wait for a picture that ends only by its time limit never ends.
+		b.eval(`performance.now = () => 0`)
+		checkClipIsAsDrawn(t, b, video)
+		checkClipDialog(b)
+	})
+}
+
+func checkClipIsAsDrawn(t *testing.T, b *tab, video film) {
 	from := 1200 * tacho.Second / 1000
 	clip := b.saveClip(from, 3700*tacho.Second/1000)
 	if b.now() != 9 {
@@ -117,22 +129,50 @@ func TestAClipShowsEachMomentAsDrawn(t *testing.T) {
 		}
 	}
 
+	if !b.isChromium() {
+		return
+	}
 	// On a busy machine, Chromium can end a seek before the picture has changed.
 	b.eval(`[...document.querySelectorAll("video")].map((v) => Object.defineProperties(v, {seeking: {value: false}, readyState: {value: 4}})).length`)
 	b.checkFilmed(b.saveClip(from, from+tacho.Second/2), video, from, 15)
+}
 
-	b.do(click("#clip-open"))
+// checkClipDialog tries a bad range, a long one that is cancelled, and a browser that cannot record.
+func checkClipDialog(b *tab) {
+	b.clickOn("#clip-open")
 	b.fill("#clip [name=to]", "2")
 	b.shows("#clip-status", "must start before its end")
 	b.fill("#clip [name=to]", "135")
-	b.do(click("#clip-record"))
+	b.clickOn("#clip-record")
 	b.shows("#clip-status", "Recording 3,600 frames, from 0:09.000 to 2:09.000", "left out")
 	b.waitFor(`$("#clip progress").value > 3`)
-	b.do(click("#clip-cancel"))
+	b.clickOn("#clip-cancel")
 	b.waitFor(`$("#clip-status").textContent.startsWith("Cancelled") && $("#clip-file").hidden && $("#scrub").value === "9"`)
 
 	b.eval(`delete window.VideoEncoder`)
-	b.do(click("#clip-cancel"), click("#clip-open"))
+	b.clickOn("#clip-cancel")
+	b.clickOn("#clip-open")
 	b.shows("#clip-status", "needs WebCodecs")
 	b.waitFor(`$("#clip-record").matches(":disabled")`)
+}
+
+func TestAClipForATraineeLastsAsLongAsItsRange(t *testing.T) {
+	s := newSite(t)
+	s.Send(t, testkit.Drive("a", 7000, 1))
+	video := unevenAs(t, "u.mp4", "-c:v", "libx264").from(115)
+	s.Ask(t, "PUT /api/v1/sessions/a/videos/main"+video.query, string(video.data)).Is(t, 200)
+	s.inEachBrowser(t, func(t *testing.T, b *tab) {
+		b.openReplay("/sessions/a/replay?t=120")
+		b.fill("#clip [name=clock]", "zero")
+		from := 120 * tacho.Second
+		clip := b.saveClipStartingAt(0, from, from+tacho.Second)
+		b.checkFilmed(clip, video, from, 30)
+
+		probed := testkit.Tool(t, nil, "ffprobe", "-v", "error", "-show_entries", "format=duration", "-of", "csv=p=0", clip)
+		seconds, err := strconv.ParseFloat(strings.TrimSpace(string(probed)), 64)
+		testkit.Check(t, err)
+		if math.Abs(seconds-1) > 0.001 {
+			t.Errorf("a player shows the clip as %v s long, want 1", seconds)
+		}
+	})
 }

@@ -3,19 +3,14 @@
 package pages_test
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
+	"maps"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tacho-telemetry/tacho"
@@ -23,111 +18,30 @@ import (
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
-// numbered is the number of frames in each numbered video.
-const numbered = 500
-
-// encodeNumbered has ffmpeg encode frames at 25 Hz, each with its number drawn as ten bars, the lowest bit on the left.
-func encodeNumbered(t *testing.T, name string, args ...string) []byte {
-	const width, height, barWidth = 160, 32, 16
-	var raw []byte
-	for n := range numbered {
-		for pixel := range width * height {
-			bar := pixel % width / barWidth
-			bit := n >> bar & 1
-			raw = append(raw, byte(bit*255))
-		}
-	}
-	path := filepath.Join(t.TempDir(), name)
-	input := []string{"-v", "error", "-f", "rawvideo", "-pix_fmt", "gray", "-s", "160x32", "-r", "25", "-i", "-"}
-	output := []string{"-pix_fmt", "yuv420p", "-g", "60"}
-	testkit.Tool(t, raw, "ffmpeg", slices.Concat(input, output, args, []string{path})...)
-	data, err := os.ReadFile(path)
-	testkit.Check(t, err)
-	return data
-}
-
-// film is a numbered video, with the session time of each frame as the test knows it.
-type film struct {
-	data  []byte
-	query string // that of the request which attaches it
-	times []tacho.Micros
-}
-
-// constant returns a film at 25 Hz whose first frame is at offset, in seconds.
-func constant(data []byte, offset float64) film {
-	const interval = tacho.Second / 25
-	f := film{data: data, query: fmt.Sprint("?offset=", offset)}
-	for n := range numbered {
-		f.times = append(f.times, tacho.FromSeconds(offset)+tacho.Micros(n)*interval)
-	}
-	return f
-}
-
-// variable returns a film that has been through the recorder. It starts late, stalls, and repeats times.
-func variable(t *testing.T, codec replay.Codec, encoder string) film {
-	// An IVF file is a header, and then frames whose own header begins with their size.
-	const fileHeaderSize, frameHeaderSize = 32, 12
-	ivf := encodeNumbered(t, "v.ivf", "-c:v", encoder, "-auto-alt-ref", "0", "-lag-in-frames", "0")[fileHeaderSize:]
-
-	var recorder replay.Recorder
-	testkit.Check(t, recorder.Arm(replay.Take{Codec: codec, Width: 160, Height: 32}))
-	steps := []tacho.Micros{0, 1, 8333, 16667, 33333, 41000, 70001, 210_000}
-	random := rand.New(rand.NewPCG(3, 3))
-	now := 700 * time.Millisecond
-	var times []tacho.Micros
-	for n := range numbered {
-		now += steps[random.IntN(len(steps))].Duration()
-		end := frameHeaderSize + binary.LittleEndian.Uint32(ivf)
-		testkit.Check(t, recorder.Add(now, ivf[frameHeaderSize:end]))
-		ivf = ivf[end:]
-
-		// The recorder moves a repeated time on by a microsecond.
-		at := tacho.Micros(now.Microseconds())
-		if n > 0 {
-			at = max(at, times[n-1]+1)
-		}
-		times = append(times, at)
-	}
-	var video bytes.Buffer
-	_, err := recorder.Disarm(&video)
-	testkit.Check(t, err)
-
-	output := testkit.Tool(t, video.Bytes(), "ffprobe", "-v", "error", "-show_entries", "frame=pts", "-of", "csv=p=0", "-")
-	probed := strings.Fields(string(output))
-	if fmt.Sprint(probed) != fmt.Sprint(times) {
-		t.Fatalf("ffprobe finds the times %.200s", fmt.Sprint(probed))
-	}
-	return film{data: video.Bytes(), times: times}
-}
-
-// uneven returns a film with a variable rate and no durations, as a browser records it.
-func uneven(t *testing.T) film {
-	f := film{data: encodeNumbered(t, "u.webm", "-vf", "settb=1/1000,setpts=N*45+mod(N*N\\,11)*4+trunc(N/50)*300",
-		"-fps_mode", "passthrough", "-enc_time_base", "1/1000", "-c:v", "libvpx-vp9", "-live", "1")}
-	for n := range numbered {
-		milliseconds := n*45 + n*n%11*4 + n/50*300 // as in the filter above
-		f.times = append(f.times, tacho.Micros(milliseconds)*1000)
-	}
-	return f
-}
-
-// frameAt returns the number of the frame that is shown at a time, or -1 before the first.
-func (f film) frameAt(t tacho.Micros) int {
-	return sort.Search(len(f.times), func(i int) bool { return f.times[i] > t }) - 1
-}
-
-// readFrames waits for the seeks to end, and then reads each video's number from its pixels, once.
-const readFrames = `Promise.all([...document.querySelectorAll(".camera")].map(async (camera) => {
-	const streams = [...camera.querySelectorAll("video[src]")];
-	while (streams.some((v) => v.seeking || v.readyState < 2)) await new Promise(requestAnimationFrame);
-	for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
-	const video = streams.findLast((v) => getComputedStyle(v).opacity === "1");
-	if (!video) return -1;
+// readNumber is a function that reads the number in a video's picture.
+const readNumber = `((video) => {
 	const pen = Object.assign(document.createElement("canvas"), {width: 160, height: 32}).getContext("2d");
 	pen.drawImage(video, 0, 0, 160, 32);
 	const row = pen.getImageData(0, 16, 160, 1).data;
 	return [...Array(10).keys()].reduce((n, bit) => n | (row[4 * (16 * bit + 8)] > 127) << bit, 0);
+})`
+
+// readFrames waits for the seeks to end, and then reads each video's number from its pixels, once.
+const readFrames = `Promise.all([...document.querySelectorAll(".camera")].map(async (camera) => {
+	const streams = [...camera.querySelectorAll("video[src]")];
+	while (streams.some((v) => !v.error && (v.seeking || v.readyState < 2))) await new Promise(requestAnimationFrame);
+	for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
+	const video = streams.findLast((v) => getComputedStyle(v).opacity === "1");
+	return video ? ` + readNumber + `(video) : -1;
 }))`
+
+// sendFilms makes a session for each film, with the film's name as its id.
+func (s *site) sendFilms(t *testing.T, films map[string]film) {
+	for id, f := range films {
+		s.Send(t, testkit.Drive(id, 1500, 1))
+		s.Ask(t, "PUT /api/v1/sessions/"+id+"/videos/main"+f.query, string(f.data)).Is(t, 200)
+	}
+}
 
 func TestEverySeekAndStepShowsTheRightFrame(t *testing.T) {
 	s := newSite(t)
@@ -141,31 +55,33 @@ func TestEverySeekAndStepShowsTheRightFrame(t *testing.T) {
 		"uneven":   uneven(t),
 		"mp4":      constant(encodeNumbered(t, "m.mp4", "-c:v", "libx264"), 0),
 	}
-	for id, f := range films {
-		s.Send(t, testkit.Drive(id, 1500, 1))
-		s.Ask(t, "PUT /api/v1/sessions/"+id+"/videos/main"+f.query, string(f.data)).Is(t, 200)
-	}
-	b := s.browse(t)
-	for _, pair := range []struct{ own, other string }{
-		{"constant", "variable"}, {"variable", "constant"}, {"mp4", "crashed"}, {"uneven", "vp8"},
-	} {
-		own := films[pair.own]
-		other := films[pair.other]
-		random := rand.New(rand.NewPCG(5, 5))
-		now := 3 * tacho.Second
-		b.openReplay(fmt.Sprintf("/sessions/%s/replay?with=%s&t=3", pair.own, pair.other))
-		for move := range 101 {
-			want := fmt.Sprintf("%d,%d", own.frameAt(now), other.frameAt(now))
-			if got := b.eval(readFrames); got != want {
-				t.Errorf("%v, move %d, at %d µs: the frames are %s, want %s", pair, move, now, got, want)
-			}
-			now = b.moveAtRandom(random, own, now)
+	s.sendFilms(t, films)
+	s.inEachBrowser(t, func(t *testing.T, b *tab) {
+		moves := 101
+		if !b.isChromium() {
+			moves = 31 // It is Chromium whose seeks go wrong now and then, and a move takes longer in Firefox.
 		}
-	}
+		for _, pair := range []struct{ own, other string }{
+			{"constant", "variable"}, {"variable", "constant"}, {"mp4", "crashed"}, {"uneven", "vp8"},
+		} {
+			own := films[pair.own]
+			other := films[pair.other]
+			random := rand.New(rand.NewPCG(5, 5))
+			now := 3 * tacho.Second
+			b.openReplay(fmt.Sprintf("/sessions/%s/replay?with=%s&t=3", pair.own, pair.other))
+			for move := range moves {
+				want := fmt.Sprintf("%d,%d", own.frameAt(now), other.frameAt(now))
+				if got := b.eval(readFrames); got != want {
+					t.Errorf("%v, move %d, at %d µs: the frames are %s, want %s", pair, move, now, got, want)
+				}
+				now = b.moveAtRandom(random, own, now)
+			}
+		}
+		b.openReplay("/sessions/mp4/replay")
+		b.shows("figcaption", "frame 0")
+	})
 
-	b.openReplay("/sessions/mp4/replay")
-	b.shows("figcaption", "frame 0")
-	lastFrame := `{"t":19.96,"key":false,"video_t":19.96}],"end":20}`
+	lastFrame := `{"t":19.96,"key":false,"video_t":19.96}],"end":20,"still_s":0.04}`
 	s.Ask(t, "GET /api/v1/sessions/mp4/videos/main/frames", "").Is(t, 200, lastFrame)
 	sound := testkit.Tool(t, nil, "ffmpeg",
 		"-v", "error", "-f", "lavfi", "-i", "sine=d=1", "-movflags", "empty_moov", "-f", "mp4", "-")
@@ -177,11 +93,11 @@ func (b *tab) moveAtRandom(random *rand.Rand, f film, now tacho.Micros) tacho.Mi
 	frame := f.frameAt(now)
 	choice := random.IntN(4)
 	if choice == 0 && frame >= 0 {
-		b.do(chromedp.KeyEvent(kb.ArrowRight))
+		b.pressKey(kb.ArrowRight)
 		return f.times[frame+1]
 	}
 	if choice == 1 && frame > 0 && f.times[frame-1] >= 0 {
-		b.do(chromedp.KeyEvent(kb.ArrowLeft))
+		b.pressKey(kb.ArrowLeft)
 		return f.times[frame-1]
 	}
 	target := tacho.Micros(random.IntN(17e6))
@@ -204,22 +120,100 @@ const seekPlayingStream = `(async (video) => {
 	return [reached, Number.isFinite(video.duration), video.error?.message ?? $("video").error?.message];
 })($("video + video"))`
 
-func TestRealVideosSeekInChromium(t *testing.T) {
+func TestRealVideosSeek(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(testkit.Shared(t, "video"), "*.webm"))
 	testkit.Check(t, err)
 	s := newSite(t)
 	s.Send(t, testkit.Drive("a", 500, 1))
-	b := s.browse(t)
-	for _, path := range paths {
-		if strings.Contains(path, "vorbis") {
-			s.PutVideo(t, "a", "main", path, "").Is(t, 400, "no video track")
-			continue
+	s.inEachBrowser(t, func(t *testing.T, b *tab) {
+		for _, path := range paths {
+			if strings.Contains(path, "vorbis") {
+				s.PutVideo(t, "a", "main", path, "").Is(t, 400, "no video track")
+				continue
+			}
+			s.PutVideo(t, "a", "main", path, "").Is(t, 200)
+			b.openReplay("/sessions/a/replay?t=0.5")
+			b.waitFor(`$("video.shown")?.readyState >= 2`)
+			if got := b.eval(seekPlayingStream); got != "0.6,0.2,true," {
+				t.Errorf("%s: %s", filepath.Base(path), got)
+			}
 		}
-		s.PutVideo(t, "a", "main", path, "").Is(t, 200)
-		b.openReplay("/sessions/a/replay?t=0.5")
-		b.waitFor(`$("video.shown")?.readyState >= 2`)
-		if got := b.eval(seekPlayingStream); got != "0.6,0.2,true," {
-			t.Errorf("%s: %s", filepath.Base(path), got)
+	})
+}
+
+func TestAwkwardVideosShowTheFramesThatFFmpegDoes(t *testing.T) {
+	s := newSite(t)
+	films := awkwardFilms(t)
+	s.sendFilms(t, films)
+	s.inEachBrowser(t, func(_ *testing.T, b *tab) {
+		for _, id := range slices.Sorted(maps.Keys(films)) {
+			b.openReplay("/sessions/" + id + "/replay")
+			b.checkPaused(id, films[id])
+			b.checkPlaying(id, films[id])
 		}
+		b.openReplay("/sessions/mp4-cut/replay?t=19")
+		b.shows("figcaption", "cut short")
+
+		// If the stills cannot be played, the other stream stands in.
+		b.openReplay("/sessions/mp4-trimmed/replay?t=2.02")
+		b.eval(`$("video").dispatchEvent(new Event("error"))`)
+		b.waitFor(`$("video + video").matches(".shown")`)
+		b.is(readFrames, fmt.Sprint(films["mp4-trimmed"].pictureAt(tacho.FromSeconds(2.02))))
+	})
+}
+
+// checkPaused seeks to a frame and steps back: at both ends of a film, across a keyframe, across an
+// edit, and at random. It then tries the microsecond before a frame.
+func (b *tab) checkPaused(id string, f film) {
+	b.t.Helper()
+	check := func(now tacho.Micros) {
+		b.t.Helper()
+		if got, want := b.eval(readFrames), fmt.Sprint(f.pictureAt(now)); got != want {
+			b.t.Errorf("%s, paused at %d µs: the picture is %s, want %s", id, now, got, want)
+		}
+	}
+	random := rand.New(rand.NewPCG(7, 7))
+	for _, frame := range []int{len(f.times) - 1, 1, 60, 100, 1 + random.IntN(250)} {
+		b.seek(f.times[frame])
+		check(f.times[frame])
+		b.pressKey(kb.ArrowLeft)
+		check(f.times[frame-1])
+	}
+	beforeFrame := f.times[150] - 1
+	b.seek(beforeFrame)
+	check(beforeFrame)
+}
+
+// readPlayingStream is a function that seeks in the stream that plays, and reads its picture.
+const readPlayingStream = `(async (t) => {
+	const video = $("video + video");
+	video.currentTime = t;
+	while (!video.error && (video.seeking || video.readyState < 2)) await new Promise(requestAnimationFrame);
+	return video.error?.message ?? ` + readNumber + `(video);
+})`
+
+// playToTheEnd plays the last moment of the stream that plays, and returns any error.
+const playToTheEnd = `(async (video) => {
+	video.pause = () => {}; // The page would pause it again.
+	video.currentTime = video.duration - 0.1;
+	const stopped = new Promise((done) => { video.onended = video.onerror = done; });
+	await video.play();
+	await stopped;
+	return video.error?.message ?? "";
+})($("video + video"))`
+
+// checkPlaying checks that the stream which plays is on the video's clock, and that it plays to its end.
+func (b *tab) checkPlaying(id string, f film) {
+	b.t.Helper()
+	// Where the rate varies, these follow a long frame. After a short one, Chromium may seek to a neighbour.
+	for _, frame := range []int{50, 250, 150} {
+		middle := (f.times[frame] + f.times[frame+1]) / 2
+		read := fmt.Sprintf("%s(%v)", readPlayingStream, middle.Seconds())
+		if got, want := b.eval(read), fmt.Sprint(f.pictureAt(middle)); got != want {
+			b.t.Errorf("%s, playing at %d µs: the picture is %s, want %s", id, middle, got, want)
+		}
+	}
+	if problem := b.eval(playToTheEnd); problem != "" {
+		b.t.Errorf("%s does not play to its end: %s", id, problem)
 	}
 }

@@ -1,6 +1,6 @@
 // One video, kept on the session's clock. When it is paused, it shows exactly the right frame. Times are in seconds.
 
-import { apiPrefix, callAPI } from "./api.js";
+import { apiPrefix } from "./api.js";
 import { addElement, nextEvent, setText } from "./dom.js";
 import { clamp, countUpTo, microsPerSecond } from "./numbers.js";
 import { VideoClock } from "./videoclock.js";
@@ -11,9 +11,13 @@ import { VideoClock } from "./videoclock.js";
  * @typedef {object} Frame
  * @property {number} t The session time from which it is shown.
  * @property {number} video_t Where to find it on the video's own clock.
+ * @property {number} [still] Its number in the stream of stills, if that is not its own number.
  */
 
 const noFrame = -1;
+
+// The server answers with this status for an MP4 that has no index, and whose frames it cannot count.
+const cannotBeListed = 409;
 
 // These stand in for what a video with no index does not state, and bound the list of its frames.
 const assumedFrameRate = 30;
@@ -54,12 +58,17 @@ function addVideo(parent) {
   return video;
 }
 
+// Firefox stamps a picture with the element's current time, in whole seconds, which says nothing of the picture. It
+// does not need the stamp, since it ends a seek only once the picture has changed.
+const stampsPictures = !("mozPaintedFrames" in HTMLVideoElement.prototype);
+
 /**
  * Returns the video time of the picture that a canvas would get from a stream. It is NaN if there is no picture yet,
- * and undefined if the picture cannot be read, as when it is another site's.
+ * and undefined if the time cannot be read, as when the picture is another site's.
  * @param {HTMLVideoElement} stream
  */
 function pictureTime(stream) {
+  if (!stampsPictures) return undefined;
   try {
     const picture = new VideoFrame(stream);
     const { timestamp } = picture;
@@ -79,7 +88,7 @@ function isLoadingFrame(stream) {
 
 /**
  * A camera has two video elements, one over the other. Browsers seek exactly only where the frame rate is constant, so
- * a paused WebM is shown from "stills": a second stream of the same frames that has such a rate.
+ * a paused video is shown from "stills": a second stream of the same frames that has such a rate.
  */
 export class Camera {
   /**
@@ -105,6 +114,10 @@ export class Camera {
     this.end = 0;
     /** How long each frame lasts in the stream of stills, or 0 if the video has no stills. */
     this.stillDuration = 0;
+    /** Whether the server knows the time of each frame. */
+    this.hasIndex = false;
+    /** Whether the file breaks off before the recording's end. */
+    this.isCutShort = false;
     /** Whether the video is running by itself, instead of being held at a frame. */
     this.isPlaying = false;
     /** The index of the frame that was last sought, or noFrame while the video is running by itself. */
@@ -123,11 +136,12 @@ export class Camera {
     this.video.addEventListener("seeked", () => this.switchStream());
     this.stills.addEventListener("loadedmetadata", onChange);
     this.stills.addEventListener("seeked", () => this.switchStream());
-  }
-
-  /** Whether the server knows the time of each frame. */
-  get hasIndex() {
-    return this.link.media_type === "video/webm";
+    this.stills.addEventListener("error", () => {
+      // The stream that plays can be paused too, if less exactly.
+      this.stillDuration = 0;
+      this.heldFrame = noFrame;
+      onChange();
+    });
   }
 
   get hasStills() {
@@ -140,14 +154,25 @@ export class Camera {
       this.offerReference(this.link.uri ?? "");
       return;
     }
-    if (this.hasIndex) {
-      const index = await callAPI(`${this.path}/frames`);
+    const index = await this.fetchIndex();
+    if (index) {
+      this.hasIndex = true;
       this.frames = index.frames;
       this.end = index.end;
       this.stillDuration = index.still_s ?? 0;
+      this.isCutShort = index.cut_short ?? false;
     }
     if (this.hasStills) this.stills.src = `${apiPrefix}${this.path}/stills`;
     this.video.src = `${apiPrefix}${this.path}/play`;
+  }
+
+  /** Returns the server's list of a stored video's frames, unless that is only counted from a frame rate. */
+  async fetchIndex() {
+    const response = await fetch(`${apiPrefix}${this.path}/frames`);
+    if (response.status === cannotBeListed) return undefined;
+    const answer = await response.json();
+    if (!response.ok) throw new Error(answer.detail);
+    return answer.counted ? undefined : answer;
   }
 
   /**
@@ -237,6 +262,7 @@ export class Camera {
     const { name } = this.link;
     if (this.problem) return `${name} · ${this.problem}`;
     if (this.frames.length === 0) return name;
+    if (frame === noFrame && this.isCutShort) return `${name} · no video at this time; the file was cut short`;
     if (frame === noFrame) return `${name} · no video at this time`;
     return `${name} · frame ${frame}`;
   }
@@ -276,7 +302,8 @@ export class Camera {
     if (frame === this.heldFrame || stillsAreLoading) return;
     this.heldFrame = frame;
     if (this.hasStills) {
-      this.stills.currentTime = (frame + 0.5) * this.stillDuration;
+      const still = this.frames[frame].still ?? frame;
+      this.stills.currentTime = (still + 0.5) * this.stillDuration;
     } else {
       this.video.currentTime = this.frames[frame].video_t + seekMargin;
     }
