@@ -15,18 +15,20 @@ import (
 // but its own walk loses the position after a cluster of unknown size, and does
 // not always notice a file that is cut short.
 const (
-	idEBML            = 0x1a45dfa3
-	idSegment         = 0x18538067
-	idInfo            = 0x1549a966
-	idTracks          = 0x1654ae6b
-	idTrackEntry      = 0xae
-	idDefaultDuration = 0x23e383
-	idCluster         = 0x1f43b675
-	idTimecode        = 0xe7
-	idSimpleBlock     = 0xa3
-	idBlockGroup      = 0xa0
-	idBlock           = 0xa1
-	idReferenceBlock  = 0xfb
+	idEBML             = 0x1a45dfa3
+	idSegment          = 0x18538067
+	idInfo             = 0x1549a966
+	idTracks           = 0x1654ae6b
+	idTrackEntry       = 0xae
+	idDefaultDuration  = 0x23e383
+	idCodecPrivate     = 0x63a2
+	idContentEncodings = 0x6d80
+	idCluster          = 0x1f43b675
+	idTimecode         = 0xe7
+	idSimpleBlock      = 0xa3
+	idBlockGroup       = 0xa0
+	idBlock            = 0xa1
+	idReferenceBlock   = 0xfb
 
 	// unknownSize is that of an element that was still being written.
 	unknownSize = -1

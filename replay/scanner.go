@@ -73,6 +73,13 @@ func newScanner(r *bufio.Reader) *scanner {
 	}
 }
 
+// scanHead returns a scanner that has read a head which this package wrote.
+func scanHead(head []byte) *scanner {
+	s := newScanner(bufio.NewReader(bytes.NewReader(head)))
+	_ = s.scan() // It ends where the clusters would start.
+	return s
+}
+
 // checkpoint is how far the scanner had come at the end of a block.
 type checkpoint struct {
 	frames, cues, blocks int     // the lengths of the scanner's lists

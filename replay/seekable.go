@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -23,7 +22,7 @@ type layout struct {
 	Stills *stills `json:"stills,omitempty"`
 	// Revision is the layoutRevision of the code that made it.
 	Revision int `json:"revision,omitempty"`
-	// Heads takes the place of all the above for a file that is not a WebM.
+	// Heads takes the place of Stills, and of all the rest for a file that is not Matroska.
 	Heads *Heads `json:"heads,omitempty"`
 }
 
@@ -37,26 +36,29 @@ func (x *Index) Outdated() bool {
 	if x.layout.Heads != nil || x.layout.Revision >= layoutRevision {
 		return false
 	}
-	head := newScanner(bufio.NewReader(bytes.NewReader(x.layout.Head)))
-	_ = head.scan() // It ends where the clusters would start.
+	head := scanHead(x.layout.Head)
 	startsLate := len(x.Frames) > 0 && x.Frames[0].T > 0
 	return startsLate || !x.Codec.understood() || head.docType == matroskaDocType
 }
 
-// Heads says how to present a file in a container that this package does not read, such as
+// Heads says how to present a file in a container that this package does not write, such as
 // MP4. Each head goes before the whole of that file.
 type Heads struct {
 	// Seekable is the head for the method of that name, and for SeekableFromZero. It is empty if the file needs none.
 	Seekable []byte `json:"seekable,omitempty"`
 	// Stills is the head for the method of that name.
 	Stills []byte `json:"stills"`
-	// StillNumbers has the StillNumber of each frame.
+	// StillNumbers has the StillNumber of each frame, or is empty if that is always its own.
 	StillNumbers []int `json:"still_numbers"`
 	FileSize     int64 `json:"file_size"`
 }
 
-// SetHeads makes Seekable and Stills work for an index that ReadIndex did not make.
-func (x *Index) SetHeads(heads Heads) { x.layout = layout{Heads: &heads} }
+// SetHeads makes Seekable and Stills work for an index that ReadIndex did not make. For one
+// that it did make, it replaces only the stills.
+func (x *Index) SetHeads(heads Heads) {
+	x.layout.Heads = &heads
+	x.layout.Stills = nil
+}
 
 // before returns one of the heads, and then the file.
 func (h *Heads) before(file io.ReaderAt, head []byte) *io.SectionReader {
@@ -101,7 +103,7 @@ func (x *Index) SeekableFromZero(file io.ReaderAt) *io.SectionReader {
 
 // behind returns the file's clusters behind a head.
 func (l layout) behind(head []byte, file io.ReaderAt) *io.SectionReader {
-	if l.Heads != nil {
+	if l.Head == nil && l.Heads != nil {
 		return l.Heads.before(file, l.Heads.Seekable)
 	}
 	afterSize := l.SizeAt + int64(len(l.Size))

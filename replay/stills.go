@@ -100,6 +100,37 @@ func (x *Index) StillNumber(frame int) int {
 	return frame
 }
 
+// Packet is where one frame's data lies in the indexed file.
+type Packet struct {
+	Offset, Size int64
+	// Frame is the number of the frame that it shows, or else of the next that is shown.
+	Frame int
+	Key   bool
+}
+
+// Packets returns what it takes to put a Matroska file's frames in another container: the settings
+// of its codec, and its packets in the order of decoding. It returns neither if the file has no
+// stills of its own, or stores the packets compressed or encrypted.
+func (x *Index) Packets() (codecSettings []byte, packets []Packet) {
+	if x.layout.Stills == nil {
+		return nil, nil
+	}
+	for _, entry := range childrenOf(scanHead(x.layout.Stills.Head).tracks) {
+		for _, c := range childrenOf(entry.content) {
+			switch c.id {
+			case idCodecPrivate:
+				codecSettings = c.content
+			case idContentEncodings:
+				return nil, nil
+			}
+		}
+	}
+	for _, b := range x.layout.Stills.Blocks {
+		packets = append(packets, Packet{Offset: b.Offset, Size: b.Size, Frame: b.Number, Key: b.Key})
+	}
+	return codecSettings, packets
+}
+
 // stillReader reads the clusters of the stills, and makes each as it is read.
 type stillReader struct {
 	*stills

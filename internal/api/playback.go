@@ -7,7 +7,9 @@ import (
 	"net/http"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/mp4"
 	"github.com/tacho-telemetry/tacho/replay"
 )
 
@@ -69,6 +71,9 @@ func (s *Server) openVideo(in FileRef, remux remuxer) (StoredFile, error) {
 			"the frames of the video %s are stored out of order, so it has no stills", video.Name)
 	}
 	answer.content = remuxed
+	if mp4.Detect(remuxed) {
+		answer.mediaType = archive.MP4 // The stills of a Matroska file may be one too.
+	}
 	if remuxed.Size() != video.Size {
 		// An earlier release may have given the same file another head, which a browser may still hold.
 		answer.sha256 += fmt.Sprint("-", remuxed.Size())

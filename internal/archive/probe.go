@@ -37,7 +37,7 @@ func Probe(path string, video *journal.Video) (*replay.Index, error) {
 	if mp4.Detect(file) {
 		return probeMP4(file, info.Size(), video)
 	}
-	return probeWebM(file, video)
+	return probeWebM(file, info.Size(), video)
 }
 
 // probeMP4 keeps any frame rate that the user has stated, and otherwise gives the mean.
@@ -76,8 +76,18 @@ func probeWithoutIndex(file io.ReaderAt, size int64, video *journal.Video, reaso
 	return nil
 }
 
-func probeWebM(file *os.File, video *journal.Video) (*replay.Index, error) {
+// indexWebM indexes a WebM, or any other Matroska file.
+func indexWebM(file io.Reader, size int64) (*replay.Index, error) {
 	index, err := replay.ReadIndex(file)
+	if err != nil {
+		return nil, err
+	}
+	mp4.ConvertStills(index, size)
+	return index, nil
+}
+
+func probeWebM(file io.Reader, size int64, video *journal.Video) (*replay.Index, error) {
+	index, err := indexWebM(file, size)
 	if err != nil {
 		return nil, err
 	}

@@ -129,7 +129,7 @@ func (a *Archive) rebuildIndex(id string, video journal.Video) (*replay.Index, e
 
 func readIndex(file blob.File, video journal.Video) (*replay.Index, error) {
 	if video.MediaType != MP4 {
-		return replay.ReadIndex(file)
+		return indexWebM(file, video.Size)
 	}
 	index, err := mp4.ReadIndex(file, video.Size)
 	// The first release stored an MP4 without reading its tables, so they may have any fault.

@@ -20,8 +20,17 @@ const manyFrames = 1 << 18
 // most of the memory, and it reads nothing, so no slow disk can hold the lock.
 var longMovie sync.Mutex
 
-// ReadIndex lists the frames that a file's first video track shows, at the times that ffmpeg
-// gives them. A fault in the file is a replay.ErrNotVideo or a *NoIndexError.
+// takeTurn waits until a movie with so many frames may be given its heads.
+func takeTurn(frames int) (done func()) {
+	if frames <= manyFrames {
+		return func() {}
+	}
+	longMovie.Lock()
+	return longMovie.Unlock
+}
+
+// ReadIndex lists the frames that a file's first video track shows, each at its own
+// time. A fault in the file is a replay.ErrNotVideo or a *NoIndexError.
 func ReadIndex(file io.ReaderAt, size int64) (*replay.Index, error) {
 	m, err := readMovie(file, size)
 	if err != nil {
@@ -32,10 +41,8 @@ func ReadIndex(file io.ReaderAt, size int64) (*replay.Index, error) {
 		return nil, err
 	}
 
-	if max(line.shown, len(line.order)) > manyFrames {
-		longMovie.Lock()
-		defer longMovie.Unlock()
-	}
+	defer takeTurn(max(line.shown, len(line.order)))()
+
 	index := &replay.Index{Codec: replay.Codec(m.video.codec()), End: line.end, CutShort: m.isCutShort}
 	index.Width, index.Height = m.video.pictureSize()
 	heads := replay.Heads{FileSize: size}

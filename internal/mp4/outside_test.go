@@ -92,7 +92,8 @@ func checkAgainstFFprobe(t *testing.T, file []byte, want probed) *replay.Index {
 const (
 	picture  = "-f lavfi -i testsrc=s=64x48:r=30000/1001:d=10.01 "
 	sound    = "-f lavfi -i sine=r=8000:d=10 "
-	h264     = "-pix_fmt yuv420p -c:v libx264 -g 45 "
+	h264     = "-pix_fmt yuv420p -c:v libx264 -g 45 -b_strategy 0 "
+	hevc     = "-pix_fmt yuv420p -c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=45 "
 	variable = `-vf settb=1/1000,setpts=N*45+mod(N*N\,11)*4+trunc(N/50)*300 -fps_mode passthrough -enc_time_base:v 1/1000 `
 )
 
@@ -115,7 +116,7 @@ func TestTheIndexOfAnMP4AgreesWithFFprobe(t *testing.T) {
 		"a fragment for each frame":     picture + h264 + "-bf 0 -movflags frag_every_frame+empty_moov+omit_tfhd_offset",
 		"a fragment for each track":     even + "-movflags frag_keyframe+empty_moov+separate_moof",
 		"fragments with no offsets":     even + "-movflags frag_keyframe+empty_moov+omit_tfhd_offset",
-		"HEVC":                          picture + "-pix_fmt yuv420p -c:v libx265 -x265-params log-level=none:keyint=45",
+		"HEVC":                          picture + hevc,
 		"VP9":                           picture + "-pix_fmt yuv420p -c:v libvpx-vp9 -deadline realtime -g 45",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -124,6 +125,29 @@ func TestTheIndexOfAnMP4AgreesWithFFprobe(t *testing.T) {
 				t.Error("it is taken to be cut short")
 			}
 		})
+	}
+}
+
+func TestTheStillsOfAMatroskaFileAreAnMP4OfItsFrames(t *testing.T) {
+	for _, codec := range []string{h264, hevc} {
+		file := ffmpeg(t, picture+sound+variable+codec+"-f matroska")
+		index, err := replay.ReadIndex(bytes.NewReader(file))
+		testkit.Check(t, err)
+		playing := readAll(t, index.Seekable(bytes.NewReader(file)))
+		ConvertStills(index, int64(len(file)))
+		if !bytes.Equal(readAll(t, index.Seekable(bytes.NewReader(file))), playing) {
+			t.Errorf("%s: the video that plays has changed", index.Codec)
+		}
+		stillsFile := readAll(t, index.Stills(bytes.NewReader(file)))
+		stills := ffprobe(t, stillsFile)
+		if !Detect(bytes.NewReader(stillsFile)) || !slices.Equal(stills.sizes, ffprobe(t, file).sizes) {
+			t.Fatalf("%s: the stills are no MP4 of the same frames", index.Codec)
+		}
+		for n, still := range stills.frames {
+			if still.T != tacho.Micros(n)*replay.StillLength {
+				t.Fatalf("%s: still %d is at %d µs", index.Codec, n, still.T)
+			}
+		}
 	}
 }
 

@@ -17,6 +17,9 @@ const (
 	one = 1 << 16
 )
 
+// unitMatrix neither turns nor scales a picture. Its last number is 1.0 with 30 bits of fraction.
+var unitMatrix = words(one, 0, 0, 0, one, 0, 0, 0, 1<<30)
+
 // encodeHead returns all that comes before the old file.
 func encodeHead(tracks []*track, fileSize int64) []byte {
 	fileType := encodeBox("ftyp", []byte("isom"), words(0), []byte("isommp41"))
@@ -28,7 +31,7 @@ func encodeHead(tracks []*track, fileSize int64) []byte {
 
 // encodeMovie returns the movie box for a file that starts so far into the new one. Its tick is a microsecond.
 func encodeMovie(tracks []*track, fileStart int64) []byte {
-	const fullVolume, matrixScale = 1 << 24, 1 << 30
+	const fullVolume = 1 << 24
 	var duration tacho.Micros
 	var encoded [][]byte
 	for i, t := range tracks {
@@ -36,7 +39,6 @@ func encodeMovie(tracks []*track, fileStart int64) []byte {
 		duration = max(duration, end)
 		encoded = append(encoded, t.encode(uint32(i+1), editList, end, fileStart))
 	}
-	unitMatrix := words(one, 0, 0, 0, one, 0, 0, 0, matrixScale)
 	nextTrack := uint32(len(tracks) + 1)
 	movieHeader := encodeBox("mvhd", encodeClock(uint32(tacho.Second), int64(duration)),
 		words(one, fullVolume, 0, 0), unitMatrix, words(0, 0, 0, 0, 0, 0, nextTrack))

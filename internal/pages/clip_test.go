@@ -159,7 +159,7 @@ func checkClipDialog(b *tab) {
 func TestAClipForATraineeLastsAsLongAsItsRange(t *testing.T) {
 	s := newSite(t)
 	s.Send(t, testkit.Drive("a", 7000, 1))
-	video := unevenAs(t, "u.mp4", "-c:v", "libx264").from(115)
+	video := unevenAs(t, "u.mp4", withBFrames...).from(115)
 	s.Ask(t, "PUT /api/v1/sessions/a/videos/main"+video.query, string(video.data)).Is(t, 200)
 	s.inEachBrowser(t, func(t *testing.T, b *tab) {
 		b.openReplay("/sessions/a/replay?t=120")

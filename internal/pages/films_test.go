@@ -207,23 +207,40 @@ func withEdits(data []byte, edits ...[2]uint32) []byte {
 	return edited
 }
 
-// These are ffmpeg's options for a file that starts 1.5 s late, and for a track of sound as OBS has.
+// edited returns a film that shows 100 frames of an MP4 from its frame 250, and then 200 from its
+// frame 33. The test says when, since ffmpeg is a frame out after an edit that starts at a B-frame.
+func edited(even []byte) film {
+	const ticksPerFrame, firstTick = 512, 1024
+	f := constant(withEdits(even,
+		[2]uint32{4000, firstTick + 250*ticksPerFrame}, [2]uint32{8000, firstTick + 33*ticksPerFrame}), 0)
+	for n := range 100 {
+		f.pictures = append(f.pictures, 250+n)
+	}
+	for n := range 200 {
+		f.pictures = append(f.pictures, 33+n)
+	}
+	f.times = f.times[:len(f.pictures)]
+	return f
+}
+
+// These are ffmpeg's options for a file that starts 1.5 s late, for a track of sound as OBS has, and for
+// H.264 with B-frames, which the encoder would not choose for these pictures.
 var (
-	lateStart = []string{"-itsoffset", "1.5"}
-	withSound = []string{"-f", "lavfi", "-i", "anullsrc=r=8000:cl=mono:d=20", "-c:a", "aac"}
+	withBFrames = []string{"-c:v", "libx264", "-x264-params", "b-adapt=0:bframes=3:scenecut=0"}
+	lateStart   = []string{"-itsoffset", "1.5"}
+	withSound   = []string{"-f", "lavfi", "-i", "anullsrc=r=8000:cl=mono:d=20", "-c:a", "aac"}
 )
 
 // awkwardFilms are those on whose times browsers disagree, or that one of them refuses. All of
 // those in H.264 have B-frames.
 func awkwardFilms(t *testing.T) map[string]film {
-	even := encodeNumbered(t, "even.mp4", "-c:v", "libx264")
-	varying := unevenAs(t, "varying.mp4", "-c:v", "libx264").data
+	even := encodeNumbered(t, "even.mp4", withBFrames...)
+	varying := unevenAs(t, "varying.mp4", withBFrames...).data
 	vp8 := encodeNumbered(t, "vp8.webm", "-c:v", "libvpx")
 	fragmented := []string{"-movflags", "frag_keyframe+empty_moov"}
 	headFirst := copied(t, even, "f.mp4", nil, append(withSound, "-movflags", "faststart")...)
-	const ticksPerFrame, firstTick = 512, 1024
 
-	films := map[string]film{}
+	films := map[string]film{"mp4-edited": edited(even)}
 	for name, data := range map[string][]byte{
 		"mp4-variable":   varying,
 		"mp4-trimmed":    copied(t, even, "t.mp4", []string{"-ss", "1.3"}),
@@ -231,11 +248,9 @@ func awkwardFilms(t *testing.T) map[string]film {
 		"mp4-fragmented": copied(t, varying, "f.mp4", nil, fragmented...),
 		"mp4-obs":        copied(t, even, "o.mp4", nil, slices.Concat(withSound, fragmented)...),
 		"mp4-cut":        headFirst[:len(headFirst)*3/4],
-		"mp4-edited": withEdits(even,
-			[2]uint32{4000, firstTick + 250*ticksPerFrame}, [2]uint32{8000, firstTick + 33*ticksPerFrame}),
-		"mkv-obs":   copied(t, varying, "o.mkv", nil, withSound...),
-		"mkv-late":  copied(t, even, "l.mkv", lateStart),
-		"webm-late": copied(t, vp8, "l.webm", lateStart),
+		"mkv-obs":        copied(t, varying, "o.mkv", nil, withSound...),
+		"mkv-late":       copied(t, even, "l.mkv", lateStart),
+		"webm-late":      copied(t, vp8, "l.webm", lateStart),
 	} {
 		films[name] = probed(t, data)
 	}

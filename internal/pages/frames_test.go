@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -141,7 +142,7 @@ func TestRealVideosSeek(t *testing.T) {
 	})
 }
 
-func TestAwkwardVideosShowTheFramesThatFFmpegDoes(t *testing.T) {
+func TestAwkwardVideosShowTheRightFrames(t *testing.T) {
 	s := newSite(t)
 	films := awkwardFilms(t)
 	s.sendFilms(t, films)
@@ -194,6 +195,7 @@ const readPlayingStream = `(async (t) => {
 
 // playToTheEnd plays the last moment of the stream that plays, and returns any error.
 const playToTheEnd = `(async (video) => {
+	if (video.error) return video.error.message;
 	video.pause = () => {}; // The page would pause it again.
 	video.currentTime = video.duration - 0.1;
 	const stopped = new Promise((done) => { video.onended = video.onerror = done; });
@@ -205,12 +207,19 @@ const playToTheEnd = `(async (video) => {
 // checkPlaying checks that the stream which plays is on the video's clock, and that it plays to its end.
 func (b *tab) checkPlaying(id string, f film) {
 	b.t.Helper()
+	// In Matroska, Firefox seeks to the start of a group of B-frames, and catches up as it plays.
+	mayBeEarlyBy := 0
+	if !b.isChromium() && strings.HasPrefix(id, "mkv") {
+		mayBeEarlyBy = 4
+	}
 	// Where the rate varies, these follow a long frame. After a short one, Chromium may seek to a neighbour.
 	for _, frame := range []int{50, 250, 150} {
 		middle := (f.times[frame] + f.times[frame+1]) / 2
 		read := fmt.Sprintf("%s(%v)", readPlayingStream, middle.Seconds())
-		if got, want := b.eval(read), fmt.Sprint(f.pictureAt(middle)); got != want {
-			b.t.Errorf("%s, playing at %d µs: the picture is %s, want %s", id, middle, got, want)
+		answer := b.eval(read)
+		got, err := strconv.Atoi(answer)
+		if want := f.pictureAt(middle); err != nil || got > want || got < want-mayBeEarlyBy {
+			b.t.Errorf("%s, playing at %d µs: the picture is %s, want %d", id, middle, answer, want)
 		}
 	}
 	if problem := b.eval(playToTheEnd); problem != "" {
