@@ -219,7 +219,7 @@ var (
 	GetStills = declare(Operation[FileRef, StoredFile]{
 		id:         "getStills",
 		route:      "GET /sessions/{id}/videos/{name}/stills",
-		summary:    "A WebM's frames at a constant rate, in which a browser finds each one exactly",
+		summary:    "A video's frames at a constant rate, in which a browser finds each one exactly",
 		right:      access.View,
 		limits:     downloadLimits,
 		mediaTypes: []string{archive.WebM, archive.MP4},

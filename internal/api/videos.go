@@ -63,7 +63,7 @@ type PutVideoRequest struct {
 	FileEdit
 	Offset    *float64   `query:"offset,bare" doc:"The session time of the video's time zero, in seconds"`
 	StartedAt string     `query:"started_at" doc:"When the video began, in place of offset"`
-	FrameRate *float64   `query:"frame_rate" doc:"What an MP4 is stepped by"`
+	FrameRate *float64   `query:"frame_rate" doc:"What a video with no index is stepped by"`
 	Drive     string     `query:"drive" doc:"The token of its drive. With it, the session need not exist yet"`
 	Content   io.Reader  `body:"video/webm,video/mp4"`
 	Reference VideoPatch `body:"application/json"`

@@ -24,7 +24,7 @@ type attachCommand struct {
 	File      string `arg:"" help:"A file to store, or a URI to refer to."`
 	Offset    string `xor:"when" placeholder:"SECONDS" help:"The session time of the video's time zero. It may be negative."`
 	StartedAt string `xor:"when" placeholder:"TIME" help:"When the video began, such as 2026-01-05T09:00:00Z."`
-	FrameRate string `placeholder:"HZ" help:"What an MP4 or a reference is stepped by. An MP4's default is its mean rate."`
+	FrameRate string `placeholder:"HZ" help:"What a video with no index, such as a reference, is stepped by."`
 	Drive     string `placeholder:"TOKEN" help:"The token of the drive that it is for. With it, the session need not exist yet."`
 }
 
@@ -71,7 +71,7 @@ type syncCommand struct {
 	Offset    *float64 `placeholder:"SECONDS" help:"The session time of the video's time zero."`
 	Point     []string `xor:"points" placeholder:"VIDEO=SESSION" help:"Sync points in seconds, for a video that drifts. They replace any before."`
 	NoPoints  bool     `xor:"points" help:"Remove the sync points."`
-	FrameRate *float64 `placeholder:"HZ" help:"What an MP4 or a reference is stepped by."`
+	FrameRate *float64 `placeholder:"HZ" help:"What a video with no index, such as a reference, is stepped by."`
 }
 
 func (c *syncCommand) Run(e *env, v *videoCommand) error {

@@ -49,3 +49,18 @@ func TestValidateNamesTheField(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUploadIsTheSameWhateverAReleaseFoundInIt(t *testing.T) {
+	released := journal.Video{Name: "cab", SHA256: "ab", MediaType: "video/mp4", FrameRate: 29.97}
+	state := journal.Replay(testkit.Header("a"), nil, numbered([]journal.Edit{{Video: &released}}))
+	today := released
+	today.Frames = 300
+	today.FrameRate = 30
+	if !state.HasHad(journal.Edit{Video: &today}) {
+		t.Error("the same file counts as new")
+	}
+	today.Offset = 1
+	if state.HasHad(journal.Edit{Video: &today}) {
+		t.Error("another offset counts as the same")
+	}
+}

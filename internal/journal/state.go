@@ -103,7 +103,7 @@ func (s *State) HasHad(e Edit) bool {
 	return slices.ContainsFunc(s.entries, func(earlier Entry) bool {
 		switch {
 		case e.Video != nil:
-			return reflect.DeepEqual(earlier.Video, e.Video)
+			return earlier.Video != nil && earlier.Video.isSameUpload(*e.Video)
 		case e.MissingVideo != nil:
 			return reflect.DeepEqual(earlier.MissingVideo, e.MissingVideo)
 		default:

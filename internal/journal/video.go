@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -28,6 +29,15 @@ type Video struct {
 	Duration  float64 `json:"duration_s,omitempty" doc:"When it ends, on its own clock"`
 	Frames    int     `json:"frames,omitempty"`
 	Warning   string  `json:"warning,omitempty"`
+}
+
+// isSameUpload reports whether two links are of one recording, under one name and lined up
+// alike. What a stored file was found to hold does not count, since a later release may find more.
+func (v *Video) isSameUpload(other Video) bool {
+	if v.SHA256 == "" {
+		return reflect.DeepEqual(*v, other)
+	}
+	return v.SHA256 == other.SHA256 && v.Name == other.Name && reflect.DeepEqual(v.Sync, other.Sync)
 }
 
 // Validate returns an error that names the first field that is wrong.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"github.com/tacho-telemetry/tacho/internal/testkit"
@@ -100,7 +101,20 @@ type chromium struct {
 
 func (c chromium) navigate(url string) error   { return chromedp.Do(c.ctx, chromedp.Navigate(url)) }
 func (c chromium) click(selector string) error { return chromedp.Do(c.ctx, click(selector)) }
-func (c chromium) press(key string) error      { return chromedp.Do(c.ctx, chromedp.KeyEvent(key)) }
+
+// press sends a letter with its key, as a keyboard does. A page that takes the key then keeps the letter from being typed.
+func (c chromium) press(key string) error {
+	if key < "a" || key > "z" {
+		return chromedp.Do(c.ctx, chromedp.KeyEvent(key))
+	}
+	for _, kind := range []input.DispatchKeyEventType{input.DispatchKeyEventTypeKeyDown, input.DispatchKeyEventTypeKeyUp} {
+		event := input.DispatchKeyEventParams{Type: kind, Key: key, Text: key}
+		if _, err := chromedp.Call(c.ctx, input.DispatchKeyEvent, event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func (c chromium) evaluate(expression string) (string, error) {
 	return chromedp.Run(c.ctx, chromedp.Evaluate[string](expression, chromedp.EvalAwaitPromise))

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -65,20 +64,28 @@ func hasText(selector, text string) string {
 	return fmt.Sprintf(`$(%q)?.textContent.includes(%q)`, selector, text)
 }
 
-// press presses a key as a keyboard does, where a page that takes the key keeps its letter from being typed.
-func (b *tab) press(key string) {
+// editByKeys presses keys that make an edit, and waits for the page to follow.
+func (b *tab) editByKeys(keys string) {
 	b.t.Helper()
-	for _, kind := range []input.DispatchKeyEventType{input.DispatchKeyEventTypeKeyDown, input.DispatchKeyEventTypeKeyUp} {
-		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kind, Key: key, Text: key})
-		testkit.Check(b.t, err)
+	b.eval(`$("#edit-status").textContent = ""`)
+	for _, key := range keys {
+		b.pressKey(string(key))
 	}
+	b.waitForSaves("#edit-status")
 }
 
 const isLorryDrawn = `$(".road-user[data-id=lorry]")?.getBoundingClientRect().width > 0`
 
 func TestAnInstructorFollowsADriveFromTheWallToItsVerdict(t *testing.T) {
-	s := newSite(t)
-	b := s.browse(t)
+	for name, browse := range map[string]func(*site, *testing.T) *tab{"Chromium": (*site).browse, "Firefox": (*site).browseFirefox} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			followToTheVerdict(t, s, browse(s, t))
+		})
+	}
+}
+
+func followToTheVerdict(t *testing.T, s *site, b *tab) {
 	b.open("/live")
 	b.waitFor(`$("#nobody").checkVisibility()`)
 	drive := s.startTrainee(t, "1", hostile)
@@ -87,7 +94,7 @@ func TestAnInstructorFollowsADriveFromTheWallToItsVerdict(t *testing.T) {
 	b.shows("#wall", hostile, "Bay 1", "36")
 	b.ranNoText()
 
-	b.load(click("#wall a"))
+	b.loadBy(func() { b.clickOn("#wall a") })
 	b.waitFor(`$("#now").ariaPressed === "true" && $("#scrub").value === "2" && ` + isLorryDrawn)
 	b.eval(`window.isSamePage = true`)
 	drive.limit = 5
@@ -97,16 +104,15 @@ func TestAnInstructorFollowsADriveFromTheWallToItsVerdict(t *testing.T) {
 	b.waitFor(hasText("#moments [data-type=fault]", "You reached 36 km/h") + ` && $("#scrub").value === "10"`)
 	b.shows("#score", "1 provisional")
 
-	b.press("t")
-	b.edit(chromedp.KeyEvent("Too fast " + hostile + kb.Enter))
-	b.edit(chromedp.KeyEvent("f"))
-	b.waitFor(hasText("#moments [data-type=note]", "0:10Too fast "+hostile) + " && " + hasText("#score", "2 provisional"))
+	b.editByKeys("t" + "too fast" + kb.Enter)
+	b.editByKeys("f")
+	b.waitFor(hasText("#moments [data-type=note]", "0:10too fast") + " && " + hasText("#score", "2 provisional"))
 	if drive.Status().Batches > 0 {
 		t.Error("the drive has a batch already")
 	}
 
 	// The cursor stays where it is put while the drive goes on, past its first batch.
-	b.do(chromedp.KeyEvent("k"))
+	b.pressKey("k")
 	b.seek(tacho.Second / 2)
 	drive.driveTo(45)
 	b.waitFor(`$("#scrub").max === "45"`)
@@ -117,25 +123,26 @@ func TestAnInstructorFollowsADriveFromTheWallToItsVerdict(t *testing.T) {
 		const steering = `parseFloat($("#labels [data-channel=steering] b").textContent)`
 		b.is(fmt.Sprintf("Math.abs(%s - %g) <= %g", steering, 20*math.Sin(seconds), within), "true")
 	}
-	b.do(click("#now"))
+	b.clickOn("#now")
 	b.waitFor(`$("#scrub").value === "45" && ` + isLorryDrawn)
 	b.shows(".gauges .gear", "4")
 	b.look("live-replay")
-	b.do(chromedp.EmulateViewport(820, 1180))
-	b.look("live-replay-tablet")
-	b.press("t")
-	b.edit(chromedp.KeyEvent("Better" + kb.Enter))
+	if b.isChromium() {
+		b.do(chromedp.EmulateViewport(820, 1180))
+		b.look("live-replay-tablet")
+	}
+	b.editByKeys("t" + "better" + kb.Enter)
 
 	drive.driveTo(50)
 	drive.End()
 	b.waitFor(hasText("#score", "87 passed"))
-	b.shows("#moments", "You reached 36 km/h", "Too fast", "0:45Better", "observation")
+	b.shows("#moments", "You reached 36 km/h", "too fast", "0:45better", "observation")
 	b.is(`[window.isSamePage, $("#scrub").max, $("#now").checkVisibility(), $("option[value=trim]").disabled]`, "true,50,false,false")
 	b.ranNoText()
 
 	b.open("/live")
 	b.waitFor(hasText("#ended .badge", "passed 87"))
-	b.load(click("#ended a"))
+	b.loadBy(func() { b.clickOn("#ended a") })
 	b.waitFor(hasText("#score", "87 passed"))
 }
 

@@ -162,8 +162,11 @@ export class Camera {
       this.stillDuration = index.still_s ?? 0;
       this.isCutShort = index.cut_short ?? false;
     }
-    if (this.hasStills) this.stills.src = `${apiPrefix}${this.path}/stills`;
-    this.video.src = `${apiPrefix}${this.path}/play`;
+    // A browser plays an address from memory if the page has played it before, even though another file has taken this
+    // camera's name since. So each address ends in the file's digest.
+    const version = `#${this.link.sha256}`;
+    if (this.hasStills) this.stills.src = `${apiPrefix}${this.path}/stills${version}`;
+    this.video.src = `${apiPrefix}${this.path}/play${version}`;
   }
 
   /** Returns the server's list of a stored video's frames, unless that is only counted from a frame rate. */

@@ -35,6 +35,7 @@ import { Track } from "./track.js";
  * @property {string} [sha256] Only a stored video has one.
  * @property {string} [media_type]
  * @property {string} [warning]
+ * @property {number} [frames] How many it has, if they are indexed.
  * @property {number} [frame_rate]
  * @property {number} offset_s The session time of the video's time zero.
  * @property {{video_s: number, session_s: number}[]} [sync]

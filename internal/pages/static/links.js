@@ -83,7 +83,7 @@ class TimingForm {
       return;
     }
     setText(remark, link.uri ?? link.warning ?? "");
-    find(".rate", HTMLElement, form).hidden = link.media_type === "video/webm";
+    find(".rate", HTMLElement, form).hidden = Boolean(link.frames);
     const values = {
       offset: String(link.offset_s),
       sync: (link.sync ?? []).map((point) => `${point.video_s}=${point.session_s}`).join(" "),

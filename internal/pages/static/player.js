@@ -281,7 +281,7 @@ export class Player {
     const added = current.filter((camera) => !earlier.includes(camera));
     if (added.length === 0) return;
     this.show();
-    await Promise.all(added.map(loadCamera));
+    await Promise.all(added.map((camera) => camera.load()));
   }
 
   /**
@@ -354,18 +354,6 @@ export class Player {
     if (!this.isPlaying) return 0;
     const later = this.timeOf(side, this.t + paceWindow) ?? t;
     return (this.rate * (later - t)) / paceWindow;
-  }
-}
-
-/**
- * Loads a camera's video. A browser plays an address from memory if the page has played it before, even though another
- * file has taken that camera's name since. So the address is made to end in the file's digest.
- * @param {Camera} camera
- */
-async function loadCamera(camera) {
-  await camera.load();
-  for (const video of camera.figure.querySelectorAll("video")) {
-    if (video.src && !video.src.includes("#")) video.src += `#${camera.link.sha256}`;
   }
 }
 
