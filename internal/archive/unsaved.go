@@ -60,6 +60,9 @@ func (a *Archive) ReadCopy(ctx context.Context, id string, visit func(*tacho.Bat
 	return a.readCopy(id, sequence, unlimited(ctx))
 }
 
+// IsSealing reports whether any session is being sealed right now.
+func (a *Archive) IsSealing() bool { return len(a.sealing.short)+len(a.sealing.long) > 0 }
+
 // Unsaved is a drive in progress, as far as it has been heard.
 type Unsaved struct {
 	// Sent is the drive's header. Its token is empty if the drive has not given one.

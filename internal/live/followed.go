@@ -80,6 +80,7 @@ func (d *followed) run(ctx context.Context) {
 		d.failure = errIdle
 	}
 	d.replaceView(nil)
+	d.progress = nil
 	select {
 	case <-time.After(retryAfter):
 	case <-ctx.Done():
@@ -108,11 +109,15 @@ func (d *followed) follow(ctx context.Context) (err error) {
 			return nil
 		case part := <-d.parts:
 			d.take(part)
+			d.judgeIfDue()
 		case <-d.changed:
 			d.headerRead = time.Time{}
 		case <-ticks.C:
-			if d.follower.dropIfIdle(d) {
+			if d.follower.dropIfIdle(d, d.patience()) {
 				return nil
+			}
+			if d.unanswered > 0 {
+				d.judgeIfDue() // No answer has come to set that off.
 			}
 			d.sketch()
 			d.ask()
@@ -123,6 +128,14 @@ func (d *followed) follow(ctx context.Context) (err error) {
 		}
 		d.publish()
 	}
+}
+
+// patience returns how long the drive is still followed when nobody asks for it.
+func (d *followed) patience() time.Duration {
+	if d.status == tacho.Complete {
+		return followCompleteFor
+	}
+	return followFor
 }
 
 // ask asks the sampler for what comes next.
@@ -186,122 +199,10 @@ func isSameDrive(a, b string) bool { return a == "" || b == "" || a == b }
 
 func (d *followed) isStored() bool { return d.header.Inputs.Batches > 0 }
 
-// readStore reads the header if it may have changed, and the batches that the sampler cannot give.
-func (d *followed) readStore(ctx context.Context) error {
-	if time.Since(d.headerRead) > rereadEvery || d.isSupplanted() {
-		if err := d.readHeader(); err != nil {
-			return err
-		}
+func (d *followed) judgeIfDue() {
+	if d.progress.needsJudging && time.Since(d.judged) >= judgeEvery {
+		d.judge()
 	}
-	if d.status == tacho.Complete {
-		return nil // Its report has its faults.
-	}
-	p := d.progress
-	isBehind := d.header.Inputs.Batches > p.place.Seq
-	lacksCopy := d.isStored() && d.header.Sent.Fork != nil && !p.hasCopy
-	// A batch cannot take the place of its first parts, since viewers have had those.
-	isStuck := isBehind && p.place.Count > 0 && (d.needsStore || d.unanswered > silentAsks) && d.status == tacho.Recording
-	if isStuck || (lacksCopy && !p.isEmpty()) {
-		d.progress = d.follower.newProgress()
-		d.needsStore = false
-	}
-	return d.catchUp(ctx, lacksCopy)
-}
-
-// isSupplanted reports whether a drive that has no batch has given way to another with its id.
-func (d *followed) isSupplanted() bool {
-	if d.isStored() || d.unanswered <= silentAsks {
-		return false
-	}
-	heard, onWall := d.follower.wall.Drive(d.id)
-	return onWall && heard.Drive != "" && heard.Drive != d.header.Sent.Drive
-}
-
-func (d *followed) readHeader() error {
-	sent := d.header.Sent
-	if heard, onWall := d.follower.wall.Drive(d.id); onWall && (d.progress == nil || d.isSupplanted()) {
-		sent = headerOf(heard)
-	}
-	header, err := d.follower.readHeader(d.id, sent)
-	if err != nil {
-		return err
-	}
-	summary, err := d.follower.archive.Summary(d.id)
-	if err != nil {
-		return err
-	}
-	if d.progress == nil || !isSameDrive(header.Sent.Drive, d.header.Sent.Drive) {
-		d.progress = d.follower.newProgress()
-		d.hasAnswered = false
-		d.unanswered = 0
-	}
-	d.header = header
-	d.status = ""
-	if summary != nil {
-		d.status = summary.Session.DriveStatus()
-	}
-	d.headerRead = time.Now()
-	d.progress.needsReview = true
-	d.progress.missing = false
-	return nil
-}
-
-// readHeader returns the header of the session with an id. If there is none, it returns
-// the one that a drive will have. sent is the zero value if no drive has been heard.
-func (f *Follower) readHeader(id string, sent tacho.Session) (derive.Header, error) {
-	header, err := f.archive.Header(id)
-	if errors.Is(err, session.ErrNotFound) && sent.ID == id {
-		return f.archive.EarlyHeader(sent)
-	}
-	return header, err
-}
-
-// catchUp adds the stored batches that come next.
-func (d *followed) catchUp(ctx context.Context, withCopy bool) error {
-	p := d.progress
-	sessions := d.follower.archive
-	if withCopy {
-		err := sessions.ReadCopy(ctx, d.id, func(batch *tacho.Batch) error {
-			return d.follower.inTurn(ctx, func() error { d.addStored(batch, copySeq); return nil })
-		})
-		if err != nil {
-			return err
-		}
-		p.endCopy()
-	}
-	for !p.missing && p.place.Count == 0 && p.place.Seq < d.header.Inputs.Batches {
-		err := d.follower.inTurn(ctx, func() error {
-			batch, err := sessions.ReadBatch(d.header.Sent, p.place.Seq)
-			// A batch that was cut off may yet be replaced by the whole one.
-			p.missing = err == nil && (batch == nil || batch.Interrupted)
-			if err != nil || p.missing {
-				return err
-			}
-			d.addStored(batch, p.place.Seq)
-			p.place.Seq++
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// inTurn does some catching up when no other drive is doing any.
-func (f *Follower) inTurn(ctx context.Context, work func() error) error {
-	select {
-	case f.catchingUp <- struct{}{}:
-		defer func() { <-f.catchingUp }()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (d *followed) addStored(batch *tacho.Batch, seq int) {
-	d.progress.add(batch, seq)
-	d.judge()
 }
 
 // judge looks for faults, and only then lets go of the parts that are no longer needed.
@@ -317,15 +218,14 @@ func (d *followed) judge() {
 // answer, or for the round in which that should have come.
 func (d *followed) publish() {
 	p := d.progress
-	if p.needsJudging && time.Since(d.judged) >= judgeEvery {
-		d.judge()
-	}
 	last := d.view.Load()
 	if last == nil && !d.hasAnswered && d.unanswered <= 1 {
 		return
 	}
 	shown := p.shown()
-	if last != nil && !p.needsReview && last.edition == p.edition && last.tail.count() == shown.count() {
+	judgedTo := p.judge.to.Seconds()
+	hasSameTail := last != nil && last.edition == p.edition && last.tail.count() == shown.count()
+	if hasSameTail && !p.needsReview && last.JudgedTo == judgedTo {
 		return
 	}
 
@@ -334,7 +234,7 @@ func (d *followed) publish() {
 		view = *last
 	}
 	view.Header = d.header
-	view.JudgedTo = p.judge.to.Seconds()
+	view.JudgedTo = judgedTo
 	view.isComplete = d.status == tacho.Complete
 	view.found = p.judge.faults
 	view.tail = shown

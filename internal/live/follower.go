@@ -20,7 +20,9 @@ const (
 	// tailsBytes is the memory that their tails share.
 	tailsBytes = 512 << 20
 	// followFor is how long a drive is still followed after somebody last asked for it.
-	followFor = time.Minute
+	// One that is complete has nothing to lose by being forgotten, and goes sooner.
+	followFor         = time.Minute
+	followCompleteFor = time.Second
 )
 
 // ErrTooMany says that a drive cannot be followed, because so many others are.
@@ -160,11 +162,11 @@ func (f *Follower) start(id string) (*followed, error) {
 	return drive, nil
 }
 
-// dropIfIdle forgets a drive that nobody has asked for lately, and reports whether it did.
-func (f *Follower) dropIfIdle(drive *followed) bool {
+// dropIfIdle forgets a drive that nobody has asked for in some time, and reports whether it did.
+func (f *Follower) dropIfIdle(drive *followed, patience time.Duration) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	isIdle := time.Since(drive.lastAsked) > followFor
+	isIdle := time.Since(drive.lastAsked) > patience
 	if isIdle {
 		delete(f.drives, drive.id)
 	}

@@ -19,8 +19,10 @@ const (
 	// window is how much of a drive is searched for faults, at the least.
 	window = 60 * tacho.Second
 	// longestWindow is how far that grows to hold a long fault, with leadIn before it.
-	longestWindow = 300 * tacho.Second
+	longestWindow = 120 * tacho.Second
 	leadIn        = 5 * tacho.Second
+	// windowStep is how far the window moves at a time. Each move gathers its samples anew.
+	windowStep = 10 * tacho.Second
 )
 
 // judge keeps the faults that have been found so far in a drive, as it was driven.
@@ -29,11 +31,30 @@ type judge struct {
 	faults []perf.Fault
 	// to is the time up to which the drive has been judged.
 	to tacho.Micros
+
+	// samples has the trainee's samples in some parts of the tail. firstPart and nextPart
+	// count the parts before those, and up to their end.
+	samples             perf.Samples
+	firstPart, nextPart int
+}
+
+// gather brings the samples up to date with a tail.
+func (j *judge) gather(t *tail) {
+	if j.firstPart != t.dropped {
+		j.samples = perf.Samples{}
+		j.firstPart = t.dropped
+		j.nextPart = t.dropped
+	}
+	for _, p := range t.parts[j.nextPart-t.dropped:] {
+		j.samples.Add(p.Times, p.Columns)
+	}
+	j.nextPart = t.count()
 }
 
 // update judges a tail, which must still have some of what was judged the last time.
 func (j *judge) update(t *tail, state journal.State) {
-	drive := t.asDrive(state.Session)
+	j.gather(t)
+	drive := t.asDrive(state.Session, j.samples)
 	found := perf.Measure(drive, state.Rules).Faults
 
 	settledUntil := 0.0
@@ -80,7 +101,8 @@ func (j *judge) needsFrom() tacho.Micros {
 			from = min(from, tacho.FromSeconds(fault.T)-leadIn)
 		}
 	}
-	return max(from, j.to-longestWindow)
+	from = max(from, j.to-longestWindow)
+	return from - from%windowStep
 }
 
 func overlap(a, b perf.Fault) bool { return a.Kind == b.Kind && a.T <= b.End && b.T <= a.End }
@@ -88,12 +110,11 @@ func overlap(a, b perf.Fault) bool { return a.Kind == b.Kind && a.T <= b.End && 
 func isStart(mark tacho.Mark) bool { return mark.Kind == startMark }
 
 // asDrive returns a tail as package perf takes it. It always has a start mark.
-func (t *tail) asDrive(header tacho.Session) *perf.Drive {
-	drive := &perf.Drive{Session: header, Interrupted: true, InProgress: true, RoadUsers: t.roadUsers}
+func (t *tail) asDrive(header tacho.Session, samples perf.Samples) *perf.Drive {
+	drive := &perf.Drive{Session: header, Samples: samples, Interrupted: true, InProgress: true, RoadUsers: t.roadUsers}
 	var log events.Log
 	log.Add(t.earlierEvents, t.earlierMarks)
 	for _, p := range t.parts {
-		drive.Samples.Add(p.Times, p.Columns)
 		log.Add(p.Events, p.Marks)
 	}
 	drive.Events = log.Events()

@@ -48,13 +48,16 @@ func TestTheLiveFaultsOfTheDemoAreTheSealedOnes(t *testing.T) {
 		}))
 
 		var whole tail
+		var samples perf.Samples
 		followed := judgeAll(lesson.Session, demo.Rules(), parts, func(p *progress) {
-			whole.add(p.tail.parts[len(p.tail.parts)-1].Batch, 0)
+			latest := p.tail.parts[len(p.tail.parts)-1].Batch
+			whole.add(latest, 0)
+			samples.Add(latest.Times, latest.Columns)
 			whole.roadUsers = p.tail.roadUsers
 			if whole.count()%10 != 0 {
 				return
 			}
-			if want := perf.Measure(whole.asDrive(lesson.Session), demo.Rules()).Faults; !slices.Equal(p.judge.faults, want) {
+			if want := perf.Measure(whole.asDrive(lesson.Session, samples), demo.Rules()).Faults; !slices.Equal(p.judge.faults, want) {
 				t.Fatalf("%s at %v:\ngot  %v\nwant %v", id, whole.to.Duration(), p.judge.faults, want)
 			}
 		})
@@ -136,7 +139,7 @@ func TestFaultsThatReachBeyondTheWindow(t *testing.T) {
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
-		if held := (p.tail.to - p.tail.from).Seconds(); held > 61 {
+		if held := (p.tail.to - p.tail.from).Seconds(); held > (window + windowStep + tacho.Second).Seconds() {
 			t.Errorf("%s: the tail holds %v s", name, held)
 		}
 	}

@@ -116,8 +116,10 @@ func (p *progress) shown() tail {
 
 // judgeAndTrim brings the faults up to date. Its other arguments are those of tail.trim.
 func (p *progress) judgeAndTrim(state journal.State, keepSeq, maxBytes int) {
+	before := p.judge.faults
 	p.judge.update(&p.tail, state)
-	p.tail.trim(p.judge.needsFrom(), keepSeq, maxBytes)
+	// The judge has its own copy of the trainee's samples.
+	p.tail.trim(p.judge.needsFrom(), keepSeq, maxBytes/2)
 	p.needsJudging = false
-	p.needsReview = true
+	p.needsReview = p.needsReview || !slices.Equal(before, p.judge.faults)
 }

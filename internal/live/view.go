@@ -62,6 +62,9 @@ func (v *View) IsOf(drive Drive) bool {
 	return isSameDrive(drive.Drive, v.Header.Sent.Drive)
 }
 
+// IsComplete reports whether the session is sealed with all of its drive. The view then has no samples and no faults.
+func (v *View) IsComplete() bool { return v.isComplete }
+
 // IsStored reports whether the session exists, which it does once a batch is saved.
 func (v *View) IsStored() bool { return v.Header.Inputs.Batches > 0 }
 

@@ -101,7 +101,7 @@ func cardInProgress(drive live.Drive, view *live.View) card {
 	default:
 		c.Stage = stageDriving
 	}
-	if view != nil && view.IsOf(drive) {
+	if view != nil && view.IsOf(drive) && !view.IsComplete() {
 		c.setFaults(view.Faults)
 		c.JudgedTo = view.JudgedTo
 	}
@@ -114,10 +114,13 @@ func cardWithResult(drive live.Drive, sealed *session.Result) card {
 	info := sealed.Session
 	isOwn := drive.Drive == info.Drive
 	if drive.Drive == "" {
-		isOwn = info.DriveStatus() == tacho.Interrupted || math.Abs(info.Duration-drive.T) <= sameEndSeconds
+		hasStopped := drive.Ended || drive.Age >= pausedAfter
+		endsAlike := info.DriveStatus() == tacho.Interrupted || math.Abs(info.Duration-drive.T) <= sameEndSeconds
+		isOwn = hasStopped && endsAlike
 	}
 	if !isOwn {
 		c.Stage = stageTaken
+		c.attention = attentionPaused
 		return c
 	}
 	report := sealed.Performance

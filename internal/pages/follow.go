@@ -112,15 +112,9 @@ func (f *sessionFeed) lookAtStore() error {
 
 // update sends all that is new. The channel, unless it is nil, is closed when there is more.
 func (f *sessionFeed) update(ctx context.Context) (outdated <-chan struct{}, err error) {
-	isRecording := f.stored == nil || !f.stored.Sealed()
-	var view *live.View
-	if f.stored == nil || (isRecording && f.follows) {
-		view, err = f.Follower.Follow(ctx, f.id)
-		// A page that cannot follow still has what is saved, and hears of the edits.
-		canGoOn := errors.Is(err, live.ErrTooMany) && f.stored != nil
-		if err != nil && !canGoOn {
-			return nil, err
-		}
+	view, err := f.currentView(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if view != nil {
 		outdated = view.Outdated()
@@ -141,6 +135,28 @@ func (f *sessionFeed) update(ctx context.Context) (outdated <-chan struct{}, err
 		return nil, err
 	}
 	return outdated, f.out.flush()
+}
+
+// currentView returns the drive's view if the stream needs one. It is nil only if there is a session.
+func (f *sessionFeed) currentView(ctx context.Context) (*live.View, error) {
+	if f.stored != nil && (f.stored.Sealed() || !f.follows) {
+		return nil, nil
+	}
+	view, err := f.Follower.Follow(ctx, f.id)
+	switch {
+	case errors.Is(err, live.ErrTooMany) && f.stored != nil:
+		return nil, nil // The page still has what is saved, and hears of the edits.
+	case err != nil || !view.IsComplete():
+		return view, err
+	}
+	// The follower has heard of the seal first, and has let go of the drive.
+	if err := f.lookAtStore(); err != nil {
+		return nil, err
+	}
+	if f.stored == nil {
+		return nil, session.ErrNotFound
+	}
+	return nil, nil
 }
 
 // sendState needs a view only while there is no session.

@@ -113,24 +113,44 @@ func (f *wallFeed) update(out *stream) error {
 func (f *wallFeed) currentCards() (cards []card, more bool) {
 	drives, more := f.Wall.Drives(maxCards)
 	for _, drive := range drives {
-		cards = append(cards, cardInProgress(drive, f.Follower.Peek(drive.ID)))
+		view := f.Follower.Peek(drive.ID)
+		if view != nil && view.IsComplete() {
+			// Either the word of its end was lost, or its id is that of an earlier drive.
+			cards = f.appendByOutcome(cards, drive)
+		} else {
+			cards = append(cards, cardInProgress(drive, view))
+		}
 	}
 	slices.SortStableFunc(cards, func(a, b card) int { return cmp.Compare(b.attention, a.attention) })
 
 	past := f.Wall.Past()
-	f.keepOutcomesOf(past)
 	for _, drive := range past {
-		hasJustLeft := slices.ContainsFunc(drives, func(d live.Drive) bool { return d.ID == drive.ID })
-		o := f.outcomeOf(drive.ID)
-		switch {
-		case hasJustLeft, o.isPurged:
-		case o.summary == nil || !o.summary.Session.Sealed():
-			cards = append(cards, cardInProgress(drive, f.Follower.Peek(drive.ID)))
-		case o.summary.Session.Status != tacho.Deleted:
-			cards = append(cards, cardWithResult(drive, o.summary))
+		if !slices.ContainsFunc(drives, hasID(drive.ID)) {
+			cards = f.appendByOutcome(cards, drive)
 		}
 	}
+	f.keepOutcomesOf(slices.Concat(drives, past))
 	return cards, more
+}
+
+func hasID(id string) func(live.Drive) bool {
+	return func(drive live.Drive) bool { return drive.ID == id }
+}
+
+// appendByOutcome appends the card of a drive that may be sealed, unless its session is deleted.
+func (f *wallFeed) appendByOutcome(cards []card, drive live.Drive) []card {
+	o := f.outcomeOf(drive.ID)
+	switch {
+	case o.isPurged:
+		return cards
+	case o.summary == nil || !o.summary.Session.Sealed():
+		return append(cards, cardInProgress(drive, f.Follower.Peek(drive.ID)))
+	}
+	c := cardWithResult(drive, o.summary)
+	if c.Stage == stageSealed && o.summary.Session.Status == tacho.Deleted {
+		return cards
+	}
+	return append(cards, c)
 }
 
 // outcomeOf returns a session, and reads it again only if it may have changed.
@@ -160,7 +180,7 @@ func (f *wallFeed) outcomeOf(id string) *outcome {
 // keepOutcomesOf forgets the outcomes of all other drives.
 func (f *wallFeed) keepOutcomesOf(drives []live.Drive) {
 	for id, o := range f.outcomes {
-		if !slices.ContainsFunc(drives, func(d live.Drive) bool { return d.ID == id }) {
+		if !slices.ContainsFunc(drives, hasID(id)) {
 			o.stopListening()
 			delete(f.outcomes, id)
 		}
