@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/blob"
@@ -43,6 +44,8 @@ type Archive struct {
 	// number of requests can keep a drive from being saved.
 	sealing *lanes
 	reading *lanes
+	// lastSeal is when a session last began to be sealed, in Unix milliseconds.
+	lastSeal atomic.Int64
 	// editing lets one edit of a session be tried at a time, by its id.
 	editing keyed.Mutex
 	// copying has the time.Time at which each fork that is being copied began, by its id.

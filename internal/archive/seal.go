@@ -220,6 +220,7 @@ func (a *Archive) seal(
 	ctx context.Context, id string, inputs *store.Inputs, previous *session.Info,
 ) (info *session.Info, written bool, err error) {
 	began := time.Now()
+	a.lastSeal.Store(began.UnixMilli())
 	h, err := a.readHeader(id, *inputs)
 	if err != nil {
 		return nil, false, err

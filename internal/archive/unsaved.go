@@ -60,8 +60,8 @@ func (a *Archive) ReadCopy(ctx context.Context, id string, visit func(*tacho.Bat
 	return a.readCopy(id, sequence, unlimited(ctx))
 }
 
-// IsSealing reports whether any session is being sealed right now.
-func (a *Archive) IsSealing() bool { return len(a.sealing.short)+len(a.sealing.long) > 0 }
+// SinceSealing returns how long ago this process last began to seal a session.
+func (a *Archive) SinceSealing() time.Duration { return time.Since(time.UnixMilli(a.lastSeal.Load())) }
 
 // Unsaved is a drive in progress, as far as it has been heard.
 type Unsaved struct {

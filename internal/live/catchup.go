@@ -12,10 +12,11 @@ import (
 
 // This file is the side of a followed drive that reads the store.
 
-// While drives are being sealed, each step of catching up waits for a pause in that, but not for ever.
+// Within sealsBusyFor of any seal, each step of catching up is followed by a rest that
+// many times as long. So it takes a twentieth of a core while a class is ending.
 const (
-	sealPollEvery = 10 * time.Millisecond
-	sealPatience  = 250 * time.Millisecond
+	sealsBusyFor = 250 * time.Millisecond
+	restPerStep  = 19
 )
 
 // readStore reads the header if it may have changed, and the batches that the sampler cannot give.
@@ -103,10 +104,11 @@ func (d *followed) catchUp(ctx context.Context, withCopy bool) error {
 		p.endCopy()
 	}
 	for !p.missing && p.place.Count == 0 && p.place.Seq < d.header.Inputs.Batches {
-		if d.hasEnded() {
-			return nil // Its seal is about to find its faults.
-		}
 		err := d.follower.inTurn(ctx, func() error {
+			if d.hasEnded() {
+				p.missing = true // Its seal is about to find its faults.
+				return nil
+			}
 			batch, err := sessions.ReadBatch(d.header.Sent, p.place.Seq)
 			// A batch that was cut off may yet be replaced by the whole one.
 			p.missing = err == nil && (batch == nil || batch.Interrupted)
@@ -138,10 +140,15 @@ func (f *Follower) inTurn(ctx context.Context, work func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for waited := time.Duration(0); f.archive.IsSealing() && waited < sealPatience; waited += sealPollEvery {
-		time.Sleep(sealPollEvery)
+	began := time.Now()
+	err := work()
+	if f.archive.SinceSealing() < sealsBusyFor {
+		select {
+		case <-time.After(restPerStep * time.Since(began)):
+		case <-ctx.Done():
+		}
 	}
-	return work()
+	return err
 }
 
 func (d *followed) addStored(batch *tacho.Batch, seq int) {

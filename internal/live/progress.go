@@ -14,7 +14,7 @@ import (
 type progress struct {
 	// place is where the next part begins.
 	place wire.Place
-	// missing says that the store had no batch for that place when it was last looked at.
+	// missing says that there is no batch to be read for that place, until the session next changes.
 	missing bool
 	hasCopy bool
 

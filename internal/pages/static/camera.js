@@ -304,6 +304,8 @@ export class Camera {
     const stillsAreLoading = this.hasStills && this.stills.readyState === this.stills.HAVE_NOTHING;
     if (frame === this.heldFrame || stillsAreLoading) return;
     this.heldFrame = frame;
+    // The caption names the new frame at once, so it must say that the picture is still the old one.
+    this.figure.classList.add("seeking");
     if (this.hasStills) {
       const still = this.frames[frame].still ?? frame;
       this.stills.currentTime = (still + 0.5) * this.stillDuration;
@@ -351,6 +353,7 @@ export class Camera {
   switchStream() {
     const wanted = this.hasStills && !this.isPlaying ? this.stills : this.video;
     if (wanted.seeking) return;
+    this.figure.classList.remove("seeking");
     this.stills.classList.toggle("shown", wanted === this.stills);
     this.video.classList.toggle("shown", wanted === this.video);
   }

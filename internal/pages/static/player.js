@@ -1,7 +1,7 @@
 // The replay page's one clock, and all that follows it. Times are in seconds.
 
 import { alignByPlace } from "./align.js";
-import { Camera } from "./camera.js";
+import { updateCameras } from "./cameras.js";
 import { find, setText } from "./dom.js";
 import { formatTime } from "./format.js";
 import { showGauges } from "./gauges.js";
@@ -11,7 +11,8 @@ import { RouteMap } from "./routemap.js";
 import { Strips } from "./strips.js";
 import { beforeStart } from "./track.js";
 
-/** @import {Drive, VideoLink} from "./drive.js" */
+/** @import {Camera} from "./camera.js" */
+/** @import {Drive} from "./drive.js" */
 /** @import {Pin} from "./pins.js" */
 
 const shortestDuration = 0.001;
@@ -267,37 +268,17 @@ export class Player {
     this.redraw();
   }
 
-  /**
-   * Gives each video a camera, as it is now lined up, and drops the other cameras. It resolves when the new ones have
-   * loaded. A camera whose video is as it was plays on.
-   */
+  /** Makes the cameras follow the videos, and resolves when the new ones have loaded. */
   async loadCameras() {
     const earlier = this.cameras.flat();
-    this.cameras = this.drives.map((drive, side) => drive.videos.map((link) => this.cameraFor(side, link)));
-    const current = this.cameras.flat();
-    for (const camera of earlier) {
-      if (!current.includes(camera)) dropCamera(camera);
-    }
-    const added = current.filter((camera) => !earlier.includes(camera));
+    this.cameras = this.drives.map((drive, side) => {
+      const parent = find(".cameras", HTMLElement, this.panels[side]);
+      return updateCameras(parent, drive, this.cameras[side], () => this.show());
+    });
+    const added = this.cameras.flat().filter((camera) => !earlier.includes(camera));
     if (added.length === 0) return;
     this.show();
     await Promise.all(added.map((camera) => camera.load()));
-  }
-
-  /**
-   * Returns the camera that shows a link, which is a new one unless the side has it already.
-   * @param {number} side
-   * @param {VideoLink} link
-   */
-  cameraFor(side, link) {
-    const cameras = this.cameras[side];
-    const same = cameras.find((camera) => JSON.stringify(camera.link) === JSON.stringify(link));
-    if (same) return same;
-    const parent = find(".cameras", HTMLElement, this.panels[side]);
-    const camera = new Camera(parent, this.drives[side].id, link, () => this.show());
-    // The cameras stand in order of name.
-    cameras.find((other) => other.link.name > link.name)?.figure.before(camera.figure);
-    return camera;
   }
 
   /** Draws everything again, as after a change of size or of theme. */
@@ -354,19 +335,6 @@ export class Player {
     if (!this.isPlaying) return 0;
     const later = this.timeOf(side, this.t + paceWindow) ?? t;
     return (this.rate * (later - t)) / paceWindow;
-  }
-}
-
-/**
- * Takes a camera off the page, and ends its downloads.
- * @param {Camera} camera
- */
-function dropCamera(camera) {
-  camera.show(undefined, 0);
-  camera.figure.remove();
-  for (const video of camera.figure.querySelectorAll("video")) {
-    video.removeAttribute("src");
-    video.load();
   }
 }
 
