@@ -67,6 +67,9 @@ func (s *stream) send(event string, value any) error {
 
 // sendWith writes an event whose data is the JSON that write gives.
 func (s *stream) sendWith(event string, write func(io.Writer) error) error {
+	if !s.isAllowed() {
+		return errStreamOver
+	}
 	if err := s.write("event: " + event + "\ndata: "); err != nil {
 		return err
 	}
@@ -86,10 +89,15 @@ func (w oneLine) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// flush sends what has been written. It ends the stream if its token is no longer in force.
-func (s *stream) flush() error {
+// isAllowed reports whether the token that the stream was opened with is still in force.
+func (s *stream) isAllowed() bool {
 	gate := s.server.Gate
-	if gate != nil && !gate.Holds(api.UserOf(s.request.Context())) {
+	return gate == nil || gate.Holds(api.UserOf(s.request.Context()))
+}
+
+// flush sends what has been written.
+func (s *stream) flush() error {
+	if !s.isAllowed() {
 		return errStreamOver
 	}
 	if err := http.NewResponseController(s.w).Flush(); err != nil {
