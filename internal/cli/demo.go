@@ -82,6 +82,7 @@ func driveLive(ctx context.Context, e *env, service *server.Server, lessons []de
 		lesson.Session.StartedAt = time.Now()
 		lesson.Session.ID = fmt.Sprintf("%s-live-%d", lesson.Session.Driver, time.Now().Unix())
 		lesson.Session.Name = "Simulated live drive"
+		lesson.Session.Rig = fmt.Sprint("sim-bay-", i/liveLessonStep+1)
 		driving.Go(func() {
 			err := storeLesson(ctx, service, lesson)
 			if err != nil && ctx.Err() == nil {

@@ -13,6 +13,8 @@ import (
 const (
 	// pausedAfter is how long a drive is silent before its card says so.
 	pausedAfter = 3 * time.Second
+	// lateAfter is how long an ended drive goes unsealed before its card says that it is late.
+	lateAfter = 10 * time.Second
 	// listedFaults is how many of its latest faults a card spells out.
 	listedFaults = 3
 	// sameEndSeconds is how near a session must end to a drive with no token, to be taken for its own.
@@ -23,7 +25,9 @@ const (
 const (
 	stageDriving = "driving"
 	stagePaused  = "paused"
-	stageSaving  = "saving" // The drive has ended, and is not sealed yet.
+	stageSaving  = "saving"  // The drive has ended, and is not sealed yet.
+	stageLate    = "late"    // It has been so for a while.
+	stageUnheard = "unheard" // The wall does not have the drive, so only its own page shows this.
 	stageSealed  = "sealed"
 	stageTaken   = "taken" // Another drive has its id, so it will be refused.
 )
@@ -86,20 +90,29 @@ func (c *card) setFaults(faults []perf.Fault) {
 	}
 }
 
+// stageOf returns the stage of a drive that is not sealed.
+func stageOf(drive live.Drive) string {
+	switch {
+	case drive.Ended && drive.Age >= lateAfter:
+		return stageLate
+	case drive.Ended:
+		return stageSaving
+	case drive.Age >= pausedAfter:
+		return stagePaused
+	default:
+		return stageDriving
+	}
+}
+
 // cardInProgress returns the card of a drive that is not sealed. The view may be nil.
 func cardInProgress(drive live.Drive, view *live.View) card {
 	c := newCard(drive)
-	switch {
-	case view != nil && !view.IsOf(drive) && view.IsStored() && !drive.Ended:
+	c.Stage = stageOf(drive)
+	if view != nil && !view.IsOf(drive) && view.IsStored() && !drive.Ended {
 		c.Stage = stageTaken
+	}
+	if c.Stage == stagePaused || c.Stage == stageTaken {
 		c.attention += attentionPaused
-	case drive.Ended:
-		c.Stage = stageSaving
-	case drive.Age >= pausedAfter:
-		c.Stage = stagePaused
-		c.attention += attentionPaused
-	default:
-		c.Stage = stageDriving
 	}
 	if view != nil && view.IsOf(drive) && !view.IsComplete() {
 		c.setFaults(view.Faults)

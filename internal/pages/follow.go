@@ -16,14 +16,18 @@ import (
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
-// A session's stream has these events. The first two are for every page, and the rest for
+// A session's stream has these events. The first three are for every page, and the rest for
 // one that follows a drive in progress.
 //
 //	state   a sessionState: at the start, and whenever it changes
-//	gone    there is no such session, or no longer
+//	stage   that of a drive in progress, as on its card, whenever it changes
+//	gone    the session has been purged
 //	drive   the curves, events and marks that are saved, in place of all that the page has
 //	more    those that follow
 //	review  a liveReview: at the start, and whenever it changes
+
+// stageEvery is how often the stage of a drive in progress is looked at.
+const stageEvery = 500 * time.Millisecond
 
 // sessionState is what a page compares with its own, to know when to fetch the session again.
 type sessionState struct {
@@ -50,7 +54,8 @@ type sessionFeed struct {
 
 	// stored is the session as it was last looked at, or nil if there was none.
 	stored *session.Info
-	// These are what the page has had. Each is nil before the first.
+	// These are what the page has had. Each is the zero value before the first.
+	stage  string
 	state  *sessionState
 	review *liveReview
 	cursor *live.Cursor
@@ -60,7 +65,7 @@ func (s *server) sessionStream(w http.ResponseWriter, r *http.Request) error {
 	return s.serveStream(w, r, func(out *stream) error {
 		feed := &sessionFeed{server: s, out: out, id: r.PathValue("id"), follows: r.URL.Query().Has("follow")}
 		err := feed.run(r.Context())
-		if errors.Is(err, session.ErrNotFound) || errors.Is(err, session.ErrPurged) {
+		if errors.Is(err, session.ErrPurged) {
 			return errors.Join(out.send("gone", nil), errStreamOver)
 		}
 		return err
@@ -72,6 +77,8 @@ func (f *sessionFeed) run(ctx context.Context) error {
 	defer stopListening()
 	quiet := time.NewTicker(lookEvery)
 	defer quiet.Stop()
+	stageTicks := time.NewTicker(stageEvery)
+	defer stageTicks.Stop()
 
 	err := f.lookAtStore()
 	for err == nil {
@@ -80,8 +87,13 @@ func (f *sessionFeed) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		stageIsDue := stageTicks.C
+		if f.isSealed() {
+			stageIsDue = nil
+		}
 		select {
 		case <-outdated:
+		case <-stageIsDue:
 		case <-changed:
 			err = f.lookAtStore()
 		case <-quiet.C:
@@ -95,6 +107,8 @@ func (f *sessionFeed) run(ctx context.Context) error {
 	return err
 }
 
+// lookAtStore does not fail for a session that is not there yet. After a restart, the
+// page may be back before the drive's sampler is.
 func (f *sessionFeed) lookAtStore() error {
 	summary, err := f.Archive.Summary(f.id)
 	if err != nil {
@@ -104,14 +118,37 @@ func (f *sessionFeed) lookAtStore() error {
 		f.stored = summary.Session
 		return nil
 	}
-	if _, onWall := f.Wall.Drive(f.id); !onWall || f.stored != nil {
-		return session.ErrNotFound
+	if err := f.Archive.Find(f.id); errors.Is(err, session.ErrPurged) {
+		return err
 	}
 	return nil
 }
 
+func (f *sessionFeed) isSealed() bool { return f.stored != nil && f.stored.Sealed() }
+
+// sendStage reports whether anything is known of the drive.
+func (f *sessionFeed) sendStage() (isKnown bool, err error) {
+	if f.isSealed() {
+		return true, nil
+	}
+	stage := stageUnheard
+	drive, onWall := f.Wall.Drive(f.id)
+	if onWall {
+		stage = stageOf(drive)
+	}
+	if stage != f.stage {
+		f.stage = stage
+		err = f.out.send("stage", stage)
+	}
+	return onWall || f.stored != nil, err
+}
+
 // update sends all that is new. The channel, unless it is nil, is closed when there is more.
 func (f *sessionFeed) update(ctx context.Context) (outdated <-chan struct{}, err error) {
+	isKnown, err := f.sendStage()
+	if err != nil || !isKnown {
+		return nil, errors.Join(err, f.out.flush())
+	}
 	view, err := f.currentView(ctx)
 	if err != nil {
 		return nil, err
@@ -139,7 +176,7 @@ func (f *sessionFeed) update(ctx context.Context) (outdated <-chan struct{}, err
 
 // currentView returns the drive's view if the stream needs one. It is nil only if there is a session.
 func (f *sessionFeed) currentView(ctx context.Context) (*live.View, error) {
-	if f.stored != nil && (f.stored.Sealed() || !f.follows) {
+	if f.isSealed() || (f.stored != nil && !f.follows) {
 		return nil, nil
 	}
 	view, err := f.Follower.Follow(ctx, f.id)

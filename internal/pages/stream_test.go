@@ -129,3 +129,18 @@ func TestAStreamEndsWithItsToken(t *testing.T) {
 		t.Errorf("the stream went on with %q: %v", rest, err)
 	}
 }
+
+// After a restart, a page may be back before its drive's sampler is.
+func TestAStreamWaitsForItsDrive(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	stream := s.listen(t, "/sessions/now/stream?follow", "")
+	if name, data := stream.next(); name != "stage" || data != `"unheard"` {
+		t.Fatalf("got %s %s", name, data)
+	}
+	_, record := s.DriveLive(t, "Ann")
+	record(0, 1)
+	for name := ""; name != "more"; {
+		name, _ = stream.next()
+	}
+}

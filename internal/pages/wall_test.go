@@ -206,9 +206,38 @@ func TestAColleaguesEditsShowAtOnceFromAnotherIngester(t *testing.T) {
 	b.waitFor(hasText("#score", "100 passed"))
 	note("Sealed")
 	shown("Sealed")
-	b.is(`$("`+noteText+`").value`, "Half typed")
+	b.is(`[$("`+noteText+`").value, $("[data-edit=note] [name=t]").value]`, "Half typed,8")
+	b.is(`dispatchEvent(new Event("beforeunload", {cancelable: true}))`, "false")
+	b.edit(typeIn(noteText, kb.Enter))
+	b.shows("#moments", "0:08Half typed")
 
 	b.open("/sessions/1")
 	note("On the report")
 	b.waitFor(hasText("#notes", "On the report"))
+}
+
+func TestAPageSaysHowItsDriveIsGoingAndKeepsWhatIsBegun(t *testing.T) {
+	s := newSite(t)
+	b := s.browse(t)
+	drive := s.startTrainee(t, "1", "Ann")
+	drive.driveTo(5)
+	testkit.Check(t, drive.Mark("off_road", ""))
+	testkit.Eventually(t, "the drive", func() bool { return s.Ask(t, "GET /api/v1/sessions/1", "").Status == 200 })
+	b.openReplay("/sessions/1/replay")
+	b.waitFor(hasText("#now", "Paused") + " && " + hasText("#stage-note", "stopped sending"))
+
+	b.fill("#edit-kind", "add_fault")
+	b.do(typeIn("[data-edit=add_fault] [name=detail]", "Wide"+kb.Escape))
+	drive.driveTo(9)
+	b.waitFor(`$("#scrub").value === "9"`)
+	b.clickOn("#moments [data-type=fault] .edits button")
+	b.editByKeys("cone" + kb.Enter)
+	b.editByKeys("f")
+	b.shows("#edit-status", "fault at 0:09.0")
+	b.fill("#edit-kind", "add_fault")
+	b.is(`$("[data-edit=add_fault] [name=t]").value`, "5")
+
+	drive.Interrupt()
+	b.waitFor(hasText("#why-no-score", "There is no score, because"))
+	b.is(`$("[data-edit=add_fault] [name=t]").value`, "5")
 }

@@ -3,6 +3,7 @@
 import { addElement, find, setText } from "./dom.js";
 import { formatTime } from "./format.js";
 import { showGauges } from "./gauges.js";
+import { lateWords } from "./stage.js";
 
 /** @import {Fault} from "./drive.js" */
 
@@ -16,7 +17,7 @@ import { showGauges } from "./gauges.js";
  * @property {number} t The session time, in seconds.
  * @property {Record<string, number> | null} values
  * @property {Record<string, string> | null} states
- * @property {"driving" | "paused" | "saving" | "sealed" | "taken"} stage
+ * @property {"driving" | "paused" | "saving" | "late" | "sealed" | "taken"} stage
  * @property {number} faults How many there are.
  * @property {Fault[] | null} latest The last few of them.
  * @property {boolean} critical Whether any of them is.
@@ -30,7 +31,13 @@ import { showGauges } from "./gauges.js";
 const laggingSeconds = 3;
 
 /** What a card's badge says at each stage but the last. */
-const stageBadges = { driving: "", paused: "Paused", saving: "Saving", taken: "Will be refused" };
+const stageBadges = {
+  driving: "",
+  paused: "Paused",
+  saving: "Saving",
+  late: "Not saved yet",
+  taken: "Will be refused",
+};
 
 /**
  * Returns the text and the class of a card's badge.
@@ -54,6 +61,7 @@ function countFaults(count) {
  */
 function summaryOf({ stage, faults, t, judged_to_s: judgedTo, why_no_score: whyNoScore }) {
   if (stage === "taken") return "Another drive has this id, so this one must be sent again under another.";
+  if (stage === "late") return lateWords;
   if (stage === "sealed" && whyNoScore) return `${countFaults(faults)}. There is no score, because ${whyNoScore}.`;
   if (stage === "sealed") return countFaults(faults);
   const isLagging = t - judgedTo > laggingSeconds;
@@ -79,7 +87,7 @@ export class Card {
     const { element } = this;
     /** @param {string} selector */
     const part = (selector) => find(selector, HTMLElement, element);
-    this.hasEnded = drive.stage === "saving" || drive.stage === "sealed";
+    this.hasEnded = ["saving", "late", "sealed"].includes(drive.stage);
     element.dataset.stage = drive.stage;
     element.classList.toggle("alarming", drive.critical && !this.hasEnded);
     // The replay under a taken id is another drive's.

@@ -3,6 +3,7 @@
 import { find, setText } from "./dom.js";
 import { clamp } from "./numbers.js";
 import { wirePointer } from "./pointer.js";
+import { stageWords } from "./stage.js";
 
 /** @import {Editor} from "./editor.js" */
 /** @import {Player} from "./player.js" */
@@ -199,7 +200,10 @@ export function showControls(player) {
   setText(find("#play", HTMLElement), player.isPlaying ? "Pause" : "Play");
   document.body.classList.toggle("live", player.isLive);
   document.body.classList.toggle("recording", player.drive.isRecording);
-  setText(find("#now", HTMLElement), player.isFollowing ? "● Live" : "Back to now");
+  const { label, sentence } = stageWords.get(player.stage) ?? { label: "", sentence: "" };
+  setText(find("#now", HTMLElement), player.isFollowing ? label : "Back to now");
+  find("#now", HTMLElement).classList.toggle("driving", player.stage === "driving");
+  setText(find("#stage-note", HTMLElement), sentence);
   scrubber.max = String(player.duration);
   scrubber.value = String(player.t);
   const pressedByID = {

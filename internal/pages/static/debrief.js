@@ -35,6 +35,8 @@ function showScores(report) {
   showScore(find("#score-driven", HTMLElement), report.as_driven ?? report);
   setText(find("#score-name", HTMLElement), report.as_driven ? "As edited" : "Score");
   find("#driven", HTMLElement).hidden = !report.as_driven;
+  const whyNoScore = report.score === null ? report.unavailable?.score : undefined;
+  setText(find("#why-no-score", HTMLElement), whyNoScore ? `There is no score, because ${whyNoScore}.` : "");
 }
 
 /**

@@ -58,6 +58,7 @@ import { Track } from "./track.js";
  * @property {string[]} tags
  * @property {Fault[]} faults
  * @property {Fault[]} [dismissed]
+ * @property {{score?: string}} [unavailable] Why it lacks what it does.
  * @property {Report} [as_driven] The report without the corrections, if there are any.
  */
 

@@ -43,9 +43,14 @@ export class Editor {
     this.followedTime = Number.NaN;
     /** Whether the form has just been sent, and has not been touched since. Its time is then free to move on. */
     this.isIdle = false;
-    /** Whether a note was begun with its key. The keys are the player's again when it has been sent. */
-    this.isQuickNote = false;
+    /** Whether the keys are the player's again once the form is sent, as after a note that was begun with its key. */
+    this.returnsKeys = false;
+    /** @type {Set<HTMLFormElement>} The forms whose time stays until they are empty, wherever the cursor goes. */
+    this.pinned = new Set();
 
+    window.addEventListener("beforeunload", (event) => {
+      if ([...this.forms].some(typedWords)) event.preventDefault();
+    });
     for (const name of ["input", "focusin"]) {
       this.root.addEventListener(name, () => {
         this.isIdle = false;
@@ -96,7 +101,7 @@ export class Editor {
     const path = withAuthor(`/sessions/${this.player.drive.id}/journal`);
     // A form with no text stays as it is until it is saved, so a second press is the same edit and is ignored.
     if (draft.words) this.clearForm();
-    if (this.isQuickNote) this.giveUpFocus();
+    if (this.returnsKeys) this.giveUpFocus();
     this.saver.save({
       key: JSON.stringify(correction),
       form,
@@ -108,16 +113,13 @@ export class Editor {
   /** Starts a note at the cursor, ready to type in. One that is half typed keeps its time. */
   beginNote() {
     if (!this.root.checkVisibility()) return; // This user may not edit.
-    const form = find("form[data-edit=note]", HTMLFormElement, this.root);
-    const typedTime = typedWords(form) ? find("[name=t]", HTMLInputElement, form).valueAsNumber : undefined;
     this.showForm("note");
-    if (typedTime !== undefined) this.fillTime("t", typedTime);
     this.input("text")?.focus();
-    this.isQuickNote = true;
+    this.returnsKeys = true;
   }
 
   giveUpFocus() {
-    this.isQuickNote = false;
+    this.returnsKeys = false;
     if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   }
 
@@ -151,6 +153,7 @@ export class Editor {
   clearForm() {
     const targets = this.targetMenus.get(this.form);
     this.form.reset();
+    this.pinned.delete(this.form);
     this.isIdle = true;
     if (targets) targets.menu.value = targets.value;
     this.suggestStateValues();
@@ -185,6 +188,7 @@ export class Editor {
   /** @param {Draft} draft */
   restore(draft) {
     restoreDraft(draft);
+    this.pinned.add(draft.form);
     this.targetMenus.get(draft.form)?.choose(draft.values.get("target") ?? "");
     this.suggestStateValues();
   }
@@ -202,7 +206,7 @@ export class Editor {
   }
 
   /**
-   * Shows a form, with the cursor's time and the target that is nearest to it.
+   * Shows a form, with the cursor's time and the target that is nearest to it. One that is half typed stays as it is.
    * @param {string} kind
    */
   showForm(kind) {
@@ -211,6 +215,11 @@ export class Editor {
       form.hidden = form !== this.form;
     }
     this.suggestStateValues();
+    if (typedWords(this.form)) {
+      this.pinned.add(this.form);
+      return;
+    }
+    this.pinned.delete(this.form);
     this.targetMenus.get(this.form)?.selectNearest(this.player.t);
     this.fillCursorTime();
   }
@@ -223,6 +232,7 @@ export class Editor {
   openFor(kind, pin) {
     this.showForm(kind);
     this.targetMenus.get(this.form)?.choose(pinTarget(pin).value);
+    this.returnsKeys = this.player.isLive;
     find("input", HTMLInputElement, this.form).focus();
   }
 
@@ -242,10 +252,14 @@ export class Editor {
     for (const button of this.root.querySelectorAll("[data-fill=loop]")) {
       button.toggleAttribute("disabled", !loop);
     }
-    // A playing drive must not change the form under someone who is typing in it.
+    // What someone began to type while the drive played is about that moment, even after the drive has stopped.
     const hasFocus = this.form.contains(document.activeElement) && !this.isIdle;
-    const isTyping = isPlaying && (hasFocus || Boolean(typedWords(this.form)));
-    if (t === this.followedTime || isTyping) return;
+    if (!hasFocus && !typedWords(this.form)) {
+      this.pinned.delete(this.form);
+    } else if (isPlaying) {
+      this.pinned.add(this.form);
+    }
+    if (t === this.followedTime || this.pinned.has(this.form)) return;
     this.followedTime = t;
 
     // A range stays as it was set.

@@ -46,11 +46,19 @@ export class Follower {
       drive: (/** @type {Stretch} */ saved) => this.hearDrive(saved),
       more: (/** @type {Stretch} */ stretch) => this.hearMore(stretch),
       review: (/** @type {LiveReview} */ review) => this.hearReview(review),
+      stage: (/** @type {string} */ stage) => this.hearStage(stage),
       gone: () => this.hearGone(),
     };
     return listen(`/sessions/${drive.id}/stream${query}`, handlers, (isConnected) => {
       find("#offline", HTMLElement).hidden = isConnected;
+      if (!isConnected) this.hearStage("offline");
     });
+  }
+
+  /** @param {string} stage */
+  hearStage(stage) {
+    this.player.stage = stage;
+    this.player.show();
   }
 
   /** @param {SessionState} state */
@@ -94,7 +102,7 @@ export class Follower {
 
   hearGone() {
     this.stop();
-    showTrouble("This session is no longer on the server, so the page is not up to date.");
+    showTrouble("This session has been erased.");
   }
 
   showMoments() {

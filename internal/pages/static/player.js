@@ -54,6 +54,8 @@ export class Player {
     this.isPlaying = false;
     /** Whether the cursor keeps up with a drive that is in progress. It is playing then. */
     this.isFollowing = false;
+    /** How such a drive is going, as a key of stageWords. */
+    this.stage = "driving";
     /** @type {{from: number, to: number} | undefined} The range that playing repeats, if one is set. */
     this.loop = undefined;
     /** Whether side 1 is shown at the same place as side 0, instead of at the same time. */

@@ -35,6 +35,7 @@ export class Saver {
   /** @param {string | Error} outcome */
   say(outcome) {
     showStatus(this.findStatus(), outcome);
+    if (outcome instanceof Error) this.findStatus().scrollIntoView({ block: "nearest" });
   }
 
   /**
