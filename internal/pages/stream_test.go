@@ -25,7 +25,7 @@ func (s *site) listen(t *testing.T, path, secret string) events {
 	testkit.Check(t, err)
 	request.Header.Set("Accept", "text/event-stream")
 	request.Header.Set("Authorization", "Bearer "+secret)
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // The clean-up closes it.
+	response, err := http.DefaultClient.Do(request)
 	testkit.Check(t, err)
 	t.Cleanup(func() { response.Body.Close() })
 	return events{t, bufio.NewReader(response.Body)}
@@ -37,9 +37,10 @@ func (e events) next() (name, data string) {
 		line, err := e.lines.ReadString('\n')
 		testkit.Check(e.t, err)
 		field, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		if field == "event" {
+		switch field {
+		case "event":
 			name = value
-		} else if field == "data" {
+		case "data":
 			return name, value
 		}
 	}
