@@ -2,7 +2,8 @@
 # This is the file to copy into a project of your own. The format is in docs/drive-log.md.
 extends Reference
 
-# A frame that stays on the screen for longer than this many seconds is logged as a pause.
+# A frame is logged as a pause if the next is more than this many seconds later, by either clock.
+# After a slow frame, Godot's own clock leaps ahead to catch up.
 const HITCH: float = 0.05
 const FLUSH_EVERY_MS: int = 500
 
@@ -51,7 +52,7 @@ func write(line: Dictionary) -> void:
 # the frame shows. It lines a video of the screen up, and tells the agent that the game is alive.
 func frame_shown(time: float) -> void:
 	var now: float = OS.get_system_time_msecs() / 1000.0
-	if _shown_at > 0.0 and now - _shown_at > HITCH:
+	if _shown_at > 0.0 and max(now - _shown_at, time - _shown_time) > HITCH:
 		write({"time": _shown_time, "timestamp": now - 0.002})
 	write({"time": time, "timestamp": now})
 	_shown_time = time

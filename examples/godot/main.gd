@@ -13,6 +13,8 @@ const END_AT: float = 12.0
 const SPEED_LIMIT: float = 13.9
 const CRUISING_SPEED: float = 9.0
 const LORRY_SPEED: float = 7.0
+# The first frames are slow, since they compile the shaders. The drive starts after them.
+const WARM_UP_FRAMES: int = 10
 
 var _log: DriveLog = DriveLog.new()
 # The simulator's clock. It counts steps of physics, so it stands still in a pause.
@@ -27,6 +29,14 @@ onready var _message: Label = $Message
 
 func _ready() -> void:
 	_paint_centre_line()
+	get_tree().paused = true
+	for _frame in WARM_UP_FRAMES:
+		yield(VisualServer, "frame_post_draw")
+	get_tree().paused = false
+	_start()
+
+
+func _start() -> void:
 	var error: int = _log.start(DriveLog.default_folder(), {
 		"id": "godot-%d" % OS.get_system_time_msecs(),
 		"name": "Following a lorry (simulated)",

@@ -146,16 +146,12 @@ func TestGodotsClockIsInLineWithItsSessionThroughAPause(t *testing.T) {
 }
 
 func checkGodotsClock(t *testing.T, frames []shownFrame, duration float64) {
-	const (
-		pauseAt = 5.0
-		// Godot shows its splash screen until it has drawn a first frame, some steps into the drive.
-		firstDrawn = 0.2
-	)
+	const pauseAt = 5.0
 	var before, after int
 	var paused []float64
 	var worst float64
 	for _, frame := range frames {
-		if frame.T < firstDrawn || frame.T > duration {
+		if frame.T < 0 || frame.T > duration {
 			continue
 		}
 		worst = max(worst, math.Abs(frame.clock-frame.T))
