@@ -117,6 +117,10 @@ var formatExamples = map[string]example{
 		file{text: signalsLog, profile: signalsProfile},
 		facts{"seconds": "1.25", "speed": "[20 25]", "rpm": "[2000 2500]", "most speed_limit": "15"},
 	},
+	"signals whose names are spaced unevenly": {
+		file{text: replaced(signalsLog, "7.0,Vehicle speed", "7.0,Vehicle\u00a0speed", "8.25,Engine RPM", "8.25,Engine  RPM"), profile: signalsProfile},
+		facts{"speed": "[20 25]", "rpm": "[2000 2500]"},
+	},
 	"a separator that is said": {
 		file{text: "t:v\n0:3\n1:4\n", profile: `{separator: ":", time: {column: t}, channels: {speed: {column: v}}}`},
 		facts{"speed": "[3 4]"},

@@ -80,6 +80,11 @@ func newSignalReader(header []string, signals *Signals) (*signalReader, error) {
 	return r, nil
 }
 
+// nameIn returns the name of a row's signal. Names that differ only in their spaces are one signal.
+func (r *signalReader) nameIn(row record) string {
+	return strings.Join(strings.Fields(row.cells[r.name]), " ")
+}
+
 // findSignals adds a column for each signal to a table.
 func (r *signalReader) findSignals(rows recordReader, wide *table) error {
 	for {
@@ -91,7 +96,7 @@ func (r *signalReader) findSignals(rows recordReader, wide *table) error {
 		if err != nil {
 			return err
 		}
-		name := row.cells[r.name]
+		name := r.nameIn(row)
 		column, known := r.columns[name]
 		if !known {
 			column = len(wide.header)
@@ -126,7 +131,7 @@ func (r *signalReader) next() (record, error) {
 		joined.cells[i] = first.cells[place]
 	}
 	for row := first; ; {
-		column := r.columns[row.cells[r.name]]
+		column := r.columns[r.nameIn(row)]
 		joined.cells[column] = row.cells[r.value]
 		joined.isUnterminated = row.isUnterminated && r.value == len(row.cells)-1
 		joined.lastCell = column
@@ -154,5 +159,5 @@ func (r *signalReader) belongsTo(joined, row record) bool {
 			return false
 		}
 	}
-	return joined.cells[r.columns[row.cells[r.name]]] == ""
+	return joined.cells[r.columns[r.nameIn(row)]] == ""
 }
