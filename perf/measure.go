@@ -152,18 +152,26 @@ func (a *analysis) lacksChannel(channel string, names ...string) {
 // roundMeasures rounds every measure, and withdraws one that absurd samples have
 // overflowed.
 func (a *analysis) roundMeasures() {
-	for _, field := range a.report.fields() {
-		if field.number == nil || *field.number == nil {
-			continue
+	for _, measure := range builtInMeasures() {
+		if !measure.Count {
+			measure.setIn(a.report, a.rounded(measure.Name, measure.valueIn(a.report)))
 		}
-		rounded := roundMeasure(**field.number)
-		if !isFinite(rounded) {
-			*field.number = nil
-			a.unavailable("the samples are too large to measure", field.name)
-			continue
-		}
-		*field.number = &rounded
 	}
+	for name, value := range a.report.Measures {
+		a.report.Measures[name] = a.rounded(name, value)
+	}
+}
+
+func (a *analysis) rounded(name string, value *float64) *float64 {
+	if value == nil {
+		return nil
+	}
+	rounded := roundMeasure(*value)
+	if !isFinite(rounded) {
+		a.unavailable("the samples are too large to measure", name)
+		return nil
+	}
+	return &rounded
 }
 
 // roundMeasure keeps six decimals.

@@ -72,6 +72,9 @@ type Ruling struct {
 
 // Report is the content of performance.json. Times are in seconds from the
 // start of the session.
+//
+// A field with a label is a measure. Its tags are its one declaration, which Scalars
+// hands on to every table and page.
 type Report struct {
 	Format    string    `json:"format"`
 	SessionID string    `json:"session_id"`
@@ -81,29 +84,37 @@ type Report struct {
 	RulesID   string    `json:"rules_id"`
 	Tags      []string  `json:"tags"`
 
-	Score    *float64 `json:"score"`
+	Score    *float64 `json:"score" label:"Score"`
 	PassMark float64  `json:"pass_mark"`
 
-	CompletionTime *float64 `json:"completion_time_s"`
-	StartCount     *int     `json:"start_count"`
-	SteeringCount  *int     `json:"steering_count"`
-	ReactionTime   *float64 `json:"reaction_time_s"`
-	Hazards        *int     `json:"hazards"`
-	HazardsMissed  *int     `json:"hazards_missed"`
-	GearChanges    *int     `json:"gear_changes"`
-	SignalUses     *int     `json:"signal_uses"`
-	Distance       *float64 `json:"distance_m"`
-	MeanSpeed      *float64 `json:"mean_speed_mps"`
-	MaxSpeed       *float64 `json:"max_speed_mps"`
-	LargeReversals *float64 `json:"large_reversals_per_min"`
-	SmallReversals *float64 `json:"small_reversals_per_min"`
-	SDLP           *float64 `json:"sdlp_m"`
-	Speeding       *float64 `json:"speeding_s"`
+	CompletionTime *float64 `json:"completion_time_s" unit:"s" label:"Time"`
+	StartCount     *int     `json:"start_count" label:"Starts"`
+	SteeringCount  *int     `json:"steering_count" label:"Steering inputs"`
+	ReactionTime   *float64 `json:"reaction_time_s" unit:"s" label:"Reaction time"`
+	Hazards        *int     `json:"hazards" label:"Hazards"`
+	HazardsMissed  *int     `json:"hazards_missed" label:"Hazards missed"`
+	GearChanges    *int     `json:"gear_changes" label:"Gear changes"`
+	SignalUses     *int     `json:"signal_uses" label:"Signals"`
+	Distance       *float64 `json:"distance_m" unit:"m" label:"Distance"`
+	MeanSpeed      *float64 `json:"mean_speed_mps" unit:"m/s" label:"Mean speed"`
+	MaxSpeed       *float64 `json:"max_speed_mps" unit:"m/s" label:"Top speed"`
+	LargeReversals *float64 `json:"large_reversals_per_min" unit:"1/min" label:"Steering reversals"`
+	SmallReversals *float64 `json:"small_reversals_per_min" unit:"1/min" label:"Small steering reversals"`
+	SDLP           *float64 `json:"sdlp_m" unit:"m" label:"Lane wander (SDLP)"`
+	Speeding       *float64 `json:"speeding_s" unit:"s" label:"Over the limit"`
 
-	MinHeadway   *float64   `json:"min_headway_s"`
+	MinHeadway   *float64   `json:"min_headway_s" unit:"s" label:"Least headway"`
 	MinHeadwayAt *Encounter `json:"min_headway_at"`
-	MinTTC       *float64   `json:"min_ttc_s"`
+	MinTTC       *float64   `json:"min_ttc_s" unit:"s" label:"Least time to collision"`
 	MinTTCAt     *Encounter `json:"min_ttc_at"`
+
+	// Measures has the measures that the rules define, by name. Defined describes
+	// them, in the rules' order.
+	Measures map[string]*float64 `json:"measures,omitempty"`
+	Defined  []Definition        `json:"defined,omitempty"`
+	// Regions has each visit to a region that the rules define. The regions are in
+	// the rules' order, and the visits to each in order of time.
+	Regions []Visit `json:"regions,omitempty"`
 
 	Reactions []Reaction `json:"reactions"`
 	Faults    []Fault    `json:"faults"`
@@ -138,6 +149,19 @@ func (r *Report) Verdict() string {
 
 // WhyNoScore returns the reason that there is no score, or "" if there is one.
 func (r *Report) WhyNoScore() string { return r.Unavailable[nameScore] }
+
+// Visit is one unbroken stay in a region, measured as if the drive were cut to it.
+type Visit struct {
+	Region string `json:"region"`
+	// Visit counts the visits to the region, from 1.
+	Visit int     `json:"visit"`
+	Start float64 `json:"start_s"`
+	End   float64 `json:"end_s"`
+	// Measures has a value for the name of each of the report's Scalars.
+	Measures map[string]*float64 `json:"measures"`
+	// Unavailable gives the reason for each that is nil.
+	Unavailable map[string]string `json:"unavailable"`
+}
 
 // Encounter is a moment with another road user.
 type Encounter struct {
@@ -189,88 +213,4 @@ type Fault struct {
 	Detail string `json:"detail"`
 	// Edit is the number of the ruling that added the fault, if one did.
 	Edit int `json:"edit,omitempty"`
-}
-
-// Scalar is one of a report's single numbers.
-type Scalar struct {
-	// Name is the field's name in JSON.
-	Name string
-	// Count is set where the value is always whole.
-	Count bool
-	// Value is nil where the measure is unavailable.
-	Value *float64
-}
-
-// Scalars returns every single number of the report, always in one order.
-func (r *Report) Scalars() []Scalar {
-	var scalars []Scalar
-	for _, field := range r.fields() {
-		scalars = append(scalars, field.scalar())
-	}
-	return scalars
-}
-
-// These are the names of the measures in JSON, and their keys in Report.Unavailable.
-const (
-	nameScore          = "score"
-	nameCompletionTime = "completion_time_s"
-	nameStartCount     = "start_count"
-	nameSteeringCount  = "steering_count"
-	nameReactionTime   = "reaction_time_s"
-	nameHazards        = "hazards"
-	nameHazardsMissed  = "hazards_missed"
-	nameGearChanges    = "gear_changes"
-	nameSignalUses     = "signal_uses"
-	nameDistance       = "distance_m"
-	nameMeanSpeed      = "mean_speed_mps"
-	nameMaxSpeed       = "max_speed_mps"
-	nameLargeReversals = "large_reversals_per_min"
-	nameSmallReversals = "small_reversals_per_min"
-	nameSDLP           = "sdlp_m"
-	nameSpeeding       = "speeding_s"
-	nameMinHeadway     = "min_headway_s"
-	nameMinTTC         = "min_ttc_s"
-)
-
-// reportField points to one measure of a Report. Either number or count is set.
-type reportField struct {
-	name   string
-	number **float64
-	count  **int
-}
-
-func (f reportField) scalar() Scalar {
-	if f.number != nil {
-		return Scalar{Name: f.name, Value: *f.number}
-	}
-	scalar := Scalar{Name: f.name, Count: true}
-	if count := *f.count; count != nil {
-		scalar.Value = new(float64(*count))
-	}
-	return scalar
-}
-
-// fields lists the report's measures. A measure that is listed here is rounded,
-// and is one of the Scalars.
-func (r *Report) fields() []reportField {
-	return []reportField{
-		{name: nameScore, number: &r.Score},
-		{name: nameCompletionTime, number: &r.CompletionTime},
-		{name: nameStartCount, count: &r.StartCount},
-		{name: nameSteeringCount, count: &r.SteeringCount},
-		{name: nameReactionTime, number: &r.ReactionTime},
-		{name: nameHazards, count: &r.Hazards},
-		{name: nameHazardsMissed, count: &r.HazardsMissed},
-		{name: nameGearChanges, count: &r.GearChanges},
-		{name: nameSignalUses, count: &r.SignalUses},
-		{name: nameDistance, number: &r.Distance},
-		{name: nameMeanSpeed, number: &r.MeanSpeed},
-		{name: nameMaxSpeed, number: &r.MaxSpeed},
-		{name: nameLargeReversals, number: &r.LargeReversals},
-		{name: nameSmallReversals, number: &r.SmallReversals},
-		{name: nameSDLP, number: &r.SDLP},
-		{name: nameSpeeding, number: &r.Speeding},
-		{name: nameMinHeadway, number: &r.MinHeadway},
-		{name: nameMinTTC, number: &r.MinTTC},
-	}
 }

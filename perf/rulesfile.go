@@ -206,7 +206,7 @@ func (s *ruleSet) setMarks(severities map[scalar]ast.Node) error {
 }
 
 func isMeasure(name string) bool {
-	return slices.ContainsFunc(new(Report).fields(), func(f reportField) bool { return f.name == name })
+	return slices.ContainsFunc(builtInMeasures(), func(m builtInMeasure) bool { return m.Name == name })
 }
 
 // parseSeverity reads the severity of a kind of fault, in either case of letters.
