@@ -1,0 +1,53 @@
+package session
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"strconv"
+)
+
+// Scalar is one text, number or truth value at the top level of a session's metadata.
+type Scalar struct {
+	// Text is what filters and groups compare. Every spelling of a number, such as
+	// 2 and 2.0, has the same one, and that is the Text of "2" too.
+	Text string
+	// Value is a string, a float64 or a bool.
+	Value any
+}
+
+// Scalars returns the scalars of some metadata, by key. Null, lists and objects are
+// none, and metadata that is not an object has none.
+func Scalars(metadata json.RawMessage) map[string]Scalar {
+	var members map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(metadata))
+	decoder.UseNumber()
+	if err := decoder.Decode(&members); err != nil {
+		return nil
+	}
+	scalars := make(map[string]Scalar, len(members))
+	for key, member := range members {
+		switch value := member.(type) {
+		case string:
+			scalars[key] = Scalar{Text: value, Value: value}
+		case bool:
+			scalars[key] = Scalar{Text: strconv.FormatBool(value), Value: value}
+		case json.Number:
+			scalars[key] = numberScalar(value)
+		}
+	}
+	return scalars
+}
+
+// numberScalar keeps a number as text if a float64 may not hold it, as with a long id.
+func numberScalar(number json.Number) Scalar {
+	const leastInexact = 1 << 53
+	value, err := number.Float64()
+	if err != nil || math.Abs(value) >= leastInexact {
+		return Scalar{Text: number.String(), Value: number.String()}
+	}
+	if value == 0 {
+		value = 0 // and not -0
+	}
+	return Scalar{Text: strconv.FormatFloat(value, 'f', -1, 64), Value: value}
+}
