@@ -73,7 +73,7 @@ func ensureSchema(ctx context.Context, tx *sql.Tx, version int32) error {
 	if stored == version {
 		return nil
 	}
-	const drop = "DROP TABLE IF EXISTS sessions; DROP TABLE IF EXISTS tags;"
+	const drop = "DROP TABLE IF EXISTS sessions; DROP TABLE IF EXISTS tags; DROP TABLE IF EXISTS extras;"
 	_, err := tx.ExecContext(ctx, fmt.Sprintf("%s %s PRAGMA user_version = %d", drop, schema(), version))
 	return err
 }

@@ -38,6 +38,7 @@ type Filter struct {
 	Rigs       []string       `query:"rig" doc:"Any of these rigs"`
 	NoRig      *bool          `query:"no_rig,once" doc:"Only drives with no rig"`
 	Tags       []string       `query:"tag" doc:"All of these tags, such as passed or failed"`
+	Metadata   []string       `query:"meta" doc:"KEY=VALUE in the metadata. Every key must match, with any of the values given for it"`
 	Statuses   []tacho.Status `query:"status" doc:"Any of recording, complete, interrupted and deleted; the default is all but deleted"`
 	Fault      string         `query:"fault,once" doc:"Only drives with a fault of this kind"`
 	From       string         `query:"from,once" doc:"Started on or after this day (2026-01-05) or RFC 3339 time"`
@@ -53,7 +54,7 @@ func AllStatuses() []tacho.Status {
 // IsEmpty reports whether the filter was given nothing.
 func (f Filter) IsEmpty() bool {
 	f = f.withoutEmptyTexts()
-	listed := len(f.Drivers) + len(f.Scenarios) + len(f.Rigs) + len(f.Tags) + len(f.Statuses)
+	listed := len(f.Drivers) + len(f.Scenarios) + len(f.Rigs) + len(f.Tags) + len(f.Metadata) + len(f.Statuses)
 	asksForNone := f.NoDriver != nil || f.NoScenario != nil || f.NoRig != nil
 	return listed == 0 && !asksForNone && f.Fault+f.From+f.To+f.Search == ""
 }
@@ -63,6 +64,7 @@ func (f Filter) withoutEmptyTexts() Filter {
 	f.Scenarios = withoutEmpty(f.Scenarios)
 	f.Rigs = withoutEmpty(f.Rigs)
 	f.Tags = withoutEmpty(f.Tags)
+	f.Metadata = withoutEmpty(f.Metadata)
 	f.Statuses = withoutEmpty(f.Statuses)
 	return f
 }
@@ -80,6 +82,7 @@ func (f Filter) checkLists() error {
 		{"scenario", len(f.Scenarios)},
 		{"rig", len(f.Rigs)},
 		{"tag", len(f.Tags)},
+		{"meta", len(f.Metadata)},
 		{"status", len(f.Statuses)},
 	} {
 		if list.length > maxListed {
@@ -116,6 +119,10 @@ func (f Filter) selection(zone *time.Location) (selection, error) {
 	for _, tag := range f.Tags {
 		s = s.where("instr(labels, ?)", searchableList(tag))
 		s = s.withShortcut("SELECT n FROM tags WHERE tag = ?", tag)
+	}
+	s, err := s.whereMetadata(f.Metadata)
+	if err != nil {
+		return selection{}, err
 	}
 	if f.Fault != "" {
 		key := asJSON(f.Fault) + ":"

@@ -79,7 +79,7 @@ type paging struct {
 func (q Query) paging() (paging, error) {
 	p := paging{sort: cmp.Or(q.Sort, "-started_at"), limit: cmp.Or(q.Limit, DefaultLimit)}
 	p.column, p.descending = strings.CutPrefix(p.sort, "-")
-	if p.column == "date" {
+	if p.column == dateAlias {
 		p.column = "started_at"
 	}
 	if !slices.Contains(SortKeys(), p.column) {

@@ -65,8 +65,14 @@ func (c Column) valueOf(cell any) any {
 	return cell
 }
 
-// SessionColumns are the fields of a listed session, in order. Each scalar
-// measure of a report is one.
+// builtInMeasures are those that every report has.
+var builtInMeasures = new(perf.Report).Scalars()
+
+// dateAlias is another name to sort by started_at.
+const dateAlias = "date"
+
+// SessionColumns are the fields that every listed session has, in order. Each
+// built-in measure is one.
 var SessionColumns = sessionColumns()
 
 func sessionColumns() []Column {
@@ -85,15 +91,17 @@ func sessionColumns() []Column {
 		{"revision", Integer},
 		{"faults", Integer},
 	}
-	for _, scalar := range new(perf.Report).Scalars() {
+	for _, scalar := range builtInMeasures {
 		column := Column{scalar.Name, Number}
 		if scalar.Count {
 			column.Type = Integer
 		}
 		columns = append(columns, column)
 	}
-	// A new column goes last, so that those of a CSV file keep their places.
-	return append(columns, Column{"score_as_driven", Number}, Column{"rig", Text})
+	// A new column goes last, so that those of a CSV file keep their places. These
+	// two were released when min_ttc_s was the last measure.
+	place := slices.Index(columnNames(columns), "min_ttc_s") + 1
+	return slices.Insert(columns, place, Column{"score_as_driven", Number}, Column{"rig", Text})
 }
 
 // privateColumns serve queries, and are never listed. Few sessions differ in
@@ -148,6 +156,7 @@ func schema() string {
 		CREATE INDEX forks ON sessions (id, origins) WHERE origins IS NOT NULL;
 		CREATE INDEX by_started_at ON sessions (started_at, id, search, status, scenario, driver, rig, labels, found);
 	`)
+	b.WriteString(extrasSchema)
 	for _, key := range []string{"driver", "scenario", "rig", "day"} {
 		fmt.Fprintf(&b, "CREATE INDEX sum_%s ON sessions (%[1]s, %s, %s);\n", key, filteredColumns, summedColumns)
 	}

@@ -18,6 +18,7 @@ type writer struct {
 
 	insertSession, deleteSession *sql.Stmt
 	insertTag, deleteTags        *sql.Stmt
+	insertExtra, deleteExtras    *sql.Stmt
 }
 
 func newWriter(ctx context.Context, tx *sql.Tx, zone *time.Location) (*writer, error) {
@@ -29,6 +30,8 @@ func newWriter(ctx context.Context, tx *sql.Tx, zone *time.Location) (*writer, e
 		&w.deleteSession: "DELETE FROM sessions WHERE id = ?",
 		&w.insertTag:     "INSERT INTO tags VALUES (?, ?)",
 		&w.deleteTags:    "DELETE FROM tags WHERE n = (SELECT n FROM sessions WHERE id = ?)",
+		&w.insertExtra:   "INSERT INTO extras VALUES (?, ?, ?, ?, ?)",
+		&w.deleteExtras:  "DELETE FROM extras WHERE n = (SELECT n FROM sessions WHERE id = ?)",
 	} {
 		prepared, err := tx.PrepareContext(ctx, text)
 		if err != nil {
@@ -42,6 +45,9 @@ func newWriter(ctx context.Context, tx *sql.Tx, zone *time.Location) (*writer, e
 // remove deletes a session's rows, and reports whether there were any.
 func (w *writer) remove(ctx context.Context, id string) (existed bool, err error) {
 	if _, err := w.deleteTags.ExecContext(ctx, id); err != nil {
+		return false, err
+	}
+	if _, err := w.deleteExtras.ExecContext(ctx, id); err != nil {
 		return false, err
 	}
 	result, err := w.deleteSession.ExecContext(ctx, id)
@@ -69,6 +75,12 @@ func (w *writer) add(ctx context.Context, summary *session.Result, stamp string)
 	}
 	for _, tag := range summary.Session.Tags {
 		if _, err := w.insertTag.ExecContext(ctx, tag, rowNumber); err != nil {
+			return err
+		}
+	}
+	for _, e := range extrasOf(summary) {
+		_, err := w.insertExtra.ExecContext(ctx, rowNumber, e.field, summary.Session.ID, e.value, e.text)
+		if err != nil {
 			return err
 		}
 	}
@@ -116,12 +128,8 @@ func cellsOf(summary *session.Result, stamp string, zone *time.Location) map[str
 	if len(info.Origins) > 0 {
 		cells["origins"] = searchableList(info.Origins...)
 	}
-	for _, scalar := range report.Scalars() {
-		if scalar.Count && scalar.Value != nil {
-			cells[scalar.Name] = int(*scalar.Value)
-		} else {
-			cells[scalar.Name] = scalar.Value
-		}
+	for _, scalar := range report.Scalars()[:len(builtInMeasures)] {
+		cells[scalar.Name] = measureCell(scalar)
 	}
 	return cells
 }

@@ -106,6 +106,11 @@ func refuseEmptyFilters(line *kong.Context, filter catalog.Filter) error {
 			return usage("--%s is empty", flag)
 		}
 	}
+	for _, pair := range filter.Metadata {
+		if key, value, ok := strings.Cut(pair, "="); ok && isBlank(value) {
+			return usage("--meta has no value for %q", key)
+		}
+	}
 	return nil
 }
 

@@ -28,13 +28,15 @@ type sessionsCommand struct {
 	Rebuild rebuildCommand `cmd:"" help:"Make curves and performance again from the samples."`
 }
 
-// filterFlags choose sessions, as the API's parameters of the same names do.
+// filterFlags choose sessions, as the API's parameters of the same names do. None is
+// a setting: the settings' driver and meta are what "send" gives a drive.
 type filterFlags struct {
 	Driver   []string       `sep:"none" group:"Filters" help:"Only this driver's; may be repeated."`
 	NoDriver bool           `group:"Filters" help:"Only those with no driver."`
 	Scenario []string       `sep:"none" group:"Filters" help:"Only this scenario's; may be repeated."`
 	Rig      []string       `sep:"none" group:"Filters" help:"Only those driven on this rig; may be repeated."`
 	Tag      []string       `sep:"none" group:"Filters" help:"Only those with this tag, such as passed; may be repeated."`
+	Meta     []string       `sep:"none" group:"Filters" placeholder:"KEY=VALUE" help:"Only those with this in their metadata; may be repeated. Every key must match, with any of its values."`
 	Status   []tacho.Status `group:"Filters" help:"recording, complete, interrupted or deleted. The default is all but deleted."`
 	Fault    string         `group:"Filters" placeholder:"KIND" help:"Only those with a fault of this kind."`
 	From     string         `group:"Filters" placeholder:"DAY" help:"Started on or after this day or RFC 3339 time."`
@@ -48,6 +50,7 @@ func (f filterFlags) filter() catalog.Filter {
 		Scenarios: f.Scenario,
 		Rigs:      f.Rig,
 		Tags:      f.Tag,
+		Metadata:  f.Meta,
 		Statuses:  f.Status,
 		Fault:     f.Fault,
 		From:      f.From,

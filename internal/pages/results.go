@@ -204,5 +204,5 @@ func (resultsView) Statuses() []string {
 
 // Carried returns the parameters that the form has no field for, and keeps.
 func (resultsView) Carried() []string {
-	return []string{"fault", "no_driver", "no_scenario", "no_rig", "sort", "limit"}
+	return []string{"fault", "meta", "no_driver", "no_scenario", "no_rig", "sort", "limit"}
 }

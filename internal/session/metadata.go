@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // Scalar is one text, number or truth value at the top level of a session's metadata.
@@ -27,16 +28,34 @@ func Scalars(metadata json.RawMessage) map[string]Scalar {
 	}
 	scalars := make(map[string]Scalar, len(members))
 	for key, member := range members {
-		switch value := member.(type) {
-		case string:
-			scalars[key] = Scalar{Text: value, Value: value}
-		case bool:
-			scalars[key] = Scalar{Text: strconv.FormatBool(value), Value: value}
-		case json.Number:
-			scalars[key] = numberScalar(value)
+		if scalar, ok := scalarOf(member); ok {
+			scalars[key] = scalar
 		}
 	}
 	return scalars
+}
+
+// ParseScalar returns the scalar that some JSON is, and false if it is none or is not JSON.
+func ParseScalar(text string) (Scalar, bool) {
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if !json.Valid([]byte(text)) || decoder.Decode(&value) != nil {
+		return Scalar{}, false
+	}
+	return scalarOf(value)
+}
+
+func scalarOf(decoded any) (Scalar, bool) {
+	switch value := decoded.(type) {
+	case string:
+		return Scalar{Text: value, Value: value}, true
+	case bool:
+		return Scalar{Text: strconv.FormatBool(value), Value: value}, true
+	case json.Number:
+		return numberScalar(value), true
+	}
+	return Scalar{}, false
 }
 
 // numberScalar keeps a number as text if a float64 may not hold it, as with a long id.
