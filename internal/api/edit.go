@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +44,9 @@ type Patch struct {
 	Tags       []string `json:"tags,omitempty" doc:"All the tags that it should have. passed and failed are left as they are"`
 	AddTags    []string `json:"add_tags,omitempty"`
 	RemoveTags []string `json:"remove_tags,omitempty"`
+
+	SetMetadata    map[string]json.RawMessage `json:"set_metadata,omitempty" doc:"Keys of the metadata, each with its new value. The other keys stay"`
+	RemoveMetadata []string                   `json:"remove_metadata,omitempty" doc:"Keys to take out of the metadata"`
 }
 
 func (s *Server) editSession(ctx context.Context, in PatchRequest) (Session, error) {
@@ -79,13 +84,34 @@ func (s *Server) ApplyPatch(ctx context.Context, in PatchRequest) error {
 		edit.AddTags = slices.Concat(edit.AddTags, TagsOnlyIn(patch.Tags, current.Tags))
 		edit.RemoveTags = slices.Concat(edit.RemoveTags, TagsOnlyIn(current.Tags, patch.Tags))
 	}
+	if err := journal.CheckMetadataChange(patch.SetMetadata, patch.RemoveMetadata); err != nil {
+		return badRequest("%v", err)
+	}
+	edit.SetMetadata, edit.RemoveMetadata = patch.metadataChanges(current.Metadata)
 	changesText := edit.Name != nil || edit.Driver != nil || edit.Scenario != nil
 	changesTags := len(edit.AddTags) > 0 || len(edit.RemoveTags) > 0
-	if !changesText && !changesTags && edit.StartedAt == nil {
+	if !changesText && !changesTags && !edit.ChangesMetadata() && edit.StartedAt == nil {
 		return nil
 	}
 	_, err = s.appendEdit(ctx, in.SessionEdit, edit, in.terms())
 	return err
+}
+
+// metadataChanges returns the keys to set and to remove, without those that would change nothing.
+func (p Patch) metadataChanges(current json.RawMessage) (set map[string]json.RawMessage, remove []string) {
+	members, _ := journal.MetadataMembers(current)
+	set = maps.Clone(p.SetMetadata)
+	maps.DeleteFunc(set, func(key string, value json.RawMessage) bool { return members[key] == journal.CompactJSON(value) })
+	for _, key := range p.RemoveMetadata {
+		if _, ok := members[key]; ok {
+			remove = append(remove, key)
+			delete(members, key)
+		}
+	}
+	if len(set) == 0 {
+		return nil, remove
+	}
+	return set, remove
 }
 
 // ifDifferent returns wanted, or nil if that is the current value.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -53,6 +54,9 @@ type JournalEntry struct {
 	RemoveTags []string   `json:"remove_tags,omitempty"`
 	Deleted    *bool      `json:"deleted,omitempty"`
 
+	SetMetadata    map[string]json.RawMessage `json:"set_metadata,omitempty"`
+	RemoveMetadata []string                   `json:"remove_metadata,omitempty"`
+
 	Video            *Video            `json:"video,omitempty"`
 	RemoveVideo      string            `json:"remove_video,omitempty"`
 	MissingVideo     *MissingVideo     `json:"missing_video,omitempty"`
@@ -85,6 +89,8 @@ func entryOf(e journal.Entry, zone *time.Location) JournalEntry {
 		AddTags:          e.AddTags,
 		RemoveTags:       e.RemoveTags,
 		Deleted:          e.Deleted,
+		SetMetadata:      e.SetMetadata,
+		RemoveMetadata:   e.RemoveMetadata,
 		Video:            (*Video)(e.Video),
 		RemoveVideo:      e.RemoveVideo,
 		MissingVideo:     (*MissingVideo)(e.MissingVideo),

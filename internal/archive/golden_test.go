@@ -104,7 +104,7 @@ func writeGolden(t *testing.T, dir string) {
 	b.Send(t, testkit.Scene("original", 400, 1))
 	drive := testkit.Scene("golden", 400, 1)
 	drive.Session.Fork = &tacho.Fork{ID: "original", T: drive.Times[150]}
-	drive.Session.Drive, drive.Session.Name, drive.Session.Metadata = rig.JSONDrive, "Simulated", []byte(`{"simulated":true}`)
+	drive.Session.Drive, drive.Session.Name, drive.Session.Metadata = rig.JSONDrive, "Simulated", []byte(`{"pilot":1,"simulated":true}`)
 	drive.Session.Videos = []tacho.VideoLink{{Name: "cab", URI: "file:///cab.webm", Offset: -2}}
 	drive.Session.Rig = "bay 2"
 	drive.Session.Reports = []string{"collision"}
@@ -139,6 +139,8 @@ func writeGolden(t *testing.T, dir string) {
 	} {
 		correct(t, in, "golden", c)
 	}
+	metadata := journal.Edit{SetMetadata: map[string]json.RawMessage{"length_m": []byte("4.5")}, RemoveMetadata: []string{"pilot"}}
+	testkit.Check(t, in.Edit(t.Context(), "golden", metadata))
 	missing := journal.MissingVideo{Name: "screen", Reason: "simulated"}
 	testkit.Check(t, in.NoteMissingVideo(t.Context(), "golden", archive.Editor{}, missing))
 	testkit.Check(t, errors.Join(in.Edit(t.Context(), "golden", journal.Edit{Undo: 5}), in.Edit(t.Context(), "golden", journal.Edit{Redo: 5}), in.Purge(t.Context(), "original")))

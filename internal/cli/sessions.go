@@ -21,7 +21,7 @@ type sessionsCommand struct {
 	List    listCommand    `cmd:"" help:"List sessions with their results."`
 	Show    showCommand    `cmd:"" help:"Show one session."`
 	Rename  renameCommand  `cmd:"" help:"Give a session another name. Its id stays."`
-	Edit    editCommand    `cmd:"" help:"Correct a session's name, driver, scenario or start."`
+	Edit    editCommand    `cmd:"" help:"Correct the name, driver, scenario, start or metadata of sessions."`
 	Tag     tagCommand     `cmd:"" help:"Add tags to a session, or remove them."`
 	Delete  deleteCommand  `cmd:"" help:"Delete sessions by id, age or filter. They can be restored unless they are purged."`
 	Restore restoreCommand `cmd:"" help:"Bring back deleted sessions."`
@@ -161,21 +161,6 @@ type renameCommand struct {
 
 func (c *renameCommand) Run(e *env, s *sessionsCommand) error {
 	return s.patch(e, c.ID, api.Patch{Name: &c.Name})
-}
-
-type editCommand struct {
-	ID        string  `arg:""`
-	Name      *string `help:"The new name."`
-	Driver    *string `help:"The new driver."`
-	Scenario  *string `help:"The new scenario. The session is scored by that scenario's rules."`
-	StartedAt *string `placeholder:"TIME" help:"The new start, such as 2026-01-05T09:00:00Z. With no zone it is in the server's."`
-}
-
-func (c *editCommand) Run(e *env, s *sessionsCommand) error {
-	if c.Name == nil && c.Driver == nil && c.Scenario == nil && c.StartedAt == nil {
-		return usage("give --name, --driver, --scenario or --started-at")
-	}
-	return s.patch(e, c.ID, api.Patch{Name: c.Name, Driver: c.Driver, Scenario: c.Scenario, StartedAt: c.StartedAt})
 }
 
 type tagCommand struct {

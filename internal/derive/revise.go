@@ -154,7 +154,8 @@ func (r *reviser) measure(drive *perf.Drive) (*perf.Report, error) {
 func (m measured) hasMeasuresOf(drive *perf.Drive, rules *perf.Rules) bool {
 	sameRules := m.report.RulesID == rules.ID() && m.report.Scenario == drive.Session.Scenario
 	sameTrim := m.drive.From == drive.From && m.drive.To == drive.To
-	return sameRules && sameTrim &&
+	sameCar := journal.SameVehicleSize(m.drive.Session.Metadata, drive.Session.Metadata)
+	return sameRules && sameTrim && sameCar &&
 		slices.Equal(m.drive.Events, drive.Events) &&
 		slices.Equal(m.drive.Marks, drive.Marks)
 }

@@ -99,6 +99,9 @@ func (s *State) settingsOf(e Edit) []setting {
 	for _, tag := range e.RemoveTags {
 		settings = append(settings, tagSetting(tag))
 	}
+	for _, key := range e.metadataKeys() {
+		settings = append(settings, metadataSetting(key))
+	}
 	if name := e.camera(); name != "" {
 		current, isLinked := s.Video(name)
 		onlyLinesUp := isLinked && e.Video != nil && current.isSameRecording(*e.Video)

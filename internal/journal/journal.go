@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -29,6 +30,10 @@ type Edit struct {
 	AddTags    []string   `json:"add_tags,omitempty"`
 	RemoveTags []string   `json:"remove_tags,omitempty"`
 	Deleted    *bool      `json:"deleted,omitempty"`
+
+	// SetMetadata and RemoveMetadata change keys at the top level of the metadata.
+	SetMetadata    map[string]json.RawMessage `json:"set_metadata,omitempty"`
+	RemoveMetadata []string                   `json:"remove_metadata,omitempty"`
 
 	// Video links a video, in place of any with its name.
 	Video       *Video `json:"video,omitempty"`

@@ -31,7 +31,9 @@ type State struct {
 	tags map[string]bool
 	// corrections holds the entries that correct the drive itself. Review applies them.
 	corrections []Entry
-	// skipped holds the edits of attachments that did not apply.
+	// metadata is nil unless an edit has named a key of it.
+	metadata *editedMetadata
+	// skipped holds the edits of attachments and of metadata that did not apply.
 	skipped []Skip
 }
 
@@ -45,6 +47,9 @@ func Replay(sent tacho.Session, rules *perf.Rules, entries []Entry) State {
 		if !undone[e.N] {
 			s.apply(e)
 		}
+	}
+	if s.metadata != nil {
+		s.Session.Metadata = s.metadata.encode()
 	}
 	s.Session.StartedAt = s.Session.StartedAt.UTC().Truncate(time.Microsecond)
 	slices.SortFunc(s.Videos, func(a, b Video) int { return strings.Compare(a.Name, b.Name) })
@@ -93,6 +98,9 @@ func (s *State) apply(e Entry) {
 		s.corrections = append(s.corrections, e)
 	}
 	if err := s.applyAttachment(e.Edit); err != nil {
+		s.skipped = append(s.skipped, Skip{N: e.N, Reason: err.Error()})
+	}
+	if err := s.applyMetadata(e.Edit); err != nil {
 		s.skipped = append(s.skipped, Skip{N: e.N, Reason: err.Error()})
 	}
 }

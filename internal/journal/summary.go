@@ -25,6 +25,7 @@ func (e *Edit) Summary(zone *time.Location) string {
 		said.addf("%s", e.describeCorrection())
 	}
 	e.describeLabels(&said, zone)
+	e.describeMetadata(&said)
 	e.describeFiles(&said)
 	e.describeScoring(&said)
 

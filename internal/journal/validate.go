@@ -23,6 +23,9 @@ func (e *Edit) Validate() error {
 	if err := e.validateTags(); err != nil {
 		return err
 	}
+	if err := CheckMetadataChange(e.SetMetadata, e.RemoveMetadata); err != nil {
+		return err
+	}
 	for name, tolerance := range e.Tolerances {
 		// The channel has a name that is always valid, so that only its tolerance is judged.
 		channel := tacho.Channel{Name: "x", Tolerance: tolerance}

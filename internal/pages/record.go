@@ -27,9 +27,9 @@ type recordForm struct {
 	Refusal string
 }
 
-// recordFields are the texts of the form's inputs. Tags has one on each line.
+// recordFields are the texts of the form's inputs. Tags and Metadata have one on each line.
 type recordFields struct {
-	Name, Driver, Scenario, Start, Tags string
+	Name, Driver, Scenario, Start, Tags, Metadata string
 }
 
 func newRecordForm(info *session.Info, zone *time.Location) recordForm {
@@ -39,6 +39,7 @@ func newRecordForm(info *session.Info, zone *time.Location) recordForm {
 		Scenario: info.Scenario,
 		Start:    info.StartedAt.In(zone).Format(datetimeLocal),
 		Tags:     strings.Join(api.TagsOnlyIn(info.Tags, nil), "\n"),
+		Metadata: metadataLines(info.Metadata),
 	}
 	return recordForm{Stored: stored, Shown: stored}
 }
@@ -51,20 +52,21 @@ func (f *recordForm) showRefusal(refusal *recordRefusal) {
 			*field = *typed
 		}
 	}
-	patch := refusal.patch
+	patch := patchOf(refusal.form)
 	restore(&f.Shown.Name, patch.Name)
 	restore(&f.Shown.Driver, patch.Driver)
 	restore(&f.Shown.Scenario, patch.Scenario)
 	restore(&f.Shown.Start, patch.StartedAt)
 	kept := api.TagsOnlyIn(nonBlankLines(f.Stored.Tags), slices.Concat(patch.RemoveTags, patch.AddTags))
 	f.Shown.Tags = strings.Join(append(kept, patch.AddTags...), "\n")
+	f.Shown.Metadata = retypeMetadata(f.Stored.Metadata, refusal.form)
 }
 
 // recordRefusal is an error of the form that the user can put right.
 type recordRefusal struct {
 	error
 	status int
-	patch  api.Patch
+	form   url.Values
 }
 
 func (r *recordRefusal) Unwrap() error { return r.error }
@@ -76,6 +78,7 @@ var recordLabels = map[string]string{
 	"scenario":   "Scenario",
 	"started_at": "Start",
 	"tags":       "Tags",
+	"metadata":   "Metadata",
 	"author":     "Your name",
 }
 
@@ -101,17 +104,21 @@ func (s *server) editForm(r *http.Request) error {
 		}
 		request.Seen = &seen
 	}
+	if err := patchMetadata(&request.Patch, r.PostForm); err != nil {
+		problem := api.Problemf(http.StatusBadRequest, "metadata: %v", err)
+		return &recordRefusal{error: problem, status: problem.Status, form: r.PostForm}
+	}
 	err := s.ApplyPatch(r.Context(), request)
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
-		return &recordRefusal{error: err, status: problem.Status, patch: request.Patch}
+		return &recordRefusal{error: err, status: problem.Status, form: r.PostForm}
 	}
 	if errors.Is(err, archive.ErrInvalid) {
-		return &recordRefusal{error: err, status: http.StatusBadRequest, patch: request.Patch}
+		return &recordRefusal{error: err, status: http.StatusBadRequest, form: r.PostForm}
 	}
 	return err
 }
 
-// patchOf returns what the user changed in the form.
+// patchOf returns what the user changed in the form, but for the metadata.
 func patchOf(form url.Values) api.Patch {
 	tags := nonBlankLines(form.Get("tags"))
 	oldTags := nonBlankLines(form.Get("was_tags"))

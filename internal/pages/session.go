@@ -20,6 +20,7 @@ type sessionView struct {
 	Why       string // how the report came to its score and verdict
 	Measures  []measure
 	Unchecked map[string][]string // the kinds of fault that could not be checked, by reason
+	Meta      []metadataLink
 	Speed     *chart
 	Notes     []journal.SignedNote
 	RoadUsers []roadUser
@@ -90,6 +91,7 @@ func (s *server) showSession(w http.ResponseWriter, r *http.Request, refusal *re
 		Why:             explain(report),
 		Measures:        slices.Concat(measures(report, prefs), encounters(info, report)),
 		Unchecked:       uncheckedFaults(report),
+		Meta:            metadataLinks(info.Metadata),
 		Speed:           speedChart(result, prefs),
 		Notes:           result.Notes,
 		RoadUsers:       roadUsers(info),

@@ -5,7 +5,12 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/journal"
 )
 
-const editFormat = "tacho.edit/2"
+// An edit is written in the oldest format that has all of it. An older release then
+// still opens the sessions that it can read rightly, and refuses the others.
+const (
+	editFormat                = "tacho.edit/3"
+	editFormatWithoutMetadata = "tacho.edit/2"
+)
 
 type editFile struct {
 	Format string `json:"format"`
@@ -15,7 +20,11 @@ type editFile struct {
 // CreateEdit writes edit number n, counted from 1. It returns fs.ErrExist if
 // that number is taken.
 func (s *Store) CreateEdit(id string, n int, edit journal.Edit) error {
-	return s.blobs.SaveJSON(editPath(id, n), editFile{Format: editFormat, Edit: edit}, blob.Create)
+	file := editFile{Format: editFormatWithoutMetadata, Edit: edit}
+	if edit.ChangesMetadata() {
+		file.Format = editFormat
+	}
+	return s.blobs.SaveJSON(editPath(id, n), file, blob.Create)
 }
 
 // ReadEdit returns edit number n.
