@@ -85,11 +85,10 @@ func (c clock) signal(values []float64) signal {
 // it has every sample. The values are lent by the scratch, and the caller may change them.
 func (a *analysis) wholeChannel(name string) (whole signal, hasEvery bool) {
 	samples := &a.drive.Samples
-	index := slices.Index(measuredChannels[:], name)
-	if !samples.channels.has(index) {
+	if !samples.has(name) {
 		return nil, false
 	}
-	values := samples.appendColumn(a.scratch.lend(samples.count)[:0], index)
+	values := samples.appendColumn(a.scratch.lend(samples.count)[:0], samples.indexOf(name))
 	if slices.ContainsFunc(values, math.IsNaN) {
 		whole, _ = a.sift(name, a.sparseSignal(values))
 		return whole, false
@@ -97,9 +96,27 @@ func (a *analysis) wholeChannel(name string) (whole signal, hasEvery bool) {
 	return a.sift(name, a.clock.signal(values))
 }
 
+// sharedChannel returns all of a channel, for the expressions and the visits. Each reads
+// it many times, so it is kept until the analysis ends, and nobody may change it.
+func (a *analysis) sharedChannel(name string) signal {
+	if shared, known := a.shared[name]; known {
+		return shared
+	}
+	defer a.scratch.takeBack(a.scratch.lent)
+	shared, _ := a.wholeChannel(name)
+	for i, r := range shared {
+		shared[i].values = slices.Clone(r.values)
+	}
+	a.shared[name] = shared
+	return shared
+}
+
 // channel returns a channel's samples within the window. The values are lent by the
-// scratch, and the caller may change them.
+// scratch, and the caller may change them, unless the analysis is of a visit.
 func (a *analysis) channel(name string) signal {
+	if a.visit != nil {
+		return a.sharedChannel(name).within(a.window)
+	}
 	whole, hasEvery := a.wholeChannel(name)
 	parts := whole.overlapping(a.window)
 	for i, r := range parts {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/events"
 )
 
 // This file checks that the driver signalled and looked before each manoeuvre.
@@ -96,7 +95,7 @@ func indicationsOf(changes []tacho.Event) []indication {
 }
 
 func (a *analysis) checkSignals(manoeuvres []manoeuvre) {
-	changes := events.Of(a.drive.Events, tacho.TurnSignal)
+	changes := a.turnSignals
 	if len(changes) == 0 {
 		a.unavailable("there are no turn_signal events", noSignal, lateSignal, signalLeftOn)
 		return

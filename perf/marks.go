@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho"
@@ -67,8 +66,7 @@ func (a *analysis) marks(kind string) []tacho.Mark { return marksWithin(a.marksB
 
 // marksWithin returns the part of a list, which is in order of time, that a span holds.
 func marksWithin(marks []tacho.Mark, w span) []tacho.Mark {
-	marks = marks[sort.Search(len(marks), func(i int) bool { return marks[i].T >= w.from }):]
-	return marks[:sort.Search(len(marks), func(i int) bool { return marks[i].T > w.to })]
+	return itemsWithin(marks, w, func(m tacho.Mark) span { return span{m.T, m.T} })
 }
 
 // judged returns the time from the start to the finish. Unlike the window, that reaches past
@@ -92,11 +90,16 @@ func (a *analysis) checkMarks() {
 		for _, mark := range marksWithin(a.marksByKind[kind], judged) {
 			found = append(found, finding{span: span{mark.T, mark.T}, detail: describeMark(mark)})
 		}
-		if reported(kind) || a.rules.Marks[kind] == severityOff {
-			a.reportCheck(kind, found)
+		switch {
+		case a.rules.Marks[kind] == severityOff:
+			a.reportCheck(kind, nil)
 			continue
+		case reported(kind):
+			// The kind may have the name of a measure that is unavailable, and is checked all the same.
+			a.report.Checked = append(a.report.Checked, kind)
+		default:
+			a.unavailable(whyNot, kind)
 		}
-		a.unavailable(whyNot, kind)
 		a.addFaults(kind, found)
 	}
 }

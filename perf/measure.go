@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/events"
 )
 
 // analysis is the state of one call of Measure. Each of its measure and check
@@ -25,6 +26,15 @@ type analysis struct {
 	drivenSpeed signal                  // speed with the teleports cut out
 
 	omissions map[string]omission // what sift has left out, by quantity
+	shared    map[string]signal   // the channels that sharedChannel has read
+
+	gears, turnSignals  []tacho.Event // the first value and the changes of each
+	carLength, carWidth float64       // in metres
+
+	// visits has an analysis of each visit to a region. Such a one has its visit set, a
+	// window and a report of its own, and all else from the whole drive's.
+	visits []*analysis
+	visit  *Visit
 }
 
 // Measure returns the drive's report under the given rules, or under the
@@ -33,13 +43,9 @@ func Measure(d *Drive, rules *Rules) *Report {
 	if rules == nil {
 		rules = sharedDefaultRules()
 	}
-	a := newAnalysis(d, rules)
-	a.scratch = scratches.Get().(*scratch)
+	a := startAnalysis(d, rules)
 	defer a.scratch.release()
 
-	a.groupMarks()
-	a.clock = a.fullClock()
-	a.findWindow()
 	a.speed = a.channel(tacho.Speed)
 	a.speed.makeAbsolute()
 	a.teleports = a.findTeleports()
@@ -47,16 +53,14 @@ func Measure(d *Drive, rules *Rules) *Report {
 	steering := a.channel(tacho.Steering)
 	heading := a.heading()
 
-	a.measureSpeed()
-	a.measureSteering(steering)
-	a.measureLane()
-	a.countGearChanges()
-	a.countSignalUses()
-	a.measureReactions(steering)
-	a.checkSpeeding()
-	a.checkHarshness(heading)
-	a.checkManoeuvres(heading)
+	a.measureWindow(steering, heading)
+	a.findVisits()
+	a.measureVisits()
+	a.measureEntropy(steering)
 	a.measureTraffic()
+	a.measureDefined()
+	a.checkManoeuvres(heading)
+	a.checkDefinedFaults()
 	a.checkMarks()
 	a.describeOmissions()
 	a.describeIdleMarks()
@@ -65,7 +69,36 @@ func Measure(d *Drive, rules *Rules) *Report {
 	a.roundMeasures()
 	a.sortFaults()
 	a.score()
+	a.reportVisits()
 	return a.report
+}
+
+// measureWindow takes the measures that a visit can take by itself, in a time that
+// follows the length of its window. The others are taken for all the visits at once.
+func (a *analysis) measureWindow(steering, heading signal) {
+	a.measureSpeed()
+	a.measureSteering(steering)
+	a.countBrakePresses()
+	a.measureLane()
+	a.countGearChanges()
+	a.countSignalUses()
+	a.measureReactions(steering)
+	a.checkSpeeding()
+	a.checkHarshness(heading)
+}
+
+// startAnalysis returns an analysis that can read channels. The caller must release its scratch.
+func startAnalysis(d *Drive, rules *Rules) *analysis {
+	a := newAnalysis(d, rules)
+	a.scratch = scratches.Get().(*scratch)
+	a.shared = map[string]signal{}
+	a.gears = events.Of(d.Events, tacho.Gear)
+	a.turnSignals = events.Of(d.Events, tacho.TurnSignal)
+	a.carLength, a.carWidth = a.vehicleSize(d.Session.Metadata)
+	a.groupMarks()
+	a.clock = a.fullClock()
+	a.findWindow()
+	return a
 }
 
 func newAnalysis(d *Drive, rules *Rules) *analysis {
@@ -142,11 +175,14 @@ func (a *analysis) unavailable(reason string, names ...string) {
 // lacksChannel records that the named measures or checks are unavailable because
 // a channel has no samples.
 func (a *analysis) lacksChannel(channel string, names ...string) {
+	a.unavailable(a.whyNoSamples(channel), names...)
+}
+
+func (a *analysis) whyNoSamples(channel string) string {
 	if a.drive.Samples.overflowed {
-		a.unavailable("the drive has too many samples to measure", names...)
-		return
+		return "the drive has too many samples to measure"
 	}
-	a.unavailable("there are no "+channel+" samples", names...)
+	return "there are no " + channel + " samples"
 }
 
 // roundMeasures rounds every measure, and withdraws one that absurd samples have

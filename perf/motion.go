@@ -15,6 +15,8 @@ const (
 	tooLongToResample   = "the drive is over 24 hours"
 )
 
+const tooFewToRate = "the samples are too short or too far apart"
+
 const (
 	// teleportMargin widens a teleport at both ends, since a simulator may reset
 	// speed and heading a frame later than position.
@@ -85,15 +87,16 @@ func unwrap(radians []float64) {
 	}
 }
 
-// checkHarshness checks for harsh braking, acceleration and cornering.
+// checkHarshness checks for harsh braking, acceleration and cornering, and measures the
+// hardest of the first two.
 func (a *analysis) checkHarshness(heading signal) {
-	kinds := []string{harshBraking, harshAcceleration, harshCornering}
+	names := []string{harshBraking, harshAcceleration, harshCornering, nameMaxDeceleration, nameMaxAcceleration}
 	if len(a.speed) == 0 {
-		a.lacksChannel(tacho.Speed, kinds...)
+		a.lacksChannel(tacho.Speed, names...)
 		return
 	}
 	if max(a.speed.seconds(), heading.seconds()) > maxResampledSeconds {
-		a.unavailable(tooLongToResample, kinds...)
+		a.unavailable(tooLongToResample, names...)
 		return
 	}
 	if len(heading) == 0 {
@@ -103,11 +106,23 @@ func (a *analysis) checkHarshness(heading signal) {
 	accelerating := newGridEpisodes(a.rules.HarshAcceleration)
 	braking := newGridEpisodes(a.rules.HarshBraking)
 	accelerations := newRater(a.drivenSpeed)
+	var lowest, highest float64
 	for p, ok := accelerations.next(); ok; p, ok = accelerations.next() {
+		lowest = min(lowest, p.value)
+		highest = max(highest, p.value)
 		accelerating.add(p.t, p.value)
 		if !math.IsNaN(p.value) {
 			braking.add(p.t, -p.value)
 		}
+	}
+	switch {
+	case !accelerating.hasAny:
+		a.unavailable(tooFewToRate, nameMaxDeceleration, nameMaxAcceleration)
+	case a.omissions[tacho.Speed].period > longestRatedPeriod:
+		a.unavailable("the readings of the speed are too far apart", nameMaxDeceleration, nameMaxAcceleration)
+	default:
+		a.report.MaxDeceleration = new(math.Abs(lowest))
+		a.report.MaxAcceleration = &highest
 	}
 	a.checkHarsh(harshAcceleration, accelerating, "accelerated")
 	a.checkHarsh(harshBraking, braking, "braked")
@@ -135,7 +150,7 @@ func (a *analysis) cornering(heading signal) *gridEpisodes {
 // checkHarsh reports where an acceleration, in m/s², is over its limit.
 func (a *analysis) checkHarsh(kind string, harsh *gridEpisodes, verb string) {
 	if !harsh.hasAny {
-		a.unavailable("the samples are too short or too far apart", kind)
+		a.unavailable(tooFewToRate, kind)
 	}
 	var found []finding
 	for _, e := range harsh.finish() {

@@ -31,7 +31,7 @@ type Drive struct {
 	// Lenient measures the drive as the first release did: with every sample, with no word
 	// of a missing finish, and with no verdict of its own if it was interrupted.
 	Lenient bool
-	// Samples are the trainee's.
+	// Samples are the trainee's. For rules that name channels, start with NewSamples.
 	Samples Samples
 	// Events holds each state's first value and changes. Like Marks, it is in
 	// order of time.
@@ -54,6 +54,10 @@ type Drive struct {
 	From, To tacho.Micros
 	// Rulings apply in order to the faults that are found.
 	Rulings []Ruling
+
+	// SteeringAlpha is for rules whose baseline of steering is in other drives. It is what
+	// the function of that name gives for those, or nil if there are none.
+	SteeringAlpha *float64
 }
 
 // Ruling is an instructor's decision. With no Reason, it adds its Fault to the
@@ -108,6 +112,17 @@ type Report struct {
 	MinTTC       *float64   `json:"min_ttc_s" unit:"s" label:"Least time to collision"`
 	MinTTCAt     *Encounter `json:"min_ttc_at"`
 
+	// The first release lacked those with the tag added.
+	SpeedSD         *float64 `json:"speed_sd_mps" unit:"m/s" label:"Speed variation" added:"true"`
+	MeanLaneOffset  *float64 `json:"mean_lane_offset_m" unit:"m" label:"Mean lane offset" added:"true"`
+	MaxDeceleration *float64 `json:"max_deceleration_mps2" unit:"m/s²" label:"Hardest braking" added:"true"`
+	MaxAcceleration *float64 `json:"max_acceleration_mps2" unit:"m/s²" label:"Hardest acceleration" added:"true"`
+	BrakePresses    *int     `json:"brake_presses" label:"Brake presses" added:"true"`
+	LaneDepartures  *int     `json:"lane_departures" label:"Lane departures" added:"true"`
+	OutOfLane       *float64 `json:"out_of_lane_s" unit:"s" label:"Out of lane" added:"true"`
+	MinTLC          *float64 `json:"min_tlc_s" unit:"s" label:"Least time to line crossing" added:"true"`
+	SteeringEntropy *float64 `json:"steering_entropy" label:"Steering entropy" added:"true"`
+
 	// Measures has the measures that the rules define, by name. Defined describes
 	// them, in the rules' order.
 	Measures map[string]*float64 `json:"measures,omitempty"`
@@ -115,6 +130,8 @@ type Report struct {
 	// Regions has each visit to a region that the rules define. The regions are in
 	// the rules' order, and the visits to each in order of time.
 	Regions []Visit `json:"regions,omitempty"`
+	// UnavailableRegions gives the reason for each region whose visits cannot be found.
+	UnavailableRegions map[string]string `json:"unavailable_regions,omitempty"`
 
 	Reactions []Reaction `json:"reactions"`
 	Faults    []Fault    `json:"faults"`

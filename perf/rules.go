@@ -12,8 +12,9 @@ import (
 	"sync"
 )
 
-// Rules holds the thresholds, severities and penalties that score a drive,
-// with overrides by scenario. As JSON it spells out every value, so that a
+// Rules holds the thresholds, severities and penalties that score a drive, and
+// any channels, measures, faults and regions of a user's own, with overrides by
+// scenario. As JSON it spells out every value, so that a
 // stored copy keeps its meaning if a default changes.
 type Rules struct{ book ruleBook }
 
@@ -39,6 +40,7 @@ type ruleSet struct {
 	// Require lists the kinds of fault that must have been checked for a score, and
 	// markFinish if the drive must have finished.
 	Require []string `json:"require"`
+	definitions
 }
 
 // thresholds are the rules that are a single value. docs/measures.md says what
@@ -98,6 +100,7 @@ type thresholds struct {
 	VehicleWidth      float64 `json:"vehicle_width_m" min:"0.1" max:"100"`
 
 	AllowedLosses float64 `json:"allowed_losses" added:"true"`
+	LaneWidth     float64 `json:"lane_width_m" min:"0.1" max:"100" added:"true"`
 }
 
 func defaultThresholds() thresholds {
@@ -148,6 +151,8 @@ func defaultThresholds() thresholds {
 		TailgatingTime:    3,
 		PathAhead:         150,
 		VehicleWidth:      1.8,
+
+		LaneWidth: 3.6,
 	}
 }
 
@@ -178,10 +183,11 @@ func defaultRuleSet() ruleSet {
 
 func (s *ruleSet) clone() ruleSet {
 	return ruleSet{
-		thresholds: s.thresholds,
-		Severity:   maps.Clone(s.Severity),
-		Marks:      maps.Clone(s.Marks),
-		Require:    slices.Clone(s.Require),
+		thresholds:  s.thresholds,
+		Severity:    maps.Clone(s.Severity),
+		Marks:       maps.Clone(s.Marks),
+		Require:     slices.Clone(s.Require),
+		definitions: s.definitions.clone(),
 	}
 }
 
@@ -256,8 +262,13 @@ func withoutAddedDefaults(content []byte) []byte {
 	return content
 }
 
-// ID returns the rules' name and a hash of their values.
-func (r *Rules) ID() string { return r.book.ID }
+// ID returns the rules' name and a hash of their values. Nil rules are the default ones.
+func (r *Rules) ID() string {
+	if r == nil {
+		r = sharedDefaultRules()
+	}
+	return r.book.ID
+}
 
 func (r *Rules) forScenario(name string) ruleSet {
 	if set, ok := r.book.Scenarios[name]; ok {

@@ -14,7 +14,8 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
-// This file says what a rules file may hold. rulesyaml.go deals with its YAML.
+// This file says what a rules file may hold, and definitionsfile.go what a user may
+// define there. rulesyaml.go deals with its YAML.
 
 // rulesFile is the top level of a rules file.
 type rulesFile struct {
@@ -32,6 +33,12 @@ type rulesSection struct {
 	Severity   map[scalar]ast.Node `yaml:"severity"`
 	Marks      map[scalar]ast.Node `yaml:"marks"`
 	Require    []scalar            `yaml:"require"`
+
+	Channels        map[scalar]ast.Node `yaml:"channels"`
+	Measures        map[scalar]ast.Node `yaml:"measures"`
+	Faults          map[scalar]ast.Node `yaml:"faults"`
+	Regions         map[scalar]ast.Node `yaml:"regions"`
+	SteeringEntropy ast.Node            `yaml:"steering_entropy"`
 }
 
 const (
@@ -72,6 +79,9 @@ func ParseRules(text []byte) (*Rules, error) {
 		}
 		book.Scenarios[name.text] = set
 	}
+	if err := book.checkChannelCount(); err != nil {
+		return nil, err
+	}
 	return newRules(file.Name.text, book), nil
 }
 
@@ -79,7 +89,10 @@ func ParseRules(text []byte) (*Rules, error) {
 // are those that the section was decoded from.
 func (s *ruleSet) apply(section rulesSection, given entries) error {
 	s.thresholds = section.Thresholds
-	if err := s.checkRanges(given); err != nil {
+	if err := checkRanges(s.thresholds, given); err != nil {
+		return err
+	}
+	if err := s.define(section); err != nil {
 		return err
 	}
 	// The order counts: severity can change a kind that marks has just added.
@@ -98,6 +111,9 @@ func (s *ruleSet) apply(section rulesSection, given entries) error {
 		}
 	}
 	if err := s.checkPairs(given); err != nil {
+		return err
+	}
+	if err := s.checkDefinitions(); err != nil {
 		return err
 	}
 	return s.checkRequire(given)
@@ -130,9 +146,10 @@ func wrongValue(field reflect.StructField, value ast.Node) error {
 	}
 }
 
-// checkRanges checks each number that the entries give against its field's tags.
-func (s *ruleSet) checkRanges(given entries) error {
-	for field, value := range reflect.ValueOf(s.thresholds).Fields() {
+// checkRanges checks each number that the entries give against the tags of its field
+// in the struct that they were decoded into.
+func checkRanges(decoded any, given entries) error {
+	for field, value := range reflect.Indirect(reflect.ValueOf(decoded)).Fields() {
 		entry := given.find(keyOfField(field))
 		if entry == nil || value.Kind() != reflect.Float64 {
 			continue
@@ -193,8 +210,10 @@ func (s *ruleSet) setMarks(severities map[scalar]ast.Node) error {
 		if err != nil {
 			return err
 		}
-		// Measures and faults share the keys of Report.Unavailable.
-		if s.Severity[kind.text] != "" || isMeasure(kind.text) {
+		// Measures and faults share the keys of Report.Unavailable. But a file may be older
+		// than an added measure.
+		measure, isMeasure := builtInMeasureNamed(kind.text)
+		if s.Severity[kind.text] != "" || (isMeasure && !measure.added) {
 			return errorAt(kind.line, "%s is found in the samples, so no mark can have its name", kind.text)
 		}
 		if (tacho.Mark{Kind: kind.text}).IsAboutRecording() {
@@ -203,10 +222,6 @@ func (s *ruleSet) setMarks(severities map[scalar]ast.Node) error {
 		s.Marks[kind.text] = severity
 	}
 	return nil
-}
-
-func isMeasure(name string) bool {
-	return slices.ContainsFunc(builtInMeasures(), func(m builtInMeasure) bool { return m.Name == name })
 }
 
 // parseSeverity reads the severity of a kind of fault, in either case of letters.

@@ -26,14 +26,21 @@ const (
 	numberBytes = 8
 )
 
-// measuredChannels are the only channels that Samples keeps. A measure that needs
-// another must add it here.
+// measuredChannels are the channels that Samples always keeps. A built-in measure that
+// needs another must add it here.
 var measuredChannels = [...]string{
 	tacho.Steering, tacho.Throttle, tacho.Brake, tacho.Speed, tacho.HeadYaw, tacho.PositionX, tacho.PositionY,
 	tacho.DirectionX, tacho.DirectionY, tacho.LaneOffset, tacho.SpeedLimit,
 }
 
-// Samples collects the channels that the measures use. The zero value is empty.
+// A channel's index is its place among measuredChannels, and then among the extra ones.
+const (
+	maxExtraChannels = 50
+	maxChannels      = len(measuredChannels) + maxExtraChannels
+)
+
+// Samples collects the channels that the measures use. The zero value is empty, and
+// keeps those of the built-in measures and faults.
 //
 // A copy of a Samples is a snapshot that shares its memory. Either may be measured or
 // added to on a goroutine of its own, and the other does not change.
@@ -42,6 +49,10 @@ type Samples struct {
 	packed []packedChunk // the earlier samples, in order
 	plain  []plainChunk  // the samples after those, as Add was given them
 	breaks []int         // for each gap that Break made, the count of samples before it
+
+	// extra has the other channels to keep, as they were declared once they have come. It
+	// is replaced and never changed.
+	extra []tacho.Channel
 
 	count       int        // the samples in all the chunks
 	plainCount  int        // those in the plain chunks
@@ -60,14 +71,61 @@ type Samples struct {
 	newest  *atomic.Int64
 }
 
-// channelSet has a bit for each index of measuredChannels.
-type channelSet uint32
+// NewSamples returns empty Samples that also keep the channels which the rules' own
+// measures, faults and regions read. The rules may be nil.
+func NewSamples(rules *Rules) *Samples {
+	samples := new(Samples)
+	if rules == nil {
+		return samples
+	}
+	names := rules.book.extraChannels()
+	for _, name := range names[:min(len(names), maxExtraChannels)] {
+		samples.extra = append(samples.extra, tacho.DefaultChannel(name))
+	}
+	return samples
+}
+
+// indexOf returns a channel's index, or -1 if it is not kept.
+func (s *Samples) indexOf(name string) int {
+	if i := slices.Index(measuredChannels[:], name); i >= 0 {
+		return i
+	}
+	if i := slices.IndexFunc(s.extra, func(c tacho.Channel) bool { return c.Name == name }); i >= 0 {
+		return len(measuredChannels) + i
+	}
+	return -1
+}
+
+// has reports whether any stretch of the drive had a channel.
+func (s *Samples) has(name string) bool {
+	index := s.indexOf(name)
+	return index >= 0 && s.channels.has(index)
+}
+
+// declaration returns what is known of a channel.
+func (s *Samples) declaration(name string) tacho.Channel {
+	if i := s.indexOf(name) - len(measuredChannels); i >= 0 {
+		return s.extra[i]
+	}
+	return tacho.DefaultChannel(name)
+}
+
+// noteDeclaration keeps the first declaration of the channel at an index.
+func (s *Samples) noteDeclaration(index int, declared tacho.Channel) {
+	if i := index - len(measuredChannels); i >= 0 && !s.channels.has(index) {
+		s.extra = slices.Clone(s.extra)
+		s.extra[i] = declared
+	}
+}
+
+// channelSet has a bit for each channel's index.
+type channelSet uint64
 
 func (s channelSet) has(channel int) bool { return s&(1<<channel) != 0 }
 
 // countBefore returns how many of the set's channels have a lower index than channel.
 func (s channelSet) countBefore(channel int) int {
-	return bits.OnesCount32(uint32(s & (1<<channel - 1)))
+	return bits.OnesCount64(uint64(s & (1<<channel - 1)))
 }
 
 // plainChunk is the samples of one call of Add.
@@ -82,7 +140,7 @@ type packedChunk struct {
 	count int    // of the samples
 	data  []byte // the column of the times, and then that of each channel
 	// Channel i is in data from starts[i] to starts[i+1].
-	starts [len(measuredChannels) + 1]int
+	starts []int
 }
 
 // Add takes the next stretch of the drive. It copies what it needs.
@@ -96,17 +154,18 @@ func (s *Samples) Add(times []tacho.Micros, columns []tacho.Column) {
 	}
 	s.last = times[len(times)-1]
 
-	var kept [len(measuredChannels)][]float64
+	var kept [maxChannels][]float64
 	var channels channelSet
 	for _, column := range columns {
-		if i := slices.Index(measuredChannels[:], column.Name); i >= 0 {
+		if i := s.indexOf(column.Name); i >= 0 {
+			s.noteDeclaration(i, column.Channel)
 			kept[i] = column.Values
 			channels |= 1 << i
 		}
 	}
-	s.held += len(times) * (1 + channels.countBefore(len(measuredChannels)))
+	s.held += len(times) * (1 + channels.countBefore(maxChannels))
 	if s.held > maxHeld {
-		*s = Samples{hasAny: true, first: s.first, last: s.last, held: s.held, overflowed: true}
+		*s = Samples{extra: s.extra, hasAny: true, first: s.first, last: s.last, held: s.held, overflowed: true}
 		return
 	}
 
@@ -182,9 +241,10 @@ func (s *Samples) packPlain() {
 		}
 	}
 	data := pack.Append(buffers.data[:0], values)
-	c := packedChunk{count: s.plainCount}
+	channelCount := len(measuredChannels) + len(s.extra)
+	c := packedChunk{count: s.plainCount, starts: make([]int, channelCount+1)}
 	c.starts[0] = len(data)
-	for i := range measuredChannels {
+	for i := range channelCount {
 		if channels.has(i) {
 			data = pack.Append(data, s.appendPlain(values[:0], i))
 		}
@@ -195,7 +255,7 @@ func (s *Samples) packPlain() {
 
 	s.claimSpareRoom()
 	s.packed = append(s.packed, c)
-	s.packedBytes += cap(c.data)
+	s.packedBytes += cap(c.data) + numberBytes*cap(c.starts)
 	s.plain = nil
 	s.plainCount = 0
 	s.plainBytes = 0
@@ -209,8 +269,8 @@ func padded(values []float64, count int) []float64 {
 	return values
 }
 
-// appendColumn appends the value at each sample of the channel at an index of
-// measuredChannels, or NaN where it has none.
+// appendColumn appends the value at each sample of the channel at an index, or NaN
+// where it has none.
 func (s *Samples) appendColumn(values []float64, channel int) []float64 {
 	for _, c := range s.packed {
 		end := len(values) + c.count

@@ -65,13 +65,24 @@ const (
 	nameSpeeding       = "speeding_s"
 	nameMinHeadway     = "min_headway_s"
 	nameMinTTC         = "min_ttc_s"
+
+	nameSpeedSD         = "speed_sd_mps"
+	nameMeanLaneOffset  = "mean_lane_offset_m"
+	nameMaxDeceleration = "max_deceleration_mps2"
+	nameMaxAcceleration = "max_acceleration_mps2"
+	nameBrakePresses    = "brake_presses"
+	nameLaneDepartures  = "lane_departures"
+	nameOutOfLane       = "out_of_lane_s"
+	nameMinTLC          = "min_tlc_s"
+	nameSteeringEntropy = "steering_entropy"
 )
 
 // builtInMeasure is a field of Report that is a measure. It is a *int if it is a
 // count, and otherwise a *float64.
 type builtInMeasure struct {
 	Definition
-	field int // its index
+	field int  // its index
+	added bool // the first release lacked it
 }
 
 // builtInMeasures reads the declarations from the tags of Report.
@@ -88,10 +99,21 @@ var builtInMeasures = sync.OnceValue(func() []builtInMeasure {
 			Label: label,
 			Count: field.Type == reflect.TypeFor[*int](),
 		}
-		measures = append(measures, builtInMeasure{Definition: declared, field: field.Index[0]})
+		added := field.Tag.Get("added") != ""
+		measures = append(measures, builtInMeasure{Definition: declared, field: field.Index[0], added: added})
 	}
 	return measures
 })
+
+// builtInMeasureNamed returns the measure with a name, if there is one.
+func builtInMeasureNamed(name string) (builtInMeasure, bool) {
+	for _, measure := range builtInMeasures() {
+		if measure.Name == name {
+			return measure, true
+		}
+	}
+	return builtInMeasure{}, false
+}
 
 func (m builtInMeasure) fieldOf(r *Report) reflect.Value {
 	return reflect.ValueOf(r).Elem().Field(m.field)

@@ -19,11 +19,16 @@ func (s span) intersection(other span) span {
 	return span{max(s.from, other.from), min(s.to, other.to)}
 }
 
-// spansOverlapping returns those of a list of spans that overlap w. Their starts must be
-// in order, and so must their ends.
+// itemsWithin returns those of a list whose spans overlap w. The starts of those spans must
+// be in order, and so must their ends.
+func itemsWithin[Item any](items []Item, w span, spanOf func(Item) span) []Item {
+	items = items[sort.Search(len(items), func(i int) bool { return spanOf(items[i]).to >= w.from }):]
+	return items[:sort.Search(len(items), func(i int) bool { return spanOf(items[i]).from > w.to })]
+}
+
+// spansOverlapping is itemsWithin for a list of spans.
 func spansOverlapping(spans []span, w span) []span {
-	spans = spans[sort.Search(len(spans), func(i int) bool { return spans[i].to >= w.from }):]
-	return spans[:sort.Search(len(spans), func(i int) bool { return spans[i].from > w.to })]
+	return itemsWithin(spans, w, func(s span) span { return s })
 }
 
 // outside returns, in order, the spans of all time that are left between some cuts. The

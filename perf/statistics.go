@@ -1,18 +1,19 @@
 package perf
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/tacho-telemetry/tacho"
-	"github.com/tacho-telemetry/tacho/events"
 )
 
-// measureSpeed sets the count of starts, the distance, and the mean and top speeds.
+// measureSpeed sets the count of starts, the distance, and the mean, top and deviation of the speed.
 func (a *analysis) measureSpeed() {
 	if len(a.speed) == 0 {
-		a.lacksChannel(tacho.Speed, nameStartCount, nameDistance, nameMeanSpeed, nameMaxSpeed)
+		a.lacksChannel(tacho.Speed, nameStartCount, nameDistance, nameMeanSpeed, nameMaxSpeed, nameSpeedSD)
 		return
 	}
 	starts := 0
@@ -26,12 +27,13 @@ func (a *analysis) measureSpeed() {
 
 	seconds := a.speed.seconds()
 	if seconds <= 0 {
-		a.unavailable("the speed samples span no time", nameDistance, nameMeanSpeed)
+		a.unavailable("the speed samples span no time", nameDistance, nameMeanSpeed, nameSpeedSD)
 		return
 	}
 	distance := a.speed.area()
 	a.report.Distance = &distance
 	a.report.MeanSpeed = new(distance / seconds)
+	a.report.SpeedSD = new(a.speed.deviation())
 }
 
 // countStarts counts how often the car moves off from a stop. Stopping takes a lower
@@ -85,28 +87,60 @@ func (a *analysis) countWheelTurns(angles []float64, side string) int {
 	return turns
 }
 
-// measureLane sets the standard deviation of lane position, outside lane changes.
-func (a *analysis) measureLane() {
+// countBrakePresses counts the rises of the brake through its threshold.
+func (a *analysis) countBrakePresses() {
 	defer a.scratch.takeBack(a.scratch.lent)
-	offset := a.channel(tacho.LaneOffset)
-	if len(offset) == 0 {
-		a.lacksChannel(tacho.LaneOffset, nameSDLP)
+	brake := a.channel(tacho.Brake)
+	if len(brake) == 0 {
+		a.lacksChannel(tacho.Brake, nameBrakePresses)
 		return
 	}
-	// A lane change just outside the window can reach into it, so every mark counts.
-	var laneChanges []span
-	margin := tacho.FromSeconds(a.rules.LaneChangeMargin)
-	for _, mark := range a.marksByKind[markLaneChange] {
-		laneChanges = append(laneChanges, span{mark.T - margin, mark.T + margin})
+	presses := 0
+	for _, r := range brake {
+		for i := 1; i < len(r.values); i++ {
+			if r.values[i-1] <= a.rules.BrakePressed && r.values[i] > a.rules.BrakePressed {
+				presses++
+			}
+		}
 	}
-	inLane := offset.without(laneChanges)
-	if inLane.seconds() == 0 {
-		a.unavailable("the lane_offset samples span no time outside lane changes", nameSDLP)
-		return
+	a.report.BrakePresses = &presses
+}
+
+// mean returns the mean over time. It is for a signal that spans some time, as are
+// deviation and median.
+func (s signal) mean() float64 { return weightedMean(s, func(v float64) float64 { return v }) }
+
+// deviation returns the standard deviation over time.
+func (s signal) deviation() float64 {
+	mean := s.mean()
+	return math.Sqrt(weightedMean(s, func(v float64) float64 { return (v - mean) * (v - mean) }))
+}
+
+// median returns the lowest sample's value that the signal is at or under for half its time.
+func (s signal) median() float64 {
+	type weighted struct {
+		value  float64
+		weight tacho.Micros
 	}
-	mean := weightedMean(inLane, func(v float64) float64 { return v })
-	variance := weightedMean(inLane, func(v float64) float64 { return (v - mean) * (v - mean) })
-	a.report.SDLP = new(math.Sqrt(variance))
+	samples := make([]weighted, 0, s.samples())
+	var total tacho.Micros
+	for _, r := range s {
+		for i, v := range r.values {
+			samples = append(samples, weighted{v, r.weight(i)})
+			total += r.weight(i)
+		}
+	}
+	slices.SortFunc(samples, func(a, b weighted) int { return cmp.Compare(a.value, b.value) })
+	i := 0
+	for sofar := samples[0].weight; 2*sofar < total; sofar += samples[i].weight {
+		i++
+	}
+	return samples[i].value
+}
+
+// weight returns the time between a sample's neighbours.
+func (r *run) weight(i int) tacho.Micros {
+	return r.times[min(i+1, len(r.times)-1)] - r.times[max(i-1, 0)]
 }
 
 // weightedMean returns the mean of f over a signal's samples. Each is weighted by
@@ -114,9 +148,8 @@ func (a *analysis) measureLane() {
 func weightedMean(s signal, f func(float64) float64) float64 {
 	var total, weights float64
 	for _, r := range s {
-		last := len(r.times) - 1
 		for i, v := range r.values {
-			weight := (r.times[min(i+1, last)] - r.times[max(i-1, 0)]).Seconds()
+			weight := r.weight(i).Seconds()
 			total += float64(weight * f(v))
 			weights += weight
 		}
@@ -125,33 +158,34 @@ func weightedMean(s signal, f func(float64) float64) float64 {
 }
 
 func (a *analysis) countGearChanges() {
-	gears := events.Of(a.drive.Events, tacho.Gear)
-	if len(gears) == 0 {
+	if len(a.gears) == 0 {
 		a.unavailable("there are no gear events", nameGearChanges)
 		return
 	}
-	changes := 0
-	for _, event := range gears[1:] { // the first event is the gear that the drive began in
-		if a.window.holds(event.T) {
-			changes++
-		}
-	}
-	a.report.GearChanges = &changes
+	changes := a.gears[1:] // the first event is the gear that the drive began in
+	a.report.GearChanges = new(len(eventsWithin(changes, a.window)))
 }
 
 func (a *analysis) countSignalUses() {
-	signals := events.Of(a.drive.Events, tacho.TurnSignal)
-	if len(signals) == 0 {
+	changes := a.turnSignals
+	if len(changes) == 0 {
 		a.unavailable("there are no turn_signal events", nameSignalUses)
 		return
 	}
+	// A signal whose first value comes in mid-drive was switched on then.
+	if changes[0].T <= a.drive.Samples.first {
+		changes = changes[1:]
+	}
 	uses := 0
-	for i, event := range signals {
-		// A signal whose first value comes in mid-drive was switched on then.
-		isChange := i > 0 || event.T > a.drive.Samples.first
-		if isChange && isSide(event.Value) && a.window.holds(event.T) {
+	for _, event := range eventsWithin(changes, a.window) {
+		if isSide(event.Value) {
 			uses++
 		}
 	}
 	a.report.SignalUses = &uses
+}
+
+// eventsWithin returns the part of a list, which is in order of time, that a span holds.
+func eventsWithin(events []tacho.Event, w span) []tacho.Event {
+	return itemsWithin(events, w, func(e tacho.Event) span { return span{e.T, e.T} })
 }

@@ -38,37 +38,10 @@ type trafficPass struct {
 	car     *carFinder
 	inSight []*roadUser // those that have had a sighting since the last missing batch
 
-	headway    minimum   // in seconds
-	ttc        minimum   // the time to collision, in seconds
+	headway    minima    // in seconds
+	ttc        minima    // the time to collision, in seconds
 	tailgating []finding // the episodes that have ended
 	compared   bool      // some road user had a position while the car drove
-}
-
-// minimum is the smallest value so far, and where it was. Both are nil until there is one.
-type minimum struct {
-	value *float64
-	at    *Encounter
-}
-
-// offer keeps a value if it is the smallest. Of equals it keeps the earliest, and
-// then the first by id, so that the order of the offers does not matter.
-func (m *minimum) offer(value float64, roadUser string, t tacho.Micros) {
-	value = roundMeasure(value)
-	if !isFinite(value) {
-		return
-	}
-	if m.value != nil {
-		order := cmp.Or(
-			cmp.Compare(value, *m.value),
-			cmp.Compare(t.Seconds(), m.at.T),
-			cmp.Compare(roadUser, m.at.RoadUser),
-		)
-		if order >= 0 {
-			return
-		}
-	}
-	m.value = new(value)
-	m.at = &Encounter{RoadUser: roadUser, T: t.Seconds()}
 }
 
 // roadUser is another road user, as the pass follows it.
@@ -97,6 +70,31 @@ type sighting struct {
 }
 
 func (a *analysis) measureTraffic() {
+	pass := a.followTraffic()
+	whyNone := a.report.Unavailable[nameMinHeadway]
+	for _, each := range a.withVisits() {
+		if whyNone != "" {
+			each.unavailable(whyNone, nameMinHeadway, nameMinTTC)
+			continue
+		}
+		headway := pass.headway.within(each.window)
+		each.report.MinHeadway = headway.value
+		each.report.MinHeadwayAt = headway.at
+		if headway.value == nil {
+			each.unavailable("the car followed nobody", nameMinHeadway)
+		}
+		ttc := pass.ttc.within(each.window)
+		each.report.MinTTC = ttc.value
+		each.report.MinTTCAt = ttc.at
+		if ttc.value == nil {
+			each.unavailable("the car closed on nobody in its path", nameMinTTC)
+		}
+	}
+}
+
+// followTraffic makes the pass and checks for tailgating. If there is nothing to measure,
+// it says why, and may return nil.
+func (a *analysis) followTraffic() *trafficPass {
 	defer a.scratch.takeBack(a.scratch.lent)
 	names := []string{nameMinHeadway, nameMinTTC, tailgating}
 	// Stored rules may take tailgating from marks. Then checkMarks reports it.
@@ -106,44 +104,35 @@ func (a *analysis) measureTraffic() {
 	}
 	if len(a.drive.RoadUsers) == 0 || a.drive.Traffic == nil {
 		a.unavailable("there are no other road users", names...)
-		return
+		return nil
 	}
 	x := a.channel(tacho.PositionX)
 	y := a.channel(tacho.PositionY)
 	switch {
 	case len(a.speed) == 0:
 		a.lacksChannel(tacho.Speed, names...)
-		return
+		return nil
 	case len(x) == 0:
 		a.lacksChannel(tacho.PositionX, names...)
-		return
+		return nil
 	case len(y) == 0:
 		a.lacksChannel(tacho.PositionY, names...)
-		return
+		return nil
 	}
 
 	car := &carFinder{
 		path:  newPath(a.scratch, x.without(a.teleports), y, a.rules.PathAhead),
 		speed: reader{signal: a.drivenSpeed},
 	}
-	pass := trafficPass{analysis: a, car: car}
+	pass := &trafficPass{analysis: a, car: car, headway: newMinima(a.withVisits()), ttc: newMinima(a.withVisits())}
 	pass.readTracks()
 	if !pass.compared {
 		a.unavailable("no other road user had two positions without a gap between them while the car drove", names...)
 	}
-	a.report.MinHeadway = pass.headway.value
-	a.report.MinHeadwayAt = pass.headway.at
-	if pass.headway.value == nil {
-		a.unavailable("the car followed nobody", nameMinHeadway)
-	}
-	a.report.MinTTC = pass.ttc.value
-	a.report.MinTTCAt = pass.ttc.at
-	if pass.ttc.value == nil {
-		a.unavailable("the car closed on nobody in its path", nameMinTTC)
-	}
 	if checkTailgating {
 		a.reportCheck(tailgating, pass.tailgating)
 	}
+	return pass
 }
 
 // vehicleSize returns the length and the width, in metres, that some metadata gives.
@@ -162,15 +151,14 @@ func (a *analysis) vehicleSize(metadata json.RawMessage) (length, width float64)
 
 // readTracks follows every road user through the drive.
 func (p *trafficPass) readTracks() {
-	carLength, carWidth := p.vehicleSize(p.drive.Session.Metadata)
 	users := map[string]*roadUser{}
 	for i, declared := range p.drive.RoadUsers {
 		length, width := p.vehicleSize(declared.Metadata)
 		users[declared.ID] = &roadUser{
 			RoadUser:   declared,
 			order:      i,
-			endToEnd:   float64((carLength + length) / 2),
-			sideBySide: float64((carWidth + width) / 2),
+			endToEnd:   float64((p.carLength + length) / 2),
+			sideBySide: float64((p.carWidth + width) / 2),
 			following:  episodeFinder{level: -p.rules.TailgatingHeadway},
 		}
 	}

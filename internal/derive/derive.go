@@ -38,14 +38,18 @@ type Running struct {
 	// Samples has the trainee's whole drive, which the measures need. It is by far
 	// the largest part. If the owner sets it to nil, it is read again when it is needed.
 	Samples *perf.Samples
+	// samplesFor are the rules whose channels Samples keeps.
+	samplesFor *perf.Rules
 }
 
 // Start returns the derivation of a session before its first batch.
 func Start(header Header) *Running {
+	state := header.State()
 	r := &Running{
-		settings: fitSettingsOf(header.State()),
-		tracks:   map[string]*track{},
-		Samples:  new(perf.Samples),
+		settings:   fitSettingsOf(state),
+		tracks:     map[string]*track{},
+		Samples:    perf.NewSamples(state.Rules),
+		samplesFor: state.Rules,
 	}
 	r.sequence = NewSequence(r.add)
 	return r

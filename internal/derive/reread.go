@@ -17,6 +17,8 @@ type Tools struct {
 	// called for the trainee's samples if those are not held. It is also called to
 	// measure against other road users, whose samples are too many to hold.
 	Source func(*Sequence) error
+	// NewSamples returns empty samples that keep the channels which the rules read.
+	NewSamples func() *perf.Samples
 	// Measure does what perf.Measure does.
 	Measure func(*perf.Drive, *perf.Rules) *perf.Report
 }
@@ -43,7 +45,7 @@ func (r rereader) read(visit Visitor) (*Sequence, error) {
 
 // readSamples returns the trainee's samples and the simulator's tags.
 func (r rereader) readSamples() (*perf.Samples, []string, error) {
-	samples := new(perf.Samples)
+	samples := r.tools.NewSamples()
 	sequence, err := r.read(func(batch *tacho.Batch, afterGap bool) error {
 		addSamples(samples, batch, afterGap)
 		return nil

@@ -36,12 +36,15 @@ type judge struct {
 	// count the parts before those, and up to their end.
 	samples             perf.Samples
 	firstPart, nextPart int
+	// rulesID names the rules whose channels samples keeps.
+	rulesID string
 }
 
 // gather brings the samples up to date with a tail.
-func (j *judge) gather(t *tail) {
-	if j.firstPart != t.dropped {
-		j.samples = perf.Samples{}
+func (j *judge) gather(t *tail, rules *perf.Rules) {
+	if j.firstPart != t.dropped || j.rulesID != rules.ID() {
+		j.samples = *perf.NewSamples(rules)
+		j.rulesID = rules.ID()
 		j.firstPart = t.dropped
 		j.nextPart = t.dropped
 	}
@@ -53,7 +56,7 @@ func (j *judge) gather(t *tail) {
 
 // update judges a tail, which must still have some of what was judged the last time.
 func (j *judge) update(t *tail, state journal.State) {
-	j.gather(t)
+	j.gather(t, state.Rules)
 	drive := t.asDrive(state.Session, j.samples)
 	found := perf.Measure(drive, state.Rules).Faults
 

@@ -1,0 +1,152 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/archive"
+	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/perf"
+)
+
+// Measurer measures drives under a study. Several goroutines may use one.
+type Measurer struct {
+	Archive *archive.Archive
+	// OpenCatalog is called, on one goroutine at a time, only to find a driver's baseline drives.
+	OpenCatalog func() (*catalog.Catalog, error)
+	Study       *Study
+	// AsDriven leaves out the instructors' corrections.
+	AsDriven bool
+
+	mu sync.Mutex
+	// alphas has the alpha of each baseline that has been needed. It is nil for one with no steering.
+	alphas map[baselineKey]*float64
+}
+
+// baselineKey names one driver's drives with some metadata.
+type baselineKey struct{ driver, metadata string }
+
+// Defined returns the measures that a session's report will have beside the built-in ones.
+func (m *Measurer) Defined(info *session.Info) ([]perf.Definition, error) {
+	rules, err := m.Study.rulesFor(m.Archive, info.ID)
+	if err != nil {
+		return nil, err
+	}
+	return rules.Measures(info.Scenario), nil
+}
+
+// Measure returns a session's report, with its visits to the regions. It fails with
+// archive.ErrRecording for a drive that has not ended.
+func (m *Measurer) Measure(ctx context.Context, info *session.Info) (*perf.Report, error) {
+	rules, err := m.Study.rulesFor(m.Archive, info.ID)
+	if err != nil {
+		return nil, err
+	}
+	alpha, err := m.alpha(ctx, info, rules.SteeringBaseline(info.Scenario))
+	if err != nil {
+		return nil, fmt.Errorf("its steering baseline: %w", err)
+	}
+	measure := func(drive *perf.Drive, rules *perf.Rules) *perf.Report {
+		drive.SteeringAlpha = alpha
+		if m.Study != nil {
+			drive.Lenient = false // A study treats the first release's drives as it does the others.
+		}
+		return perf.Measure(drive, rules)
+	}
+	return m.Archive.Examine(ctx, info.ID, archive.Examination{Rules: rules, AsDriven: m.AsDriven, Measure: measure})
+}
+
+// alpha returns that of the baseline of a session's driver, or nil if there is none.
+func (m *Measurer) alpha(ctx context.Context, info *session.Info, metadata map[string]string) (*float64, error) {
+	if metadata == nil {
+		return nil, nil
+	}
+	if info.Driver == "" {
+		// Nobody knows who drove, so the drive can be only its own baseline.
+		if !hasMetadata(info, metadata) {
+			return nil, nil
+		}
+		return m.alphaOf(ctx, []string{info.ID})
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	key := baselineKey{driver: info.Driver, metadata: fmt.Sprintf("%q", metadata)}
+	if alpha, known := m.alphas[key]; known {
+		return alpha, nil
+	}
+	ids, err := m.Baselines(ctx, info.Driver, metadata)
+	if err != nil {
+		return nil, err
+	}
+	alpha, err := m.alphaOf(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	if m.alphas == nil {
+		m.alphas = map[baselineKey]*float64{}
+	}
+	m.alphas[key] = alpha
+	return alpha, nil
+}
+
+// Baselines returns a driver's drives with some metadata. They need not be among those
+// that are measured, so that choosing fewer drives changes no number.
+func (m *Measurer) Baselines(ctx context.Context, driver string, metadata map[string]string) ([]string, error) {
+	index, err := m.OpenCatalog()
+	if err != nil {
+		return nil, err
+	}
+	filter := catalog.Filter{Drivers: []string{driver}, Statuses: []tacho.Status{tacho.Complete, tacho.Interrupted}}
+	ids, err := index.IDs(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	var baselines []string
+	for _, id := range ids {
+		s, err := m.Archive.Load(ctx, id, session.Parts{})
+		if err != nil {
+			return nil, err
+		}
+		if hasMetadata(s.Session, metadata) {
+			baselines = append(baselines, id)
+		}
+	}
+	return baselines, nil
+}
+
+func hasMetadata(info *session.Info, wanted map[string]string) bool {
+	scalars := session.Scalars(info.Metadata)
+	for key, text := range wanted {
+		if scalar, has := scalars[key]; !has || scalar.Text != text {
+			return false
+		}
+	}
+	return true
+}
+
+// alphaOf reads some drives, one at a time.
+func (m *Measurer) alphaOf(ctx context.Context, ids []string) (*float64, error) {
+	var failure error
+	alpha := perf.SteeringAlpha(func(yield func(*perf.Drive) bool) {
+		for _, id := range ids {
+			var drive *perf.Drive
+			keep := func(d *perf.Drive, _ *perf.Rules) *perf.Report {
+				drive = d
+				return nil
+			}
+			how := archive.Examination{Rules: perf.DefaultRules(), AsDriven: m.AsDriven, Measure: keep}
+			if _, err := m.Archive.Examine(ctx, id, how); err != nil {
+				failure = fmt.Errorf("the session %s: %w", id, err)
+				return
+			}
+			if !yield(drive) {
+				return
+			}
+		}
+	})
+	return alpha, failure
+}

@@ -1,0 +1,255 @@
+package perf
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/expression"
+	"github.com/tacho-telemetry/tacho/internal/hint"
+)
+
+// definitions are what a user adds in a rules file, as they are stored. Each list is in the
+// file's order. Rules that define nothing have none of these keys, and so keep their id.
+type definitions struct {
+	Channels []channelRule `json:"channels,omitempty"`
+	Measures []measureRule `json:"measures,omitempty"`
+	// Faults have their severities among the rule set's, as the built-in ones do.
+	Faults   []faultRule   `json:"faults,omitempty"`
+	Regions  []regionRule  `json:"regions,omitempty"`
+	Baseline *baselineRule `json:"steering_baseline,omitempty"`
+}
+
+// named is the start of each definition.
+type named struct {
+	Name string `json:"name"`
+	line int    // in the file; 0 in rules that were stored
+}
+
+func (n named) heading() named { return n }
+
+type channelRule struct {
+	named
+	Expr      string  `json:"expr"`
+	Unit      string  `json:"unit,omitempty"`
+	Tolerance float64 `json:"tolerance,omitempty"`
+}
+
+// measureRule has either Of or When.
+type measureRule struct {
+	named
+	Of    string `json:"of,omitempty"`
+	When  string `json:"when,omitempty"`
+	Stat  string `json:"stat"`
+	Unit  string `json:"unit,omitempty"`
+	Label string `json:"label,omitempty"`
+}
+
+type faultRule struct {
+	named
+	When string  `json:"when"`
+	For  float64 `json:"for_s,omitempty"`
+	Say  string  `json:"say,omitempty"`
+}
+
+// regionRule has Polygon, Around or When, or else is a stretch of time.
+type regionRule struct {
+	named
+	From    float64      `json:"from,omitempty"`
+	To      float64      `json:"to,omitempty"`
+	Polygon [][2]float64 `json:"polygon,omitempty"`
+	Around  string       `json:"around,omitempty"`
+	Before  float64      `json:"before,omitempty"`
+	After   float64      `json:"after,omitempty"`
+	When    string       `json:"when,omitempty"`
+	For     float64      `json:"for_s,omitempty"`
+}
+
+// baselineRule has one of its fields.
+type baselineRule struct {
+	Meta   map[string]string `json:"meta,omitempty"`
+	Region string            `json:"region,omitempty"`
+	Alpha  float64           `json:"alpha_deg,omitempty"`
+	line   int
+}
+
+// clone copies the lists. What they point to is never changed.
+func (d definitions) clone() definitions {
+	d.Channels = slices.Clone(d.Channels)
+	d.Measures = slices.Clone(d.Measures)
+	d.Faults = slices.Clone(d.Faults)
+	d.Regions = slices.Clone(d.Regions)
+	return d
+}
+
+// derived returns the expression of each derived channel, by name.
+func (d *definitions) derived() map[string]string {
+	derived := make(map[string]string, len(d.Channels))
+	for _, channel := range d.Channels {
+		derived[channel.Name] = channel.Expr
+	}
+	return derived
+}
+
+// use is an expression in a definition.
+type use struct {
+	named
+	text        string
+	isCondition bool // it must be one
+}
+
+func (u use) compile(derived map[string]string) (*expression.Expression, error) {
+	if u.isCondition {
+		return expression.CompileCondition(u.text, derived)
+	}
+	return expression.Compile(u.text, derived)
+}
+
+func (m measureRule) use() use { return use{m.named, cmp.Or(m.When, m.Of), m.When != ""} }
+func (f faultRule) use() use   { return use{f.named, f.When, true} }
+func (r regionRule) use() use  { return use{r.named, r.When, true} }
+
+// measuredUses returns the expressions that Measure evaluates.
+func (d *definitions) measuredUses() []use {
+	var uses []use
+	for _, measure := range d.Measures {
+		uses = append(uses, measure.use())
+	}
+	for _, fault := range d.Faults {
+		uses = append(uses, fault.use())
+	}
+	for _, region := range d.Regions {
+		if region.When != "" {
+			uses = append(uses, region.use())
+		}
+	}
+	return uses
+}
+
+// checkExpressions compiles every expression, and has check look at each. The channels
+// come first, so that a mistake in one is reported there, and not where it is used.
+func (d *definitions) checkExpressions(check func(*expression.Expression) error) error {
+	var uses []use
+	for _, channel := range d.Channels {
+		uses = append(uses, use{named: channel.named, text: channel.Expr})
+	}
+	derived := d.derived()
+	for _, u := range append(uses, d.measuredUses()...) {
+		compiled, err := u.compile(derived)
+		if err == nil {
+			err = check(compiled)
+		}
+		if err != nil {
+			return errorAt(u.line, "%s: %v", u.Name, err)
+		}
+	}
+	return nil
+}
+
+// extraChannels returns, in order of name, the channels that the definitions of any
+// scenario read and the built-in measures do not.
+func (b *ruleBook) extraChannels() []string {
+	extra := map[string]bool{}
+	for _, set := range append(slices.Collect(maps.Values(b.Scenarios)), b.Base) {
+		derived := set.derived()
+		for _, u := range set.measuredUses() {
+			compiled, err := u.compile(derived)
+			if err != nil {
+				continue // Measure gives the reason.
+			}
+			for _, name := range compiled.Channels() {
+				extra[name] = true
+			}
+		}
+	}
+	for _, name := range measuredChannels {
+		delete(extra, name)
+	}
+	return slices.Sorted(maps.Keys(extra))
+}
+
+// DerivedChannel is a channel that the rules work out from others.
+type DerivedChannel struct {
+	tacho.Channel
+	// Expression may name the rules' other derived channels.
+	Expression string
+}
+
+// Channels returns the channels that the rules derive in a scenario.
+func (r *Rules) Channels(scenario string) []DerivedChannel {
+	var channels []DerivedChannel
+	for _, c := range r.forScenario(scenario).Channels {
+		declared := tacho.Channel{Name: c.Name, Unit: c.Unit, Tolerance: c.Tolerance}
+		channels = append(channels, DerivedChannel{Channel: declared, Expression: c.Expr})
+	}
+	return channels
+}
+
+// Measures returns the measures that the rules define in a scenario. A measure of a
+// channel that only the drives declare has that channel's unit in a report, and none here.
+func (r *Rules) Measures(scenario string) []Definition {
+	set := r.forScenario(scenario)
+	var measures []Definition
+	for _, measure := range set.Measures {
+		measures = append(measures, set.describe(measure, tacho.DefaultChannel))
+	}
+	return measures
+}
+
+// describe fills in the unit and the label of a measure that gives none.
+func (d *definitions) describe(m measureRule, declaration func(name string) tacho.Channel) Definition {
+	unit := declaration(m.Of).Unit
+	if i := slices.IndexFunc(d.Channels, func(c channelRule) bool { return c.Name == m.Of }); i >= 0 {
+		unit = d.Channels[i].Unit
+	}
+	if m.Stat == statTime {
+		unit = "s"
+	}
+	return Definition{
+		Name:  m.Name,
+		Unit:  cmp.Or(m.Unit, unit),
+		Label: cmp.Or(m.Label, m.Name),
+		Count: m.Stat == statCount,
+	}
+}
+
+// SteeringBaseline returns the metadata that marks a driver's baseline drives in a scenario,
+// with each value as text. It is nil unless the rules take their baseline from other drives.
+func (r *Rules) SteeringBaseline(scenario string) map[string]string {
+	if baseline := r.forScenario(scenario).Baseline; baseline != nil {
+		return maps.Clone(baseline.Meta)
+	}
+	return nil
+}
+
+// CheckNames reports the first name in a scenario's definitions that is taken to be a mistake,
+// since it has no standard meaning and is not among the channels, the states and the
+// kinds of mark of some drives. The error starts with its line in the rules file.
+func (r *Rules) CheckNames(scenario string, channels, states, marks []string) error {
+	set := r.forScenario(scenario)
+	derived := slices.Sorted(maps.Keys(set.derived()))
+	for _, channel := range set.Channels {
+		if slices.Contains(channels, channel.Name) || slices.Contains(states, channel.Name) {
+			return errorAt(channel.line, "%s: the drives have a channel or state of that name already", channel.Name)
+		}
+	}
+	err := set.checkExpressions(func(e *expression.Expression) error { return e.CheckNames(channels, states, derived) })
+	if err != nil {
+		return err
+	}
+
+	standard := []string{markStart, markFinish, markHazard, markJunction, markLaneChange, tacho.Gear, tacho.TurnSignal}
+	anchors := slices.Concat(standard, slices.Collect(maps.Keys(set.Marks)), states, marks)
+	slices.Sort(anchors)
+	anchors = slices.Compact(anchors)
+	for _, region := range set.Regions {
+		name, _, _ := strings.Cut(region.Around, ":")
+		if region.Around != "" && !slices.Contains(anchors, name) {
+			return errorAt(region.line, "%s: the drives have no mark or state %.80q%s",
+				region.Name, name, hint.Nearest(name, anchors))
+		}
+	}
+	return nil
+}
