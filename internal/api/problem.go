@@ -18,6 +18,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/live"
 	"github.com/tacho-telemetry/tacho/internal/params"
 	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
 const problemType = "application/problem+json"
@@ -97,6 +98,7 @@ var statuses = []struct {
 	{params.ErrInvalid, http.StatusBadRequest},
 	{catalog.ErrQuery, http.StatusBadRequest},
 	{export.ErrRequest, http.StatusBadRequest},
+	{study.ErrMistake, http.StatusBadRequest},
 	{archive.ErrInputsLost, http.StatusConflict},
 	{archive.ErrOtherDrive, http.StatusConflict},
 	{blob.ErrNewer, http.StatusConflict},
