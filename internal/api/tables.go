@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -83,8 +85,12 @@ func (s *Server) listSessions(ctx context.Context, in ListRequest) (SessionList,
 	if !asCSV {
 		return SessionList{Items: page.Items, NextCursor: page.NextCursor}, nil
 	}
+	columns, warnings, err := s.listColumns(ctx, query.Filter)
+	if err != nil {
+		return SessionList{}, err
+	}
 	write := func(w io.Writer) error {
-		out := newCSVTable(w, catalog.SessionColumns)
+		out := newCSVTable(w, columns)
 		for {
 			if err := out.write(page.Items); err != nil {
 				return err
@@ -99,12 +105,26 @@ func (s *Server) listSessions(ctx context.Context, in ListRequest) (SessionList,
 			}
 		}
 	}
-	return SessionList{csv: &Download{mediaType: csvType, fileName: "results.csv", write: write}}, nil
+	return SessionList{csv: &Download{mediaType: csvType, fileName: "results.csv", warnings: warnings, write: write}}, nil
+}
+
+// listColumns returns the columns of a list in CSV. They follow from the filter, so every page has the same.
+func (s *Server) listColumns(ctx context.Context, f catalog.Filter) (columns []catalog.Column, warnings []string, err error) {
+	extras, leftOut, err := s.Catalog.ExtraColumns(ctx, f)
+	if err != nil {
+		return nil, nil, err
+	}
+	if leftOut > 0 {
+		const warning = "The table lacks %d of the rarest keys of metadata or measures, since it has room for %d of each."
+		warnings = append(warnings, fmt.Sprintf(warning, leftOut, catalog.MaxExtraColumns))
+	}
+	return slices.Concat(catalog.SessionColumns, extras), warnings, nil
 }
 
 // AggregateRequest asks for some sessions summed up.
 type AggregateRequest struct {
-	By catalog.Grouping `query:"by" doc:"driver, scenario, rig, day, fault or all (the default)"`
+	By       catalog.Grouping `query:"by" doc:"Any of driver, scenario, rig, day, tag, meta.KEY and fault, with commas between them; or all (the default)"`
+	Measures []string         `query:"measure,split" doc:"Measures to average, as mean_NAME, or all. The default is those that the sessions' rules define"`
 	catalog.Filter
 	TableFormat
 }
@@ -120,11 +140,7 @@ func (a Aggregates) asCSV() *Download { return a.csv }
 
 // Schema describes the rows by the columns of every grouping.
 func (Aggregates) Schema(huma.Registry) *huma.Schema {
-	var columns []catalog.Column
-	for _, by := range catalog.Groupings {
-		columns = append(columns, by.Columns()...)
-	}
-	return itemsSchema(columns)
+	return itemsSchema(catalog.AggregateColumns())
 }
 
 func (s *Server) aggregate(ctx context.Context, in AggregateRequest) (Aggregates, error) {
@@ -133,7 +149,7 @@ func (s *Server) aggregate(ctx context.Context, in AggregateRequest) (Aggregates
 		return Aggregates{}, err
 	}
 	by := cmp.Or(in.By, catalog.All)
-	sums, err := s.Catalog.Aggregate(ctx, by, in.Filter)
+	sums, err := s.Catalog.AggregateWithMeans(ctx, by, in.Filter, in.Measures)
 	if err != nil {
 		return Aggregates{}, err
 	}
@@ -142,14 +158,20 @@ func (s *Server) aggregate(ctx context.Context, in AggregateRequest) (Aggregates
 	}
 	return Aggregates{csv: &Download{
 		mediaType: csvType,
-		fileName:  fmt.Sprintf("results-by-%s.csv", by),
+		fileName:  "results-by-" + notInFileName.ReplaceAllString(string(by), "-") + ".csv",
 		write:     func(w io.Writer) error { return newCSVTable(w, sums.Columns).write(sums.Items) },
 	}}, nil
 }
 
-// itemsSchema describes {"items": [...]} with rows of some columns.
+var notInFileName = regexp.MustCompile(`[^\pL\pN_]+`)
+
+// itemsSchema describes {"items": [...]} with rows of some columns, which may have others too.
 func itemsSchema(columns []catalog.Column) *huma.Schema {
-	row := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{}}
+	row := &huma.Schema{
+		Type:        huma.TypeObject,
+		Description: "It also has fields for the metadata, named meta_KEY, and for the measures that a rules file defines",
+		Properties:  map[string]*huma.Schema{},
+	}
 	for _, column := range columns {
 		row.Properties[column.Name] = columnSchema(column.Type)
 	}
@@ -185,7 +207,7 @@ type csvTable struct {
 func newCSVTable(w io.Writer, columns []catalog.Column) csvTable {
 	header := make([]string, len(columns))
 	for i, column := range columns {
-		header[i] = column.Name
+		header[i] = export.CellText(column.Name)
 	}
 	out := csv.NewWriter(w)
 	_ = out.Write(header)

@@ -1,7 +1,8 @@
 package catalog
 
 import (
-	"slices"
+	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -21,15 +22,24 @@ const MetaPrefix = "meta_"
 //	session  the session's id, by which equal values are sorted
 //	value    a number, a text, a truthValue, or null for a measure that is unavailable
 //	text     what groups of metadata compare; null for a measure
+//	unit     a measure's, as is label
 const extrasSchema = `
-	CREATE TABLE extras (n INTEGER, field, session, value, text, PRIMARY KEY (n, field)) WITHOUT ROWID;
+	CREATE TABLE extras (n INTEGER, field, session, value, text, unit, label, PRIMARY KEY (n, field)) WITHOUT ROWID;
 	CREATE INDEX extras_by_value ON extras (field, value, session);
+	CREATE INDEX own_measures ON extras (field, unit) WHERE text IS NULL;
+	CREATE INDEX metadata_keys ON extras (field) WHERE text IS NOT NULL;
 `
 
 // extra is the part of a row of that table that differs within a session.
 type extra struct {
 	field       string
 	value, text any
+	unit, label string
+}
+
+// extraCell returns the SQL for a column of one of a session's extras. Its one argument is the field.
+func extraCell(column string) string {
+	return "(SELECT " + column + " FROM extras WHERE extras.n = sessions.n AND field = ?)"
 }
 
 // truthValue is how true and false are stored. SQLite has no type for them, and
@@ -42,6 +52,33 @@ func extraValueOf(cell any) any {
 		return string(truth) == "true"
 	}
 	return cell
+}
+
+// ScalarText writes a value of a Scalar column as a filter takes it.
+func ScalarText(value any) string {
+	if number, ok := value.(float64); ok {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return fmt.Sprint(value)
+}
+
+// addExtras gives each row the extras of its session. The rows are by their number n.
+func addExtras(ctx context.Context, db querier, rows map[int64]Row) error {
+	var numbers []any
+	for n := range rows {
+		numbers = append(numbers, n)
+	}
+	query := "SELECT n, field, value FROM extras WHERE n IN (" + placeholders(len(numbers)) + ")"
+	extras, err := statement{query, numbers}.rows(ctx, db)
+	if err != nil {
+		return err
+	}
+	for _, cells := range extras {
+		n, _ := cells[0].(int64)
+		field, _ := cells[1].(string)
+		rows[n][field] = extraValueOf(cells[2])
+	}
+	return nil
 }
 
 // extrasOf returns a session's metadata and its rules' own measures.
@@ -58,7 +95,12 @@ func extrasOf(summary *session.Result) []extra {
 		return extras
 	}
 	for _, scalar := range summary.Performance.Scalars()[len(builtInMeasures):] {
-		extras = append(extras, extra{field: ownMeasureField(scalar.Name), value: measureCell(scalar)})
+		extras = append(extras, extra{
+			field: ownMeasureField(scalar.Name),
+			value: measureCell(scalar),
+			unit:  scalar.Unit,
+			label: scalar.Label,
+		})
 	}
 	return extras
 }
@@ -67,8 +109,8 @@ func extrasOf(summary *session.Result) []extra {
 // its name, unless the name could be taken for another field.
 func ownMeasureField(name string) string {
 	const prefix = "measure_"
-	isColumn := slices.ContainsFunc(SessionColumns, func(c Column) bool { return c.Name == name })
-	if isColumn || name == dateAlias || strings.HasPrefix(name, MetaPrefix) || strings.HasPrefix(name, prefix) {
+	isTaken := isSessionColumn(name) || name == dateAlias || name == AllMeasures
+	if isTaken || strings.HasPrefix(name, MetaPrefix) || strings.HasPrefix(name, prefix) {
 		return prefix + name
 	}
 	return name

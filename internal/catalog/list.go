@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
 // The sizes of a page.
@@ -22,14 +20,14 @@ const (
 // Query asks for one page of a list of sessions.
 type Query struct {
 	Filter
-	Sort   string `query:"sort" doc:"A field to sort by, with - before it for descending; the default is -started_at. Nulls come last"`
+	Sort   string `query:"sort" doc:"A field to sort by, such as a measure or meta_KEY, with - before it for descending; the default is -started_at. Nulls come last"`
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"Items on a page, from 1 to 1000; the default is 50"`
 	Cursor string `query:"cursor" doc:"The next_cursor of the page before"`
 }
 
 // Page is part of a list.
 type Page struct {
-	// Items have the SessionColumns.
+	// Items have the SessionColumns, and whichever of the ExtraColumns their session has.
 	Items []Row
 	// NextCursor is nil on the last page.
 	NextCursor *string
@@ -45,11 +43,27 @@ func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	var rows [][]any
-	err = c.query(ctx, func(db *sql.DB) (err error) {
-		rows, err = p.read(ctx, db, chosen)
+	if p.byExtra {
+		if err := c.checkExtra(ctx, p.column); err != nil {
+			return Page{}, err
+		}
+	}
+	var page Page
+	err = c.query(ctx, func(db *sql.DB) error {
+		// The sessions and their extras must be read as of one moment.
+		tx, err := db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = tx.Rollback() }() // It has written nothing.
+		page, err = p.readPage(ctx, tx, chosen)
 		return err
 	})
+	return page, err
+}
+
+func (p paging) readPage(ctx context.Context, db querier, chosen selection) (Page, error) {
+	rows, err := p.read(ctx, db, chosen)
 	if err != nil {
 		return Page{}, err
 	}
@@ -58,8 +72,15 @@ func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
 		rows = rows[:p.limit]
 		page.NextCursor = new(p.cursorAt(rows[p.limit-1]))
 	}
+	byNumber := map[int64]Row{}
 	for _, cells := range rows {
-		page.Items = append(page.Items, rowOf(SessionColumns, cells))
+		row := rowOf(SessionColumns, cells)
+		n, _ := cells[len(SessionColumns)].(int64)
+		byNumber[n] = row
+		page.Items = append(page.Items, row)
+	}
+	if err := addExtras(ctx, db, byNumber); err != nil {
+		return Page{}, err
 	}
 	return page, nil
 }
@@ -69,7 +90,9 @@ type paging struct {
 	// sort is the order as it was asked for, such as "-score".
 	sort string
 	// column is what to sort by. Equal values go by id.
-	column     string
+	column string
+	// byExtra says that the column is a field of the extras. That is users' text.
+	byExtra    bool
 	descending bool
 	limit      int
 	// after is nil for the first page.
@@ -82,9 +105,10 @@ func (q Query) paging() (paging, error) {
 	if p.column == dateAlias {
 		p.column = "started_at"
 	}
-	if !slices.Contains(SortKeys(), p.column) {
-		return p, badParam("sort", "there is no field %.40q%s", p.column, hint.Nearest(p.column, SortKeys()))
+	if key, ok := strings.CutPrefix(p.column, metaKeyPrefix); ok {
+		p.column = MetaPrefix + key
 	}
+	p.byExtra = !slices.Contains(SortKeys(), p.column)
 	if p.limit < 1 || p.limit > MaxLimit {
 		return p, badParam("limit", "%d is not from 1 to %d", p.limit, MaxLimit)
 	}
@@ -99,8 +123,9 @@ func (q Query) paging() (paging, error) {
 	return p, nil
 }
 
-// read returns the rows of the page, and one more if there is a next page.
-func (p paging) read(ctx context.Context, db *sql.DB, chosen selection) ([][]any, error) {
+// read returns the rows of the page, and one more if there is a next page. Each has
+// the SessionColumns, then its number n, and last the value that it is sorted by.
+func (p paging) read(ctx context.Context, db querier, chosen selection) ([][]any, error) {
 	direction := "ASC"
 	if p.descending {
 		direction = "DESC"
@@ -111,11 +136,13 @@ func (p paging) read(ctx context.Context, db *sql.DB, chosen selection) ([][]any
 		if wanted == 0 {
 			break
 		}
-		found, err := part.rows(ctx, db, projection{
-			columns: strings.Join(columnNames(SessionColumns), ", "),
-			index:   "by_" + p.column,
-			suffix:  fmt.Sprintf("ORDER BY %s %s, id %[2]s LIMIT %d", p.column, direction, wanted),
-		})
+		order := part.id + " " + direction
+		if part.value != "NULL" {
+			order = part.value + " " + direction + ", " + order
+		}
+		part.along.columns = strings.Join(columnNames(SessionColumns), ", ") + ", n, " + part.value
+		part.along.suffix = fmt.Sprintf("ORDER BY %s LIMIT %d", order, wanted)
+		found, err := part.rows(ctx, db, part.along)
 		if err != nil {
 			return nil, err
 		}
@@ -124,23 +151,46 @@ func (p paging) read(ctx context.Context, db *sql.DB, chosen selection) ([][]any
 	return rows, nil
 }
 
+// listPart is some sessions that are a range of one index.
+type listPart struct {
+	selection
+	// along names that index.
+	along projection
+	// value and id are the SQL of what the sessions are sorted by.
+	value, id string
+}
+
+// split returns the sessions that have a value to sort by, and those that have none.
+func (p paging) split(chosen selection) (values, nulls listPart) {
+	if p.byExtra {
+		withValue := chosen.where("field = ? AND value IS NOT NULL", p.column)
+		without := chosen.where(extraCell("value")+" IS NULL", p.column)
+		return listPart{withValue, projection{extrasIndex: "extras_by_value"}, "value", "session"},
+			listPart{without, projection{index: "by_id"}, "NULL", "id"}
+	}
+	along := projection{index: "by_" + p.column}
+	return listPart{chosen.where(p.column + " IS NOT NULL"), along, p.column, "id"},
+		listPart{chosen.where(p.column + " IS NULL"), along, "NULL", "id"}
+}
+
 // remaining returns the sessions after the cursor: those that have a value to
-// sort by, and then those that have null. The two are read apart, so that each is
-// a range of one index.
-func (p paging) remaining(chosen selection) []selection {
-	nulls := chosen.where(p.column + " IS NULL")
+// sort by, and then those that have null.
+func (p paging) remaining(chosen selection) []listPart {
+	values, nulls := p.split(chosen)
 	if p.after == nil {
-		return []selection{chosen.where(p.column + " IS NOT NULL"), nulls}
+		return []listPart{values, nulls}
 	}
 	later := ">"
 	if p.descending {
 		later = "<"
 	}
 	if p.after.value() == nil {
-		return []selection{nulls.where("id "+later+" ?", p.after.ID)}
+		nulls.selection = nulls.where("id "+later+" ?", p.after.ID)
+		return []listPart{nulls}
 	}
-	values := chosen.where(fmt.Sprintf("(%s, id) %s (?, ?)", p.column, later), p.after.value(), p.after.ID)
-	return []selection{values, nulls}
+	isLater := fmt.Sprintf("(%s, %s) %s (?, ?)", values.value, values.id, later)
+	values.selection = values.where(isLater, p.after.value(), p.after.ID)
+	return []listPart{values, nulls}
 }
 
 // cursor is the last item of a page, so that the next page is right whatever was
@@ -152,6 +202,7 @@ type cursor struct {
 	Text   *string  `json:",omitempty"`
 	Int    *int64   `json:",omitempty"`
 	Number *float64 `json:",omitempty"`
+	Truth  *bool    `json:",omitempty"`
 }
 
 func (c cursor) value() any {
@@ -162,6 +213,8 @@ func (c cursor) value() any {
 		return *c.Int
 	case c.Number != nil:
 		return *c.Number
+	case c.Truth != nil:
+		return truthValue(*c.Truth)
 	}
 	return nil
 }
@@ -181,13 +234,15 @@ func (p paging) cursorAt(cells []any) string {
 	names := columnNames(SessionColumns)
 	next := cursor{Sort: p.sort}
 	next.ID, _ = cells[slices.Index(names, "id")].(string)
-	switch value := cells[slices.Index(names, p.column)].(type) {
+	switch value := extraValueOf(cells[len(cells)-1]).(type) {
 	case string:
 		next.Text = &value
 	case int64:
 		next.Int = &value
 	case float64:
 		next.Number = &value
+	case bool:
+		next.Truth = &value
 	}
 	return base64.RawURLEncoding.EncodeToString([]byte(asJSON(next)))
 }

@@ -51,13 +51,19 @@ func (c *Catalog) Choices(ctx context.Context, column string) ([]string, error) 
 	return c.selectTexts(ctx, statement{text: query})
 }
 
-// selectTexts runs a query of one column in the current database.
-func (c *Catalog) selectTexts(ctx context.Context, query statement) ([]string, error) {
+// selectCells runs a query in the current database.
+func (c *Catalog) selectCells(ctx context.Context, query statement) ([][]any, error) {
 	var rows [][]any
 	err := c.query(ctx, func(db *sql.DB) (err error) {
 		rows, err = query.rows(ctx, db)
 		return err
 	})
+	return rows, err
+}
+
+// selectTexts is selectCells for a query of one column.
+func (c *Catalog) selectTexts(ctx context.Context, query statement) ([]string, error) {
+	rows, err := c.selectCells(ctx, query)
 	if err != nil {
 		return nil, err
 	}

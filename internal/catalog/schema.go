@@ -22,6 +22,7 @@ const (
 	Boolean                    // bool
 	Time                       // time.Time, in UTC
 	TextList                   // []string
+	Scalar                     // a string, a float64, a bool or nil, as metadata has
 )
 
 // Column is one field of a listed session or of an aggregate.
@@ -52,6 +53,8 @@ func (c Column) valueOf(cell any) any {
 	whole, isWhole := cell.(int64)
 	text, isText := cell.(string)
 	switch {
+	case c.Type == Scalar:
+		return extraValueOf(cell)
 	case c.Type == Time && isWhole:
 		return time.UnixMicro(whole).UTC()
 	case c.Type == Boolean && isWhole:
@@ -127,7 +130,11 @@ func columnNames(columns []Column) []string {
 	return names
 }
 
-// SortKeys returns the columns that a list can be sorted by.
+func isSessionColumn(name string) bool {
+	return slices.ContainsFunc(SessionColumns, func(c Column) bool { return c.Name == name })
+}
+
+// SortKeys returns the SessionColumns that a list can be sorted by.
 func SortKeys() []string {
 	var keys []string
 	for _, column := range SessionColumns {

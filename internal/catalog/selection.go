@@ -64,37 +64,53 @@ type projection struct {
 	index string
 	// suffix is what follows the conditions, such as ORDER BY.
 	suffix string
+	// columnArgs and suffixArgs are the arguments of those parts.
+	columnArgs, suffixArgs []any
+	// join is what follows the table sessions.
+	join string
+	// extrasIndex, if set, joins each session with its extras, and is the index to read those along.
+	extrasIndex string
+}
+
+// tables returns what follows FROM. With few set, a condition gives the rows' numbers.
+func (p projection) tables(few bool) string {
+	// A CROSS JOIN reads its tables in the order that they are written.
+	switch {
+	case p.extrasIndex != "" && few:
+		return "sessions NOT INDEXED CROSS JOIN extras USING (n)"
+	case p.extrasIndex != "":
+		return "extras INDEXED BY " + p.extrasIndex + " CROSS JOIN sessions NOT INDEXED USING (n)"
+	case p.index != "" && !few:
+		return "sessions INDEXED BY " + p.index + p.join
+	}
+	return "sessions NOT INDEXED" + p.join
 }
 
 // rows runs a query on the selected sessions. It reads along the projection's
 // index, or else just the rows of a condition that few sessions meet. The plan is
 // not left to SQLite, whose statistics cannot tell a rare driver or tag from a
 // common one.
-func (s selection) rows(ctx context.Context, db *sql.DB, p projection) ([][]any, error) {
+func (s selection) rows(ctx context.Context, db querier, p projection) ([][]any, error) {
 	shortcut, err := s.shortcutToFew(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	plan := "NOT INDEXED"
-	switch {
-	case shortcut != nil:
+	if shortcut != nil {
 		s = s.where("n IN ("+shortcut.text+")", shortcut.args...)
-	case p.index != "":
-		plan = "INDEXED BY " + p.index
 	}
 	var conditions []string // never empty, since there is always one on the status
-	var args []any
+	args := slices.Clone(p.columnArgs)
 	for _, condition := range s.conditions {
 		conditions = append(conditions, condition.text)
 		args = append(args, condition.args...)
 	}
 	where := strings.Join(conditions, " AND ")
-	query := fmt.Sprintf("SELECT %s FROM sessions %s WHERE %s %s", p.columns, plan, where, p.suffix)
-	return statement{query, args}.rows(ctx, db)
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s %s", p.columns, p.tables(shortcut != nil), where, p.suffix)
+	return statement{query, append(args, p.suffixArgs...)}.rows(ctx, db)
 }
 
 // shortcutToFew returns the first shortcut that gives few rows, or nil.
-func (s selection) shortcutToFew(ctx context.Context, db *sql.DB) (*statement, error) {
+func (s selection) shortcutToFew(ctx context.Context, db querier) (*statement, error) {
 	for _, shortcut := range s.shortcuts {
 		var count int
 		query := fmt.Sprintf("SELECT count(*) FROM (%s LIMIT %d)", shortcut.text, fewRows)

@@ -13,8 +13,25 @@ type statement struct {
 	args []any
 }
 
+// commaList joins some expressions into a list.
+func commaList(parts []statement) statement {
+	var texts []string
+	var args []any
+	for _, part := range parts {
+		texts = append(texts, part.text)
+		args = append(args, part.args...)
+	}
+	return statement{strings.Join(texts, ", "), args}
+}
+
+// querier is a database, or a transaction in one.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
 // rows runs a query, and returns the cells of each row.
-func (s statement) rows(ctx context.Context, db *sql.DB) ([][]any, error) {
+func (s statement) rows(ctx context.Context, db querier) ([][]any, error) {
 	rows, err := db.QueryContext(ctx, s.text, s.args...)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func newWriter(ctx context.Context, tx *sql.Tx, zone *time.Location) (*writer, e
 		&w.deleteSession: "DELETE FROM sessions WHERE id = ?",
 		&w.insertTag:     "INSERT INTO tags VALUES (?, ?)",
 		&w.deleteTags:    "DELETE FROM tags WHERE n = (SELECT n FROM sessions WHERE id = ?)",
-		&w.insertExtra:   "INSERT INTO extras VALUES (?, ?, ?, ?, ?)",
+		&w.insertExtra:   "INSERT INTO extras VALUES (?, ?, ?, ?, ?, ?, ?)",
 		&w.deleteExtras:  "DELETE FROM extras WHERE n = (SELECT n FROM sessions WHERE id = ?)",
 	} {
 		prepared, err := tx.PrepareContext(ctx, text)
@@ -79,7 +79,7 @@ func (w *writer) add(ctx context.Context, summary *session.Result, stamp string)
 		}
 	}
 	for _, e := range extrasOf(summary) {
-		_, err := w.insertExtra.ExecContext(ctx, rowNumber, e.field, summary.Session.ID, e.value, e.text)
+		_, err := w.insertExtra.ExecContext(ctx, rowNumber, e.field, summary.Session.ID, e.value, e.text, e.unit, e.label)
 		if err != nil {
 			return err
 		}

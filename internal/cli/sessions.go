@@ -99,7 +99,7 @@ func (c *sessionsCommand) listIDs(e *env, filter catalog.Filter, sort string) ([
 
 type listCommand struct {
 	filterFlags
-	Sort  string `default:"-started_at" placeholder:"FIELD" help:"A field or measure to sort by, with - before it for descending (${default})."`
+	Sort  string `default:"-started_at" placeholder:"FIELD" help:"A field, a measure or meta_KEY to sort by, with - before it for descending (${default})."`
 	Limit uint16 `placeholder:"N" help:"At most this many. The default is all."`
 	JSON  bool   `help:"Print JSON."`
 }
@@ -143,6 +143,9 @@ func (c *listCommand) columns(rows []catalog.Row) []string {
 		columns = slices.Insert(columns, slices.Index(columns, "status"), "rig")
 	}
 	sortedBy := strings.TrimPrefix(c.Sort, "-")
+	if key, ok := strings.CutPrefix(sortedBy, "meta."); ok {
+		sortedBy = catalog.MetaPrefix + key
+	}
 	if slices.Contains(columns, sortedBy) || sortedBy == "date" { // That is another name for started_at.
 		return columns
 	}

@@ -67,15 +67,22 @@ func headerRows(info *api.Session) [][]any {
 	}...)
 }
 
-// resultRows are the measures and the faults.
+// resultRows are the measures, the visits to regions, and the faults.
 func resultRows(report *perf.Report) [][]any {
 	rows := [][]any{{"rules", report.RulesID}}
 	for _, scalar := range report.Scalars() {
-		if scalar.Value == nil {
+		_, isOwn := report.Measures[scalar.Name]
+		switch {
+		case scalar.Value == nil:
 			rows = append(rows, labelled(scalar.Name, "- (%s)", report.Unavailable[scalar.Name]))
-		} else {
+		case isOwn && scalar.Unit != "": // A built-in measure has its unit in its name.
+			rows = append(rows, labelled(scalar.Name, "%s %s", cellText(scalar.Value), scalar.Unit))
+		default:
 			rows = append(rows, []any{scalar.Name, scalar.Value})
 		}
+	}
+	for _, v := range report.Regions {
+		rows = append(rows, labelled("region", "%s, visit %d, %.1f s to %.1f s", v.Region, v.Visit, v.Start, v.End))
 	}
 	for _, f := range report.Faults {
 		rows = append(rows, labelled("fault", "%.1f s, %s, %s: %s", f.T, f.Kind, f.Severity, f.Detail))
