@@ -17,6 +17,7 @@ const none = "–"
 
 const (
 	metresPerMile = 1609.344
+	metresPerFoot = 0.3048
 	mpsPerMPH     = 0.44704
 	kmhPerMPS     = 3.6
 )

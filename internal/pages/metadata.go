@@ -21,12 +21,15 @@ type metadataLink struct {
 	Key, Value, URL string
 }
 
+// canFilterBy reports whether KEY=VALUE can name a key.
+func canFilterBy(key string) bool { return key != "" && !strings.Contains(key, "=") }
+
 func metadataLinks(metadata json.RawMessage) []metadataLink {
 	scalars := session.Scalars(metadata)
 	var links []metadataLink
 	for _, key := range slices.Sorted(maps.Keys(scalars)) {
 		link := metadataLink{Key: key, Value: scalars[key].Text}
-		if !strings.Contains(key, "=") && key != "" { // No filter can name any other key.
+		if canFilterBy(key) {
 			link.URL = "/?meta=" + url.QueryEscape(key+"="+link.Value)
 		}
 		links = append(links, link)
@@ -40,7 +43,7 @@ func metadataLines(metadata json.RawMessage) string {
 	members, _ := journal.MetadataMembers(metadata)
 	var lines []string
 	for _, key := range slices.Sorted(maps.Keys(members)) {
-		if isOneTrimLine(key) && key != "" && !strings.Contains(key, "=") {
+		if isOneTrimLine(key) && canFilterBy(key) {
 			lines = append(lines, key+"="+asTyped(members[key]))
 		}
 	}

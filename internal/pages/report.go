@@ -1,24 +1,15 @@
 package pages
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/hint"
-	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // This file puts a performance report into words.
-
-// measure is one figure of a report, as a page shows it.
-type measure struct {
-	Name, Label, Value, Note string
-	// URL leads to the moment that the note names.
-	URL string
-}
 
 // explain says how a report came to its score and verdict.
 func explain(r *perf.Report) string {
@@ -94,57 +85,4 @@ func uncheckedFaults(r *perf.Report) map[string][]string {
 		byReason[reason] = append(byReason[reason], kind)
 	}
 	return byReason
-}
-
-// newMeasure returns a measure whose note says why the report lacks it, if it does.
-func newMeasure(r *perf.Report, name, label, value string) measure {
-	return measure{Name: name, Label: label, Value: value, Note: sentence(r.Unavailable[name])}
-}
-
-// measures returns the figures that every session's page shows.
-func measures(r *perf.Report, p preferences) []measure {
-	reaction := newMeasure(r, "reaction_time_s", "Reaction time", seconds(r.ReactionTime))
-	if r.HazardsMissed != nil {
-		reaction.Note = fmt.Sprintf("Hazards: %d; missed: %d", *r.Hazards, *r.HazardsMissed)
-	}
-	reversalRate := withUnit(1, 1, " a min", r.LargeReversals)
-	reversals := newMeasure(r, "large_reversals_per_min", "Steering reversals", reversalRate)
-	if r.SmallReversals != nil {
-		reversals.Note = withUnit(1, 1, " small ones a minute", r.SmallReversals)
-	}
-	return []measure{
-		newMeasure(r, "completion_time_s", "Time", clock(r.CompletionTime)),
-		newMeasure(r, "distance_m", "Distance", p.Distance(r.Distance)),
-		newMeasure(r, "mean_speed_mps", "Mean speed", p.Speed(r.MeanSpeed)),
-		newMeasure(r, "max_speed_mps", "Top speed", p.Speed(r.MaxSpeed)),
-		reaction,
-		newMeasure(r, "speeding_s", "Over the limit", withUnit(1, 1, " s", r.Speeding)),
-		newMeasure(r, "sdlp_m", "Lane wander (SDLP)", withUnit(2, 1, " m", r.SDLP)),
-		reversals,
-		newMeasure(r, "start_count", "Starts", fixed(0, r.StartCount)),
-		newMeasure(r, "steering_count", "Steering inputs", fixed(0, r.SteeringCount)),
-		newMeasure(r, "gear_changes", "Gear changes", fixed(0, r.GearChanges)),
-		newMeasure(r, "signal_uses", "Signals", fixed(0, r.SignalUses)),
-	}
-}
-
-// encounters returns the measures that need other road users, if there are any.
-func encounters(info *session.Info, r *perf.Report) []measure {
-	if len(info.Children) == 0 {
-		return nil
-	}
-	headway := newMeasure(r, "min_headway_s", "Least headway", seconds(r.MinHeadway))
-	headway.pointTo(info, r.MinHeadwayAt)
-	collision := newMeasure(r, "min_ttc_s", "Least time to collision", seconds(r.MinTTC))
-	collision.pointTo(info, r.MinTTCAt)
-	return []measure{headway, collision}
-}
-
-// pointTo makes the note name an encounter and lead to it, if there is one.
-func (m *measure) pointTo(info *session.Info, at *perf.Encounter) {
-	if at == nil {
-		return
-	}
-	m.Note = roadUserName(info, at.RoadUser) + ", at " + clock(at.T)
-	m.URL = replayURL(info.ID, at.T)
 }

@@ -1,7 +1,6 @@
 package pages
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/params"
+	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // shownFaults is how many of the commonest kinds of fault the results page lists.
@@ -29,7 +29,12 @@ type resultsView struct {
 	NoDriver   int64    // how many sessions have no driver, whatever the filter
 	Unreadable []string // the ids of damaged sessions
 	// These are the choices of the filter's menus.
-	Drivers, Scenarios, Rigs, Tags []string
+	Drivers, Scenarios, Rigs, Tags, Metadata []string
+	// Measures are all that the table can be sorted by, and MeasureColumns those that it shows.
+	Measures       []perf.Definition
+	MeasureColumns []measureColumn
+	// shared is the metadata that all the drives on this page have alike.
+	shared map[string]string
 	// Import is nil for a user who may not send drives.
 	Import *importView
 }
@@ -66,6 +71,8 @@ func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	v.MeasureColumns = v.measureColumns()
+	v.shared = sharedMetadata(v.Items)
 	v.Filtered = !query.IsEmpty()
 	v.Empty = !v.Filtered && v.Totals.Int("sessions") == 0
 	return s.render(w, r, "results", "Results", v)
@@ -113,7 +120,13 @@ func (s *server) fillMenus(ctx context.Context, v *resultsView) error {
 		slices.Sort(choices)
 		*menu.choices = slices.Compact(choices)
 	}
-	return nil
+	var err error
+	v.Metadata, err = s.Catalog.MetadataChoices(ctx)
+	if err != nil {
+		return err
+	}
+	v.Measures, err = s.Catalog.Measures(ctx)
+	return err
 }
 
 // query returns the page's query with no cursor and with some parameters changed,
@@ -125,7 +138,10 @@ func (v resultsView) query(pairs ...string) string {
 	for pair := range slices.Chunk(pairs, 2) {
 		query.Set(pair[0], pair[1])
 	}
-	maps.DeleteFunc(query, func(_ string, values []string) bool { return strings.Join(values, "") == "" })
+	for name, values := range query {
+		query[name] = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
+	}
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return len(values) == 0 })
 	if len(query) == 0 {
 		return ""
 	}
@@ -144,57 +160,28 @@ func (v resultsView) CSV() string {
 // Downloads returns the exports of the sessions that are shown.
 func (v resultsView) Downloads() []downloadRow { return downloads(v.query("sort", "", "limit", "")) }
 
-type heading struct {
-	Label, URL, Class string
-	// Order is the value of aria-sort.
-	Order string
-}
-
-// resultColumn is a column of the table of results.
-type resultColumn struct {
-	field, label, class string
-	// descendingFirst says that the first click on its heading puts the largest at the top.
-	descendingFirst bool
-}
-
-var resultColumns = []resultColumn{
-	{field: "started_at", label: "Date"},
-	{field: "name", label: "Drive"},
-	{field: "driver", label: "Driver"},
-	{field: "scenario", label: "Scenario"},
-	{field: "rig", label: "Rig"},
-	{field: "verdict", label: "Result"},
-	{field: "score", label: "Score", class: "num", descendingFirst: true},
-	{field: "faults", label: "Faults", class: "num", descendingFirst: true},
-	{field: "reaction_time_s", label: "Reaction", class: "num", descendingFirst: true},
-	{field: "max_speed_mps", label: "Top speed", class: "num wide", descendingFirst: true},
-	{field: "completion_time_s", label: "Time", class: "num wide", descendingFirst: true},
-}
-
-// Headings returns the table's columns, each with a link that sorts by it, or that reverses the order if it is sorted so.
-func (v resultsView) Headings() []heading {
-	sort := cmp.Or(v.Query.Get("sort"), "-started_at")
-	var headings []heading
-	for _, c := range resultColumns {
-		if c.field == "rig" && len(v.Rigs) == 0 {
-			continue
+// MetadataFilters returns the filter's conditions on the metadata, each with a link that takes it away.
+func (v resultsView) MetadataFilters() []metadataLink {
+	var links []metadataLink
+	for _, pair := range v.Query["meta"] {
+		if key, value, ok := strings.Cut(pair, "="); ok {
+			others := slices.DeleteFunc(slices.Clone(v.Query["meta"]), func(other string) bool { return other == pair })
+			links = append(links, metadataLink{Key: key, Value: value, URL: v.withMetadata(others)})
 		}
-		ascending := c.field
-		descending := "-" + c.field
-		order := "none"
-		next := ascending
-		switch {
-		case sort == descending:
-			order = "descending"
-		case sort == ascending:
-			order = "ascending"
-			next = descending
-		case c.descendingFirst:
-			next = descending
-		}
-		headings = append(headings, heading{Label: c.label, URL: v.With("sort", next), Class: c.class, Order: order})
 	}
-	return headings
+	return links
+}
+
+// onlyMetadata returns the address of the drives shown that have one value for a key.
+func (v resultsView) onlyMetadata(key, value string) string {
+	others := slices.DeleteFunc(slices.Clone(v.Query["meta"]), func(pair string) bool { return strings.HasPrefix(pair, key+"=") })
+	return v.withMetadata(append(others, key+"="+value))
+}
+
+func (v resultsView) withMetadata(pairs []string) string {
+	v.Query = maps.Clone(v.Query)
+	v.Query["meta"] = pairs
+	return v.With()
 }
 
 // Statuses returns the choices of the form's menu.

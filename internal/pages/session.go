@@ -18,7 +18,8 @@ type sessionView struct {
 	relatedSessions
 	Report    *perf.Report
 	Why       string // how the report came to its score and verdict
-	Measures  []measure
+	Measures  measuresView
+	Visits    *visitsView
 	Unchecked map[string][]string // the kinds of fault that could not be checked, by reason
 	Meta      []metadataLink
 	Speed     *chart
@@ -89,7 +90,8 @@ func (s *server) showSession(w http.ResponseWriter, r *http.Request, refusal *re
 		relatedSessions: related,
 		Report:          report,
 		Why:             explain(report),
-		Measures:        slices.Concat(measures(report, prefs), encounters(info, report)),
+		Measures:        measuresOf(info, report, prefs),
+		Visits:          visitsOf(info.ID, report, prefs),
 		Unchecked:       uncheckedFaults(report),
 		Meta:            metadataLinks(info.Metadata),
 		Speed:           speedChart(result, prefs),

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // trend is how one measure has gone over a driver's drives.
@@ -28,9 +29,21 @@ type trendField struct {
 }
 
 var trendFields = []trendField{
-	{name: "score", title: "Score", higherIsBetter: true, top: 100},
-	{name: "reaction_time_s", title: "Reaction time", unit: " s"},
+	measureTrend("score", trendField{higherIsBetter: true, top: 100}),
+	measureTrend("reaction_time_s", trendField{}),
 	{name: "faults", title: "Faults"},
+}
+
+// measureTrend completes a field with what a built-in measure declares.
+func measureTrend(name string, field trendField) trendField {
+	scalars := new(perf.Report).Scalars()
+	declared := scalars[slices.IndexFunc(scalars, func(s perf.Scalar) bool { return s.Name == name })]
+	field.name = name
+	field.title = declared.Label
+	if declared.Unit != "" {
+		field.unit = " " + declared.Unit
+	}
+	return field
 }
 
 // minTrendDrives is the fewest drives whose slope can be tested.
