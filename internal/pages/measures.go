@@ -169,7 +169,7 @@ func (p preferences) measure(name, unit string, v any) string {
 		return withUnit(decimalsFor(value*scale, 1), scale, " "+speedUnit, value)
 	case "m":
 		return p.length(value, "")
-	case "m/s2", "m/s^2", "m/s²":
+	case "m/s²", "m/s2", "m/s^2":
 		return p.length(value, "/s²")
 	}
 	return threeDigits(value) + " " + unit
