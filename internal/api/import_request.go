@@ -20,7 +20,7 @@ import (
 type ImportRequest struct {
 	Content io.Reader `body:"application/octet-stream"`
 
-	File     string `query:"file" doc:"The file's name, from which the default name and id come"`
+	File     string `query:"file" doc:"The file's name, from which the default name and id come. For a profile with a path, it may have its folders"`
 	Modified string `query:"modified" doc:"When the file was last written. It is the start if nothing else gives one. The default is now"`
 	Timezone string `query:"timezone" doc:"The zone of times that have none, such as Europe/Berlin. The default is the server's"`
 	Profile  string `query:"profile" doc:"The name of a built-in profile, or the YAML text of any other"`
@@ -43,6 +43,8 @@ type ImportRequest struct {
 	Meta       []string `query:"meta" doc:"KEY=VALUE. A value that is JSON keeps its type"`
 	Tolerances []string `query:"tolerance" doc:"CHANNEL=N, in the channel's unit"`
 
+	With []string `query:"with" doc:"Is refused, since a request has one file. tacho send --with adds a second stream"`
+
 	DryRun bool `query:"dry_run,bare" doc:"Store nothing, and only say how the file is read"`
 }
 
@@ -57,6 +59,9 @@ type importJob struct {
 
 // parse takes the zone for a request that names none.
 func (in ImportRequest) parse(zone *time.Location) (importJob, error) {
+	if len(withoutEmpty(in.With)) > 0 {
+		return importJob{}, badRequest("with: a request has one file, so it cannot add a second stream: use tacho send --with")
+	}
 	var err error
 	if in.Timezone != "" {
 		if zone, err = time.LoadLocation(in.Timezone); err != nil {
@@ -78,8 +83,13 @@ func (in ImportRequest) parse(zone *time.Location) (importJob, error) {
 	if job.corrections, err = in.corrections(); err != nil {
 		return importJob{}, err
 	}
-	job.given, err = in.session(zone)
-	return job, err
+	if job.given, err = in.session(zone); err != nil {
+		return importJob{}, err
+	}
+	if job.options.FromPath, err = job.options.Profile.ReadUploadName(in.File, job.given); err != nil {
+		return importJob{}, badRequest("file: %v", err)
+	}
+	return job, nil
 }
 
 // withoutEmpty leaves out the empty fields that a form sends.
@@ -108,6 +118,10 @@ func (in ImportRequest) options(zone *time.Location) (logfile.Options, error) {
 		if o.Profile, err = profileOf(in.Profile); err != nil {
 			return o, badRequest("profile: %v", err)
 		}
+	}
+	if o.Profile != nil && o.Profile.Path != "" {
+		// The sender's system may not be the server's.
+		o.Name = logfile.Stem(strings.ReplaceAll(cmp.Or(in.File, "drive"), `\`, "/"))
 	}
 	if o.Tolerances, err = logfile.ParseTolerances(withoutEmpty(in.Tolerances)); err != nil {
 		return o, badRequest("tolerance: %v", err)

@@ -16,9 +16,10 @@ import (
 )
 
 type sendCommand struct {
-	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Delimited text, JSON Lines, a drive log, GPX or VBOX, in gzip or not; - for standard input, udp://ADDR, or the folder of a drive that was set aside."`
+	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Delimited text, JSON Lines, a drive log, GPX or VBOX, in gzip or not; - for standard input, udp://ADDR, a folder of files that fit the profile's path, or the folder of a drive that was set aside."`
 
 	Profile  string        `setting:"" group:"Source" placeholder:"NAME|FILE" help:"For files: airsim, carla, forza, gpx, motec, opends, openxc, racechrono, torque, trackaddict, unity, unreal, vbox or your own. For udp://: outgauge, outsim, beamng, forza or json."`
+	With     []string      `group:"Source" sep:"none" placeholder:"OTHER=PROFILE" help:"A second stream, such as an eye tracker's, to merge by absolute time; may be repeated. OTHER may have {dir} and {file} for the drive's folder and name, the fields of the profile's path, and *."`
 	Encoding string        `setting:"" group:"Source" placeholder:"NAME" help:"The file's encoding, such as shift_jis, if it is not UTF-8, UTF-16 or Windows-1252."`
 	Clock    string        `group:"Source" enum:"file,steady" default:"file" help:"steady spaces the samples evenly between gaps."`
 	Silence  time.Duration `setting:"" group:"Source" default:"5s" help:"For udp://: end a drive after this long with no packet."`
@@ -68,6 +69,15 @@ func (c *sendCommand) Run(e *env) error {
 			return fmt.Errorf("--profile: %w", err)
 		}
 	}
+	streams, err := parseStreamFlags(c.With, options.Profile)
+	if err != nil {
+		return err
+	}
+	defer streams.close()
+	files, err := c.findFiles(e, options.Profile, streams)
+	if err != nil {
+		return err
+	}
 	if err := c.checkAddedFiles(); err != nil {
 		return err
 	}
@@ -76,13 +86,30 @@ func (c *sendCommand) Run(e *env) error {
 			return err
 		}
 	}
-	if len(c.Files) == 1 {
-		if err := c.send(e, c.Files[0], config, options); err != nil {
-			return fmt.Errorf("%s: %w", c.Files[0], err)
+	return c.sendAll(e, files, func(name string) error { return c.send(e, name, config, options, streams) })
+}
+
+// sendAll goes on after a file that fails.
+func (c *sendCommand) sendAll(e *env, files []string, send func(name string) error) error {
+	if len(files) == 1 {
+		if err := send(files[0]); err != nil {
+			return fmt.Errorf("%s: %w", files[0], err)
 		}
 		return nil
 	}
-	return forEach(e, c.Files, func(name string) error { return c.send(e, name, config, options) })
+	var failed []string
+	err := forEach(e, files, func(name string) error {
+		e.note("%s:", name)
+		err := send(name)
+		if err != nil {
+			failed = append(failed, name)
+		}
+		return err
+	})
+	if len(failed) > 0 && e.ctx.Err() == nil {
+		e.note("%d of the %d files failed: %s", len(failed), len(files), someOf(failed))
+	}
+	return err
 }
 
 // checkAddedFiles finds a wrong video or attachment before any drive is sent.
@@ -104,9 +131,12 @@ func (c *sendCommand) checkAddedFiles() error {
 }
 
 // send sends one file, or the folder of a drive that was set aside.
-func (c *sendCommand) send(e *env, name string, config sampler.Config, options logfile.Options) error {
+func (c *sendCommand) send(e *env, name string, config sampler.Config, options logfile.Options, streams streamFlags) error {
 	file, err := openInput(e, name)
-	if errors.Is(err, errFolder) && !c.DryRun {
+	if errors.Is(err, errFolder) && (c.DryRun || len(streams) > 0) {
+		return fmt.Errorf("%w: name its files, or give a profile whose path says which to send", err)
+	}
+	if errors.Is(err, errFolder) {
 		return c.resend(e, name, config)
 	}
 	if err != nil {
@@ -116,22 +146,41 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options l
 
 	options.Name = file.stem
 	options.Modified = file.modified
+	if options.FromPath, err = readPath(options.Profile, name); err != nil {
+		return err
+	}
 	drive, err := logfile.Check(e.ctx, file.content, options)
 	if c.DryRun {
-		return printDryRun(e, name, drive, err)
+		// The profile is printed even for a file that is refused, since editing it is how the user mends that.
+		fmt.Fprint(e.stdout, drive.Starter)
 	}
 	if err != nil {
 		noteRefusal(e, name, drive)
-		noteStarter(e, drive)
+		if !c.DryRun {
+			noteStarter(e, drive, "--profile")
+		}
+		return err
+	}
+	drive, err = streams.mergeInto(e, drive, driveFile{name, options.FromPath}, config.Session.StartedAt)
+	if err != nil {
 		return err
 	}
 	noteHowRead(e, drive)
+	if c.DryRun {
+		_, err := fmt.Fprintf(e.stdout, "# %d rows over %g s, with the hash %s\n", drive.Rows, drive.Duration.Seconds(), drive.Hash)
+		return err
+	}
+	return c.deliver(e, drive, config, file.modified)
+}
 
+// deliver sends a drive that has been checked, from a file that was last written at that time.
+func (c *sendCommand) deliver(e *env, drive *logfile.Drive, config sampler.Config, modified time.Time) error {
 	config.Channels = drive.Channels
 	if config.Session.StartedAt.IsZero() && drive.Start.IsZero() {
 		e.note("the file has no absolute time, so the start is its modification time, %s (--started-at sets another)",
-			file.modified.Format(time.RFC3339))
+			modified.Format(time.RFC3339))
 	}
+	var err error
 	config.Session, err = drive.Session(config.Session, c.labels())
 	if err != nil {
 		return err
@@ -141,20 +190,6 @@ func (c *sendCommand) send(e *env, name string, config sampler.Config, options l
 		return err
 	}
 	return c.addFiles(e, result.ID)
-}
-
-// printDryRun prints the starter profile even for a file that checkErr refuses,
-// since editing that profile is how the user mends it.
-func printDryRun(e *env, name string, drive *logfile.Drive, checkErr error) error {
-	fmt.Fprint(e.stdout, drive.Starter)
-	if checkErr != nil {
-		noteRefusal(e, name, drive)
-		return checkErr
-	}
-	noteHowRead(e, drive)
-	_, err := fmt.Fprintf(e.stdout, "# %d rows over %g s, with the hash %s\n",
-		drive.Rows, drive.Duration.Seconds(), drive.Hash)
-	return err
 }
 
 // noteRefusal lists the columns of a file that is refused, and what else is wrong with it.
@@ -171,15 +206,15 @@ func noteRefusal(e *env, name string, drive *logfile.Drive) {
 	}
 }
 
-// noteStarter prints the profile to start from for a file that is refused.
-func noteStarter(e *env, drive *logfile.Drive) {
+// noteStarter prints the profile to start from for a file that is refused, and names the flag that takes it.
+func noteStarter(e *env, drive *logfile.Drive, flag string) {
 	switch {
 	case drive.Starter == "":
 		return
 	case drive.StarterWorks:
-		e.note("This profile reads the file. Check it, save it as a file (--dry-run prints it alone), and give that to --profile:")
+		e.note("This profile reads the file. Check it, save it as a file (--dry-run prints it alone), and give that to %s:", flag)
 	default:
-		e.note("This is a profile to start from, for --profile:")
+		e.note("This is a profile to start from, for %s:", flag)
 	}
 	e.note("")
 	for line := range strings.Lines(drive.Starter) {

@@ -203,9 +203,10 @@ func (p *Profile) freeName(title string, column int) string {
 // edit returns the fix that changes a field's column in the profile.
 func (f *field) edit(change func(*Column)) fix {
 	return func(p *Profile, _ *sample) {
-		c := p.column(f.kind, f.name)
+		part := p.partOf(f.owner)
+		c := part.column(f.kind, f.name)
 		change(&c)
-		p.setColumn(f.kind, f.name, c)
+		part.setColumn(f.kind, f.name, c)
 	}
 }
 
@@ -226,7 +227,11 @@ func (f *field) assumeUnit(unit string) fix {
 
 // suggestUnit returns a refusal with the line of a profile that would state the unit.
 func (f *field) suggestUnit(unit, why string) error {
-	err := fmt.Errorf("the column %q %s. If so, add to a profile: %s", f.title, why, f.lineWithUnit(unit))
+	subject := fmt.Sprintf("the column %q", f.title)
+	if f.Value != nil {
+		subject = "the value of " + f.fullName()
+	}
+	err := fmt.Errorf("%s %s. If so, add to a profile: %s", subject, why, f.lineWithUnit(unit))
 	return withFix(err, f.assumeUnit(unit))
 }
 
@@ -235,13 +240,28 @@ func (f *field) lineWithUnit(unit string) string {
 	if unit == "%" {
 		unit = `"%"`
 	}
-	return fmt.Sprintf("%s: {column: %q, unit: %s}", f.name, f.title, unit)
+	source := fmt.Sprintf("column: %q", f.title)
+	if f.Part != 0 {
+		source += fmt.Sprint(", part: ", f.Part)
+	}
+	if f.Value != nil {
+		source = "value: " + *f.Value
+	}
+	line := fmt.Sprintf("%s: {%s, unit: %s}", f.name, source, unit)
+	if f.owner != "" {
+		line += fmt.Sprintf(" (under the road user %s)", f.owner)
+	}
+	return line
 }
 
 // keepAsItIs returns the fix that reads a column as a channel or a state of the user's own.
 func (f *field) keepAsItIs() fix {
 	return func(p *Profile, s *sample) {
+		p = p.partOf(f.owner)
 		p.setColumn(f.kind, f.name, Column{})
+		if f.index == noColumn {
+			return // A constant has no column to keep.
+		}
 		own := Column{Names: namesOf(s.header, f.index)}
 		switch f.kind {
 		case channelKind, stateKind:

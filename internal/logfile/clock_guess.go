@@ -26,7 +26,7 @@ var (
 func (c *clock) fixFormat(p *Profile, s *sample) {
 	var cells []string
 	for _, r := range s.records {
-		cell := r.cells[c.field.index]
+		cell := r.cells[c.textField().index]
 		if c.date != nil {
 			cell = withoutTime(r.cells[c.date.index]) + " " + cell
 		}

@@ -25,10 +25,38 @@ func (c *Column) lists(cell string) bool {
 // convert returns a record as a row that is still on the file's clock and in its
 // frame. The row has a value for each of l.channels, and then for each of l.inputs.
 func (l *layout) convert(r record) (*Row, error) {
-	t, err := l.clock.read(r, &l.numbers)
+	t, err := l.clock.read(r, l.numbers)
 	if err != nil {
 		return nil, l.time.errorAt(r, err)
 	}
+	row, err := l.readQuantities(r, t)
+	if err != nil {
+		return nil, err
+	}
+	if l.mark != nil {
+		cell := r.cells[l.mark.index]
+		if mapped, ok := l.mark.lookUp(cell); ok {
+			cell = mapped
+		}
+		row.Marks, err = readMarks(cell)
+		if err != nil {
+			return nil, withFix(l.mark.errorAt(r, err), l.mark.keepAsItIs())
+		}
+	}
+	row.RoadUser = l.roadUserOf(r)
+	row.distance = l.tripOf(r)
+	for _, user := range l.roadUsers {
+		other, err := user.readRoadUser(r)
+		if err != nil {
+			return nil, err
+		}
+		row.others = append(row.others, other)
+	}
+	return row, nil
+}
+
+// readQuantities returns a row with a record's values and states.
+func (l *layout) readQuantities(r record, t tacho.Micros) (*Row, error) {
 	row := &Row{
 		T:      t,
 		Values: make([]float64, 0, len(l.channels)+len(l.inputs)),
@@ -51,18 +79,6 @@ func (l *layout) convert(r record) (*Row, error) {
 		}
 		row.States = append(row.States, value)
 	}
-	if l.mark != nil {
-		cell := r.cells[l.mark.index]
-		if mapped, ok := l.mark.lookUp(cell); ok {
-			cell = mapped
-		}
-		row.Marks, err = readMarks(cell)
-		if err != nil {
-			return nil, withFix(l.mark.errorAt(r, err), l.mark.keepAsItIs())
-		}
-	}
-	row.RoadUser = l.roadUserOf(r)
-	row.distance = l.tripOf(r)
 	return row, nil
 }
 
@@ -100,12 +116,35 @@ func (l *layout) readValue(f *field, r record) (float64, error) {
 		return f.convert(v, f.factor)
 	}
 	switch {
+	case f.Part != 0:
+		number, err := partOfVector(r.cells[f.index], f.Part)
+		if err != nil {
+			return 0, err
+		}
+		return l.readNumber(f, number, r.line)
 	case f.kind == inputKind && f.name == latitude:
 		return l.readCoordinate(f, r, l.northSouth, "N", "S")
 	case f.kind == inputKind && f.name == longitude:
 		return l.readCoordinate(f, r, l.eastWest, "E", "W")
 	}
 	return l.readNumber(f, r.cells[f.index], r.line)
+}
+
+// partOfVector returns one number of a cell such as (1.5, 0.0, 20.3). Where the commas between
+// the numbers have spaces after them, any other is a decimal mark.
+func partOfVector(cell string, part int) (string, error) {
+	if isMissing(cell) {
+		return "", nil
+	}
+	separator := ","
+	if strings.Contains(cell, ", ") {
+		separator = ", "
+	}
+	numbers := strings.Split(strings.Trim(cell, "()[]"), separator)
+	if part > len(numbers) {
+		return "", fmt.Errorf("%.40q has no part %d", cell, part)
+	}
+	return strings.TrimSpace(numbers[part-1]), nil
 }
 
 // readCoordinate reads a latitude or a longitude. Its hemisphere may be a letter in
@@ -150,6 +189,9 @@ func (l *layout) readNumber(f *field, cell string, line int) (float64, error) {
 		f.unitAssumed = false
 	}
 	v, err := l.numbers.read(cell, line)
+	if err != nil && strings.HasPrefix(cell, "(") && strings.Contains(cell, ",") {
+		return 0, fmt.Errorf("%.40q is not a number: if it is a vector, a profile can pick a number of it, as with part: 1", cell)
+	}
 	if err != nil {
 		return 0, f.fixCell(cell, err)
 	}

@@ -137,11 +137,11 @@ func (p *Profile) correct(corrections Corrections, start *sample) error {
 
 func (p *Profile) correctColumn(correction ColumnCorrection, start *sample) {
 	index := correction.Position - 1
-	name := correction.ReadAs
-	k := p.kindOf(name)
+	part, name := p.partNamed(correction.ReadAs)
+	k := part.kindOf(name)
 
 	// A column that keeps its meaning keeps the rest of what the profile says of it.
-	c := p.column(k, name)
+	c := part.column(k, name)
 	if !slices.Contains(c.Names.indexesIn(start.header), index) {
 		c = Column{Date: c.Date}
 	}
@@ -169,7 +169,17 @@ func (p *Profile) correctColumn(correction ColumnCorrection, start *sample) {
 	if correction.Sign != 0 {
 		c.Scale = new(math.Copysign(c.scale(), correction.Sign))
 	}
-	p.setColumn(k, name, c)
+	part.setColumn(k, name, c)
+}
+
+// partNamed splits a name such as lorry.speed into the road user's part of the profile,
+// and the name in that. Any other name is the trainee's.
+func (p *Profile) partNamed(fullName string) (part *Profile, name string) {
+	owner, name, _ := strings.Cut(fullName, ".")
+	if _, known := p.RoadUsers[owner]; !known || name == "" {
+		return p, fullName
+	}
+	return p.partOf(owner), name
 }
 
 // stateUnit says that the numbers in the file are in a unit.
@@ -197,7 +207,14 @@ func (p *Profile) release(index int, header []string) {
 	if slices.Contains(p.Time.Date.indexesIn(header), index) {
 		p.Time.Date = nil
 	}
-	for _, columns := range []map[string]Column{p.Channels, p.Inputs, p.States} {
+	if slices.Contains(p.Time.Start.indexesIn(header), index) {
+		p.Time.Start = nil
+	}
+	sections := []map[string]Column{p.Channels, p.Inputs, p.States}
+	for _, user := range p.RoadUsers {
+		sections = append(sections, user.Channels, user.Inputs, user.States)
+	}
+	for _, columns := range sections {
 		for name, c := range columns {
 			if c.withdraw(index, header) {
 				columns[name] = c
@@ -245,7 +262,8 @@ func (p *Profile) kindOf(name string) kind {
 // Scaling returns what a column's numbers are multiplied by, and what is then added,
 // before their unit is converted.
 func (d *Drive) Scaling(column ColumnReport) (scale, offset float64) {
-	c := d.profile.column(d.profile.kindOf(column.ReadAs), column.ReadAs)
+	part, name := d.profile.partNamed(column.ReadAs)
+	c := part.column(part.kindOf(name), name)
 	if d.profile.builtIn && !c.isFixed && c.Unit != "" && canonicalUnit(c.Unit, "") != column.Unit {
 		return math.Copysign(1, c.scale()), c.Offset // The file's own unit has won.
 	}

@@ -2,6 +2,7 @@ package logfile
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -97,7 +98,7 @@ type deriver struct {
 	outputs  places    // of the channels, in a finished row
 	steps    []step    // run in order
 
-	origin geoPoint // the first fix; each part is NaN until a row has had it
+	origin *geoPoint // the first fix of any road user; each part is NaN until a row has had it
 	// leavesSpeed says that the speed is declared, and is left for a speedometer to work out.
 	leavesSpeed bool
 	gearPlace   int // in a row's states, or -1
@@ -112,7 +113,7 @@ func newDeriver(l *layout) (*deriver, error) {
 		inputs:    places{},
 		outputs:   places{},
 		gearPlace: slices.Index(l.stateNames(), tacho.Gear),
-		origin:    geoPoint{math.NaN(), math.NaN(), math.NaN()},
+		origin:    &geoPoint{math.NaN(), math.NaN(), math.NaN()},
 	}
 	for _, f := range l.channels {
 		d.addFileChannel(f)
@@ -135,7 +136,11 @@ func newDeriver(l *layout) (*deriver, error) {
 	}
 	if l.profile.SpeedFrom != "" {
 		if !d.outputs.has(tacho.PositionX) {
-			return nil, withFix(errors.New("speed_from: there is no position"), func(p *Profile, _ *sample) { p.SpeedFrom = "" })
+			err := errors.New("speed_from: there is no position")
+			if l.owner != "" {
+				return nil, fmt.Errorf("%s: %w", l.owner, err)
+			}
+			return nil, withFix(err, func(p *Profile, _ *sample) { p.SpeedFrom = "" })
 		}
 		d.leavesSpeed = !d.outputs.has(tacho.Speed)
 	}
@@ -262,7 +267,7 @@ func (d *deriver) positionFromFix(inputs, channels namedValues, _ *Row) {
 	if fix.latitude == 0 && fix.longitude == 0 {
 		return // Receivers give 0, 0 until they have a fix.
 	}
-	origin := &d.origin
+	origin := d.origin
 	setIfNaN(&origin.latitude, fix.latitude)
 	setIfNaN(&origin.longitude, fix.longitude)
 	setIfNaN(&origin.altitude, fix.altitude)

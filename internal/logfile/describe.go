@@ -47,12 +47,15 @@ func reportColumns(s *sample, ranges []columnRange, l *layout) []ColumnReport {
 	if l == nil {
 		return reports
 	}
-	for _, f := range l.fields() {
+	for _, f := range l.allFields() {
 		if f.index == noColumn {
 			continue
 		}
 		report := &reports[f.index]
-		report.ReadAs = f.name
+		if f.owner != "" && report.ReadAs != "" {
+			continue // Where a road user shares a column, its first use shows.
+		}
+		report.ReadAs = f.fullName()
 		report.Unit = f.unit
 		report.Assumed = f.unitAssumed
 		// A column that is read may have numbers among words, or with a sign such as %.
@@ -66,13 +69,15 @@ func reportColumns(s *sample, ranges []columnRange, l *layout) []ColumnReport {
 // describeMapping returns a phrase for each field, such as: speed from "Velocity" in km/h.
 func (l *layout) describeMapping() []string {
 	var phrases []string
-	for _, f := range l.fields() {
-		phrase := fmt.Sprintf("%s from %q", f.name, f.title)
+	for _, f := range l.allFields() {
+		phrase := fmt.Sprintf("%s from %q", f.fullName(), f.title)
 		switch {
 		case f.Rate != 0:
 			phrase = fmt.Sprintf("%s at %g rows a second", f.name, f.Rate)
+		case f.Part != 0:
+			phrase = fmt.Sprintf("%s from part %d of %q", f.fullName(), f.Part, f.title)
 		case f.Value != nil:
-			phrase = fmt.Sprintf("%s as %q", f.name, *f.Value)
+			phrase = fmt.Sprintf("%s as %q", f.fullName(), *f.Value)
 		}
 		if f.unit != "" {
 			phrase += " in " + f.unit
@@ -85,7 +90,7 @@ func (l *layout) describeMapping() []string {
 // ignoredColumns returns the titles of the columns that are not read.
 func (l *layout) ignoredColumns() []string {
 	isRead := map[int]bool{}
-	for _, f := range l.fields() {
+	for _, f := range l.allFields() {
 		isRead[f.index] = true
 	}
 	var titles []string
@@ -106,17 +111,49 @@ func (l *layout) starterProfile() string {
 		}
 	}
 	l.writeSettings(&b)
-	l.writeSection(&b, "channels", l.channels)
-	l.writeSection(&b, "inputs", slices.Concat(l.inputs, l.hemispheres()))
-	l.writeSection(&b, "states", l.states)
+	l.writeSections(&b, "")
+	if len(l.roadUsers) > 0 {
+		fmt.Fprintf(&b, "%s:\n", roadUsersKey)
+	}
+	for _, user := range l.roadUsers {
+		user.writeRoadUser(&b)
+	}
 	return b.String()
+}
+
+// writeRoadUser writes the part of the profile that gave a road user's layout.
+func (l *layout) writeRoadUser(b *strings.Builder) {
+	const indent = "    "
+	user := l.trainee.profile.RoadUsers[l.owner]
+	fmt.Fprintf(b, "  %s:\n", flowYAML(l.owner))
+	for _, setting := range [][2]string{{"name", user.Name}, {"parent", user.Parent}, {"speed_from", l.profile.SpeedFrom}} {
+		if setting[1] != "" {
+			fmt.Fprintf(b, "%s%s: %s\n", indent, setting[0], flowYAML(setting[1]))
+		}
+	}
+	if len(user.Metadata) > 0 {
+		fmt.Fprintf(b, "%smetadata: %s\n", indent, flowYAML(user.Metadata))
+	}
+	if user.Optional || l.trainee.profile.Optional {
+		fmt.Fprintf(b, "%soptional: true\n", indent)
+	}
+	if l.skip != nil {
+		fmt.Fprintln(b, indent+l.profileLine(l.skip))
+	}
+	l.writeSections(b, indent)
+}
+
+func (l *layout) writeSections(b *strings.Builder, indent string) {
+	l.writeSection(b, indent, channelKind, l.channels)
+	l.writeSection(b, indent, inputKind, slices.Concat(l.inputs, l.hemispheres()))
+	l.writeSection(b, indent, stateKind, l.states)
 }
 
 // writeSettings writes what the profile says of the whole file.
 func (l *layout) writeSettings(b *strings.Builder) {
 	p := l.profile
 	for _, setting := range [][2]string{
-		{"encoding", p.Encoding}, {"separator", p.Separator}, {"decimal", p.Decimal},
+		{"path", p.Path}, {"encoding", p.Encoding}, {"separator", p.Separator}, {"decimal", p.Decimal},
 	} {
 		if setting[1] != "" {
 			fmt.Fprintf(b, "%s: %s\n", setting[0], flowYAML(setting[1]))
@@ -146,13 +183,13 @@ func (l *layout) writeSettings(b *strings.Builder) {
 	}
 }
 
-func (l *layout) writeSection(b *strings.Builder, key string, fields []*field) {
+func (l *layout) writeSection(b *strings.Builder, indent string, k kind, fields []*field) {
 	if len(fields) == 0 {
 		return
 	}
-	fmt.Fprintf(b, "%s:\n", key)
+	fmt.Fprintf(b, "%s%s:\n", indent, sectionKeys[k])
 	for _, f := range fields {
-		fmt.Fprintf(b, "  %s\n", l.profileLine(f))
+		fmt.Fprintf(b, "%s  %s\n", indent, l.profileLine(f))
 	}
 }
 
@@ -167,9 +204,13 @@ func (l *layout) profileLine(f *field) string {
 	if f.index != noColumn {
 		settings = append(settings, fmt.Sprint("column: ", namesOf(l.header, f.index)))
 	}
+	if f == l.time && l.clock.start != nil {
+		settings = append(settings, fmt.Sprint("start: ", namesOf(l.header, l.clock.start.index)))
+	}
 	if f == l.time && l.clock.date != nil {
 		settings = append(settings, fmt.Sprint("date: ", namesOf(l.header, l.clock.date.index)))
 	}
+	add(f.Part != 0, "part", f.Part)
 	add(f.Rate != 0, "rate", f.Rate)
 	add(f.Value != nil, "value", f.Value)
 	add(f.unit != "", "unit", f.unit)

@@ -15,6 +15,9 @@
 //     worked out from other columns (derive.go, speedometer.go).
 //  5. What had to be assumed is checked against the values (evidence.go, plausible.go).
 //
+// Road users that have columns in the trainee's rows get rows of their own (roadusers.go,
+// scene.go), and other files may be merged into a drive by their clocks (stream.go).
+//
 // A refusal that a profile can mend comes with a fix (advice.go).
 package logfile
 
@@ -25,6 +28,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -36,6 +40,8 @@ type Options struct {
 	// Name is the file's, without its folder and extension. Modified is when it was last written.
 	Name     string
 	Modified time.Time
+	// FromPath is what the file's path says of the drive. See Profile.ReadPath.
+	FromPath PathFields
 	// Profile is nil to recognise the usual columns.
 	Profile *Profile
 	// Encoding names that of the file, and wins over the profile's.
@@ -47,6 +53,8 @@ type Options struct {
 	// Tolerances also makes a channel of any other column that it names, if there
 	// is no profile.
 	Tolerances map[string]float64
+
+	isStream bool // the file is no drive, but is to be merged into some
 }
 
 // Row is one sample.
@@ -63,6 +71,8 @@ type Row struct {
 
 	line     int     // where the row starts in the file
 	distance float64 // what the file's own count of the distance reads, or NaN
+	// others has a row for each road user with columns of its own, until the scene splits them off.
+	others []*Row
 }
 
 // Drive is a file that has been checked.
@@ -103,6 +113,11 @@ type Drive struct {
 	guessed bool      // that profile was neither given nor recognised
 	spacing []stretch // the stretches to space the rows in, if the clock is to be steady
 	trainee string    // the name of the file's only road user, if every row has that
+
+	roadUsers    map[string]*tacho.RoadUser // declares those that have columns of their own, by id
+	hasOthers    bool                       // the file has road users other than the trainee, in rows or in columns
+	traineeNames []string                   // of the trainee's own channels and states
+	merged       *merger                    // is set only for a drive that Merge returned
 
 	titles []string // of the columns, as the latest reading found them
 
@@ -175,7 +190,10 @@ func (d *Drive) checkTable(ctx context.Context) error {
 	if err := s.checker.refusal(); err != nil {
 		return err
 	}
-	d.Warnings = append(d.Warnings, s.checker.warnings()...)
+	if err := s.scene.refusal(); err != nil {
+		return err
+	}
+	d.Warnings = slices.Concat(d.Warnings, s.checker.warnings(), s.scene.warnings(), d.options.FromPath.warnings)
 	return nil
 }
 
@@ -255,9 +273,12 @@ func (d *Drive) describe(s *scanner) {
 	if s.layout == nil {
 		return
 	}
-	d.Channels = s.layout.deriver.channels
-	d.States = s.layout.stateNames()
-	d.Mapped = s.layout.describeMapping()
+	d.Channels = s.scene.channels
+	d.States = s.scene.states
+	d.roadUsers = s.scene.declarations
+	d.hasOthers = len(d.roadUsers) > 0 || len(s.timeline.roadUsers()) > 0
+	d.traineeNames = append(sortedKeys(s.layout.deriver.outputs), s.layout.stateNames()...)
+	d.Mapped = append(s.layout.describeMapping(), d.options.FromPath.describe()...)
 	d.Ignored = s.layout.ignoredColumns()
 	d.Starter = s.layout.starterProfile()
 	d.Title = s.table.title
@@ -273,6 +294,9 @@ var errFileChanged = errors.New("the file changed while it was being sent")
 
 // Each calls visit with every row of a table, in order of time.
 func (d *Drive) Each(ctx context.Context, visit func(*Row) error) error {
+	if d.merged != nil {
+		return d.merged.each(ctx, d.Hash, visit)
+	}
 	again := *d
 	again.isChecked = true
 	again.text = d.text.until(ctx)

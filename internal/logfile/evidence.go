@@ -16,10 +16,13 @@ type evidence struct {
 	outputs places
 	maxGap  tacho.Micros
 
-	rows      int
-	stretches []stretch    // the rows so far, between gaps
-	lastStep  tacho.Micros // the time from the row before to the latest row that had every channel
-	bursts    int          // how many such steps were far shorter than the one before
+	rows int
+	// stretches has the rows so far, between gaps. Unless keepsStretches is set, it has only the latest.
+	stretches      []stretch
+	keepsStretches bool
+	stretchCount   int
+	lastStep       tacho.Micros // the time from the row before to the latest row that had every channel
+	bursts         int          // how many such steps were far shorter than the one before
 
 	speeds   []float64 // the latest three speeds, without their signs
 	speed    float64   // their median, so that a lone wild value counts for nothing; NaN before the first
@@ -72,6 +75,10 @@ const (
 // followClock returns the time since the row before, or 0 after a gap.
 func (e *evidence) followClock(r *Row) tacho.Micros {
 	if len(e.stretches) == 0 || r.T-e.stretches[len(e.stretches)-1].last > e.maxGap {
+		if !e.keepsStretches {
+			e.stretches = e.stretches[:0]
+		}
+		e.stretchCount++
 		e.stretches = append(e.stretches, stretch{first: r.T, last: r.T})
 		e.lastStep = 0 // A pause is no step, and the rows after it are no burst.
 	}
@@ -98,7 +105,7 @@ func (e *evidence) uneven() bool {
 // everyStepIsAGap is false for a file that is too short to tell.
 func (e *evidence) everyStepIsAGap() bool {
 	const fewestRows = 10
-	return e.rows > fewestRows && len(e.stretches) == e.rows
+	return e.rows > fewestRows && e.stretchCount == e.rows
 }
 
 // meanStep returns the mean time between rows.

@@ -16,6 +16,17 @@ const (
 	stateKind
 )
 
+// sectionKeys has the key in a profile of each kind but the topKind.
+var sectionKeys = map[kind]string{channelKind: "channels", inputKind: "inputs", stateKind: "states"}
+
+// keysOf returns the keys that lead to a column of this kind in a profile.
+func (k kind) keysOf(name string) []string {
+	if k == topKind {
+		return []string{name}
+	}
+	return []string{sectionKeys[k], name}
+}
+
 // noColumn is the index of a field that is a constant, or a clock that is a rate.
 const noColumn = -1
 
@@ -24,6 +35,7 @@ type field struct {
 	Column
 	kind  kind
 	name  string // what it is read as: a channel, a state, an input, or time, mark, skip or road_user
+	owner string // the id of the road user whose it is, or "" for the trainee
 	index int    // its place in the header, or noColumn
 	title string // its title in the header
 
@@ -41,6 +53,14 @@ type field struct {
 
 func newField(k kind, name string, c Column) *field {
 	return &field{Column: c, kind: k, name: name, index: noColumn, unit: c.Unit, low: math.Inf(1), high: math.Inf(-1)}
+}
+
+// fullName returns what the field is read as, with its road user: speed, or lorry.speed.
+func (f *field) fullName() string {
+	if f.owner == "" {
+		return f.name
+	}
+	return f.owner + "." + f.name
 }
 
 // cellOf returns the field's cell in a record, or its constant.

@@ -29,10 +29,11 @@ var usualTitles = map[string][]string{
 	longitude:        {"gpslongitude", "lon", "lng"},
 }
 
-// The names of two columns that a profile has no key for.
+// The names of the columns that have no entry of their own in a profile.
 const (
-	dateName = "date"
-	tripName = "distance"
+	startName = "start"
+	dateName  = "date"
+	tripName  = "distance"
 )
 
 func usualColumn(name string) Column {

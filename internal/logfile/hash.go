@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"hash"
 	"math"
 	"slices"
@@ -46,6 +47,13 @@ func (h *hasher) addNames(names []string) []int {
 		h.hash.Write([]byte(strconv.Quote(name)))
 	}
 	return order
+}
+
+// addRoadUsers hashes what a profile says of its road users, which is sent with their samples.
+func (h *hasher) addRoadUsers(users map[string]*tacho.RoadUser) {
+	for _, id := range sortedKeys(users) {
+		fmt.Fprintf(h.hash, "%q %q %q %q", id, users[id].Name, users[id].Parent, users[id].Metadata)
+	}
 }
 
 func (h *hasher) add(r *Row) {

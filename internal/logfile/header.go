@@ -223,6 +223,9 @@ func (p *Profile) wantedTitles() []columnNames {
 			wanted = append(wanted, c.Names)
 		}
 	}
+	for _, user := range p.RoadUsers {
+		wanted = append(wanted, p.ofRoadUser(user).wantedTitles()...)
+	}
 	return wanted
 }
 

@@ -27,6 +27,11 @@ func (h *cellHistory) add(cell string) {
 	*h = cellHistory{last: cell, decimals: decimals, count: h.count + 1}
 }
 
+// endsInBracket is true of the cell of a whole vector.
+func endsInBracket(cell string) bool {
+	return strings.HasSuffix(cell, ")") || strings.HasSuffix(cell, "]")
+}
+
 func decimalsOf(cell string) int {
 	if mark := strings.LastIndexAny(cell, ".,"); mark >= 0 {
 		return len(cell) - mark - 1

@@ -31,15 +31,21 @@ type layout struct {
 	// trip is the place of a column that counts the distance driven, or noColumn. It is only evidence.
 	trip int
 
-	numbers numberReader
+	numbers *numberReader
 	clock   *clock
 	deriver *deriver
+
+	// roadUsers has a layout for each road user with columns of its own, in the order of their ids.
+	roadUsers []*layout
+	// owner is the id of such a layout's road user, and trainee the layout that it belongs to.
+	owner   string
+	trainee *layout
 }
 
 // newLayout takes the zone of a time that has none.
 func newLayout(p *Profile, header, units []string, zone *time.Location) (*layout, error) {
 	l := &layout{profile: p, header: header, units: units, trip: noColumn}
-	l.numbers.commaIsDecimal = p.Decimal == ","
+	l.numbers = &numberReader{commaIsDecimal: p.Decimal == ","}
 	var err error
 	l.frame, err = p.frame()
 	if err != nil {
@@ -62,6 +68,9 @@ func newLayout(p *Profile, header, units []string, zone *time.Location) (*layout
 	if found := usualColumn(tripName).Names.indexesIn(header); len(found) > 0 {
 		l.trip = found[0]
 	}
+	if err := l.findRoadUsers(); err != nil {
+		return nil, err
+	}
 	return l, nil
 }
 
@@ -74,6 +83,13 @@ func (l *layout) findClock(zone *time.Location) error {
 	l.clock, err = newClock(l.time, zone)
 	if err != nil {
 		return err
+	}
+	if len(l.time.Start) > 0 {
+		starts := l.time.Start.indexesIn(l.header)
+		if len(starts) == 0 {
+			return l.withLine(l.noSuchColumn(l.time.Start, "the start"), l.time)
+		}
+		l.clock.start = &field{name: startName, index: starts[0], title: l.header[starts[0]], low: 1}
 	}
 	dates := l.time.Date.indexesIn(l.header)
 	switch {
@@ -108,7 +124,13 @@ func (l *layout) findFields() error {
 			return err
 		}
 	}
+	return l.findQuantities()
+}
 
+// findQuantities finds the channels, the inputs and the states.
+func (l *layout) findQuantities() error {
+	p := l.profile
+	var err error
 	l.channels, err = l.findAll(channelKind, p.Channels, channelUnit)
 	if err != nil {
 		return err
@@ -156,6 +178,7 @@ func (l *layout) findAll(k kind, columns map[string]Column, targetUnit func(name
 // find returns the field of a column, or nil if the file may lack it and does.
 func (l *layout) find(k kind, name string, c Column) (*field, error) {
 	f := newField(k, name, c)
+	f.owner = l.owner
 	if c.Value != nil || c.Rate != 0 {
 		return f, nil
 	}
@@ -171,11 +194,15 @@ func (l *layout) find(k kind, name string, c Column) (*field, error) {
 	case len(indexes) == 0 && (l.profile.Optional || len(c.Names) == 0):
 		return nil, nil
 	case len(indexes) == 0:
-		return nil, withFix(l.noSuchColumn(c.Names, name), f.edit(func(c *Column) { *c = l.orUsual(Column{}, name) }))
+		err := l.withLine(l.noSuchColumn(c.Names, f.fullName()), f)
+		if f.owner != "" {
+			return nil, err // A column with the usual title is the trainee's, and so is no fix.
+		}
+		return nil, withFix(err, f.edit(func(c *Column) { *c = l.orUsual(Column{}, name) }))
 	case len(indexes) > 1 && !c.First:
 		first, second := indexes[0], indexes[1]
 		err := fmt.Errorf("%s could be %q or %q, at positions %d and %d: choose one in a profile, as %s: {column: %d}",
-			name, l.header[first], l.header[second], first+1, second+1, name, first+1)
+			f.fullName(), l.header[first], l.header[second], first+1, second+1, name, first+1)
 		return nil, withFix(err, f.edit(func(c *Column) { c.First = true }))
 	}
 	f.index = indexes[0]
@@ -190,6 +217,19 @@ func (l *layout) find(k kind, name string, c Column) (*field, error) {
 func (l *layout) noSuchColumn(names columnNames, name string) error {
 	wanted := names[0].text
 	return fmt.Errorf("there is no column %q for %s%s", wanted, name, hint.Nearest(wanted, l.header))
+}
+
+// withLine adds to an error where a user's profile has a field.
+func (l *layout) withLine(err error, f *field) error {
+	keys := f.kind.keysOf(f.name)
+	if f.owner != "" {
+		keys = slices.Concat([]string{roadUsersKey, f.owner}, keys)
+	}
+	line, found := l.profile.lines.lineOf(keys)
+	if !found || l.profile.builtIn {
+		return err
+	}
+	return fmt.Errorf("%w (line %d of the profile)", err, line)
 }
 
 // statedUnit returns a column's unit from the row of units, or else from its title.
@@ -228,8 +268,7 @@ func (l *layout) chooseFactor(f *field, target string) error {
 	f.unit = canonicalUnit(f.unit, target)
 	f.unitAssumed = f.Assumed
 	if f.unit == "" || (f.Unit == "" && isQualifier(f.unit)) {
-		f.unit = l.assumedUnit(f.name, target)
-		f.unitAssumed = true
+		f.unit, f.unitAssumed = l.unstatedUnit(f.name, target)
 	}
 
 	if f.isShareOfLock() {
@@ -245,6 +284,11 @@ func (l *layout) chooseFactor(f *field, target string) error {
 	}
 
 	factor, known := unitFactors[target][f.unit]
+	if !known && f.Unit != "" && !isUnit(f.unit) {
+		nearest := hint.Nearest(f.unit, sortedKeys(unitFactors[target]))
+		err := fmt.Errorf("%s: the unit %.40q cannot be turned into %s%s", f.fullName(), f.unit, target, nearest)
+		return withFix(l.withLine(err, f), f.keepAsItIs())
+	}
 	if !known {
 		err := fmt.Errorf("the column %q is in %.40q, which cannot be turned into %s: "+
 			"give a profile with %s: {column: %q, unit: %q, scale: N}, or without it",
@@ -253,6 +297,15 @@ func (l *layout) chooseFactor(f *field, target string) error {
 	}
 	f.factor = factor
 	return nil
+}
+
+// unstatedUnit returns the unit of a column that has none. A road user's is that of the
+// trainee's column for the same quantity, and is as sure as that is.
+func (l *layout) unstatedUnit(name, target string) (unit string, isAssumed bool) {
+	if same := l.traineesField(name); same != nil {
+		return same.unit, same.unitAssumed
+	}
+	return l.assumedUnit(name, target), true
 }
 
 // assumedUnit returns the frame's own unit for a position or a velocity, and else the target.
@@ -275,10 +328,22 @@ func (l *layout) tripUnits() []string {
 	return []string{"m", "km", "mi", "ft", "cm"}
 }
 
-// fields returns every field that the file has.
+// fields returns every field that the file has, but for those of its roadUsers.
 func (l *layout) fields() []*field {
-	return withoutNil(slices.Concat([]*field{l.time, l.clock.date}, l.channels, l.inputs, l.hemispheres(), l.states,
-		[]*field{l.mark, l.skip, l.roadUser}))
+	var clock []*field
+	if l.trainee == nil {
+		clock = []*field{l.time, l.clock.start, l.clock.date}
+	}
+	return withoutNil(slices.Concat(clock, l.channels, l.inputs, l.hemispheres(), l.states, []*field{l.mark, l.skip, l.roadUser}))
+}
+
+// allFields returns the trainee's fields, and then each road user's.
+func (l *layout) allFields() []*field {
+	fields := l.fields()
+	for _, user := range l.roadUsers {
+		fields = append(fields, user.fields()...)
+	}
+	return fields
 }
 
 func (l *layout) hemispheres() []*field { return withoutNil([]*field{l.northSouth, l.eastWest}) }

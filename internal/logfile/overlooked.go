@@ -54,7 +54,11 @@ func (l *layout) hasUnreadSignals() bool {
 // overruledUnits returns a warning if the profile gives columns other units than the file does.
 func (l *layout) overruledUnits() []string {
 	var phrases []string
-	for _, f := range slices.Concat([]*field{l.time}, l.channels, l.inputs) {
+	fields := slices.Concat([]*field{l.time}, l.channels, l.inputs)
+	for _, user := range l.roadUsers {
+		fields = slices.Concat(fields, user.channels, user.inputs)
+	}
+	for _, f := range fields {
 		target := f.targetUnit()
 		if f.index == noColumn || f.Unit == "" || target == "" {
 			continue

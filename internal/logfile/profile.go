@@ -33,6 +33,10 @@ type Profile struct {
 	// RoadUser says whose row each is. An empty cell, or one of its Values, is the trainee.
 	// Any file may have it, under the title road_user.
 	RoadUser Column `yaml:"road_user"`
+	// RoadUsers are those whose columns are in the trainee's rows, by id.
+	RoadUsers map[string]RoadUserColumns `yaml:"road_users"`
+	// Path is a pattern for the end of a file's path, which gives fields of the header. See pathPattern.
+	Path string `yaml:"path"`
 	// Inputs are not stored, but channels are worked out from them.
 	Inputs map[string]Column `yaml:"inputs"`
 	// SpeedFrom is "position" to work out the speed from the positions.
@@ -57,6 +61,8 @@ type Profile struct {
 
 	// builtIn says that the profile knows the program, and not the file, whose own units win.
 	builtIn bool
+	// lines says where the profile's text has each key. It is nil for a profile that was guessed.
+	lines keyLines
 }
 
 // The keys of a profile's columns that are no channel, state or input.
@@ -77,6 +83,8 @@ type Column struct {
 	Assumed bool `yaml:"assumed"`
 	// First takes the first of several columns that have the title.
 	First bool `yaml:"first"`
+	// Part counts from 1, and picks one number of a cell such as (1.5, 0.0, 20.3), as Unity writes a vector.
+	Part int `yaml:"part"`
 	// Value is a constant, in place of a column.
 	Value *string `yaml:"value"`
 	// Scale and then Offset are applied before the unit is converted.
@@ -90,6 +98,9 @@ type Column struct {
 
 	// These are for the time. Format is its pattern in text, after any Date and a space.
 	// Zone is for a date that has none. Rate counts rows a second, in place of a column.
+	// Start is the column that has the moment from which the time counts. The format,
+	// the date and the zone are then for that.
+	Start  columnNames `yaml:"start"`
 	Format string      `yaml:"format"`
 	Date   columnNames `yaml:"date"`
 	Zone   string      `yaml:"zone"`
@@ -205,15 +216,12 @@ func ParseProfile(content []byte) (*Profile, error) {
 		return nil, fmt.Errorf("decode the text: %w", err)
 	}
 	p := new(Profile)
-	err = yaml.UnmarshalWithOptions(content, p, yaml.Strict())
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage())
+	if err := yaml.UnmarshalWithOptions(content, p, yaml.Strict()); err != nil {
+		return nil, findKeys(content).explainDecoding(err)
 	}
-	if err != nil {
-		return nil, err
-	}
+	p.lines = findKeys(content)
 	if err := p.validate(); err != nil {
-		return nil, err
+		return nil, p.lines.explain(err)
 	}
 	return p, nil
 }
@@ -228,6 +236,12 @@ func (p *Profile) clone() *Profile {
 			columns[name] = c
 		}
 		*section = columns
+	}
+	clone.RoadUsers = map[string]RoadUserColumns{}
+	for id, user := range p.RoadUsers {
+		own := p.ofRoadUser(user).clone()
+		user.Channels, user.Inputs, user.States = own.Channels, own.Inputs, own.States
+		clone.RoadUsers[id] = user
 	}
 	return &clone
 }
@@ -282,7 +296,7 @@ func (p *Profile) maxGap() tacho.Micros {
 func (p *Profile) frame() (frame.Frame, error) {
 	f, known := frame.ByName(p.Frame)
 	if !known {
-		return frame.Frame{}, fmt.Errorf("frame: %.40q is not tacho, unreal, unity, opengl or ned", p.Frame)
+		return frame.Frame{}, atKey(fmt.Errorf("frame: %.40q is not tacho, unreal, unity, opengl or ned", p.Frame), "frame")
 	}
 	return f, nil
 }

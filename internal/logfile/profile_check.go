@@ -14,20 +14,30 @@ import (
 )
 
 func (p *Profile) validate() error {
-	for _, check := range []func() error{p.validateClock, p.validateFile, p.validateColumns} {
+	if err := p.validateClock(); err != nil {
+		return atKey(err, timeName)
+	}
+	for _, check := range []func() error{p.validateFile, p.validateColumns, p.validateNames, p.validateRoadUsers} {
 		if err := check(); err != nil {
 			return err
 		}
 	}
-	if _, err := p.frame(); err != nil {
-		return err
+	if _, err := compilePath(p.Path); err != nil {
+		return atKey(fmt.Errorf("path: %w", err), "path")
 	}
+	_, err := p.frame()
+	return err
+}
+
+// validateNames checks what the columns are read as.
+func (p *Profile) validateNames() error {
 	if p.SpeedFrom != "" && p.SpeedFrom != "position" {
-		return errors.New("speed_from: can only be position; velocity goes under inputs")
+		return atKey(errors.New("speed_from: can only be position; velocity goes under inputs"), "speed_from")
 	}
 	for _, name := range sortedKeys(p.Inputs) {
 		if _, known := inputUnits[name]; !known && name != northSouth && name != eastWest {
-			return fmt.Errorf("inputs: there is no input %.40q%s", name, hint.Nearest(name, sortedKeys(inputUnits)))
+			err := fmt.Errorf("inputs: there is no input %.40q%s", name, hint.Nearest(name, sortedKeys(inputUnits)))
+			return atKey(err, "inputs", name)
 		}
 	}
 	for _, name := range sortedKeys(p.Channels) {
@@ -36,13 +46,13 @@ func (p *Profile) validate() error {
 			channel.Tolerance = *tolerance
 		}
 		if err := channel.Validate(); err != nil {
-			return fmt.Errorf("channels: %s: %w", name, err)
+			return atKey(fmt.Errorf("channels: %s: %w", name, err), "channels", name)
 		}
 	}
 	for _, name := range sortedKeys(p.States) {
 		_, isChannel := p.Channels[name]
 		if isChannel || tacho.IsStandard(name) || tacho.CheckName(name) != nil {
-			return fmt.Errorf("states: %.80q cannot name a state", name)
+			return atKey(fmt.Errorf("states: %.80q cannot name a state", name), "states", name)
 		}
 	}
 	return nil
@@ -64,6 +74,8 @@ func (p *Profile) validateClock() error {
 		return fmt.Errorf("time: the rate must be from %g to %g rows a second", minRate, maxRate)
 	case t.Rate != 0 && len(t.Date) > 0:
 		return errors.New("time: a date needs a column for the time of day")
+	case t.Rate != 0 && len(t.Start) > 0:
+		return errors.New("time: a start needs a column for the time since then")
 	}
 	if _, err := time.LoadLocation(t.Zone); err != nil {
 		return fmt.Errorf("time: %w", err)
@@ -82,18 +94,20 @@ func (p *Profile) validateFile() error {
 		!strings.ContainsRune("\"\r\n\x00\ufffd", separator)
 	switch {
 	case p.Separator != "" && !isSign:
-		return errors.New(`separator: must be one sign, such as ":" or "\t"`)
+		return atKey(errors.New(`separator: must be one sign, such as ":" or "\t"`), "separator")
 	case p.Decimal != "" && p.Decimal != "," && p.Decimal != ".":
-		return errors.New(`decimal: must be "," or "."`)
+		return atKey(errors.New(`decimal: must be "," or "."`), "decimal")
 	case p.Signals != nil && (len(p.Signals.Name) == 0 || len(p.Signals.Value) == 0):
-		return errors.New("signals: needs a name and a value")
+		return atKey(errors.New("signals: needs a name and a value"), "signals")
 	case !isWithin(p.MaxGap, 0, tacho.MaxDuration.Seconds()):
-		return errors.New("max_gap_s: must be from 0 to 7 days")
+		return atKey(errors.New("max_gap_s: must be from 0 to 7 days"), "max_gap_s")
 	case !isWithin(p.SteeringLock, 0, math.MaxFloat64):
-		return errors.New("steering_lock_deg: must be above 0")
+		return atKey(errors.New("steering_lock_deg: must be above 0"), "steering_lock_deg")
 	}
-	_, err := encodingNamed(p.Encoding)
-	return err
+	if _, err := encodingNamed(p.Encoding); err != nil {
+		return atKey(err, "encoding")
+	}
+	return nil
 }
 
 func (p *Profile) validateColumns() error {
@@ -101,7 +115,7 @@ func (p *Profile) validateColumns() error {
 	for k, columns := range []map[string]Column{topKind: top, channelKind: p.Channels, inputKind: p.Inputs, stateKind: p.States} {
 		for _, name := range sortedKeys(columns) {
 			if err := columns[name].validate(kind(k), name); err != nil {
-				return fmt.Errorf("%.64s: %w", name, err)
+				return atKey(fmt.Errorf("%.64s: %w", name, err), kind(k).keysOf(name)...)
 			}
 		}
 	}
@@ -115,14 +129,34 @@ func (c Column) validate(k kind, name string) error {
 		return errors.New("has both a column and a value")
 	case c.Value != nil && (k == topKind || name == northSouth || name == eastWest):
 		return errors.New("cannot be a constant")
-	case !isTime && (c.Rate != 0 || c.Zone != "" || len(c.Date) > 0):
-		return errors.New("only the time has a rate, a date or a zone")
+	case !isTime && (c.Rate != 0 || c.Zone != "" || len(c.Date) > 0 || len(c.Start) > 0):
+		return errors.New("only the time has a rate, a date, a start or a zone")
+	case c.Part < 0, c.Part > 0 && (c.Value != nil || k == topKind || k == stateKind):
+		return errors.New("only the column of a channel or an input has a part, which counts from 1")
 	case c.Signed && name != tacho.Throttle:
 		return errors.New("only the throttle can be signed")
 	case c.Shift != 0 && (name != tacho.Gear || !isWithin(c.Shift, 0, maxShift)):
 		return fmt.Errorf("only the gear has shift_s, from 0 to %d", maxShift)
 	case !isWithin(math.Abs(c.scale())+math.Abs(c.Offset), 0, math.MaxFloat64):
 		return errors.New("the scale and the offset must be finite")
+	case c.Value != nil:
+		return c.validateConstant(k, name)
+	}
+	return nil
+}
+
+// validateConstant finds a wrong value here, so that no line of the file is blamed for it.
+func (c Column) validateConstant(k kind, name string) error {
+	var err error
+	if k == stateKind {
+		f := newField(k, name, c)
+		f.factor = 1
+		_, err = (&layout{numbers: new(numberReader)}).readState(f, *c.Value, 0)
+	} else {
+		_, _, err = parseNumber(*c.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("value: %w", err)
 	}
 	return nil
 }

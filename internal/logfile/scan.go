@@ -20,6 +20,7 @@ type scanner struct {
 	spacer   spacer
 	speeds   *speedometer
 	checker  *checker
+	scene    *scene
 	hasher   *hasher
 	visit    func(*Row) error // gets each finished row
 	warnings []string         // say what the reading mended
@@ -37,7 +38,7 @@ func (d *Drive) scan(ctx context.Context, visit func(*Row) error) (*scanner, err
 	if err := s.readRows(ctx); err != nil {
 		return s, err
 	}
-	for _, finish := range []func() error{s.layout.numbers.finish, s.timeline.finish, s.shifts.finish, s.speeds.finish} {
+	for _, finish := range []func() error{s.layout.numbers.finish, s.timeline.finish, s.shifts.finish, s.scene.finish, s.speeds.finish} {
 		if err := finish(); err != nil {
 			return s, err
 		}
@@ -45,7 +46,7 @@ func (d *Drive) scan(ctx context.Context, visit func(*Row) error) (*scanner, err
 	if moved := s.timeline.moved; moved > 0 {
 		s.warn("The file had rows out of order by less than a second (%d), which were sorted.", moved)
 	}
-	if wild := s.speeds.wild; wild > 0 {
+	if wild := s.speeds.wild + s.scene.wildPositions(); wild > 0 {
 		s.warn("The file had lone positions far off the way (%d), which are left out.", wild)
 	}
 	return s, nil
@@ -69,11 +70,18 @@ func (s *scanner) open(d *Drive) error {
 	if d.trainee != "" {
 		s.layout.roadUser.Values = []string{d.trainee}
 	}
+	if s.scene, err = newScene(s.layout); err != nil {
+		s.layout = nil
+		return err
+	}
 	s.speeds = newSpeedometer(s.layout, s.finishRow)
+	s.speeds.holdsRows = s.scene.measuresSpeeds()
 	s.shifts = newShiftFilter(s.layout, s.deriveRow)
-	s.timeline = timeline{time: s.layout.time, emit: s.shifts.add}
+	s.timeline = timeline{time: s.layout.time, emit: s.shifts.add, isEndless: d.options.isStream}
 	s.checker = newChecker(s.layout, d.guessed)
-	s.hasher = newHasher(s.layout.deriver.channels, s.layout.stateNames())
+	s.checker.keepsStretches = d.options.Steady
+	s.hasher = newHasher(s.scene.channels, s.scene.states)
+	s.hasher.addRoadUsers(s.scene.declarations)
 	return nil
 }
 
@@ -141,6 +149,11 @@ func (s *scanner) checkLastCell(r record) (doubtful string, err error) {
 	if r.isUnterminated && isMark && isStartOfFault(cell) {
 		return "", &cutShortError{line: r.line}
 	}
+	isVector := func(f *field) bool { return f.index == r.lastCell && f.Part != 0 }
+	lostItsBracket := r.isUnterminated && !isMissing(cell) && endsInBracket(history.last) && !endsInBracket(cell)
+	if lostItsBracket && slices.ContainsFunc(s.layout.allFields(), isVector) {
+		return "", &cutShortError{line: r.line}
+	}
 	if !r.isUnterminated || !history.looksCut(cell) {
 		history.add(cell)
 		return "", nil
@@ -151,7 +164,7 @@ func (s *scanner) checkLastCell(r record) (doubtful string, err error) {
 		s.warn("The file has no last line end, and %q after %q in its last cell looks cut short.", cell, history.last)
 		return s.layout.deriver.channels[place].Name, nil
 	}
-	if slices.ContainsFunc(s.layout.fields(), isRead) {
+	if slices.ContainsFunc(s.layout.allFields(), isRead) {
 		return "", &cutShortError{line: r.line}
 	}
 	return "", nil
@@ -161,6 +174,9 @@ func (s *scanner) checkLastCell(r record) (doubtful string, err error) {
 func (s *scanner) deriveRow(row *Row) error {
 	s.spacer.place(row)
 	s.layout.deriver.apply(row)
+	if err := s.scene.derive(row); err != nil {
+		return err
+	}
 	return s.speeds.add(row)
 }
 
@@ -169,6 +185,11 @@ func (s *scanner) finishRow(row *Row) error {
 	if row.RoadUser == "" {
 		s.checker.add(row)
 	}
+	return s.scene.split(row, s.emit)
+}
+
+// emit takes a row of one road user, with all the drive's channels and states.
+func (s *scanner) emit(row *Row) error {
 	s.hasher.add(row)
 	return s.visit(row)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho"
@@ -52,18 +53,30 @@ func (d *Drive) ownSession(labels Labels) tacho.Session {
 	}
 	// If the text that is hashed changed, a file that is sent again would get a new id.
 	typed := []any{labels.Name, labels.Driver, labels.Scenario, labels.StartedAt, labels.Tags, labels.Metadata}
+	fromPath := d.options.FromPath
+	if len(fromPath.values) > 0 {
+		typed = append(typed, fromPath.values)
+	}
 	s := tacho.Session{
 		ID:        idWithDigest(d.options.Name, fmt.Sprintf("%s %q %v", d.Hash, typed, d.options.Tolerances)),
 		Drive:     d.Hash,
-		Name:      strings.ToValidUTF8(d.options.Name, "?"),
+		Name:      cmp.Or(fromPath.values[nameField], strings.ToValidUTF8(d.options.Name, "?")),
+		Driver:    fromPath.values[driverField],
+		Scenario:  fromPath.values[scenarioField],
+		Rig:       fromPath.values[rigField],
 		StartedAt: d.Start,
 		Warnings:  d.Warnings,
 	}
 	if d.profile.MaxGap > 0 {
 		s.MaxGap = d.profile.maxGap()
 	}
-	if len(d.Title) > 0 {
-		s.Metadata, _ = json.Marshal(d.Title) // Texts cannot fail.
+	metadata := map[string]any{}
+	for key, value := range d.Title {
+		metadata[key] = value
+	}
+	maps.Copy(metadata, fromPath.metadata())
+	if len(metadata) > 0 {
+		s.Metadata, _ = json.Marshal(metadata) // Texts and finite numbers cannot fail.
 	}
 	return s
 }
@@ -97,6 +110,9 @@ func (d *Drive) Play(ctx context.Context, s *sampler.Sampler, pace func(tacho.Mi
 	if d.header != nil {
 		return d.playLog(ctx, r, pace)
 	}
+	if err := d.declareRoadUsers(r); err != nil {
+		return err
+	}
 	entry := Entry{isRow: true}
 	err := d.Each(ctx, func(row *Row) error {
 		pace(row.T)
@@ -110,6 +126,18 @@ func (d *Drive) Play(ctx context.Context, s *sampler.Sampler, pace func(tacho.Mi
 		return err
 	}
 	r.End(false)
+	return nil
+}
+
+// declareRoadUsers adds those of the profile to the scene, each after its parent.
+func (d *Drive) declareRoadUsers(r *Recorder) error {
+	for _, id := range sortedKeys(d.roadUsers) {
+		for _, member := range slices.Backward(d.profile.lineage(id)) {
+			if err := r.Record(0, &Entry{RoadUser: member, Declares: d.roadUsers[member]}); err != nil {
+				return fmt.Errorf("%s: %s: %w", roadUsersKey, member, err)
+			}
+		}
+	}
 	return nil
 }
 

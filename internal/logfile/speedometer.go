@@ -15,11 +15,13 @@ const lookAheadRows = 512
 // speedometer gives each position the speed of the move to it, and the first of a stretch
 // that of the move from it. It leaves out a lone wild position. Rows wait in it for those that follow.
 type speedometer struct {
-	isOn    bool
-	isLevel bool // is as in an odometer
-	outputs places
-	maxGap  tacho.Micros
-	emit    func(*Row) error
+	isOn bool
+	// holdsRows makes the rows wait even if it is off, while another speedometer measures the road users in them.
+	holdsRows bool
+	isLevel   bool // is as in an odometer
+	outputs   places
+	maxGap    tacho.Micros
+	emit      func(*Row) error
 
 	waiting []*Row
 	tracks  map[string]track // by road user
@@ -45,7 +47,7 @@ func newSpeedometer(l *layout, emit func(*Row) error) *speedometer {
 
 // add takes the rows in order of time, and in Tacho's frame.
 func (s *speedometer) add(r *Row) error {
-	if !s.isOn {
+	if !s.isOn && !s.holdsRows {
 		return s.emit(r)
 	}
 	s.waiting = append(s.waiting, r)
@@ -68,7 +70,9 @@ func (s *speedometer) finish() error {
 func (s *speedometer) emitOldest() error {
 	r := s.waiting[0]
 	s.waiting = s.waiting[1:]
-	s.measure(r)
+	if s.isOn {
+		s.measure(r)
+	}
 	return s.emit(r)
 }
 

@@ -26,6 +26,8 @@ const earliestUnixTime = 1e9 * tacho.Second
 type timeline struct {
 	time *field           // is for errors
 	emit func(*Row) error // gets the rows in order
+	// isEndless lifts the limit on a drive's length, for a stream that may span many drives.
+	isEndless bool
 
 	waiting []*Row       // the rows that are not emitted yet, in order and on the file's clock
 	newest  tacho.Micros // the latest time so far, on the file's clock
@@ -123,7 +125,7 @@ func (l *timeline) emitOldest() error {
 		err := errors.New("is before the file's first row, or an earlier row of this road user: sort the rows by time")
 		return &lineError{line: r.line, column: l.time.title, err: err}
 	}
-	if r.T > tacho.MaxDuration {
+	if r.T > tacho.MaxDuration && !l.isEndless {
 		return l.tooLong(r)
 	}
 	l.rows++

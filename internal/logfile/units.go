@@ -26,7 +26,7 @@ var unitFactors = map[string]map[string]float64{
 var unitSpellings = map[string]string{
 	"sec": "s", "secs": "s", "seconds": "s",
 	"msec": "ms", "millis": "ms", "milliseconds": "ms",
-	"µs": "us", "usec": "us",
+	"µs": "us", "μs": "us", "usec": "us", // The first is the micro sign, and the second the Greek letter.
 	"mps": "m/s", "m_s": "m/s",
 	"kmh": "km/h", "kph": "km/h", "km_h": "km/h", "kmph": "km/h",
 	"cm_s":   "cm/s",

@@ -215,3 +215,40 @@ func TestAnImportsCorrectionsServeOnlyFilesWithItsTitles(t *testing.T) {
 	b.shows(fileCard(3)+" .outcome", "Failed")
 	s.savedDrive(b, fileCard(4), 1, map[string]float64{tacho.Speed: 20.12})
 }
+
+func TestAResearcherDropsAStudysFolder(t *testing.T) {
+	study := filepath.Join(t.TempDir(), "study")
+	const text = "t,v,truck\n0,10,36\n1,10,36\n"
+	for _, name := range []string{"P7/wet.csv", "P10/wet.csv", "P7/.hidden"} {
+		testkit.Check(t, os.MkdirAll(filepath.Dir(filepath.Join(study, name)), 0o700))
+		testkit.Check(t, os.WriteFile(filepath.Join(study, name), []byte(text), 0o600))
+	}
+	profile := testkit.WriteFile(t, "study.yaml", `time: {column: t, unit: s}
+path: "P{driver}/{scenario}.csv"
+channels: {speed: {column: v, unit: m/s}}
+road_users: {lorry: {channels: {speed: {column: truck, unit: km/h}}}}`)
+
+	s := newSite(t)
+	b := s.browseImport(t)
+	b.dropFiles(t.TempDir())
+	b.waitFor(`!$("#import").hidden`)
+	b.shows("#import > .problem", "The folder has no files.")
+
+	b.dropFiles(study)
+	b.waitForState(fileCard(2), "refused")
+	b.is(`document.querySelectorAll(".import-file").length`, "2")
+	b.do(chromedp.SetUploadFiles(chromedp.CSS(fileCard(1)+" .profile-picker"), []string{profile}))
+	b.waitForState(fileCard(1), "ready")
+	b.shows(fileCard(1), "study/P7/wet.csv", "Lorry: speed")
+	b.is(fmt.Sprintf(`$(%q).value`, fileCard(1)+" tr:nth-child(3) .unit"), "km/h")
+	b.do(click(fileCard(1) + " [name=share]"))
+	b.waitForState(fileCard(2), "ready")
+	b.look("import-study")
+	b.do(click("#import-send-all"))
+	for n, driver := range []string{"7", "10"} {
+		saved := s.savedDrive(b, fileCard(n+1), 1, map[string]float64{tacho.Speed: 10})
+		if saved.Driver != driver || saved.Scenario != "wet" {
+			t.Errorf("the driver is %q, and the scenario %q", saved.Driver, saved.Scenario)
+		}
+	}
+}

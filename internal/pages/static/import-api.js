@@ -55,7 +55,7 @@ export async function callsEnded() {
 /**
  * Posts a file once the earlier calls have ended. A failure that is not the file's own is thrown.
  * @param {File} file
- * @param {URLSearchParams} parameters
+ * @param {URLSearchParams} parameters They include the file's name.
  * @param {AbortSignal} [signal]
  * @returns {Promise<Accepted | Refused>}
  */
@@ -73,13 +73,12 @@ export function postFile(file, parameters, signal) {
  */
 async function post(file, parameters, signal) {
   const query = new URLSearchParams(parameters);
-  query.set("file", file.name);
   query.set("modified", new Date(file.lastModified).toISOString());
   query.set("timezone", Intl.DateTimeFormat().resolvedOptions().timeZone ?? "");
   const request = { method: "POST", headers: { "Content-Type": "application/octet-stream" }, body: file, signal };
 
   const response = await fetch(`${apiPrefix}/sessions?${query}`, request).catch(() => {
-    throw new Error("The server is out of reach, or this is a folder, or the file has changed since you chose it.");
+    throw new Error("The server is out of reach, or the file has changed since you chose it.");
   });
   if (response.status === unauthorized) throw new Error("Your login has ended. Log in again in another tab.");
   const body = await response.json().catch(() => {

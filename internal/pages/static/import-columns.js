@@ -123,7 +123,8 @@ class ColumnRow {
   /** @param {FileColumn} column */
   show(column) {
     const title = column.title || `Column ${column.position}`;
-    const quantity = quantities.find((q) => q.name === column.read_as);
+    // Another road user's column has a name such as "lorry.speed".
+    const quantity = quantities.find((q) => q.name === column.read_as.split(".").at(-1));
     this.element.classList.toggle("not-read", column.read_as === "");
     this.title.textContent = title;
     this.title.prepend(
@@ -131,7 +132,7 @@ class ColumnRow {
     );
     this.#showRange(column, quantity);
 
-    setChoices(this.readAs, quantityChoices(column, quantity), column.read_as);
+    setChoices(this.readAs, quantityChoices(column), column.read_as);
     this.readAs.ariaLabel = `Read ${title} as`;
 
     const units = Object.keys(quantity?.units ?? {});
@@ -173,13 +174,13 @@ class ColumnRow {
 
 /**
  * @param {FileColumn} column
- * @param {Quantity | undefined} quantity
  * @returns {[string, string][]}
  */
-function quantityChoices(column, quantity) {
+function quantityChoices(column) {
   /** @type {[string, string][]} */
   const known = quantities.map((q) => [q.name, quantityLabel(q.name)]);
-  const hasOtherName = !quantity && column.read_as !== "" && column.read_as !== ownName;
+  const isKnown = quantities.some((q) => q.name === column.read_as);
+  const hasOtherName = !isKnown && column.read_as !== "" && column.read_as !== ownName;
   /** @type {[string, string]} */
   const other = hasOtherName
     ? [column.read_as, quantityLabel(column.read_as)]

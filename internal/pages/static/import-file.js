@@ -40,16 +40,17 @@ export class ImportedFile extends EventTarget {
   #checking = new AbortController();
 
   /**
-   * @param {File} file
+   * @param {import("./import-drop.js").ChosenFile} chosen
    * @param {boolean} isOpen Whether its columns show from the start.
    */
-  constructor(file, isOpen) {
+  constructor({ file, path }, isOpen) {
     super();
     this.file = file;
+    this.path = path;
     const template = find("#import-file", HTMLTemplateElement);
     this.form = find("form", HTMLFormElement, document.importNode(template.content, true));
-    this.form.ariaLabel = file.name;
-    this.#part(".file-name").textContent = file.name;
+    this.form.ariaLabel = path;
+    this.#part(".file-name").textContent = path;
     this.details = find("details", HTMLDetailsElement, this.form);
     this.details.open = isOpen;
     this.columns = new ColumnTable(this.form, () => this.#columnCorrected());
@@ -138,7 +139,7 @@ export class ImportedFile extends EventTarget {
   showShared(alike, skipped) {
     const sentences = [`This now applies to ${countOf(alike.length, "other file")}.`];
     if (skipped.length > 0) {
-      const names = skipped.map((other) => other.file.name).join(", ");
+      const names = skipped.map((other) => other.path).join(", ");
       sentences.push(`These were skipped, as they do not have the same column titles: ${names}.`);
     }
     this.#part(".shared").textContent = sentences.join(" ");
@@ -166,7 +167,7 @@ export class ImportedFile extends EventTarget {
 
   #parameters() {
     const field = readFields(this.form);
-    const parameters = new URLSearchParams();
+    const parameters = new URLSearchParams({ file: this.path });
     for (const name of [...readingFields, ...sessionFields]) {
       const value = field(name).trim();
       if (value !== "") parameters.set(name, value);

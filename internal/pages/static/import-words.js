@@ -20,6 +20,8 @@ const rewordings = [
   ],
   [/: name them in a profile$/, ": choose what each is read as"],
   [/ in a profile$/, ""],
+  [/^(The file came without its folders, .*)$/s, "$1 Drop its whole folder here instead."],
+  [/^file: /, ""],
   [/the sender's time zone/, "this computer's time zone"],
 ];
 
@@ -57,11 +59,11 @@ export function unitLabel(unit) {
 }
 
 /**
- * Turns a name such as "position_x" into a label such as "Position X".
+ * Turns a name such as "position_x" into a label such as "Position X", and "lorry.speed" into "Lorry: speed".
  * @param {string} name
  */
 export function quantityLabel(name) {
-  return formatName(name).replace(/ [wxyz]$/, (axis) => axis.toUpperCase());
+  return formatName(name.replace(".", ": ")).replace(/ [wxyz]$/, (axis) => axis.toUpperCase());
 }
 
 // A large number keeps all its whole digits, so that the two ends of a Unix time differ.

@@ -1,7 +1,8 @@
 // The import on the results page: files that are dropped or chosen, and the list that they join.
 
-import { find } from "./dom.js";
+import { addElement, find, messageOf } from "./dom.js";
 import { callsEnded } from "./import-api.js";
+import { droppedFiles, withoutFolder } from "./import-drop.js";
 import { ImportedFile } from "./import-file.js";
 import { countOf } from "./import-words.js";
 
@@ -9,6 +10,11 @@ const panel = find("#import", HTMLElement);
 const picker = find("#import-picker", HTMLInputElement);
 const target = find("#import-target", HTMLElement);
 const sendAll = find("#import-send-all", HTMLButtonElement);
+
+/** It says why a folder that was dropped is not read. */
+const dropProblem = addElement(panel, "p", "notice problem");
+dropProblem.role = "alert";
+dropProblem.hidden = true;
 
 /** @type {Set<ImportedFile>} */
 const files = new Set();
@@ -18,8 +24,9 @@ function filesIn(...states) {
   return [...files].filter((file) => states.includes(file.state));
 }
 
-/** @param {File[]} chosen */
+/** @param {import("./import-drop.js").ChosenFile[]} chosen */
 function addFiles(chosen) {
+  dropProblem.hidden = true;
   const added = chosen.map((file) => new ImportedFile(file, chosen.length === 1));
   for (const file of added) {
     files.add(file);
@@ -39,7 +46,7 @@ function addFiles(chosen) {
 function showPanel() {
   const unsent = filesIn("checking", "ready", "refused", "failed", "sending").length;
   const ready = filesIn("ready").length;
-  panel.hidden = files.size === 0;
+  panel.hidden = files.size === 0 && dropProblem.hidden;
   panel.classList.toggle("several", unsent > 1);
   sendAll.hidden = unsent < 2;
   sendAll.disabled = ready === 0;
@@ -60,7 +67,7 @@ async function shareProfile(source) {
   const others = filesIn("checking", "ready", "refused", "failed").filter((file) => file !== source);
   const alike = others.filter((file) => file.hasTitlesOf(source));
   const skipped = others.filter((file) => !alike.includes(file));
-  for (const file of alike) file.useProfile(`As ${source.file.name}`, profile);
+  for (const file of alike) file.useProfile(`As ${source.path}`, profile);
   source.showShared(alike, skipped);
 }
 
@@ -95,18 +102,24 @@ document.addEventListener("dragover", (event) => {
 document.addEventListener("dragleave", (event) => {
   if (event.relatedTarget === null) target.hidden = true;
 });
-document.addEventListener("drop", (event) => {
-  if (!carriesFiles(event)) return;
+document.addEventListener("drop", async (event) => {
+  if (!event.dataTransfer || !carriesFiles(event)) return;
   event.preventDefault();
   target.hidden = true;
-  addFiles([...(event.dataTransfer?.files ?? [])]);
+  try {
+    addFiles(await droppedFiles(event.dataTransfer));
+  } catch (error) {
+    dropProblem.textContent = messageOf(error);
+    dropProblem.hidden = false;
+    showPanel();
+  }
 });
 
 document.addEventListener("click", (event) => {
   if (event.target instanceof Element && event.target.matches(".choose-files")) picker.click();
 });
 picker.addEventListener("change", () => {
-  addFiles([...(picker.files ?? [])]);
+  addFiles([...(picker.files ?? [])].map(withoutFolder));
   picker.value = ""; // The same file can then be chosen again.
 });
 sendAll.addEventListener("click", () => {
