@@ -41,6 +41,8 @@ type Import struct {
 	Faults  int          `json:"faults"`
 	Existed bool         `json:"existed" doc:"A session had this id before the request"`
 
+	Driver    string    `json:"driver" doc:"From the parameters, or else from the file or its path"`
+	Scenario  string    `json:"scenario"`
 	StartedAt time.Time `json:"started_at"`
 	HasStart  bool      `json:"file_has_start" doc:"The file's own times say when the drive began"`
 	Rows      int       `json:"rows"`
@@ -72,6 +74,8 @@ func refusalOf(drive *logfile.Drive, cause error) *Refusal {
 func importOf(drive *logfile.Drive, header tacho.Session) Import {
 	return Import{
 		ID:        header.ID,
+		Driver:    header.Driver,
+		Scenario:  header.Scenario,
 		StartedAt: header.StartedAt.UTC(),
 		HasStart:  !drive.Start.IsZero(),
 		Rows:      drive.Rows,

@@ -133,11 +133,8 @@ func (c *sendCommand) checkAddedFiles() error {
 // send sends one file, or the folder of a drive that was set aside.
 func (c *sendCommand) send(e *env, name string, config sampler.Config, options logfile.Options, streams streamFlags) error {
 	file, err := openInput(e, name)
-	if errors.Is(err, errFolder) && (c.DryRun || len(streams) > 0) {
-		return fmt.Errorf("%w: name its files, or give a profile whose path says which to send", err)
-	}
 	if errors.Is(err, errFolder) {
-		return c.resend(e, name, config)
+		return c.sendFolder(e, name, config)
 	}
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
+	"github.com/tacho-telemetry/tacho/sampler"
 )
 
 // readPath returns what a file's path says of its drive. That does not depend on the working folder.
@@ -117,4 +118,17 @@ func someOf(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// sendFolder sends a folder that no profile's path has turned into files, which can only be a drive that was set aside.
+func (c *sendCommand) sendFolder(e *env, folder string, config sampler.Config) error {
+	const advice = "for a folder of files, give a profile whose path says which to send"
+	if c.DryRun || len(c.With) > 0 {
+		return fmt.Errorf("%w: %s", errFolder, advice)
+	}
+	err := c.resend(e, folder, config)
+	if err != nil && c.Profile != "" {
+		return fmt.Errorf("%w (%s)", err, advice)
+	}
+	return err
 }

@@ -117,5 +117,6 @@ func TestAStudysFolderLoadsInOneCommand(t *testing.T) {
 	s.send(t, folder, profile, "--with={drivr}.csv="+gazeProfile).fails(t, 2, "nearest: driver")
 	s.send(t, folder, profile, "--with=gaze.csv").fails(t, 2, "is not a file and its profile")
 	s.send(t, folder, profile, "--id=one").fails(t, 2, "for one file")
+	s.send(t, folder, "--profile=unity").fails(t, 1, "give a profile whose path")
 	s.send(t, t.TempDir(), profile).fails(t, 1, "no file in it fits")
 }

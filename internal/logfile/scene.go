@@ -158,12 +158,15 @@ func (m *sceneMember) doubts() []string {
 	if c.rows == 0 {
 		return []string{"has no value in any row"}
 	}
-	var doubts []string
+	var doubts, lacking []string
 	for own, name := range frame.Positions {
 		axis := m.layout.frame.Axes[own].Index
 		if axis != frame.Z && !m.layout.deriver.outputs.has(frame.Positions[axis]) {
-			doubts = append(doubts, fmt.Sprintf("has no %s, which its place on the ground needs", name))
+			lacking = append(lacking, name)
 		}
+	}
+	if len(lacking) > 0 {
+		doubts = append(doubts, fmt.Sprintf("has no %s, so its place is not known", strings.Join(lacking, " or ")))
 	}
 	if ratio, contradict := c.positionsContradictSpeed(); contradict {
 		doubts = append(doubts, fmt.Sprintf("has a speed that is %.2g times what its positions say", ratio))

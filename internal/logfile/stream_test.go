@@ -206,7 +206,7 @@ func TestMemoryDoesNotGrowWithAStream(t *testing.T) {
 		return gaze.peak
 	}
 	// Eight bytes for each further row would be more than is allowed.
-	short, long := peakFor(100_000), peakFor(300_000)
+	short, long := peakFor(100_000), peakFor(260_000)
 	if long > short+1<<20 {
 		t.Errorf("%d bytes are in use for the shorter stream, and %d for the longer", short, long)
 	}

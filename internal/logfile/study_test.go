@@ -165,7 +165,7 @@ func TestARoadUserThatWouldBeMisread(t *testing.T) {
 		placed + ", speed: {column: none}}":                         `has no value in the column "none"`,
 		placed + ", speed_limit: {value: 9}}":                       "is assumed to have speed_limit in m/s",
 		placed + ", brake: {column: x}}":                            "lacks the trainee's scale or offset for brake",
-		"channels: {postion_x: {column: ax}}":                       "has no position_x",
+		"channels: {place_x: {column: ax}}":                         "has no position_x",
 		"channels: {position_x: {column: ax, part: 2}}":             `line 2, column ax: "0" has no part 2`,
 		"states: {oil: {column: av}}":                               "oil is a state here, and a channel elsewhere",
 		"inputs: {latitude: {column: ax}, longitude: {column: ay}}": "no common origin",

@@ -243,6 +243,7 @@ road_users: {lorry: {channels: {speed: {column: truck, unit: km/h}}}}`)
 	b.is(fmt.Sprintf(`$(%q).value`, fileCard(1)+" tr:nth-child(3) .unit"), "km/h")
 	b.do(click(fileCard(1) + " [name=share]"))
 	b.waitForState(fileCard(2), "ready")
+	b.is(fmt.Sprintf(`$(%q).placeholder`, fileCard(2)+" [name=driver]"), "10")
 	b.look("import-study")
 	b.do(click("#import-send-all"))
 	for n, driver := range []string{"7", "10"} {

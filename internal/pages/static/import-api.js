@@ -32,6 +32,8 @@ import { apiPrefix } from "./api.js";
  * @property {number | null} score
  * @property {string} verdict
  * @property {boolean} existed
+ * @property {string} driver
+ * @property {string} scenario
  * @property {string} started_at
  * @property {boolean} file_has_start
  * @property {number} rows

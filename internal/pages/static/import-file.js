@@ -252,6 +252,10 @@ export class ImportedFile extends EventTarget {
       return;
     }
     this.#showProblems([]);
+    // What the file or its path gives stands unless something else is typed.
+    for (const name of /** @type {const} */ (["driver", "scenario"])) {
+      if (this.#input(name).value === "") this.#input(name).placeholder = answer[name];
+    }
     const startIsOwn = answer.file_has_start || this.#input("started_at").value !== "";
     const source = startIsOwn ? "" : ", which is when the file was last saved";
     const extent = `${countOf(answer.rows, "row")} over ${formatTime(answer.duration_s, 1)}`;
