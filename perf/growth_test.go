@@ -106,9 +106,31 @@ func secondsIfChecked(kind string) func(*perf.Report) int {
 
 const neverMerge = `"merge_within_s": 0`
 
+func visits(r *perf.Report) int { return len(r.Regions) }
+
+// manyVisits is a drive with a visit every second to a region, and much for each to look up.
+func manyVisits(n int, seconds float64, region string) crowded {
+	return crowded{count: visits, script: script{
+		seconds: seconds,
+		channels: channels{
+			"speed": square(1, 10, 11), "brake": square(1, 0, 1), "steering": math.Sin, "lane_offset": math.Sin,
+			"position_x": square(1, 0, 1), "position_y": level(0),
+		},
+		events: signalling(n, 1, 0.5),
+		marks:  slices.Concat(repeat(n, 0.2, 1, "hazard", ""), repeat(n/10, 0, 10, "lane_change", "")),
+		rules: `"regions": [{"name": "r", ` + region + `}], "steering_baseline": {"region": "r"},
+			"measures": [{"name": "m", "of": "speed", "stat": "median"}, {"name": "n", "when": "brake > 0.5", "stat": "time"}]`,
+	}}
+}
+
 // crowdedDrives make a drive of n seconds or so. Each is meant for one step that could
 // take the product of two of its counts.
 var crowdedDrives = map[string]func(n int, seconds float64) crowded{
+	"visits around marks":   func(n int, seconds float64) crowded { return manyVisits(n, seconds, `"around": "hazard", "after": 4`) },
+	"visits by a condition": func(n int, seconds float64) crowded { return manyVisits(n, seconds, `"when": "speed > 10.5"`) },
+	"visits to a polygon": func(n int, seconds float64) crowded {
+		return manyVisits(n, seconds, `"polygon": [[0.5, -1], [2, -1], [2, 1], [0.5, 1]]`)
+	},
 	"signals and lane changes": func(n int, seconds float64) crowded {
 		return crowded{count: faultsOf("no_signal"), script: script{
 			seconds: seconds, channels: channels{"speed": level(10)}, rules: neverMerge,

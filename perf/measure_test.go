@@ -179,8 +179,100 @@ var scripts = map[string]scripted{
 		values: values{"score": 0}, faults: []fault{{"red_light", 1, 1}, {"wrong_way", 2, 2}}, tags: "failed",
 	},
 	"the sampler's failed wins": {script: script{seconds: 20, channels: channels{"speed": level(10)}, tags: []string{"failed"}}, values: values{"score": 100}, tags: "failed"},
-	"too short to score":        {script: script{seconds: 4, channels: channels{"speed": level(10)}}, values: values{"score": null}},
+
+	"speed variation and the hardest changes of speed": {
+		// From 10 m/s, 4 s at 2.5 m/s² and 2.5 s at 4 m/s² back. The 20 s hold 6.5 s of ramps, 3.5 s at 20 and 10 s at 10.
+		// Less 10 m/s, the mean is (32.5 + 35) / 20, and the mean square is (6.5 * 100 / 3 + 350) / 20.
+		script: script{seconds: 20, channels: channels{"speed": line(4, 10, 8, 20, 11.5, 20, 14, 10)}},
+		values: values{"speed_sd_mps": math.Sqrt(85.0/3 - 3.375*3.375), "max_acceleration_mps2": 2.5, "max_deceleration_mps2": 4},
+	},
+	"a steady speed": {
+		script: script{seconds: 20, channels: channels{"speed": level(10)}},
+		values: values{"speed_sd_mps": 0, "max_acceleration_mps2": 0, "max_deceleration_mps2": 0, "brake_presses": null, "min_tlc_s": null},
+	},
+	"brake presses": {
+		// Not the one it starts with, nor the touch of 0.04, nor the rise from 0.1.
+		script: script{seconds: 12, channels: channels{"brake": line(0, 0.5, 1, 0, 2, 0.04, 3, 0, 4, 0.5, 5, 0.1, 6, 0.5, 7, 0, 9, 0, 10, 1)}},
+		values: values{"brake_presses": 2},
+	},
+	"lane departures": {
+		// The room is 0.9 m. It is out from 3 s to 5 s, and from 12.5 s to 14.5 s. The lane change does not count.
+		script: script{seconds: 40, marks: []tacho.Mark{mark(30, "lane_change", "left")}, channels: channels{
+			"lane_offset": line(0, 0, 4, 1.2, 8, 0, 10, 0, 13.5, -1.26, 17, 0, 28, 0, 29.9, 1.8, 30.1, -1.8, 32, 0),
+		}},
+		values: values{"lane_departures": 2, "out_of_lane_s": 4, "min_tlc_s": 0},
+	},
+	"mean lane offset": {
+		script: script{seconds: 10, channels: channels{"lane_offset": line(0, 0, 4, 0.8, 10, 0.2)}},
+		values: values{"mean_lane_offset_m": (1.6 + 3) / 10, "lane_departures": 0, "out_of_lane_s": 0},
+	},
+	"time to line crossing": {
+		// In a lane of 3 m the room is 0.6 m. It drifts right at 0.1 m/s, and is 0.0125 m short of 0.4 m when the last whole 0.25 s is.
+		script: script{seconds: 10, rules: "lane_width_m: 3", channels: channels{"lane_offset": line(2, 0, 6, -0.4)}},
+		values: values{"min_tlc_s": 2.125, "lane_departures": 0},
+	},
+	"a car as wide as its lane": {
+		script: script{seconds: 10, rules: "lane_width_m: 1.8", channels: channels{"lane_offset": level(0)}},
+		values: values{"lane_departures": null, "sdlp_m": 0},
+	},
+	"steering entropy": {
+		// The prediction is exact on a straight line. A bend of 10°/s on the grid gives the errors 1.5° and -0.75°, and 0 from then on.
+		// So of 18 errors, 16 are in the middle bin, and the other two each in their own.
+		script: script{seconds: 3, rules: "steering_entropy: {baseline: {alpha_deg: 1}}", channels: channels{"steering": line(1.5, 0, 3, 15)}},
+		values: values{"steering_entropy": (16*math.Log(18.0/16) + 2*math.Log(18)) / 18 / math.Log(9)},
+	},
+	"no entropy with no baseline": {
+		script: script{seconds: 10, channels: channels{"steering": math.Sin}},
+		values: values{"steering_entropy": null},
+	},
+	"the rules' own measures": {
+		// The rpm rises evenly from 1000 to 4000 in 6 s, and stays for 4 s. It is over 3000 for the last 6 s.
+		script: script{seconds: 10, rules: ownMeasures, events: states("gear", 0.0, "1", 2.0, "0", 3.0, "1", 8.0, "0"), channels: channels{
+			"rpm": line(0, 1000, 6, 4000), "speed": line(0, 10, 10, 20), "speed_limit": level(12),
+		}},
+		values: values{
+			"rpm_mean": 3100, "rpm_sd": math.Sqrt(0.6*7e6 + 0.4*16e6 - 3100*3100), "rpm_median": 3500, "rpm_min": 1000, "rpm_max": 4000,
+			"over_first": 2, "over_last": 8, "revving_s": 6, "neutrals": 2, "revving_share": 0.6, "gaze": null,
+		},
+		faults: []fault{{"speeding", 2.6, 10}},
+	},
+	"the rules' own faults": {
+		// It coasts from 2 s to 3 s, which is too short, and from 10 s until it is down to 3 m/s at 17 s.
+		script: script{
+			seconds: 20, channels: channels{"speed": line(10, 10, 20, 0)}, events: states("gear", 0.0, "1", 2.0, "0", 3.0, "1", 10.0, "0"),
+			rules: `faults: {coasting: {when: 'gear == "0" && speed > 3', for_s: 2, severity: serious, say: You coasted.}}` + "\nrequire: [coasting]",
+		},
+		values: values{"score": 90}, faults: []fault{{"coasting", 10, 17}},
+	},
+	"a fault of the rules' that cannot be checked": {
+		script: script{seconds: 20, channels: channels{"speed": level(10)}, rules: "faults: {revving: {when: rpm > 6000, severity: minor}}\nrequire: [revving]"},
+		values: values{"score": null},
+	},
+	"a mark with the name of a later measure": {
+		script: script{seconds: 20, channels: channels{"speed": level(10)}, rules: "marks: {lane_departures: minor}", marks: []tacho.Mark{mark(5, "lane_departures", "")}},
+		values: values{"score": 97, "lane_departures": null}, faults: []fault{{"lane_departures", 5, 5}},
+	},
+	"too short to score": {script: script{seconds: 4, channels: channels{"speed": level(10)}}, values: values{"score": null}},
 }
+
+const ownMeasures = `
+channels:
+  over: {expr: "abs(excess)", unit: m/s}
+  excess: {expr: speed - speed_limit}
+  revving: {expr: rpm > 3000}
+measures:
+  rpm_mean: {of: rpm, stat: mean}
+  rpm_sd: {of: rpm, stat: sd}
+  rpm_median: {of: rpm, stat: median}
+  rpm_min: {of: rpm, stat: min}
+  rpm_max: {of: rpm, stat: max, label: Top revs}
+  over_first: {of: over, stat: first}
+  over_last: {of: over, stat: last}
+  revving_s: {when: revving, stat: time}
+  revving_share: {of: revving, stat: mean}
+  neutrals: {when: 'gear == "0"', stat: count}
+  gaze: {of: gaze_x, stat: mean}
+`
 
 func TestScriptedDrives(t *testing.T) {
 	for name, s := range scripts {
@@ -301,6 +393,30 @@ func measureFile(t *testing.T, name string) *perf.Report {
 	d := &perf.Drive{Session: b.Session, Events: b.Events}
 	d.Samples.Add(b.Times, b.Columns)
 	return perf.Measure(d, nil)
+}
+
+func TestReferenceEntropy(t *testing.T) {
+	driveOf := func(name string) *perf.Drive {
+		b := testkit.ReadCSV(t, testkit.Shared(t, "steering/"+name+".csv"))
+		d := &perf.Drive{Session: b.Session}
+		d.Samples.Add(b.Times, b.Columns)
+		return d
+	}
+	alpha := perf.SteeringAlpha(slices.Values([]*perf.Drive{driveOf("baseline")}))
+	if math.Abs(*alpha-1.835) > 0.001 {
+		t.Errorf("alpha is %v", *alpha)
+	}
+	rules, err := perf.ParseRules([]byte("steering_entropy: {baseline: {meta: {task: none}}}"))
+	testkit.Check(t, err)
+	for name, want := range map[string]float64{"baseline": 0.484, "visual": 0.604, "cognitive": 0.766} {
+		d := driveOf(name)
+		d.SteeringAlpha = alpha
+		got := *perf.Measure(d, rules).SteeringEntropy
+		t.Logf("%s: %v", name, got)
+		if math.Abs(got-want) > 0.01 {
+			t.Errorf("%s: %v, want %v", name, got, want)
+		}
+	}
 }
 
 func TestReferenceReversalRates(t *testing.T) {

@@ -92,6 +92,9 @@ func (s script) drive(c clock) *perf.Drive {
 		add(tacho.DirectionY, func(t float64) float64 { return math.Sin(s.heading(t) * math.Pi / 180) })
 	}
 	d := &perf.Drive{Session: testkit.Header("scripted"), Events: s.events, Marks: s.marks, Tags: s.tags}
+	// The rules of a crowded drive are JSON, which gives nil here, and they name no channel.
+	rules, _ := perf.ParseRules([]byte(s.rules))
+	d.Samples = *perf.NewSamples(rules)
 	d.Samples.Add(times, columns)
 	return d
 }

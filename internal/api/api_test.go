@@ -70,7 +70,7 @@ func TestOpenAPIDescribesWhatIsServed(t *testing.T) {
 		}
 	}
 	s.Ask(t, "GET /api/v1/openapi.json", "").Into(t, &doc)
-	fill := strings.NewReplacer("{id}", "sim-careless-1", "{table}", "events", "{name}", "main", "/state", "/state?t=1")
+	fill := strings.NewReplacer("{id}", "sim-careless-1", "{table}", "events", "{name}", "main", "/state", "/state?t=1", "/moments", "/moments?when=speed>9")
 	s.PutVideo(t, "sim-careless-1", "main", testkit.TinyVideo(), "")
 	s.Ask(t, "PUT /api/v1/sessions/sim-careless-1/attachments/main", "bytes").Is(t, 200)
 	checked := 0

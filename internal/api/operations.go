@@ -42,7 +42,7 @@ var (
 	Aggregate = declare(Operation[AggregateRequest, Aggregates]{
 		id:         "aggregate",
 		route:      "GET /aggregates",
-		summary:    "Results summed up by driver, scenario, rig, day or kind of fault",
+		summary:    "Results summed up by driver, scenario, rig, day, tag, metadata or kind of fault",
 		right:      access.View,
 		mediaTypes: []string{"text/csv"},
 		handler:    (*Server).aggregate,
@@ -65,6 +65,13 @@ var (
 		// A plan is always JSON. A released document lists CSV too, and nothing may go from it.
 		mediaTypes: []string{"text/csv"},
 		handler:    (*Server).planExport,
+	})
+	FindMoments = declare(Operation[FindRequest, FoundMoments]{
+		id:      "findMoments",
+		route:   "GET /moments",
+		summary: "Every moment in the chosen sessions at which a condition holds",
+		right:   access.View,
+		handler: (*Server).findMoments,
 	})
 	GetLive = declare(Operation[LiveRequest, LiveList]{
 		id:      "getLive",
@@ -149,6 +156,13 @@ var (
 		right:   access.View,
 		find:    (*Server).findSessionOrDrive,
 		stream:  (*Server).getCurves,
+	})
+	GetDerived = declare(Operation[DerivedRequest, CurveList]{
+		id:      "getDerived",
+		route:   "GET /sessions/{id}/derived",
+		summary: "Curves to draw of the derived channels, and of other expressions",
+		right:   access.View,
+		stream:  (*Server).getDerived,
 	})
 	GetState = declare(Operation[StateRequest, Moment]{
 		id:      "getState",

@@ -29,6 +29,7 @@ type commands struct {
 	Sessions   sessionsCommand   `cmd:"" help:"List, show, edit and rebuild sessions."`
 	Journal    journalCommand    `cmd:"" help:"Correct a drive: notes, marks, faults, events and the trim, with undo and redo."`
 	Export     exportCommand     `cmd:"" help:"Write sessions as a table."`
+	Find       findCommand       `cmd:"" help:"List every moment in any drive at which a condition holds."`
 	Video      videoCommand      `cmd:"" help:"Attach videos to a session, and line them up."`
 	Attachment attachmentCommand `cmd:"" help:"Keep files with a session, such as its scenario or the engine's replay."`
 	Token      tokenCommand      `cmd:"" help:"Make, list and revoke the tokens that give access."`

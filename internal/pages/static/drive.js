@@ -5,7 +5,7 @@ import { clamp, countUpTo, microsPerSecond } from "./numbers.js";
 import { makePins } from "./pins.js";
 import { Track } from "./track.js";
 
-/** @import {CurveJSON} from "./curve.js" */
+/** @import {Curve, CurveJSON} from "./curve.js" */
 /** @import {Pin} from "./pins.js" */
 
 // These types are the parts of the API's answers that the page reads.
@@ -141,6 +141,8 @@ export class Drive extends Track {
     this.roadUsers = [];
     /** @type {Moments} The events and marks as the simulator sent them. They fill in what a trim cuts off. */
     this.driven = { events: [], marks: [] };
+    /** @type {Map<string, Curve>} The curves of derived channels and typed expressions, by name. */
+    this.derived = new Map();
     /** Rises whenever the curves are replaced, instead of being added to. */
     this.edition = 0;
     /** @type {LiveReview | undefined} It has one while it is followed live. */

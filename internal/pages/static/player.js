@@ -12,6 +12,7 @@ import { Strips } from "./strips.js";
 import { beforeStart } from "./track.js";
 
 /** @import {Camera} from "./camera.js" */
+/** @import {Curve} from "./curve.js" */
 /** @import {Drive} from "./drive.js" */
 /** @import {Pin} from "./pins.js" */
 
@@ -261,6 +262,14 @@ export class Player {
     this.map.showDrives();
     this.strips.showDrives(this.alignment?.timeGained);
     if (showedAll) this.strips.to = this.strips.from + this.duration;
+    this.redraw();
+  }
+
+  /** @param {Map<string, Curve>[]} curves Each side's derived channels, by name. */
+  showDerived(curves) {
+    for (const [side, drive] of this.drives.entries()) drive.derived = curves[side];
+    this.strips.forgetRows();
+    this.strips.showDrives(this.alignment?.timeGained);
     this.redraw();
   }
 

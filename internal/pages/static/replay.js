@@ -4,6 +4,7 @@ import { applyAddress, keepViewOnCompare, updateAddress } from "./address.js";
 import { ClipDialog } from "./clip.js";
 import { showControls, wireControls } from "./controls.js";
 import { Debrief } from "./debrief.js";
+import { DerivedStrips } from "./derived.js";
 import { find, showTrouble } from "./dom.js";
 import { Drive } from "./drive.js";
 import { showEngineTimes, showForkPoint } from "./engine.js";
@@ -28,7 +29,9 @@ async function start() {
     showForkPoint(player.drive, player.t);
     updateAddress(player);
     debrief.followCursor();
+    derived.refresh().catch(showTrouble);
   });
+  const derived = new DerivedStrips(player);
   const debrief = new Debrief(player);
   applyAddress(player);
   wireControls(player, debrief.editor);

@@ -104,10 +104,19 @@ export class Strips {
       }
     }
     if (timeGained) this.addChannelRow("time_gained", [timeGained], (_, t) => timeGained.at(t));
+    for (const name of new Set(drives.flatMap((drive) => [...drive.derived.keys()]))) {
+      const curves = drives.map((drive) => drive.derived.get(name));
+      this.addChannelRow(name, curves, (side, t) => curves[side]?.at(timeOf(side, t) ?? beforeStart));
+    }
     for (const channel of channelsOf(drives)) {
       const curves = drives.map((drive) => drive.curves.get(channel));
       this.addChannelRow(channel, curves, (side, t) => drives[side].value(channel, timeOf(side, t) ?? beforeStart));
     }
+  }
+
+  /** Makes the next call of showDrives build the rows again. */
+  forgetRows() {
+    this.rowsKey = "";
   }
 
   /** The time across the plots. */
@@ -136,7 +145,9 @@ export class Strips {
    * @param {(side: number, t: number) => number | undefined} valueAt A side's value at a time of the page.
    */
   addChannelRow(channel, curves, valueAt) {
-    const row = this.addRow(formatName(channel), "", (plot) => drawCurves(plot, curves));
+    const isExpression = /\W/.test(channel);
+    const row = this.addRow(isExpression ? channel : formatName(channel), "", (plot) => drawCurves(plot, curves));
+    if (isExpression) row.label.title = channel;
     row.isMinor = minorChannels.test(channel);
     row.label.dataset.channel = channel;
     row.body.dataset.channel = channel;
