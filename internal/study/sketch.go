@@ -14,7 +14,7 @@ import (
 )
 
 // sketchSteps is how many tolerances span a channel's values where it declares none.
-const sketchSteps = 2000
+const sketchSteps = 20_000
 
 // Sketch returns curves to draw: a session's derived channels, and then some expressions,
 // each under its own text as its name. driven is the session with its events.

@@ -34,7 +34,9 @@ export class DerivedStrips {
 
   /** Fetches the curves again if an edit or a seal may have changed them. */
   async refresh() {
-    const key = this.player.drives.map((drive) => [drive.edition, drive.session.inputs.edits, drive.isRecording]).join();
+    const key = this.player.drives
+      .map((drive) => [drive.edition, drive.session.inputs.edits, drive.isRecording])
+      .join();
     if (key === this.askedFor) return;
     this.askedFor = key;
     if (await this.draw(this.expressions)) return;
@@ -67,7 +69,8 @@ export class DerivedStrips {
 
     const curves = outcomes.map((outcome) => (outcome.status === "fulfilled" ? outcome.value : []));
     const hasAny = curves.flat().length > 0 || drives.some((drive) => drive.derived.size > 0);
-    if (hasAny) this.player.showDerived(curves.map((list) => new Map(list.map((json) => [json.channel, new Curve(json)]))));
+    if (hasAny)
+      this.player.showDerived(curves.map((list) => new Map(list.map((json) => [json.channel, new Curve(json)]))));
     return true;
   }
 
