@@ -148,11 +148,15 @@ func (d *definitions) checkExpressions(check func(*expression.Expression) error)
 	return nil
 }
 
+func (b *ruleBook) ruleSets() []ruleSet {
+	return append(slices.Collect(maps.Values(b.Scenarios)), b.Base)
+}
+
 // extraChannels returns, in order of name, the channels that the definitions of any
 // scenario read and the built-in measures do not.
 func (b *ruleBook) extraChannels() []string {
 	extra := map[string]bool{}
-	for _, set := range append(slices.Collect(maps.Values(b.Scenarios)), b.Base) {
+	for _, set := range b.ruleSets() {
 		derived := set.derived()
 		for _, u := range set.measuredUses() {
 			compiled, err := u.compile(derived)
@@ -168,6 +172,14 @@ func (b *ruleBook) extraChannels() []string {
 		delete(extra, name)
 	}
 	return slices.Sorted(maps.Keys(extra))
+}
+
+// HasDefinitions reports whether the rules define any channel, measure, fault, region or
+// baseline, in any scenario. The rules may be nil.
+func (r *Rules) HasDefinitions() bool {
+	return r != nil && slices.ContainsFunc(r.book.ruleSets(), func(s ruleSet) bool {
+		return len(s.Channels)+len(s.Measures)+len(s.Faults)+len(s.Regions) > 0 || s.Baseline != nil
+	})
 }
 
 // DerivedChannel is a channel that the rules work out from others.

@@ -100,7 +100,15 @@ func TestGoldenSessionsOpenWhole(t *testing.T) {
 
 func writeGolden(t *testing.T, dir string) {
 	b := rig.NewBroker(t)
-	in := b.Ingest(t, rig.Options{})
+	const definitions = `channels: {kmh: {expr: speed * 3.6, unit: km/h, tolerance: 0.1}}
+measures: {top_kmh: {of: kmh, stat: max, label: Top}, braking_s: {when: brake > 0.1, stat: time}}
+faults: {fast: {when: kmh > 55, for_s: 0.5, severity: minor, say: Too fast.}}
+regions: {early: {from: 1, to: 3}, yard: {polygon: [[0, -1], [20, -1], [20, 1]]}, near: {around: hazard}, moving: {when: kmh > 9}}
+steering_entropy: {baseline: {region: early}}
+`
+	first, err := perf.ParseRules([]byte(definitions))
+	testkit.Check(t, err)
+	in := b.Ingest(t, rig.Options{Rules: first})
 	b.Send(t, testkit.Scene("original", 400, 1))
 	drive := testkit.Scene("golden", 400, 1)
 	drive.Session.Fork = &tacho.Fork{ID: "original", T: drive.Times[150]}
@@ -122,7 +130,7 @@ func writeGolden(t *testing.T, dir string) {
 	_, err = in.AttachVideo(t.Context(), "golden", archive.Editor{}, journal.Video{Name: "main", Sync: replay.Sync{Offset: 1.5}}, video)
 	testkit.Check(t, err)
 	testkit.Check(t, in.Edit(t.Context(), "golden", journal.Edit{Author: "i-1", Driver: new("d-18"), AddTags: []string{"edited"}}))
-	rules, err := perf.ParseRules([]byte("scenarios: {town: {pass_mark: 95}}"))
+	rules, err := perf.ParseRules([]byte(definitions + "scenarios: {town: {pass_mark: 95}}"))
 	testkit.Check(t, err)
 	_, err = in.Rebuild(t.Context(), "golden", archive.Rebuild{Rules: rules, Tolerances: map[string]float64{"steering": 2}})
 	testkit.Check(t, err)

@@ -87,14 +87,15 @@ func TestValuesAreAtTheSamplesOfTheNamedChannels(t *testing.T) {
 		Clock:  runs{{Times: seconds(0, 1, 2, 3, 4)}, {Times: seconds(8, 9)}},
 	}
 	for text, want := range map[string]runs{
-		"a + b":           {{seconds(1, 2, 3, 4), []float64{110, 220, 310, 400}}, {seconds(8), []float64{801}}},
-		"a * float(gear)": {{seconds(2, 4), []float64{20, 0}}, {seconds(8, 9), []float64{2, 4}}},
-		`gear != "2"`:     {{seconds(2, 3, 4), []float64{1, 1, 0}}, {seconds(8, 9), []float64{0, 0}}},
-		"20 / a":          {{seconds(2), []float64{1}}, {seconds(8, 9), []float64{20, 10}}},
-		"yaw + 0 * b":     {{seconds(1, 3, 4), []float64{175, -175, -170}}},
-		"t":               {{seconds(0, 1, 2, 3, 4), []float64{0, 1, 2, 3, 4}}, {seconds(8, 9), []float64{8, 9}}},
-		"a + absent":      nil,
-		`belt == "on"`:    nil,
+		"a + b":                      {{seconds(1, 2, 3, 4), []float64{110, 220, 310, 400}}, {seconds(8), []float64{801}}},
+		"a * float(gear)":            {{seconds(2, 4), []float64{20, 0}}, {seconds(8, 9), []float64{2, 4}}},
+		`gear != "2"`:                {{seconds(2, 3, 4), []float64{1, 1, 0}}, {seconds(8, 9), []float64{0, 0}}},
+		"0 < a < 10 and gear == '2'": {{seconds(2, 4), []float64{0, 0}}, {seconds(8, 9), []float64{1, 1}}},
+		"20 / a":                     {{seconds(2), []float64{1}}, {seconds(8, 9), []float64{20, 10}}},
+		"yaw + 0 * b":                {{seconds(1, 3, 4), []float64{175, -175, -170}}},
+		"t":                          {{seconds(0, 1, 2, 3, 4), []float64{0, 1, 2, 3, 4}}, {seconds(8, 9), []float64{8, 9}}},
+		"a + absent":                 nil,
+		`belt == "on"`:               nil,
 	} {
 		compiled, err := expression.Compile(text, nil)
 		testkit.Check(t, err)

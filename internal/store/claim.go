@@ -8,7 +8,11 @@ import (
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
-const claimFormat = "tacho.drive/2"
+// A release that knows only version 2 would score a drive without the rules' own faults.
+const (
+	claimFormat                   = "tacho.drive/3"
+	claimFormatWithoutDefinitions = "tacho.drive/2"
+)
 
 // Claim gives an id to one drive, and fixes its header and its rules.
 type Claim struct {
@@ -21,7 +25,10 @@ func (s *Store) SaveClaim(claim Claim, mode blob.Mode) error {
 	file := struct {
 		Format string `json:"format"`
 		Claim
-	}{Format: claimFormat, Claim: claim}
+	}{Format: claimFormatWithoutDefinitions, Claim: claim}
+	if claim.Rules.HasDefinitions() {
+		file.Format = claimFormat
+	}
 	return s.blobs.SaveJSON(sessionPath(claim.Session.ID, claimFile), file, mode)
 }
 

@@ -8,8 +8,8 @@ import (
 // An edit is written in the oldest format that has all of it. An older release then
 // still opens the sessions that it can read rightly, and refuses the others.
 const (
-	editFormat                = "tacho.edit/3"
-	editFormatWithoutMetadata = "tacho.edit/2"
+	editFormat      = "tacho.edit/3"
+	editFormatOlder = "tacho.edit/2"
 )
 
 type editFile struct {
@@ -20,8 +20,8 @@ type editFile struct {
 // CreateEdit writes edit number n, counted from 1. It returns fs.ErrExist if
 // that number is taken.
 func (s *Store) CreateEdit(id string, n int, edit journal.Edit) error {
-	file := editFile{Format: editFormatWithoutMetadata, Edit: edit}
-	if edit.ChangesMetadata() {
+	file := editFile{Format: editFormatOlder, Edit: edit}
+	if edit.ChangesMetadata() || edit.Rules.HasDefinitions() {
 		file.Format = editFormat
 	}
 	return s.blobs.SaveJSON(editPath(id, n), file, blob.Create)
