@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -8,14 +9,18 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/params"
+	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
 type exportCommand struct {
-	Table string `arg:"" help:"curves, resampled, raw, events, marks, notes, faults, reactions, road_users, sessions, performance or process."`
+	Table string `arg:"" help:"curves, resampled, raw, events, marks, notes, faults, reactions, road_users, sessions, performance, regions, summary or process."`
 	serverFlag
 	Data string `setting:"" placeholder:"DIR" help:"Read this data folder or s3://BUCKET/PREFIX, instead of asking a server."`
 	storeFlags
@@ -36,6 +41,9 @@ type exportCommand struct {
 	Before   string   `group:"Rows and columns" placeholder:"SECONDS" help:"The window before each moment (2)."`
 	After    string   `group:"Rows and columns" placeholder:"SECONDS" help:"The window after each moment (5)."`
 	Rate     string   `group:"Rows and columns" placeholder:"HZ" help:"The rate of the table resampled."`
+
+	Study string   `group:"Studies" placeholder:"FILE" help:"Measure and derive by this study, in the place of each session's own rules."`
+	By    []string `group:"Studies" placeholder:"KEY" help:"The groups of the table summary: driver, scenario, rig or meta.KEY; may be repeated."`
 }
 
 func (c *exportCommand) Run(e *env, line *kong.Context) error {
@@ -43,7 +51,13 @@ func (c *exportCommand) Run(e *env, line *kong.Context) error {
 	if err != nil {
 		return usageError{err}
 	}
+	if query.Study, err = readStudyText(c.Study); err != nil {
+		return err
+	}
 	request, err := query.Request()
+	if err == nil && c.Dataset != "" {
+		err = request.CheckDataset()
+	}
 	if err != nil {
 		return usageError{err}
 	}
@@ -53,6 +67,14 @@ func (c *exportCommand) Run(e *env, line *kong.Context) error {
 	}
 	defer source.close()
 
+	err = c.export(e, source, query, request)
+	if api.IsStudyMistake(err) {
+		return inStudyFile(c.Study, err)
+	}
+	return err
+}
+
+func (c *exportCommand) export(e *env, source exporter, query export.Query, request export.Request) error {
 	write := func(w io.Writer) error { return source.write(e, query, w) }
 	switch {
 	case c.Dataset != "":
@@ -80,6 +102,7 @@ func (c *exportCommand) query() (export.Query, error) {
 		RoadUsers: params.Split(c.RoadUser),
 		AsDriven:  c.AsDriven,
 		Around:    c.Around,
+		By:        c.By,
 	}
 	for _, number := range []struct {
 		name, text string
@@ -97,6 +120,36 @@ func (c *exportCommand) query() (export.Query, error) {
 		}
 	}
 	return query, nil
+}
+
+// readStudyText returns the text of the file that --study names, if it names one, once it has parsed.
+func readStudyText(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("--study: %w", err)
+	}
+	defer file.Close()
+	// Editors on Windows may write UTF-16, or a byte order mark.
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, study.MaxBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("--study: %w", err)
+	}
+	if len(text) == 0 {
+		return "", fmt.Errorf("%s: the study is empty", path)
+	}
+	if _, err := study.Parse(string(text)); err != nil {
+		return "", inStudyFile(path, err)
+	}
+	return string(text), nil
+}
+
+// inStudyFile gives a mistake the name of its file, which a server does not know.
+func inStudyFile(path string, mistake error) error {
+	return fmt.Errorf("%s: %s", cmp.Or(path, "the rules"), strings.TrimPrefix(mistake.Error(), "study: "))
 }
 
 // format returns --format, or else the format of the output's extension. With neither it is empty.
@@ -123,8 +176,6 @@ func (c *exportCommand) openExporter(e *env, line *kong.Context) (exporter, erro
 	switch {
 	case serverTyped && typed(line, "data"):
 		return nil, usage("--server and --data cannot go together")
-	case c.Dataset != "" && c.Table == export.Process:
-		return nil, usage("process is one JSON document, and no dataset")
 	case c.Data != "" && !serverTyped:
 		return c.openLocal(e)
 	case typed(line, "timezone"):
@@ -151,12 +202,15 @@ func (c *exportCommand) syncDataset(e *env, source exporter, query export.Query,
 		return err
 	}
 	warn(e, plan.Warnings)
-	writePart := func(id string, w io.Writer) error { return source.write(e, query.PartFor(id), w) }
+	writePart := func(id string, w io.Writer) error { return source.write(e, query.PartFor(id, plan), w) }
 	bar := e.progress("exporting", int64(len(plan.Sessions)))
 	counts, err := export.SyncDataset(e.ctx, c.Dataset, request, plan, writePart, func() { _ = bar.Add(1) })
 	_ = bar.Finish()
 	if err != nil {
 		return err
+	}
+	for _, id := range counts.Outdated {
+		e.note("warning: the file of the session %s is from an earlier run, and may not have the columns of the others", id)
 	}
 	_, err = fmt.Fprintf(e.stdout, "%d written, %d unchanged, %d removed\n", counts.Written, counts.Kept, counts.Removed)
 	return err

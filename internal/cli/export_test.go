@@ -245,7 +245,7 @@ func TestADatasetFollowsTheStore(t *testing.T) {
 		t.Helper()
 		out, files := s.do(t, "export", "curves", "--dataset", dir).ok(t), testkit.Snapshot(t, dir)
 		var got []string
-		for _, name := range slices.Sorted(maps.Keys(files))[1:] {
+		for _, name := range slices.Sorted(maps.Keys(files))[1:] { // The first is the marker.
 			got = append(got, strings.Split(name, ".")[0])
 		}
 		if out != want+"\n" || !slices.Equal(got, layout) {
@@ -325,6 +325,41 @@ func BenchmarkExportCurves(b *testing.B) {
 			}
 			b.ReportMetric(float64(points*b.N)/b.Elapsed().Seconds()/1e6, "Mpoints/s")
 			b.ReportMetric(float64(points/sessions), "points/session")
+			b.ReportMetric(float64(peak)/1e6, "peak-MB")
+		})
+	}
+}
+
+// The drives are five simulated minutes at 60 Hz. The time and the memory are those of the command alone.
+func BenchmarkExportRegions(b *testing.B) {
+	broker, dir := rig.NewBroker(b), b.TempDir()
+	broker.Ingest(b, rig.Options{Dir: dir})
+	studyFile := testkit.WriteFile(b, "study.yaml", rig.FleetStudy)
+	stored := 0
+	for _, drives := range []int{100, 1000} {
+		b.Run(fmt.Sprint(drives, " drives"), func(b *testing.B) {
+			broker.SendFleet(b, stored, drives)
+			stored = drives
+			table := filepath.Join(b.TempDir(), "regions.parquet")
+			var peak int64
+			var cpu time.Duration
+			for b.Loop() {
+				p := spawn(b, "export", "regions", "--study", studyFile, "--data", dir, "-o", table)
+				if peak = max(peak, p.peakMemory()); p.wait() != 0 || p.stderr.String() != "" {
+					b.Fatal(p.stderr.String())
+				}
+				cpu += p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+			}
+			type row struct {
+				Entropy *float64 `parquet:"steering_entropy"`
+			}
+			rows, err := parquet.ReadFile[row](table)
+			testkit.Check(b, err)
+			if len(rows) < 5*drives || rows[0].Entropy == nil {
+				b.Fatalf("%d rows, or no entropy", len(rows))
+			}
+			b.ReportMetric(float64(len(rows)), "rows")
+			b.ReportMetric(cpu.Seconds()/float64(b.N), "CPU-s")
 			b.ReportMetric(float64(peak)/1e6, "peak-MB")
 		})
 	}

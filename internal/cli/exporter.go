@@ -62,7 +62,7 @@ func (remoteExporter) close() {}
 type localExporter struct {
 	archive *archive.Archive
 	zone    *time.Location
-	// catalog is nil until a query has a filter. Its file is in the temporary folder catalogDir.
+	// catalog is nil until a query needs it. Its file is in the temporary folder catalogDir.
 	catalog    *catalog.Catalog
 	catalogDir string
 }
@@ -95,7 +95,16 @@ func (l *localExporter) write(e *env, query export.Query, w io.Writer) error {
 		return err
 	}
 	warn(e, job.Warnings)
-	if !showsProgress(e, query, w) {
+	warned := len(job.Warnings)
+	if err := writeJob(e, job, showsProgress(e, query, w), w); err != nil {
+		return err
+	}
+	warn(e, job.Warnings[warned:])
+	return nil
+}
+
+func writeJob(e *env, job *export.Job, withProgress bool, w io.Writer) error {
+	if !withProgress {
 		return job.Write(e.ctx, w, func() {})
 	}
 	bar := e.progress("exporting", int64(len(job.Sessions)))

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -158,12 +159,26 @@ func outputType(line string) string {
 	return "text/plain"
 }
 
+// datasetVersion is the part of a dataset's file name that changes whenever the file must be written again.
+var datasetVersion = regexp.MustCompile(`\.[0-9a-f]{12}\.`)
+
+// withoutVersions returns some files without the markers of datasets, and with no version in any name.
+func withoutVersions(files map[string]string) map[string]string {
+	plain := map[string]string{}
+	for name, content := range files {
+		if filepath.Ext(name) != ".dataset" {
+			plain[datasetVersion.ReplaceAllString(name, ".")] = content
+		}
+	}
+	return plain
+}
+
 // compareFolders checks that today's commands wrote the same files as the released ones, with the same values.
 func compareFolders(t *testing.T, releasedFolder, todayFolder string, started time.Time) {
 	t.Helper()
 	mediaTypes := map[string]string{".parquet": parquetType, ".csv": csvType, ".jsonl": jsonLinesType, ".json": jsonType}
-	released := testkit.Snapshot(t, releasedFolder)
-	today := testkit.Snapshot(t, todayFolder)
+	released := withoutVersions(testkit.Snapshot(t, releasedFolder))
+	today := withoutVersions(testkit.Snapshot(t, todayFolder))
 	for _, name := range slices.Sorted(maps.Keys(released)) {
 		if strings.HasPrefix(name, "spool/") || name == "own.yaml" { // The spool's folders have random names.
 			continue

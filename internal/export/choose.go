@@ -6,47 +6,58 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/study"
 )
-
-// Library is a Source that can also say which sessions there are.
-type Library interface {
-	Source
-	Exists(id string) error
-	Sessions() ([]string, error)
-}
 
 // Choose finds the sessions of a query, and prepares the job. A server and a
 // command that reads the store both come through here, so they give the same
-// result. It calls openCatalog only if the query has a filter.
-func Choose(ctx context.Context, library Library, openCatalog func() (*catalog.Catalog, error), q Query) (*Job, error) {
+// result. It calls openCatalog only if the query has a filter, or a steering baseline must be found.
+func Choose(
+	ctx context.Context, library *archive.Archive, openCatalog func() (*catalog.Catalog, error), q Query,
+) (*Job, error) {
 	r, err := q.Request()
 	if err != nil {
 		return nil, err
 	}
-	named, err := namedSessions(library, q.Sessions)
+	parsed, err := study.Parse(r.Study)
 	if err != nil {
 		return nil, err
 	}
+	measurer := &study.Measurer{Archive: library, OpenCatalog: openCatalog, Study: parsed, AsDriven: r.AsDriven}
+	job := newJob(library, measurer, r)
+	if err := job.choose(ctx, q); err != nil {
+		return nil, err
+	}
+	return job, nil
+}
+
+func (j *Job) choose(ctx context.Context, q Query) error {
+	library := j.measurer.Archive
+	named, err := namedSessions(library, q.Sessions)
+	if err != nil {
+		return err
+	}
 	if filter := q.Filter; !filter.IsEmpty() {
-		index, err := openCatalog()
+		index, err := j.measurer.OpenCatalog()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return chooseByFilter(ctx, library, index, q, r)
+		return j.chooseByFilter(ctx, index, q)
 	}
 	if len(named) > 0 {
-		return prepare(ctx, library, named, r, byName)
+		return j.prepare(ctx, named, byName)
 	}
 	all, err := library.Sessions()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return prepare(ctx, library, all, r, everything)
+	return j.prepare(ctx, all, everything)
 }
 
 // namedSessions returns each id once, in the order given, and fails if any session does not exist.
-func namedSessions(library Library, ids []string) ([]string, error) {
+func namedSessions(library *archive.Archive, ids []string) ([]string, error) {
 	var named []string
 	seen := map[string]bool{}
 	for _, id := range ids {
@@ -63,10 +74,10 @@ func namedSessions(library Library, ids []string) ([]string, error) {
 }
 
 // chooseByFilter takes the sessions that meet the query's filter and, if it names any, are named too.
-func chooseByFilter(ctx context.Context, library Library, index *catalog.Catalog, q Query, r Request) (*Job, error) {
+func (j *Job) chooseByFilter(ctx context.Context, index *catalog.Catalog, q Query) error {
 	ids, err := index.IDs(ctx, q.Filter)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(q.Sessions) > 0 {
 		named := slices.Sorted(slices.Values(q.Sessions))
@@ -75,16 +86,15 @@ func chooseByFilter(ctx context.Context, library Library, index *catalog.Catalog
 			return !isNamed
 		})
 	}
-	job, err := prepare(ctx, library, ids, r, byFilter)
-	if err != nil {
-		return nil, err
+	if err := j.prepare(ctx, ids, byFilter); err != nil {
+		return err
 	}
 	// Nobody can say whether these meet the filter.
 	unreadable := index.Unreadable()
 	for _, id := range slices.Sorted(maps.Keys(unreadable)) {
-		job.leaveOut(id, unreadable[id])
+		j.leaveOut(id, unreadable[id])
 	}
-	return job, nil
+	return nil
 }
 
 // leaveOut warns, once, of a session that cannot be read.
@@ -93,8 +103,10 @@ func (j *Job) leaveOut(id string, why error) {
 		return
 	}
 	j.Unreadable = append(j.Unreadable, id)
-	j.Warnings = append(j.Warnings, fmt.Sprintf("the session %s cannot be read, and is left out: %v", id, why))
+	j.warn(fmt.Sprintf("the session %s cannot be read, and is left out: %v", id, why))
 }
+
+func (j *Job) warn(warnings ...string) { j.Warnings = append(j.Warnings, warnings...) }
 
 // Request returns what the job is to write.
 func (j *Job) Request() Request { return j.request }

@@ -18,10 +18,10 @@ const (
 	curveValueIndex     = 7
 )
 
-func writeCurves(_ *Job, out *rowWriter, s *session.Result, windows []window) error {
+func writeCurves(_ *Job, out *rowWriter, s loaded, windows []window) error {
 	for _, track := range s.Tracks() {
 		out.roadUser = track.ID
-		trimmed := trimmedCurves(s, track)
+		trimmed := trimmedCurves(s.Result, track)
 		for _, w := range windows {
 			for _, curve := range trimmed {
 				writeCurve(out, curve, w)

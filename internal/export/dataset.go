@@ -1,7 +1,6 @@
 package export
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -11,19 +10,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/disk"
-)
-
-// markerFile says what a dataset is of. Readers skip a name that starts with _.
-const markerFile = "_tacho.dataset"
-
-// A draft is a file that package disk is still writing. One that has not changed for staleDraftAge was left by a crash.
-const (
-	draftPattern  = ".tacho-*.tmp"
-	staleDraftAge = time.Hour
 )
 
 // partName matches a session's file, and captures the session's id.
@@ -32,7 +21,11 @@ const (
 var partName = regexp.MustCompile(`^date=[0-9-]{10}/([a-z0-9_-]+)\.[0-9a-f]{12}\.(parquet|csv|jsonl)$`)
 
 // Synced counts what a run did to a dataset's sessions.
-type Synced struct{ Written, Kept, Removed int }
+type Synced struct {
+	Written, Kept, Removed int
+	// Outdated lists the sessions that cannot be read, and whose files from an earlier run stay.
+	Outdated []string
+}
 
 // SyncDataset makes dir hold a file for each session of the plan and for no
 // other, in a folder for each date. It calls write for those that are new or
@@ -41,9 +34,11 @@ func SyncDataset(
 	ctx context.Context, dir string, r Request, plan Plan, write func(id string, w io.Writer) error, done func(),
 ) (Synced, error) {
 	var synced Synced
-	if err := claimDataset(dir, r); err != nil {
+	release, err := claimDataset(ctx, dir, r)
+	if err != nil {
 		return synced, err
 	}
+	defer release()
 	existing, err := listParts(dir)
 	if err != nil {
 		return synced, err
@@ -51,7 +46,7 @@ func SyncDataset(
 	_, extension := r.MediaType()
 	for _, s := range plan.Sessions {
 		// The plan may come from a server, so it is not trusted to name a path.
-		name := path.Join("date="+s.Date, s.ID+"."+s.Version+extension)
+		name := path.Join("date="+s.Date, s.ID+"."+plan.fileVersion(s)+extension)
 		if tacho.CheckID(s.ID) != nil || !partName.MatchString(name) {
 			return synced, fmt.Errorf("the plan has a malformed session %q", name)
 		}
@@ -74,6 +69,7 @@ func SyncDataset(
 	// What is left belongs to sessions that the plan does not have.
 	for id, names := range existing {
 		if slices.Contains(plan.Unreadable, id) {
+			synced.Outdated = append(synced.Outdated, id)
 			continue // Its last good file is worth more than none.
 		}
 		if err := removeParts(dir, names); err != nil {
@@ -81,7 +77,16 @@ func SyncDataset(
 		}
 		synced.Removed++
 	}
+	slices.Sort(synced.Outdated)
 	return synced, nil
+}
+
+// fileVersion changes with the plan's columns too, so that all the files have the same once a run has ended.
+func (p Plan) fileVersion(s Planned) string {
+	if len(p.Columns) == 0 {
+		return s.Version
+	}
+	return shortHash(fmt.Appendf(nil, "%s %q", s.Version, p.Columns))
 }
 
 // listParts returns the names of the dataset's files, by the id of their session.
@@ -98,63 +103,6 @@ func listParts(dir string) (map[string][]string, error) {
 		}
 	}
 	return parts, nil
-}
-
-// claimDataset makes sure that dir is this export's to change: it is empty, or has the marker of the same request.
-func claimDataset(dir string, r Request) error {
-	marker, err := encodeMarker(r)
-	if err != nil {
-		return fmt.Errorf("encode the dataset's marker: %w", err)
-	}
-	if err := disk.MakeDirs(disk.OS{}, dir); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	removeStaleDrafts(dir, entries)
-
-	markerPath := filepath.Join(dir, markerFile)
-	others := slices.DeleteFunc(entries, isDraft)
-	if len(others) == 0 {
-		return disk.Publish(disk.OS{}, markerPath, disk.Bytes(marker))
-	}
-	found, err := os.ReadFile(markerPath)
-	if err != nil || !bytes.Equal(found, marker) {
-		return fmt.Errorf("%s holds other files, or a dataset of another table, format or options: "+
-			"choose an empty folder", dir)
-	}
-	return nil
-}
-
-// encodeMarker gives the same bytes in whatever order the request names its channels and road users.
-func encodeMarker(r Request) ([]byte, error) {
-	r.Channels = slices.Sorted(slices.Values(r.Channels))
-	r.RoadUsers = slices.Sorted(slices.Values(r.RoadUsers))
-	type marker struct {
-		Format  string `json:"format"`
-		Request Request
-	}
-	return marshal(marker{Format: "tacho.dataset/1", Request: r})
-}
-
-func isDraft(entry fs.DirEntry) bool {
-	matches, _ := path.Match(draftPattern, entry.Name()) // Only a malformed pattern fails.
-	return matches
-}
-
-// removeStaleDrafts ignores failures, because readers skip drafts anyway.
-func removeStaleDrafts(dir string, entries []fs.DirEntry) {
-	for _, entry := range entries {
-		if !isDraft(entry) {
-			continue
-		}
-		info, err := entry.Info()
-		if err == nil && time.Since(info.ModTime()) > staleDraftAge {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
-	}
 }
 
 // replacePart removes a session's old files before its new one appears, so that a reader never sees it twice.

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
 // Source is where sessions are read.
@@ -20,18 +20,27 @@ type Source interface {
 // Job is a request that has been checked against the sessions that it is for.
 type Job struct {
 	Plan
-	source  Source
-	request Request
-	table   table // zero for Process
+	source   Source
+	measurer *study.Measurer
+	request  Request
+	table    table
+	choice   choice
 
 	// These hold the names that any of the sessions has.
 	channels  map[string]*channelNote
 	states    map[string]string // the id of a session that has the state
 	markKinds map[string]bool   // known only if the request has windows
 	roadUsers map[string]bool   // known only if the request asks for any
+	measures  map[string]*ownMeasure
+	regions   []string
+	metaKeys  metaKeys
+	names     study.Names // known only if there is a study
+	grouping  grouping
 
-	// wideColumns names the columns that a wide table adds: the channels, and then the states.
-	wideColumns []string
+	// named and meta are the columns that depend on the sessions. named has the channels and
+	// then the states of a wide table, or else the measures that the rules define.
+	named []column
+	meta  []metaColumn
 }
 
 // channelNote is what a file says of a channel: the worst over its sessions.
@@ -43,20 +52,23 @@ type channelNote struct {
 	session   string  // the first that has the channel
 }
 
-func newJob(source Source, r Request) *Job {
+func newJob(source Source, measurer *study.Measurer, r Request) *Job {
 	return &Job{
 		Plan:      Plan{Sessions: []Planned{}, Warnings: []string{}},
 		source:    source,
+		measurer:  measurer,
 		request:   r,
 		table:     tables[r.Table],
 		channels:  map[string]*channelNote{},
 		states:    map[string]string{},
 		markKinds: map[string]bool{},
 		roadUsers: map[string]bool{},
+		measures:  map[string]*ownMeasure{},
 	}
 }
 
-// Write writes the table, and calls done after each session.
+// Write writes the table, and calls done after each session. If the request MeasuresDrives,
+// the job may have more warnings afterwards.
 func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 	r := j.request
 	if r.Table == Process {
@@ -69,17 +81,29 @@ func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 	out := newRowWriter(ctx, columns, newSink(w, r.Format, columns, j.metadata()), r)
 	defer out.wait() // Nothing may write to w once Write has returned.
 
-	parts := r.Parts(j.table.parts)
-	if r.Around != "" {
-		parts.Events = true
+	switch r.Table {
+	case Regions:
+		err = j.writeRegions(ctx, out, done)
+	case Summary:
+		err = j.writeSummary(ctx, out, done)
+	default:
+		err = j.writeEach(ctx, out, done)
 	}
+	if err != nil {
+		return err
+	}
+	return out.close()
+}
+
+// writeEach writes the rows of one session after another.
+func (j *Job) writeEach(ctx context.Context, out *rowWriter, done func()) error {
 	for _, planned := range j.Sessions {
-		s, err := j.source.Load(ctx, planned.ID, parts)
+		s, err := j.load(ctx, planned, j.table.parts)
 		if err != nil {
 			return err
 		}
 		out.startSession(s.Session)
-		if err := j.table.write(j, out, s, r.windows(s)); err != nil {
+		if err := j.table.write(j, out, s, j.request.windows(s.Result)); err != nil {
 			return err
 		}
 		if out.err != nil {
@@ -90,46 +114,7 @@ func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 		}
 		done()
 	}
-	return out.close()
-}
-
-// columns returns all the columns of the table, as the request shapes it.
-func (j *Job) columns() ([]column, error) {
-	columns := []column{required("session_id", text)}
-	if j.table.timed {
-		columns = append(columns, optional("road_user", text))
-	}
-	for _, c := range j.table.columns {
-		if j.isFromFolder(c.name) {
-			continue
-		}
-		columns = append(columns, c)
-		if c == timestampColumn && j.request.Around != "" {
-			columns = append(columns, required("window", integer), required("t_relative", number))
-		}
-	}
-	if !j.table.wide {
-		return columns, nil
-	}
-	for _, name := range j.wideColumns {
-		taken := slices.ContainsFunc(columns, func(c column) bool { return c.name == name })
-		if taken || j.isFromFolder(name) {
-			return nil, badRequest("channel: %s has the name of another column here: choose channels without it", name)
-		}
-		if j.isState(name) {
-			columns = append(columns, optional(name, text))
-		} else {
-			columns = append(columns, optional(name, number))
-		}
-	}
-	return columns, nil
-}
-
-// isFromFolder reports whether readers get a column from the name of a dataset's folder, and not from the file.
-func (j *Job) isFromFolder(name string) bool { return j.request.Part && name == dateColumn.name }
-
-func (j *Job) isState(name string) bool {
-	return j.states[name] != "" || name == tacho.Gear || name == tacho.TurnSignal
+	return nil
 }
 
 // metadata returns the keys and values by which a Parquet file says what it is.
@@ -140,6 +125,9 @@ func (j *Job) metadata() map[string]string {
 	}
 	if j.request.AsDriven {
 		m["tacho.as_driven"] = "true"
+	}
+	if j.request.Study != "" {
+		m["tacho.study"] = j.request.Study
 	}
 	if j.table.measured {
 		data, _ := json.Marshal(j.channelNotes()) // Finite numbers and text cannot fail.

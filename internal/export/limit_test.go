@@ -11,6 +11,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/internal/study"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
@@ -40,6 +41,13 @@ func (a alike) Load(_ context.Context, id string, parts session.Parts) (*session
 	return result.View(parts), nil
 }
 
+// job has a study that derives nothing, since the sessions have no rules of their own.
+func (a alike) job(t *testing.T, r Request) *Job {
+	plain, err := study.Parse("pass_mark: 80")
+	testkit.Check(t, err)
+	return newJob(a, &study.Measurer{Study: plain}, r)
+}
+
 func TestResamplingHasALimit(t *testing.T) {
 	const hour, week = 3600, 7 * 24 * 3600
 	all := []string{session.AllRoadUsers}
@@ -67,7 +75,7 @@ func TestResamplingHasALimit(t *testing.T) {
 			ids = append(ids, fmt.Sprint("s", n))
 		}
 		c.request.Table = "resampled"
-		_, err := prepare(t.Context(), c.source, ids, c.request, byName)
+		err := c.source.job(t, c.request).prepare(t.Context(), ids, byName)
 		if c.refusal == "" && err != nil {
 			t.Errorf("%s is refused: %v", name, err)
 		}
@@ -86,8 +94,8 @@ func TestResampledRowsAreCountedBeforeTheyAreMade(t *testing.T) {
 			r.Around = "hazard"
 			r.Before = 3 * random.Float64()
 		}
-		job, err := prepare(t.Context(), source, []string{"a"}, r, byName)
-		testkit.Check(t, err)
+		job := source.job(t, r)
+		testkit.Check(t, job.prepare(t.Context(), []string{"a"}, byName))
 		var table bytes.Buffer
 		testkit.Check(t, job.Write(t.Context(), &table, func() {}))
 		rows := bytes.Count(table.Bytes(), []byte("\n")) - 1

@@ -31,7 +31,7 @@ func timedRows[T any](out *rowWriter, windows []window, items []T, timeOf func(T
 	}
 }
 
-func writeEvents(j *Job, out *rowWriter, s *session.Result, windows []window) error {
+func writeEvents(j *Job, out *rowWriter, s loaded, windows []window) error {
 	timeOf := func(e tacho.Event) tacho.Micros { return e.T }
 	for _, track := range s.Tracks() {
 		out.roadUser = track.ID
@@ -49,7 +49,7 @@ func writeEvents(j *Job, out *rowWriter, s *session.Result, windows []window) er
 	return nil
 }
 
-func writeMarks(_ *Job, out *rowWriter, s *session.Result, windows []window) error {
+func writeMarks(_ *Job, out *rowWriter, s loaded, windows []window) error {
 	timeOf := func(m tacho.Mark) tacho.Micros { return m.T }
 	for _, track := range s.Tracks() {
 		out.roadUser = track.ID
@@ -61,7 +61,7 @@ func writeMarks(_ *Job, out *rowWriter, s *session.Result, windows []window) err
 	return nil
 }
 
-func writeNotes(_ *Job, out *rowWriter, s *session.Result, windows []window) error {
+func writeNotes(_ *Job, out *rowWriter, s loaded, windows []window) error {
 	timeOf := func(n journal.SignedNote) tacho.Micros { return tacho.FromSeconds(n.T) }
 	for note := range timedRows(out, windows, s.Notes, timeOf) {
 		out.number(note.End)
@@ -73,7 +73,7 @@ func writeNotes(_ *Job, out *rowWriter, s *session.Result, windows []window) err
 	return nil
 }
 
-func writeFaults(_ *Job, out *rowWriter, s *session.Result, windows []window) error {
+func writeFaults(_ *Job, out *rowWriter, s loaded, windows []window) error {
 	timeOf := func(f perf.Fault) tacho.Micros { return tacho.FromSeconds(f.T) }
 	for fault := range timedRows(out, windows, s.Performance.Faults, timeOf) {
 		out.text(fault.Kind)
@@ -90,7 +90,7 @@ func writeFaults(_ *Job, out *rowWriter, s *session.Result, windows []window) er
 	return nil
 }
 
-func writeReactions(_ *Job, out *rowWriter, s *session.Result, windows []window) error {
+func writeReactions(_ *Job, out *rowWriter, s loaded, windows []window) error {
 	timeOf := func(r perf.Reaction) tacho.Micros { return tacho.FromSeconds(r.T) }
 	for r := range timedRows(out, windows, s.Performance.Reactions, timeOf) {
 		out.text(r.Label)
@@ -104,7 +104,7 @@ func writeReactions(_ *Job, out *rowWriter, s *session.Result, windows []window)
 	return nil
 }
 
-func writeRoadUsers(_ *Job, out *rowWriter, s *session.Result, _ []window) error {
+func writeRoadUsers(_ *Job, out *rowWriter, s loaded, _ []window) error {
 	for _, child := range s.Session.Children {
 		if len(child.Metadata) == 0 {
 			child.Metadata = []byte("{}")
@@ -133,7 +133,7 @@ func writeHeader(out *rowWriter, s *session.Info) {
 	out.integer(s.Revision)
 }
 
-func writeSession(_ *Job, out *rowWriter, s *session.Result, _ []window) error {
+func writeSession(j *Job, out *rowWriter, s loaded, _ []window) error {
 	info := s.Session
 	writeHeader(out, info)
 	out.integer(info.Samples)
@@ -141,10 +141,11 @@ func writeSession(_ *Job, out *rowWriter, s *session.Result, _ []window) error {
 	out.json(info.Metadata)
 	out.json(info.Warnings)
 	out.text(info.Rig)
+	out.scalars(j.meta, session.Scalars(info.Metadata))
 	return nil
 }
 
-func writePerformance(j *Job, out *rowWriter, s *session.Result, _ []window) error {
+func writePerformance(j *Job, out *rowWriter, s loaded, _ []window) error {
 	report := s.Performance
 	writeHeader(out, s.Session)
 	if !j.isFromFolder(dateColumn.name) {
@@ -153,13 +154,8 @@ func writePerformance(j *Job, out *rowWriter, s *session.Result, _ []window) err
 	out.text(report.RulesID)
 	out.textOrNull(report.Verdict())
 	out.integer(len(report.Faults))
-	for _, scalar := range report.Scalars() {
-		if scalar.Count && scalar.Value != nil {
-			out.integer(int(*scalar.Value))
-		} else {
-			out.numberOrNull(scalar.Value)
-		}
-	}
+	values := valuesOf(report)
+	out.measures(releasedMeasures, values)
 	writeEncounter(out, report.MinHeadwayAt)
 	writeEncounter(out, report.MinTTCAt)
 	scoreAsDriven := report.Score
@@ -169,6 +165,9 @@ func writePerformance(j *Job, out *rowWriter, s *session.Result, _ []window) err
 	out.numberOrNull(scoreAsDriven)
 	out.text(s.Session.Rig)
 	out.textOrNull(report.WhyNoScore())
+	out.measures(laterMeasures, values)
+	out.measures(j.named, values)
+	out.scalars(j.meta, session.Scalars(s.Session.Metadata))
 	return nil
 }
 

@@ -23,6 +23,8 @@ type Plan struct {
 	Warnings []string  `json:"warnings"`
 	// Unreadable lists the sessions that are left out because they are damaged.
 	Unreadable []string `json:"unreadable,omitempty"`
+	// Columns lists those that depend on the sessions, as TYPE:NAME.
+	Columns []string `json:"columns,omitempty" doc:"The columns that depend on the sessions. Give them as column with each part of a dataset"`
 }
 
 // Planned is one session of a plan.
@@ -34,23 +36,29 @@ type Planned struct {
 	Version string `json:"version"`
 
 	started int64 // in microseconds since 1970, for sorting
+	derives bool  // the table has derived channels of it
 }
 
 // versionBytes is how much of a hash makes a version. The pattern partName expects its 12 digits.
 const versionBytes = 6
 
-func (t table) plannedOf(info *session.Info) Planned {
+func (j *Job) plannedOf(info *session.Info) Planned {
 	version := fmt.Append(nil, info.Drive, info.Revision, info.Status, info.Files)
-	if t.edition > 0 {
-		version = fmt.Append(version, t.edition)
+	if j.table.edition > 0 {
+		version = fmt.Append(version, j.table.edition)
 	}
-	hash := sha256.Sum256(version)
+	version = append(version, j.request.Study...)
 	return Planned{
 		ID:      info.ID,
 		Date:    info.StartedAt.UTC().Format(time.DateOnly),
-		Version: hex.EncodeToString(hash[:versionBytes]),
+		Version: shortHash(version),
 		started: info.StartedAt.UnixMicro(),
 	}
+}
+
+func shortHash(data []byte) string {
+	hash := sha256.Sum256(data)
+	return hex.EncodeToString(hash[:versionBytes])
 }
 
 // choice says how a job's sessions were chosen. Unless they were named, one that
@@ -65,59 +73,93 @@ const (
 
 // prepare checks a request against its sessions, so that a mistake shows
 // before anything is written.
-func prepare(ctx context.Context, source Source, ids []string, r Request, how choice) (*Job, error) {
-	j := newJob(source, r)
+func (j *Job) prepare(ctx context.Context, ids []string, how choice) error {
+	j.choice = how
+	r := j.request
+	parts := session.Parts{
+		Events:      r.Around != "" || r.Study != "",
+		Performance: j.table.hasMeasures,
+		AsDriven:    r.AsDriven,
+	}
 	windows := 0
 	var resampled resampledSize
 	for _, id := range ids {
-		s, err := source.Load(ctx, id, session.Parts{Events: r.Around != "", AsDriven: r.AsDriven})
+		s, err := j.source.Load(ctx, id, parts)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
+		}
+		if err == nil && how == everything && s.Session.Status == tacho.Deleted {
+			continue
+		}
+		if err == nil && r.MeasuresDrives() {
+			err = j.addRules(s.Session)
 		}
 		switch {
 		case err != nil && how == byName:
-			return nil, err
+			return err
 		case errors.Is(err, session.ErrNotFound), errors.Is(err, session.ErrPurged):
 			continue
 		case err != nil:
 			j.leaveOut(id, err)
 			continue
-		case how == everything && s.Session.Status == tacho.Deleted:
-			continue
 		}
 		if err := j.add(s); err != nil {
-			return nil, err
+			return err
 		}
 		sessionWindows := r.windows(s)
 		windows += len(sessionWindows)
 		size, err := r.checkedResampledSize(s.Session, sessionWindows)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		resampled.add(size)
 	}
 	if err := resampled.check(fmt.Sprintf("the %d sessions together", len(j.Sessions)), r); err != nil {
-		return nil, err
+		return err
 	}
 	if how == everything {
 		slices.SortStableFunc(j.Sessions, func(a, b Planned) int { return cmp.Compare(a.started, b.started) })
 	}
 	if r.Table == Process && len(j.Sessions) != 1 {
-		return nil, badRequest("process is for one session, and %d are chosen: name one", len(j.Sessions))
+		return badRequest("process is for one session, and %d are chosen: name one", len(j.Sessions))
 	}
-	if err := j.finishPlan(windows); err != nil {
-		return nil, err
-	}
-	return j, nil
+	return j.finishPlan(windows)
 }
 
 // add puts a session in the plan, and notes the names that it has.
 func (j *Job) add(s *session.Result) error {
 	info := s.Session
-	j.Sessions = append(j.Sessions, j.table.plannedOf(info))
 	for _, m := range s.Trainee.Marks {
 		j.markKinds[m.Kind] = true
 	}
+	if j.request.Study != "" {
+		j.names.Add(s)
+	}
+	if j.table.hasMeasures {
+		j.addMeasures(info.ID, s.Performance.Defined)
+	}
+	if j.table.hasMetadata || j.request.Table == Summary {
+		j.metaKeys.add(session.Scalars(info.Metadata), j.request.groupedMetadata())
+	}
+	if j.request.Table == Summary {
+		j.grouping.add(info, j.request.By)
+	}
+	if err := j.addRecorded(info); err != nil {
+		return err
+	}
+	derives, err := j.addDerived(info)
+	if err != nil {
+		return err
+	}
+
+	planned := j.plannedOf(info)
+	planned.derives = derives
+	j.Sessions = append(j.Sessions, planned)
+	return j.checkColumnKinds()
+}
+
+// addRecorded notes a session's channels, states and road users.
+func (j *Job) addRecorded(info *session.Info) error {
 	channels := info.Channels
 	states := info.States
 	if len(j.request.RoadUsers) > 0 {
@@ -131,19 +173,28 @@ func (j *Job) add(s *session.Result) error {
 		j.states[name] = info.ID
 	}
 	for _, c := range channels {
-		note := j.channels[c.Name]
-		if note == nil {
-			note = &channelNote{Unit: c.Unit, Angle: c.Angle, session: info.ID}
-			j.channels[c.Name] = note
+		note := channelNote{Unit: c.Unit, Tolerance: c.Tolerance, MaxError: c.MaxError, Angle: c.Angle}
+		if err := j.addChannel(info.ID, c.Name, note); err != nil {
+			return err
 		}
-		if note.Unit != c.Unit && j.writesValuesOf(c.Name) {
-			return badRequest("the channel %s is in %q in the session %s and in %q in %s: "+
-				"export them apart, or leave it out", c.Name, note.Unit, note.session, c.Unit, info.ID)
-		}
-		note.Tolerance = max(note.Tolerance, c.Tolerance)
-		note.MaxError = max(note.MaxError, c.MaxError)
 	}
-	return j.checkColumnKinds()
+	return nil
+}
+
+// addChannel notes one session's channel. It refuses a unit other than that of the sessions before.
+func (j *Job) addChannel(id, name string, own channelNote) error {
+	note := j.channels[name]
+	if note == nil {
+		note = &channelNote{Unit: own.Unit, Angle: own.Angle, session: id}
+		j.channels[name] = note
+	}
+	if note.Unit != own.Unit && j.writesValuesOf(name) {
+		return badRequest("the channel %s is in %q in the session %s and in %q in %s: "+
+			"export them apart, or leave it out", name, note.Unit, note.session, own.Unit, id)
+	}
+	note.Tolerance = max(note.Tolerance, own.Tolerance)
+	note.MaxError = max(note.MaxError, own.MaxError)
+	return nil
 }
 
 // writesValuesOf reports whether the table would hold the values of a channel with this name.
@@ -166,21 +217,20 @@ func (j *Job) checkColumnKinds() error {
 	return nil
 }
 
-// finishPlan chooses the columns of a wide table and checks the names in the request,
-// once every session is added. windows is how many windows the sessions have in all.
+// finishPlan chooses the columns and checks the names in the request, once every
+// session is added. windows is how many windows the sessions have in all.
 func (j *Job) finishPlan(windows int) error {
 	r := j.request
-	if len(j.Sessions) == 0 {
-		j.Warnings = append(j.Warnings, "no session matches, so the table is empty")
-		j.wideColumns = slices.Compact(slices.Sorted(slices.Values(r.Channels)))
-		return nil
+	choose := j.chooseColumns
+	if r.Table == Summary {
+		choose = j.chooseGroups
 	}
-	channels := slices.SortedFunc(maps.Keys(j.channels), tacho.CompareChannels)
-	states := slices.Sorted(maps.Keys(j.states))
-	for _, name := range slices.Concat(channels, states) {
-		if r.wants(name) {
-			j.wideColumns = append(j.wideColumns, name)
-		}
+	if err := choose(); err != nil {
+		return err
+	}
+	if len(j.Sessions) == 0 {
+		j.warn("no session matches, so the table is empty")
+		return nil
 	}
 	if _, err := j.columns(); err != nil {
 		return err
@@ -188,6 +238,10 @@ func (j *Job) finishPlan(windows int) error {
 	if r.Part {
 		return nil // One file of a dataset may lack what other sessions have.
 	}
+	if err := j.names.Check(j.measurer.Study); err != nil {
+		return err
+	}
+	channels, states := j.channelNames(), j.stateNames()
 	if r.Around != "" && windows == 0 {
 		j.warnOfNoWindows(states)
 	}
@@ -202,7 +256,7 @@ func (j *Job) warnOfNoWindows(states []string) {
 	name, _, _ := strings.Cut(around, ":")
 	valid := slices.Concat(slices.Sorted(maps.Keys(j.markKinds)), states)
 	warning := fmt.Sprintf("no mark or change matches %.80q, so the table is empty", around)
-	j.Warnings = append(j.Warnings, warning+hint.Nearest(name, valid))
+	j.warn(warning + hint.Nearest(name, valid))
 }
 
 // checkChannelNames refuses a name in the request that the table does not have for any session.

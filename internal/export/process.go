@@ -69,8 +69,7 @@ const ProcessFormat = "tacho.process/1"
 
 func (j *Job) writeProcess(ctx context.Context, w io.Writer) error {
 	r := j.request
-	parts := r.Parts(session.Parts{Curves: true, Events: true})
-	s, err := j.source.Load(ctx, j.Sessions[0].ID, parts)
+	s, err := j.load(ctx, j.Sessions[0], session.Parts{Curves: true, Events: true})
 	if err != nil {
 		return err
 	}
@@ -81,7 +80,7 @@ func (j *Job) writeProcess(ctx context.Context, w io.Writer) error {
 			notes = append(notes, note)
 		}
 	}
-	out := NewSceneWriter(ctx, w, s, r)
+	out := NewSceneWriter(ctx, w, s.Result, r)
 	out.Member("format", ProcessFormat)
 	out.Member("session", s.Session)
 	out.Curves(s.Trainee)

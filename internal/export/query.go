@@ -1,14 +1,11 @@
 package export
 
 import (
-	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/params"
-)
+	"strings"
 
-// The window around a moment, in seconds, unless a query gives another.
-const (
-	defaultBefore = 2.0
-	defaultAfter  = 5.0
+	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/expression"
+	"github.com/tacho-telemetry/tacho/internal/params"
 )
 
 // Query is an export as a user asks for it, of a server or of a data folder:
@@ -28,6 +25,9 @@ type Query struct {
 	RoadUsers []string `query:"road_user,split" doc:"Other road users to give beside the trainee, by id, or all"`
 	AsDriven  bool     `query:"as_driven,bare" doc:"Leave out the instructors' corrections, the trim included"`
 	Part      bool     `query:"part,lenient" doc:"One file of a dataset: no date column, and absent channels are no error"`
+	Columns   []string `query:"column" doc:"With part: the columns of the dataset's plan, so that all its files have the same"`
+	Study     string   `query:"study" doc:"The text of a study, which stands in the place of each session's own rules"`
+	By        []string `query:"by" doc:"What a summary groups by: driver, scenario, rig or meta.KEY. Commas separate several"`
 	catalog.Filter
 }
 
@@ -46,12 +46,15 @@ func (q Query) Request() (Request, error) {
 		Start:     q.Start,
 		End:       q.End,
 		Around:    q.Around,
-		Before:    valueOr(q.Before, defaultBefore),
-		After:     valueOr(q.After, defaultAfter),
+		Before:    valueOr(q.Before, expression.DefaultBefore),
+		After:     valueOr(q.After, expression.DefaultAfter),
 		Rate:      valueOr(q.Rate, 0),
 		RoadUsers: q.RoadUsers,
 		AsDriven:  q.AsDriven || q.Table == "raw", // No correction applies to the samples themselves.
 		Part:      q.Part,
+		Columns:   q.Columns,
+		Study:     q.Study,
+		By:        splitAtCommas(q.By),
 	}
 	if err := r.check(); err != nil {
 		return Request{}, err
@@ -59,8 +62,20 @@ func (q Query) Request() (Request, error) {
 	return r, nil
 }
 
-// PartFor returns the query for one session's file in the dataset that q asks for.
-func (q Query) PartFor(id string) Query {
+// splitAtCommas keeps the spaces within an item, since a key of the metadata may have some.
+func splitAtCommas(lists []string) []string {
+	var items []string
+	for item := range strings.SplitSeq(strings.Join(lists, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// PartFor returns the query for one session's file in the dataset that q asks for, and that has a plan.
+func (q Query) PartFor(id string, plan Plan) Query {
+	q.Columns = plan.Columns
 	q.Filter = catalog.Filter{}
 	q.Sessions = []string{id}
 	q.Part = true

@@ -1,5 +1,5 @@
 // Package export writes stored sessions as tables, in Parquet, CSV or JSON
-// Lines. It holds one session in memory at a time.
+// Lines. It holds one session in memory at a time, or a few while it measures them.
 package export
 
 import (
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/session"
@@ -21,6 +22,12 @@ const (
 
 // Process is the one table that is a document: a whole session as JSON.
 const Process = "process"
+
+// These tables measure each drive from its samples when they are asked for.
+const (
+	Regions = "regions"
+	Summary = "summary"
+)
 
 // ErrRequest marks an error that the request has to mend.
 var ErrRequest = errors.New("bad request")
@@ -56,6 +63,30 @@ type Request struct {
 	// Part is set for one file of a dataset. It has no date column, which its
 	// folder gives, and may lack channels that other sessions have.
 	Part bool
+	// Columns are those of the dataset's plan. Like Study, they may change from one run of a
+	// dataset to the next, so they are no part of its marker.
+	Columns []string `json:"-"`
+	// Study is the text of a study, or empty for each session's own rules.
+	Study string `json:"-"`
+	// By has the keys that a summary groups by.
+	By []string `json:"-"`
+}
+
+// MeasuresDrives reports whether the table measures each drive as it is written.
+func (r Request) MeasuresDrives() bool { return r.Table == Regions || r.Table == Summary }
+
+// hasChannelValues reports whether the table can have derived channels.
+func (r Request) hasChannelValues() bool { return tables[r.Table].measured || r.Table == Process }
+
+// CheckDataset refuses a table that cannot be kept as a file for each session.
+func (r Request) CheckDataset() error {
+	switch r.Table {
+	case Process:
+		return badRequest("process is one JSON document, and no dataset")
+	case Regions, Summary:
+		return badRequest("%s cannot be a dataset, since its rows can depend on several drives: write it as one file", r.Table)
+	}
+	return nil
 }
 
 // Parts returns what to read for some parts under the request. The curves come
@@ -97,6 +128,9 @@ func (r Request) check() error {
 	if err := r.checkOptions(); err != nil {
 		return err
 	}
+	if err := r.checkStudy(); err != nil {
+		return err
+	}
 	if limits := r.limits(); limits.from > limits.to {
 		return badRequest("start: is after end")
 	}
@@ -107,6 +141,8 @@ func (r Request) check() error {
 func (r Request) checkOptions() error {
 	t := tables[r.Table]
 	switch {
+	case len(r.Columns) > 0 && !r.Part:
+		return badRequest("column: it goes with part, and channel chooses among the channels")
 	case r.Table == Process:
 		return nil
 	case !t.timed && (r.Start != nil || r.End != nil || r.Around != ""):
@@ -117,6 +153,21 @@ func (r Request) checkOptions() error {
 		return badRequest("road_user: the table %s is not by road user", r.Table)
 	}
 	return nil
+}
+
+// checkStudy refuses a study and groups where the table has no use for them.
+func (r Request) checkStudy() error {
+	switch {
+	case r.Study != "" && !r.MeasuresDrives() && !r.hasChannelValues():
+		return badRequest("study: the table %s takes none; regions has the measures under a study", r.Table)
+	case !utf8.ValidString(r.Study):
+		return badRequest("study: it is not text in UTF-8")
+	case len(r.By) > 0 && r.Table != Summary:
+		return badRequest("by: only the table summary has groups")
+	case r.Part:
+		return r.CheckDataset()
+	}
+	return checkGroupKeys(r.By)
 }
 
 // MediaType returns the type and the file extension of the request's format.

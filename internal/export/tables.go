@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // table describes one of the tables that an export can write.
@@ -16,13 +15,20 @@ type table struct {
 	byRoadUser bool // It can have rows for other road users.
 	measured   bool // It has the values of channels.
 	wide       bool // It has a column for each channel and state.
+	// hasMeasures is set if it has a column for each of the stored reports' own measures.
+	hasMeasures bool
+	// afterNamed are the columns that follow those of the rules' own measures.
+	afterNamed []column
+	// hasMetadata is set if it ends with a column for each scalar of the metadata.
+	hasMetadata bool
 	// edition rises when the table gains a column, which goes last. Each file of a dataset
 	// is then written again, since some readers need all to have the same columns.
 	edition int
 	// parts says what must be read of each session.
 	parts session.Parts
 	// write writes the rows of one session, with their cells in the order of the columns.
-	write func(j *Job, out *rowWriter, s *session.Result, windows []window) error
+	// The tables that measure the drives have none.
+	write func(j *Job, out *rowWriter, s loaded, windows []window) error
 }
 
 var (
@@ -170,39 +176,59 @@ var tables = map[string]table{
 			required("warnings", list),
 			rigColumn,
 		}),
-		edition: 1,
-		write:   writeSession,
+		hasMetadata: true,
+		edition:     1,
+		write:       writeSession,
 	},
 	"performance": {
-		columns: performanceColumns(),
-		edition: 2,
-		parts:   session.Parts{Performance: true},
-		write:   writePerformance,
+		columns: slices.Concat(headerColumns, []column{
+			dateColumn,
+			required("rules_id", text),
+			optional("verdict", text),
+			required("faults", integer),
+		}, releasedMeasures, []column{
+			optional("min_headway_road_user", text),
+			optional("min_headway_t", number),
+			optional("min_ttc_road_user", text),
+			optional("min_ttc_t", number),
+			optional("score_as_driven", number),
+			rigColumn,
+			optional("why_no_score", text),
+		}, laterMeasures),
+		hasMeasures: true,
+		hasMetadata: true,
+		edition:     3,
+		parts:       session.Parts{Performance: true},
+		write:       writePerformance,
 	},
-}
-
-func performanceColumns() []column {
-	columns := slices.Concat(headerColumns, []column{
-		dateColumn,
-		required("rules_id", text),
-		optional("verdict", text),
-		required("faults", integer),
-	})
-	var empty perf.Report
-	for _, scalar := range empty.Scalars() {
-		if scalar.Count {
-			columns = append(columns, optional(scalar.Name, integer))
-		} else {
-			columns = append(columns, optional(scalar.Name, number))
-		}
-	}
-	return append(columns,
-		optional("min_headway_road_user", text),
-		optional("min_headway_t", number),
-		optional("min_ttc_road_user", text),
-		optional("min_ttc_t", number),
-		optional("score_as_driven", number),
-		rigColumn,
-		optional("why_no_score", text),
-	)
+	Regions: {
+		columns: slices.Concat([]column{
+			required("driver", text),
+			required("scenario", text),
+			rigColumn,
+			required("region", text),
+			required("visit", integer),
+			optional("start_s", number),
+			optional("end_s", number),
+		}, releasedMeasures, laterMeasures),
+		afterNamed: []column{
+			required("faults", integer),
+			required("unavailable", document),
+			required("replay", text),
+		},
+		hasMetadata: true,
+	},
+	// A summary's columns follow those of its groups, and it has no session_id.
+	Summary: {
+		columns: []column{
+			required("region", text),
+			required("measure", text),
+			required("n", integer),
+			optional("mean", number),
+			optional("sd", number),
+			optional("ci95_low", number),
+			optional("ci95_high", number),
+			required("unit", text),
+		},
+	},
 }

@@ -119,7 +119,8 @@ func newJSONSink(w io.Writer, columns []column) *jsonSink {
 	s := &jsonSink{writer: bufio.NewWriter(w), columns: columns}
 	separator := "{"
 	for _, c := range columns {
-		s.keys = append(s.keys, separator+`"`+c.name+`":`) // No valid name needs escaping.
+		name, _ := marshal(c.name) // Text cannot fail.
+		s.keys = append(s.keys, separator+string(name)+":")
 		separator = ","
 	}
 	return s

@@ -26,8 +26,8 @@ type wideColumn struct {
 
 func newWideWriter(j *Job, out *rowWriter, track session.Track) wideWriter {
 	writer := wideWriter{out: out, roadUser: track.ID}
-	for _, name := range j.wideColumns {
-		column := wideColumn{isState: j.isState(name), changes: events.Of(track.Events, name)}
+	for _, c := range j.named {
+		column := wideColumn{isState: c.kind == text, changes: events.Of(track.Events, c.name)}
 		writer.columns = append(writer.columns, column)
 	}
 	return writer
@@ -58,7 +58,7 @@ func (ww wideWriter) writeState(changes []tacho.Event, t tacho.Micros) {
 }
 
 // writeResampled gives a road user rows only while it is in the scene.
-func writeResampled(j *Job, out *rowWriter, s *session.Result, windows []window) error {
+func writeResampled(j *Job, out *rowWriter, s loaded, windows []window) error {
 	// The plan has checked this, but a drive in progress may have grown since.
 	if _, err := j.request.checkedResampledSize(s.Session, windows); err != nil {
 		return err
@@ -69,9 +69,9 @@ func writeResampled(j *Job, out *rowWriter, s *session.Result, windows []window)
 		if span.Samples == 0 {
 			continue
 		}
-		byColumn := make([]curves.Curve, len(j.wideColumns))
-		for _, curve := range trimmedCurves(s, track) {
-			if i := slices.Index(j.wideColumns, curve.Channel.Name); i >= 0 {
+		byColumn := make([]curves.Curve, len(j.named))
+		for _, curve := range trimmedCurves(s.Result, track) {
+			if i := indexOfColumn(j.named, curve.Channel.Name); i >= 0 {
 				byColumn[i] = curve
 			}
 		}
@@ -106,26 +106,29 @@ func (ww wideWriter) resample(byColumn []curves.Curve, w window, rate float64) {
 }
 
 // writeRaw reads the batches once, so road users take turns, batch by batch.
-func writeRaw(j *Job, out *rowWriter, s *session.Result, windows []window) error {
+func writeRaw(j *Job, out *rowWriter, s loaded, windows []window) error {
 	writers := map[string]wideWriter{}
 	for _, track := range s.Tracks() {
 		writers[track.ID] = newWideWriter(j, out, track)
 	}
 	return j.source.Batches(s.Session.ID, func(b *tacho.Batch) error {
 		for _, samples := range b.Tracks() {
+			if samples.ID == "" {
+				samples = s.withDerived(samples)
+			}
 			if writer, chosen := writers[samples.ID]; chosen {
-				writer.writeSamples(j.wideColumns, samples, windows)
+				writer.writeSamples(j.named, samples, windows)
 			}
 		}
 		return out.err
 	})
 }
 
-// writeSamples writes a row for each sample that falls in each window. names holds the name of each column.
-func (ww wideWriter) writeSamples(names []string, samples tacho.Track, windows []window) {
-	byColumn := make([][]float64, len(names))
+// writeSamples writes a row for each sample that falls in each window.
+func (ww wideWriter) writeSamples(columns []column, samples tacho.Track, windows []window) {
+	byColumn := make([][]float64, len(columns))
 	for _, c := range samples.Columns {
-		if i := slices.Index(names, c.Name); i >= 0 {
+		if i := indexOfColumn(columns, c.Name); i >= 0 {
 			byColumn[i] = c.Values
 		}
 	}

@@ -2,10 +2,9 @@ package export
 
 import (
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/expression"
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
@@ -45,7 +44,7 @@ func (r Request) windows(s *session.Result) []window {
 		return []window{limits}
 	}
 	var windows []window
-	for i, anchor := range anchors(s.Trainee, r.Around) {
+	for i, anchor := range expression.Anchors(r.Around, s.Trainee.Events, s.Trainee.Marks) {
 		w := window{
 			from:   max(anchor-tacho.FromSeconds(r.Before), limits.from),
 			to:     min(anchor+tacho.FromSeconds(r.After), limits.to),
@@ -57,27 +56,4 @@ func (r Request) windows(s *session.Result) []window {
 		}
 	}
 	return windows
-}
-
-// anchors returns the times, in order, of the changes and the marks that "name" or "name:text" matches.
-func anchors(track session.Track, around string) []tacho.Micros {
-	name, text, hasText := strings.Cut(around, ":")
-	var times []tacho.Micros
-	hadValue := false // A state's first value is no change.
-	for _, event := range track.Events {
-		if event.Channel != name {
-			continue
-		}
-		if hadValue && (!hasText || event.Value == text) {
-			times = append(times, event.T)
-		}
-		hadValue = true
-	}
-	for _, mark := range track.Marks {
-		if mark.Kind == name && (!hasText || mark.Label == text) {
-			times = append(times, mark.T)
-		}
-	}
-	slices.Sort(times)
-	return times
 }

@@ -1,6 +1,9 @@
 package pages
 
 import (
+	"net/url"
+	"strings"
+
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/export"
 )
@@ -13,15 +16,17 @@ type downloadRow struct {
 
 type link struct{ Label, URL string }
 
-// downloads lists every table for a query that is empty or starts with "?".
+// downloads lists the tables for a query that is empty or starts with "?". One that names
+// a session gets no summary, which is of many drives.
 func downloads(query string) []downloadRow {
 	prefix := "?" // for more parameters to follow
 	if query != "" {
 		prefix = query + "&"
 	}
+	parameters, _ := url.ParseQuery(strings.TrimPrefix(query, "?")) // The pages have made it.
 	var rows []downloadRow
 	for _, table := range export.Tables() {
-		if table == export.Process {
+		if table == export.Process || (table == export.Summary && parameters.Has("session")) {
 			continue
 		}
 		label := table
