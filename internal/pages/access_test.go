@@ -43,7 +43,7 @@ var allowed = map[string][]string{
 	},
 	"viewer instructor admin": {
 		"GET /{$}", "GET /drivers", "GET /live", "GET /sessions/{id}", "GET /sessions/{id}/replay", "GET /metrics",
-		"GET /live/stream", "GET /sessions/{id}/stream",
+		"GET /live/stream", "GET /sessions/{id}/stream", "GET /scenarios", "GET /find",
 		"GET /api/v1/openapi.json", "GET /api/v1/sessions", "GET /api/v1/aggregates", "GET /api/v1/live", "GET /api/v1/export/{table}", "GET /api/v1/export/{table}/plan",
 		"GET " + apiSession, "GET " + apiSession + "/process", "GET " + apiSession + "/performance", "GET " + apiSession + "/events", "GET " + apiSession + "/curves", "GET " + apiSession + "/state",
 		"GET " + apiSession + "/journal", "GET " + apiSession + "/attachments/{name}", "POST " + apiSession + "/clip",

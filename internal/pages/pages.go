@@ -24,6 +24,8 @@ func Add(to *api.Server) {
 
 		{Pattern: "GET /{$}", Right: access.View, Handler: s.resultsPage},
 		{Pattern: "GET /drivers", Right: access.View, Handler: s.driversPage},
+		{Pattern: "GET /scenarios", Right: access.View, Handler: s.scenariosPage},
+		{Pattern: "GET /find", Right: access.View, Handler: s.findPage},
 		{Pattern: "GET /sessions/{id}", Right: access.View, Handler: s.sessionPage},
 		{Pattern: "GET /sessions/{id}/replay", Right: access.View, Handler: s.replayPage},
 		{Pattern: "GET /live", Right: access.View, Handler: s.livePage},

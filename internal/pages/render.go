@@ -21,7 +21,8 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 	for _, file := range files {
 		name := strings.TrimSuffix(path.Base(file), ".html")
 		page := template.New("").Funcs(templateFuncs)
-		all[name] = template.Must(page.ParseFS(assets, "templates/layout.html", "templates/parts/*.html", file))
+		patterns := []string{"templates/layout.html", "templates/parts/*.html", "templates/analysis/*.html", file}
+		all[name] = template.Must(page.ParseFS(assets, patterns...))
 	}
 	return all
 })

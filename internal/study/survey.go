@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
@@ -66,6 +67,11 @@ type Surveyed struct {
 	// values has the channel's value at each station, or NaN. It is nil with no such channel.
 	values []float64
 	faults []PlacedFault
+}
+
+// IsOnRoute reports whether the drive has a value of the channel at any station.
+func (d *Surveyed) IsOnRoute() bool {
+	return slices.ContainsFunc(d.values, func(value float64) bool { return !math.IsNaN(value) })
 }
 
 // Reading is a measure's value in a whole drive, or in one visit to a region.

@@ -78,9 +78,9 @@ func (s surveyor) canUse(stored *perf.Report) bool {
 	if s.measurer.Study != nil || stored == nil || name == needsOtherDrives {
 		return false
 	}
-	// A report that is older than a measure has neither its value nor a reason.
-	isUnmeasured := func(m perf.Scalar) bool { return m.Name == name && m.Value == nil && stored.Unavailable[name] == "" }
-	return !slices.ContainsFunc(stored.Scalars(), isUnmeasured)
+	// A report of the first release lacks the later measures, of which the speed's variation is one.
+	isMissing := func(m perf.Scalar) bool { return m.Name == name && m.Value == nil }
+	return stored.SpeedSD != nil || !slices.ContainsFunc(stored.Scalars(), isMissing)
 }
 
 // readingsOf returns a measure's values in a region, or else why there is none.
