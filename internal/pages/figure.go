@@ -37,7 +37,7 @@ var (
 	paper      = colour{"paper", "#ffffff"}
 	// palette is after Okabe and Ito's, which most colour-blind readers can tell apart.
 	palette = []colour{
-		{"blue", "#0072b2"}, {"red", "#d55e00"}, {"green", "#008763"}, {"purple", "#b0508b"}, {"gold", "#a87400"}, {"sky", "#3597cf"},
+		{"blue", "#0072b2"}, {"red", "#d55e00"}, {"green", "#008763"}, {"purple", "#b0508b"}, {"gold", "#a87400"},
 	}
 )
 
@@ -139,7 +139,7 @@ func sendFigure(w http.ResponseWriter, name string, f *figure) error {
 	return nil
 }
 
-// textWidth estimates the width of a text in Arial, and rather too much than too little.
+// textWidth estimates the width of a text in the widest of the usual fonts, which stands in where Arial is missing.
 func textWidth(text string) float64 {
 	const firstWideScript = 0x2E80
 	ems := 0.0
@@ -148,11 +148,11 @@ func textWidth(text string) float64 {
 		case r >= firstWideScript || strings.ContainsRune("mwMW@%", r):
 			ems++
 		case strings.ContainsRune(" ijltfr.,:;'()/-·", r):
-			ems += 0.33
+			ems += 0.36
 		case unicode.IsUpper(r):
 			ems += 0.74
 		default:
-			ems += 0.57
+			ems += 0.63
 		}
 	}
 	return ems * textSize
@@ -324,14 +324,19 @@ func (u shownUnit) titled(quantity string) string {
 	return quantity + " (" + u.name + ")"
 }
 
-// Number writes a stored value in the unit, without the unit's name.
+// Number writes a stored value in the unit, without the unit's name, and with three digits even if they end in 0.
 func (u shownUnit) Number(v any) string {
 	value, ok := number(v)
 	if !ok {
 		return none
 	}
-	return threeDigits(value * u.scale)
+	if value *= u.scale; value == 0 || math.Abs(value) >= 99.95 {
+		return fixed(0, value)
+	}
+	return fmt.Sprintf("%#.3g", value)
 }
 
 // Amount writes a stored value with the unit's name.
-func (u shownUnit) Amount(v any) string { return strings.TrimSpace(u.Number(v) + " " + u.name) }
+func (u shownUnit) Amount(value float64) string {
+	return strings.TrimSpace(threeDigits(value*u.scale) + " " + u.name)
+}

@@ -43,7 +43,7 @@ func newAlongRoute(v *scenarioView) *alongRoute {
 		Unit:  v.unitFor(survey.Channel.Unit), Distance: v.routeUnit(route.Length),
 		route: route, channel: survey.Channel.Name, stored: survey.Channel.Unit,
 	}
-	a.addBand(survey, "All drives", pen{Stroke: palette[0], Width: 2}, func(*study.Surveyed) bool { return true })
+	a.addBand(survey, "All", pen{Stroke: palette[0], Width: 2}, func(*study.Surveyed) bool { return true })
 	if a.Bands[0].drives == 0 {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (a *alongRoute) Figures() []*figure {
 }
 
 func (a *alongRoute) figure(width float64) *figure {
-	const countHeight, gap, rightMargin, titleWidth = 44, 22, 10, 28
+	const countHeight, gap, rightMargin, titleWidth = 44, 28, 10, 30
 	f := &figure{Title: a.Title, Caption: a.Caption, Width: width}
 	var legend []legendEntry
 	for i, band := range a.Bands {

@@ -166,33 +166,59 @@ var (
 )
 
 func (m *measureByGroup) figure(width float64) *figure {
-	const margin, laneHeight, meanHeight = 12, 11, 26
+	const margin, meanHeight = 12, 26
 	f := &figure{Title: m.Title, Caption: m.Caption, Width: width}
 	top := m.drawLegend(f)
+	names := m.namesWidth(width)
+	laneHeight := 12.0
+	if names > 0 {
+		laneHeight = lineHeight
+	}
 	rowHeight := func(g measuredGroup) float64 {
-		return lineHeight + 8 + float64(min(g.N, maxLanes)*laneHeight) + meanHeight
+		return lineHeight + 8 + float64(min(g.N, maxLanes))*laneHeight + meanHeight
 	}
 	bottom := top
 	for _, group := range m.Shown {
 		bottom += rowHeight(group)
 	}
 	low, high := m.valueRange()
-	x := newAxis(low*m.Unit.scale, high*m.Unit.scale, margin, width-margin, 50)
+	x := newAxis(low*m.Unit.scale, high*m.Unit.scale, margin+names, width-margin, 50)
 	f.drawXAxis(x, top, bottom, m.Quantity)
 
 	for _, group := range m.Shown {
 		count := fmt.Sprintf(" (n = %d)", group.N)
 		label := shorten(group.Label, width*0.85-textWidth(count)) + count
 		f.draw(pen{Fill: paper}, boxPath(0, top, width, lineHeight+4))
-		f.draw(pen{Stroke: roadColour, Width: 1}, segmentPath(x.from, top, x.to, top))
+		f.draw(pen{Stroke: roadColour, Width: 1}, segmentPath(margin, top, x.to, top))
 		f.add(shape{pen: pen{Fill: ink}, X: margin, Y: top + 12, Anchor: "start", Text: label, Bold: true})
 		for i, driver := range group.Drivers {
-			m.drawDriver(f, x, top+lineHeight+8+(float64(i%maxLanes)+0.5)*laneHeight, driver, group.N <= maxLanes)
+			y := top + lineHeight + 8 + (float64(i%maxLanes)+0.5)*laneHeight
+			if names > 0 {
+				f.write(dimInk, margin, y, "start", shorten(driver.Label, names-margin+1))
+			}
+			m.drawDriver(f, x, y, driver, group.N <= maxLanes)
 		}
 		top += rowHeight(group)
 		m.drawMean(f, x, top-meanHeight/2, group)
 	}
 	return f
+}
+
+// namesWidth returns the room for the drivers' names. They have none on a phone, or where
+// drivers share a lane, or are the groups.
+func (m *measureByGroup) namesWidth(width float64) float64 {
+	const gap = 12
+	sharesLanes := slices.ContainsFunc(m.Shown, func(g measuredGroup) bool { return g.N > maxLanes })
+	if width == narrowFigure || sharesLanes || m.key == "driver" {
+		return 0
+	}
+	widest := 0.0
+	for _, group := range m.Shown {
+		for _, driver := range group.Drivers {
+			widest = max(widest, textWidth(driver.Label))
+		}
+	}
+	return min(widest, width/5) + gap
 }
 
 // drawsValues reports whether any driver has several values, which are few enough to draw.
@@ -269,7 +295,7 @@ func (m *measureByGroup) drawMean(f *figure, x axis, y float64, group measuredGr
 	if group.Low != nil {
 		drawInterval(f, x.at(*group.Low*m.Unit.scale), x.at(*group.High*m.Unit.scale), y)
 	}
-	tip := group.Label + ": " + m.Unit.Amount(group.Mean)
+	tip := group.Label + ": " + m.Unit.Amount(*group.Mean)
 	f.add(shape{pen: pen{Fill: ink}, Path: diamondPath(x.at(*group.Mean*m.Unit.scale), y, 6), Tip: tip})
 }
 
@@ -289,7 +315,7 @@ func (m *measureByGroup) writeCSV(w http.ResponseWriter) {
 }
 
 func (m *measureByGroup) writeValues(w http.ResponseWriter) {
-	file := startCSV(w, "values", "group", "driver", "driver_mean", "session_id", "region", "visit", "start_s",
+	file := startCSV(w, "values", "group", "driver", "driver_mean", "session_id", "region", "visit", "t",
 		"measure", "value", "unit", "replay")
 	defer file.finish()
 	for _, group := range m.Groups {

@@ -1,7 +1,9 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"slices"
@@ -29,7 +31,7 @@ type faultMap struct {
 
 	route    *study.Route
 	clusters []study.Cluster
-	// kinds has every kind of fault that the drives made, in order.
+	// kinds has every kind of fault that the drives made, the commonest first.
 	kinds    []string
 	checked  map[string]int
 	drives   int
@@ -54,11 +56,11 @@ func newFaultMap(v *scenarioView) *faultMap {
 		Title: "Where faults cluster: " + v.Name, route: route, clusters: v.Survey.Clusters(),
 		checked: v.Survey.Checked, drives: len(v.Survey.Drives), distance: v.routeUnit(route.Length), preferences: v.preferences,
 	}
+	drives := map[string]int{}
 	for _, cluster := range m.clusters {
-		m.kinds = append(m.kinds, cluster.Kind)
+		drives[cluster.Kind] += cluster.Drives
 	}
-	slices.Sort(m.kinds)
-	m.kinds = slices.Compact(m.kinds)
+	m.kinds = slices.SortedFunc(maps.Keys(drives), func(a, b string) int { return cmp.Or(drives[b]-drives[a], cmp.Compare(a, b)) })
 	if kind := v.asked.Kind; kind != "" {
 		m.clusters = slices.DeleteFunc(m.clusters, func(c study.Cluster) bool { return c.Kind != kind })
 	}
@@ -75,8 +77,12 @@ func (m *faultMap) list(number int, cluster study.Cluster) listedCluster {
 		Number:  number,
 		Share:   fmt.Sprintf("%d of %s", cluster.Drives, countDrives(m.checked[cluster.Kind])),
 		Where:   "off the route",
-		Colour:  palette[slices.Index(m.kinds, cluster.Kind)%len(palette)],
+		Colour:  dimInk,
 		More:    max(len(cluster.Faults)-maxListedMoments, 0),
+	}
+	// The rarer kinds stay grey, so that no colour stands for two kinds.
+	if rank := slices.Index(m.kinds, cluster.Kind); rank < len(palette) {
+		listed.Colour = palette[rank]
 	}
 	if along, isOnRoute := m.route.Nearest(cluster.Place); isOnRoute {
 		listed.Where = "at " + m.distance.Amount(along)
@@ -114,6 +120,7 @@ func (m *faultMap) figure(width float64) *figure {
 	view := m.fit(f, drawn)
 	room := &labelRoom{width: f.Width, height: f.Height - mapFooter}
 	m.drawRoute(f, view, room)
+	f.markPlace(room, view.at(m.route.PlaceAt(0)), "Start")
 	m.drawClusters(f, view, room, drawn)
 	m.drawDistances(f, view, room)
 
@@ -144,7 +151,7 @@ func (v mapView) at(place r2.Vec) r2.Vec {
 
 // fit sets the figure's height, and returns a view that holds the route and some clusters.
 func (m *faultMap) fit(f *figure, clusters []listedCluster) mapView {
-	const tallest, shortest, heightPerLabel = 500, 150, 16
+	const tallest, shortest, heightPerLabel = 580, 150, 16
 	places := slices.Concat(m.route.Legs()...)
 	for _, cluster := range clusters {
 		places = append(places, cluster.Place)
@@ -213,28 +220,28 @@ func (m *faultMap) drawClusters(f *figure, view mapView, room *labelRoom, cluste
 	}
 }
 
-// drawDistances marks the start, and round distances from it, which tie the map to the
-// chart along the route. A mark that has no room is left out.
+// drawDistances marks round distances from the start, which tie the map to the chart along the route.
 func (m *faultMap) drawDistances(f *figure, view mapView, room *labelRoom) {
-	const marks, reach = 8, 12
+	const marks = 8
 	length := m.route.Length * m.distance.scale
 	step := niceStep(length / marks)
-	for n := 0.0; n*step <= length; n++ {
-		place := m.route.PlaceAt(n * step / m.distance.scale)
+	for n := 1.0; n*step <= length; n++ {
+		along := n * step / m.distance.scale
+		place := m.route.PlaceAt(along)
 		// A later lap's distances would stand among the first one's.
-		if first, _ := m.route.Nearest(place); n*step/m.distance.scale-first > study.ClusterMetres {
-			continue
+		if first, _ := m.route.Nearest(place); along-first <= study.ClusterMetres {
+			f.markPlace(room, view.at(place), fixed(3, n*step)+" "+m.distance.name)
 		}
-		text := fixed(3, n*step) + " " + m.distance.name
-		if n == 0 {
-			text = "Start"
-		}
-		point := view.at(place)
-		if box, isFree := room.find(point, 3, textWidth(text), reach); isFree || n == 0 {
-			room.take(box)
-			f.draw(pen{Fill: dimInk}, circlePath(point.X, point.Y, 3))
-			f.write(dimInk, box.Center().X, box.Center().Y, "middle", text)
-		}
+	}
+}
+
+// markPlace draws a dot with a text beside it, if there is room for that.
+func (f *figure) markPlace(room *labelRoom, point r2.Vec, text string) {
+	const radius, reach = 3, 12
+	if box, isFree := room.find(point, radius, textWidth(text), reach); isFree {
+		room.take(box)
+		f.draw(pen{Fill: dimInk}, circlePath(point.X, point.Y, radius))
+		f.write(dimInk, box.Center().X, box.Center().Y, "middle", text)
 	}
 }
 
