@@ -46,6 +46,7 @@ var allowed = map[string][]string{
 		"GET /live/stream", "GET /sessions/{id}/stream", "GET /scenarios", "GET /find",
 		"GET /api/v1/openapi.json", "GET /api/v1/sessions", "GET /api/v1/aggregates", "GET /api/v1/live", "GET /api/v1/export/{table}", "GET /api/v1/export/{table}/plan",
 		"GET " + apiSession, "GET " + apiSession + "/process", "GET " + apiSession + "/performance", "GET " + apiSession + "/events", "GET " + apiSession + "/curves", "GET " + apiSession + "/state",
+		"GET /api/v1/moments", "GET " + apiSession + "/derived",
 		"GET " + apiSession + "/journal", "GET " + apiSession + "/attachments/{name}", "POST " + apiSession + "/clip",
 		"GET " + apiSession + "/videos/{name}", "GET " + apiSession + "/videos/{name}/play", "GET " + apiSession + "/videos/{name}/stills", "GET " + apiSession + "/videos/{name}/frames",
 	},

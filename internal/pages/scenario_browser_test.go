@@ -32,7 +32,7 @@ func TestAnAnalystStudiesAScenarioAndFindsMoments(t *testing.T) {
 	b.load(click("#apply"))
 	b.shows("#study-mistake", "line 1", "regions")
 	b.shows("#study", "regons: {}")
-	b.loadBy(func() { chooseFile(b, "#study-file", testkit.WriteFile(t, "study.yaml", steadyStudy)) })
+	b.load(chooseFile("#study-file", testkit.WriteFile(t, "study.yaml", steadyStudy)))
 
 	b.eval(`[$("[name=region]").value = "early", $("[name=by]").value = "meta.task", $("[name=over]").value = "driver=a"]`)
 	b.load(click("#groups button"))
