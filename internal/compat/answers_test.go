@@ -111,14 +111,20 @@ func decodeJSON(data []byte) (any, error) {
 	if err := json.Unmarshal(data, &value); err != nil {
 		return nil, err
 	}
-	// A session lists the hashes of its derived files. Those change with any field that a file gains.
-	if session, isObject := value.(map[string]any); isObject {
-		files, _ := session["files"].(map[string]any)
-		for name, hash := range files {
-			files[name] = hideText(hash)
-		}
+	if object, isObject := value.(map[string]any); isObject {
+		hideHashes(object)
+		session, _ := object["session"].(map[string]any) // as a process has it
+		hideHashes(session)
 	}
 	return value, nil
+}
+
+// hideHashes hides those that a session lists of its derived files. They change with any field that a file gains.
+func hideHashes(session map[string]any) {
+	files, _ := session["files"].(map[string]any)
+	for name, hash := range files {
+		files[name] = hideText(hash)
+	}
 }
 
 func decodeProblem(data []byte) (any, error) {
@@ -270,6 +276,7 @@ func TestAChangeToAnAnswerIsFound(t *testing.T) {
 		{jsonType, `{"at": "2020-06-01T00:00:01Z"}`, `{"at": "2020-06-01T00:00:02Z"}`, ""},
 		{jsonType, `{"at": "2020-05-01T00:00:00Z"}`, `{"at": "2020-06-01T00:00:02Z"}`, "body.at is"},
 		{jsonType, `{"files": {"a": "12", "b": "34"}}`, `{"files": {"a": "56"}}`, "body.files.b has gone"},
+		{jsonType, `{"session": {"files": {"a": "12", "b": "34"}}}`, `{"session": {"files": {"a": "56"}}}`, "files.b has gone"},
 		{jsonType, `{"detail": "too fast"}`, `{"detail": "too slow"}`, "body.detail is"},
 		{problemType, `{"status": 400, "detail": "no"}`, `{"status": 400, "detail": "other words"}`, ""},
 		{problemType, `{"status": 400, "detail": "no"}`, `{"status": 400, "detail": ""}`, "body.detail is"},

@@ -115,7 +115,7 @@ func TestReleasedCommandsWorkAgainstTodaysServer(t *testing.T) {
 				todayUser.keepProfiles(t, before.Stdout, after.Stdout)
 				continue
 			}
-			printed := withoutAssumptions(after.Stdout)
+			printed := withoutLaterMeasures(withoutAssumptions(after.Stdout))
 			report(t, line, compareContent(outputType(line), []byte(before.Stdout), []byte(printed), started))
 		}
 		compareFolders(t, releasedUser.folder, todayUser.folder, started)

@@ -19,36 +19,26 @@ import (
 // sessions "recording" and "interrupted" are such drives.
 var (
 	reportWithoutMarks = regexp.MustCompile(`/sessions/(recording|interrupted)/performance(\?|$)`)
-	digestWithoutMarks = regexp.MustCompile(`/sessions/interrupted/process(\?|$)`)
 	faultsFromMarks    = []string{"collision", "off_road", "red_light", "stop_sign", "wrong_way"}
 )
 
 // corrected returns a released answer as it should have been. It takes from today's
-// answer only which kinds are unavailable, and a digest that follows from that.
+// answer only which kinds are unavailable.
 func corrected(t *testing.T, r request, released, today answer) answer {
 	t.Helper()
 	isReport := reportWithoutMarks.MatchString(r.target)
-	isDigest := digestWithoutMarks.MatchString(r.target)
 	bothSucceed := released.status == http.StatusOK && today.status == http.StatusOK
-	if !bothSucceed || (!isReport && !isDigest) {
+	if !bothSucceed || !isReport {
 		return released
 	}
 
 	var body map[string]any
 	testkit.Check(t, json.Unmarshal(released.body, &body))
-	var now struct {
-		Unavailable map[string]string
-		Session     struct{ Files map[string]string }
-	}
+	var now struct{ Unavailable map[string]string }
 	testkit.Check(t, json.Unmarshal(today.body, &now))
-	if isReport {
-		body["checked"] = slices.DeleteFunc(body["checked"].([]any), func(kind any) bool {
-			return slices.Contains(faultsFromMarks, kind.(string)) && now.Unavailable[kind.(string)] != ""
-		})
-	} else {
-		files := body["session"].(map[string]any)["files"].(map[string]any)
-		files["performance.json"] = now.Session.Files["performance.json"]
-	}
+	body["checked"] = slices.DeleteFunc(body["checked"].([]any), func(kind any) bool {
+		return slices.Contains(faultsFromMarks, kind.(string)) && now.Unavailable[kind.(string)] != ""
+	})
 
 	var err error
 	released.body, err = json.Marshal(body)
@@ -62,3 +52,10 @@ var assumption = regexp.MustCompile(`"The file does not state these[^"]*"`)
 
 // withoutAssumptions returns what a command of today's prints, without its word of those.
 func withoutAssumptions(printed string) string { return assumption.ReplaceAllString(printed, "") }
+
+// "tacho sessions show" has a line for each measure, and the first release lacked these.
+var laterMeasure = regexp.MustCompile(`(?m)^(speed_sd_mps|mean_lane_offset_m|max_deceleration_mps2|max_acceleration_mps2|` +
+	`brake_presses|lane_departures|out_of_lane_s|min_tlc_s|steering_entropy) .*\n`)
+
+// withoutLaterMeasures returns what a command of today's prints, without those lines.
+func withoutLaterMeasures(printed string) string { return laterMeasure.ReplaceAllString(printed, "") }
