@@ -69,7 +69,7 @@ for path in glob.glob("full-*.parquet"):
         if field.name in ("timestamp", "started_at", "date", "written_at"):
             assert field.type == pa.timestamp("us", "UTC"), field
             values = [v.strftime("%Y-%m-%dT%H:%M:%S.%fZ") for v in values]
-        elif field.name == "metadata":
+        elif field.name in ("metadata", "unavailable"):
             values = [json.loads(v) for v in values]
         elif field.type == pa.float64():
             assert values == [None if math.isnan(v) else v for v in duck[field.name].astype(float)], (name, field)
@@ -104,7 +104,7 @@ func TestDuckDBAndPyarrowReadEveryTable(t *testing.T) {
 
 func TestTheRecipesInTheDocs(t *testing.T) {
 	s, dir := demoServer(t), t.TempDir()
-	doc, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "analysis.md"))
+	doc, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "tables.md"))
 	testkit.Check(t, err)
 	results := map[string][][][]any{} // by language, recipe and row
 	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(string(doc), -1) {
