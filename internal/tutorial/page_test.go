@@ -9,7 +9,7 @@ import (
 // step is one fenced block of the page that asks the reader to do something.
 type step struct {
 	prose    string // the text between the step before and this one
-	language string // sh for a command, csv for a file to save, or python
+	language string // sh for a command, csv for a file to save, yaml for one that is there already, or python
 	code     string
 	output   string // the text block that follows it. With none, the step must print nothing
 }

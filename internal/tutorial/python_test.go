@@ -9,5 +9,9 @@ import (
 )
 
 func TestTheTutorialWithItsPython(t *testing.T) {
-	follow(t, cmp.Or(os.Getenv("TEST_PYTHON"), "python3"))
+	follow(t, "tutorial.md", cmp.Or(os.Getenv("TEST_PYTHON"), "python3"))
+}
+
+func TestTheWalkThroughAStudy(t *testing.T) {
+	follow(t, "analysis.md", cmp.Or(os.Getenv("TEST_PYTHON"), "python3"))
 }

@@ -22,7 +22,7 @@ const (
 
 // This test needs only Go, so it leaves out the step in Python and opens the Parquet file itself.
 func TestTheTutorial(t *testing.T) {
-	folder := follow(t, "")
+	folder := follow(t, "tutorial.md", "")
 
 	type sample struct {
 		Speed *float64 `parquet:"speed"`
@@ -48,9 +48,9 @@ type reader struct {
 	natsAddress string           // stands in for defaultNATS
 }
 
-// follow goes through the whole page, and returns the folder that it worked in.
-func follow(t *testing.T, python string) string {
-	page, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "tutorial.md"))
+// follow goes through the whole of a page under docs, and returns the folder that it worked in.
+func follow(t *testing.T, name, python string) string {
+	page, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", name))
 	testkit.Check(t, err)
 	r := &reader{
 		t:           t,
@@ -82,6 +82,8 @@ func (r *reader) do(s step) {
 			r.t.Fatalf("the page does not say what to save this as:\n%s", s.code)
 		}
 		testkit.Check(r.t, os.WriteFile(filepath.Join(r.folder, match[1]), []byte(s.code), 0o600))
+	case "yaml":
+		r.checkShownFile(s)
 	case "python":
 		if r.python != "" {
 			r.runToEnd(s, r.python, "-c", s.code)
@@ -91,19 +93,40 @@ func (r *reader) do(s step) {
 	}
 }
 
+var fileShown = regexp.MustCompile("`([\\w.-]+)`:\\s*$")
+
+// checkShownFile checks that a block is the content of the file that is named just before it.
+func (r *reader) checkShownFile(s step) {
+	match := fileShown.FindStringSubmatch(s.prose)
+	if match == nil {
+		r.t.Fatalf("the page does not say which file this is:\n%s", s.code)
+	}
+	content, err := os.ReadFile(filepath.Join(r.folder, match[1]))
+	testkit.Check(r.t, err)
+	if string(content) != s.code {
+		r.t.Errorf("%s has:\n%s\nbut the page shows:\n%s", match[1], content, s.code)
+	}
+}
+
+var quotedWord = regexp.MustCompile(` "([^\s"]+)"`)
+
 // runCommand runs a block of one command. It uses no shell, so the command must need none.
 func (r *reader) runCommand(s step) {
-	command := strings.TrimSpace(s.code)
+	command := quotedWord.ReplaceAllString(strings.TrimSpace(s.code), " $1")
 	if strings.ContainsAny(command, "\n\"'$|&<>;*\\") {
 		r.t.Fatalf("the test cannot run this without a shell: %s", command)
 	}
 	if source, isInstall := strings.CutPrefix(command, "go install "); isInstall {
-		testkit.Check(r.t, process.Build(testkit.Root(), r.programs, source))
+		testkit.Check(r.t, process.Build(testkit.Root(), r.programs, strings.Fields(source)...))
 		return
 	}
 	words := strings.Fields(command)
 	program := filepath.Join(r.programs, words[0])
 	args := words[1:]
+	if words[0] != "tacho" {
+		r.runToEnd(s, program, args...)
+		return
+	}
 	switch args[0] {
 	case "demo", "ingest":
 		r.startService(s, program, append(args, "--http", r.httpAddress, "--listen", r.natsAddress)...)
