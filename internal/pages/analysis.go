@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/params"
@@ -182,6 +183,13 @@ func (s *server) unreadableWarnings() []string {
 	}
 	named := strings.Join(ids[:min(len(ids), maxNamed)], ", ")
 	return []string{"some sessions cannot be read, and are left out, among them " + named}
+}
+
+// setWarnings tells a program what a download leaves out, as the API does.
+func setWarnings(w http.ResponseWriter, warnings []string) {
+	for _, warning := range warnings {
+		w.Header().Add(api.WarningHeader, url.QueryEscape(warning))
+	}
 }
 
 func setDownload(w http.ResponseWriter, mediaType, fileName string) {

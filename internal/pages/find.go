@@ -177,6 +177,7 @@ func sendMoments(w http.ResponseWriter, found *study.Found) error {
 		return api.Problemf(http.StatusBadRequest,
 			"there are more than %d moments, which is the limit of a file: narrow the search, or use tacho find", maxMomentsInFile)
 	}
+	setWarnings(w, found.Warnings)
 	file := startCSV(w, "moments", "session_id", "name", "driver", "scenario", "t", "end", "replay")
 	defer file.finish()
 	for _, moment := range found.Moments {

@@ -17,8 +17,12 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
-// defaultMeasure is one that nearly every drive has, in any region too.
-const defaultMeasure = "mean_speed_mps"
+const (
+	// defaultMeasure is one that nearly every drive has, in any region too.
+	defaultMeasure = "mean_speed_mps"
+	// wholeDrive is what tables call the whole drive, where they name a region.
+	wholeDrive = "all"
+)
 
 // scenarioQuery is the address of the Scenario page. Its filter names the scenario.
 type scenarioQuery struct {
@@ -95,6 +99,9 @@ func (s *server) scenariosPage(w http.ResponseWriter, r *http.Request) error {
 		return s.render(w, r, "scenarios", "Scenarios", scenarioList{form, table.Items})
 	case 1:
 		q.Channel, q.Measure = cmp.Or(q.Channel, tacho.Speed), cmp.Or(q.Measure, defaultMeasure)
+		if q.Region == wholeDrive {
+			q.Region = ""
+		}
 		return s.scenarioPage(w, r, &scenarioView{analysisForm: form, Name: names[0], asked: q, preferences: preferencesOf(r)})
 	}
 	return api.Problemf(http.StatusBadRequest, "scenario: this page shows one at a time")
@@ -149,6 +156,7 @@ func (v *scenarioView) sendFile(w http.ResponseWriter) error {
 		why := strings.Join(slices.Sorted(maps.Values(v.Mistakes)), "; ")
 		return api.Problemf(http.StatusBadRequest, "there is nothing to draw: %s", cmp.Or(why, "no drive has a value"))
 	}
+	setWarnings(w, v.Survey.Warnings)
 	switch {
 	case format == "svg":
 		return sendFigure(w, name, chart.figure(paperFigure))

@@ -303,8 +303,7 @@ func drawInterval(f *figure, from, to, y float64) {
 	f.draw(intervalPen, fmt.Sprintf("M%.1f %.1fv8m0-4H%.1fm0-4v8", from, y-4, to))
 }
 
-// regionCell names the region in a table, where the whole drive is "all", as in an export.
-func (m *measureByGroup) regionCell() string { return cmp.Or(m.region, "all") }
+func (m *measureByGroup) regionCell() string { return cmp.Or(m.region, wholeDrive) }
 
 func (m *measureByGroup) writeCSV(w http.ResponseWriter) {
 	file := startCSV(w, "groups", m.key.column(), "region", "measure", "n", "mean", "sd", "ci95_low", "ci95_high", "unit")

@@ -98,7 +98,7 @@ func (m *faultMap) list(number int, cluster study.Cluster) listedCluster {
 func (m *faultMap) Caption() string {
 	caption := fmt.Sprintf("A circle is the faults of one kind that began within about %s of one place. "+
 		"Its area and its number show how many of the %s had one there.",
-		m.unitFor("m").Amount(study.ClusterMetres), countDrives(m.drives))
+		m.unitFor("m").Amount(m.route.ClusterMetres()), countDrives(m.drives))
 	if !m.route.ByPlace {
 		caption += " For want of positions, the route is drawn straight, and a place is the distance driven."
 	}
@@ -120,7 +120,6 @@ func (m *faultMap) figure(width float64) *figure {
 	view := m.fit(f, drawn)
 	room := &labelRoom{width: f.Width, height: f.Height - mapFooter}
 	m.drawRoute(f, view, room)
-	f.markPlace(room, view.at(m.route.PlaceAt(0)), "Start")
 	m.drawClusters(f, view, room, drawn)
 	m.drawDistances(f, view, room)
 
@@ -152,15 +151,11 @@ func (v mapView) at(place r2.Vec) r2.Vec {
 // fit sets the figure's height, and returns a view that holds the route and some clusters.
 func (m *faultMap) fit(f *figure, clusters []listedCluster) mapView {
 	const tallest, shortest, heightPerLabel = 580, 150, 16
-	places := slices.Concat(m.route.Legs()...)
+	var places []r2.Vec
 	for _, cluster := range clusters {
 		places = append(places, cluster.Place)
 	}
-	box := r2.Box{Min: places[0], Max: places[0]}
-	for _, place := range places {
-		box.Min = r2.Vec{X: min(box.Min.X, place.X), Y: min(box.Min.Y, place.Y)}
-		box.Max = r2.Vec{X: max(box.Max.X, place.X), Y: max(box.Max.Y, place.Y)}
-	}
+	box := m.route.Bounds(places...)
 	margin := 24 + f.Width/20
 	size := box.Size()
 	scale := min((f.Width-2*margin)/size.X, (tallest-2*margin)/size.Y)
@@ -197,6 +192,7 @@ func (m *faultMap) drawClusters(f *figure, view mapView, room *labelRoom, cluste
 	for _, cluster := range clusters {
 		room.take(boxAround(view.at(cluster.Place), 2*radiusOf(cluster), 2*radiusOf(cluster)))
 	}
+	f.markPlace(room, view.at(m.route.PlaceAt(0)), "Start") // It has the first choice of room.
 	var labels []shape
 	for _, cluster := range clusters {
 		centre, radius := view.at(cluster.Place), radiusOf(cluster)
@@ -222,14 +218,14 @@ func (m *faultMap) drawClusters(f *figure, view mapView, room *labelRoom, cluste
 
 // drawDistances marks round distances from the start, which tie the map to the chart along the route.
 func (m *faultMap) drawDistances(f *figure, view mapView, room *labelRoom) {
-	const marks = 8
+	const marks, samePassMetres = 8, 30
 	length := m.route.Length * m.distance.scale
 	step := niceStep(length / marks)
 	for n := 1.0; n*step <= length; n++ {
 		along := n * step / m.distance.scale
 		place := m.route.PlaceAt(along)
 		// A later lap's distances would stand among the first one's.
-		if first, _ := m.route.Nearest(place); along-first <= study.ClusterMetres {
+		if first, _ := m.route.Nearest(place); along-first <= samePassMetres {
 			f.markPlace(room, view.at(place), fixed(3, n*step)+" "+m.distance.name)
 		}
 	}
@@ -237,7 +233,7 @@ func (m *faultMap) drawDistances(f *figure, view mapView, room *labelRoom) {
 
 // markPlace draws a dot with a text beside it, if there is room for that.
 func (f *figure) markPlace(room *labelRoom, point r2.Vec, text string) {
-	const radius, reach = 3, 12
+	const radius, reach = 3, 16
 	if box, isFree := room.find(point, radius, textWidth(text), reach); isFree {
 		room.take(box)
 		f.draw(pen{Fill: dimInk}, circlePath(point.X, point.Y, radius))

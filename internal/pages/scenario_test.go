@@ -1,8 +1,10 @@
 package pages_test
 
 import (
+	"context"
 	"encoding/csv"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"html"
 	"math"
@@ -14,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/study"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 )
@@ -101,6 +104,33 @@ func TestAScenariosNumbersAreAsWorkedOutByHand(t *testing.T) {
 
 	s.Ask(t, "GET "+town, "").Is(t, 200, "Speed (km/h)", "4 of 4 drives", "at 300 m", "matched by place")
 	s.Ask(t, "GET "+town, "", "Cookie", "tacho-units=mph").Is(t, 200, "Speed (mph)", "at 984 ft", "<strong>31.3</strong>")
+}
+
+func TestAScenariosGroupsAreThoseOfTheExportedSummary(t *testing.T) {
+	t.Parallel()
+	s := steadySite(t)
+	for region, text := range map[string]string{"all": "", "early": steadyStudy} {
+		query := "scenario=town&by=meta.task&study=" + url.QueryEscape(text)
+		exported := slices.DeleteFunc(s.csvRows(t, "/api/v1/export/summary?format=csv&"+query), func(row []string) bool {
+			return row[1] != region || row[2] != "completion_time_s"
+		})
+		drawn := s.csvRows(t, "/scenarios?download=groups.csv&measure=completion_time_s&region="+region+"&"+query)
+		// An export writes 20 as 20.0.
+		isSame := func(a, b string) bool { return a == strings.TrimSuffix(b, ".0") }
+		if len(drawn) == 0 || !slices.EqualFunc(slices.Concat(drawn...), slices.Concat(exported...), isSame) {
+			t.Errorf("the page has %q, and the export %q", drawn, exported)
+		}
+	}
+}
+
+func TestASurveyStopsWithItsRequest(t *testing.T) {
+	t.Parallel()
+	ctx, hangUp := context.WithCancel(t.Context())
+	hangUp()
+	measurer := study.Measurer{Archive: steadySite(t).Server.Archive}
+	if _, err := measurer.Survey(ctx, []string{"a1", "a2"}, study.Question{Faults: true}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestDrivesWithNoPositionsAreMatchedByDistance(t *testing.T) {

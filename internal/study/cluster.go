@@ -3,19 +3,23 @@ package study
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/spatial/r2"
 )
 
-const (
-	// Faults are counted in the squares of a grid, so that the work follows their number.
-	clusterSquareMetres = 10
-	// clusterReach is how many squares a cluster reaches from its middle one.
-	clusterReach = 3
-	// ClusterMetres is that reach.
-	ClusterMetres = clusterReach * clusterSquareMetres
-)
+// clusterReach is how many squares of a grid a cluster reaches from its middle one. Faults
+// are counted in squares so that the work follows their number.
+const clusterReach = 3
+
+// ClusterMetres returns how far a cluster reaches. It is further on a large map, where
+// nearer clusters could not be told apart.
+func (r *Route) ClusterMetres() float64 {
+	const leastSquareMetres, squaresAcross = 10, 200
+	box := r.Bounds()
+	return clusterReach * leastSquareMetres * max(math.Round(r2.Norm(box.Size())/squaresAcross/leastSquareMetres), 1)
+}
 
 // PlacedFault is a fault, with where the car was when it began.
 type PlacedFault struct {
@@ -47,7 +51,7 @@ func (s *Survey) Clusters() []Cluster {
 	}
 	var clusters []Cluster
 	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
-		clusters = append(clusters, clustersOf(byKind[kind])...)
+		clusters = append(clusters, clustersOf(byKind[kind], s.Route.ClusterMetres()/clusterReach)...)
 	}
 	slices.SortStableFunc(clusters, func(a, b Cluster) int { return cmp.Compare(b.Drives, a.Drives) })
 	return clusters
@@ -56,10 +60,10 @@ func (s *Survey) Clusters() []Cluster {
 // clustersOf takes the faults of one kind. The square with the most of them within reach
 // takes those, and so on with the squares that are left. A cluster thus has a bounded
 // size, and faults all along a road do not chain into one.
-func clustersOf(faults []PlacedFault) []Cluster {
+func clustersOf(faults []PlacedFault, squareMetres float64) []Cluster {
 	counts := map[square]int{}
 	for _, fault := range faults {
-		counts[squareOf(fault.Place, clusterSquareMetres)]++
+		counts[squareOf(fault.Place, squareMetres)]++
 	}
 	inReach := make(map[square]int, len(counts))
 	for middle := range counts {
@@ -85,7 +89,7 @@ func clustersOf(faults []PlacedFault) []Cluster {
 		clusters = append(clusters, Cluster{Kind: faults[0].Kind})
 	}
 	for _, fault := range faults {
-		clusters[clusterOf[squareOf(fault.Place, clusterSquareMetres)]].add(fault)
+		clusters[clusterOf[squareOf(fault.Place, squareMetres)]].add(fault)
 	}
 	return clusters
 }

@@ -166,6 +166,20 @@ func (s *chainSearch) bestChain() []match {
 			end, most = i, worth
 		}
 	}
+	if end == noCandidate {
+		return nil
+	}
+	// Lateness only chooses the laps. The chain keeps all that can follow, even after a long detour.
+	follows := make([]bool, len(s.candidates))
+	follows[end] = true
+	for i := end + 1; i < len(s.candidates); i++ {
+		c := s.candidates[i]
+		follows[i] = c.previous != noCandidate && follows[c.previous]
+		if follows[i] && c.covered > s.candidates[end].covered {
+			end = i
+		}
+	}
+
 	var chain []match
 	for i := end; i != noCandidate; i = s.candidates[i].previous {
 		chain = append(chain, s.candidates[i].match)

@@ -96,6 +96,16 @@ func (r *Route) PlaceAt(along float64) r2.Vec {
 	return placeBetween(from.place, to.place, (along-from.along)/(to.along-from.along))
 }
 
+// Bounds returns the least box that holds the route and some other places.
+func (r *Route) Bounds(others ...r2.Vec) r2.Box {
+	box := r2.Box{Min: r.line[0].place, Max: r.line[0].place}
+	for _, place := range slices.Concat(append(r.Legs(), others)...) {
+		box.Min = r2.Vec{X: min(box.Min.X, place.X), Y: min(box.Min.Y, place.Y)}
+		box.Max = r2.Vec{X: max(box.Max.X, place.X), Y: max(box.Max.Y, place.Y)}
+	}
+	return box
+}
+
 // Legs returns the parts of the route that were driven with no gap or teleport.
 func (r *Route) Legs() [][]r2.Vec {
 	var legs [][]r2.Vec

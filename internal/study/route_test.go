@@ -53,6 +53,9 @@ func TestADriveIsPutOnTheRouteByPlace(t *testing.T) {
 			map[float64]float64{199.5: never, 200.5: 0.05, 299.5: 9.95, 300.5: never}},
 		"a detour": {straight, through(p{0, 0, 0}, p{10, 100, 0}, p{20, 100, 100}, p{30, 200, 100}, p{40, 200, 0}, p{60, 400, 0}),
 			map[float64]float64{50.5: 5.05, 150.5: never, 300.5: 50.05}},
+		"a long detour near the end": {straight,
+			through(p{0, 0, 0}, p{30, 300, 0}, p{130, 300, 1000}, p{135, 350, 1000}, p{235, 350, 0}, p{240, 400, 0}),
+			map[float64]float64{50.5: 5.05, 325.5: never, 380.5: 238.05}},
 		"reversing": {straight, through(p{0, 0, 0}, p{20, 200, 0}, p{30, 150, 0}, p{55, 400, 0}),
 			map[float64]float64{100.5: 10.05, 300.5: 45.05}},
 		"a teleport": {straight, through(p{0, 0, 0}, p{10, 100, 0}, p{10.02, 300, 0}, p{20.02, 400, 0}),
@@ -152,12 +155,18 @@ func TestFaultsClusterByKindAndPlace(t *testing.T) {
 		x              float64
 		drives, faults int
 	}
+	survey := Survey{Route: newStraightRoute("", 600), Drives: []*Surveyed{a, b, c}}
 	var got []summary
-	for _, cluster := range (&Survey{Drives: []*Surveyed{a, b, c}}).Clusters() {
+	for _, cluster := range survey.Clusters() {
 		got = append(got, summary{cluster.Kind, cluster.Place.X, cluster.Drives, len(cluster.Faults)})
 	}
 	want := []summary{{"speeding", 110, 3, 4}, {"speeding", 165, 1, 1}, {"speeding", 500, 1, 1}, {"stall", 105, 1, 1}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+
+	survey.Route = newStraightRoute("", 10_000)
+	if reach, largest := survey.Route.ClusterMetres(), survey.Clusters()[0]; reach != 150 || len(largest.Faults) != 5 {
+		t.Errorf("on a map of 10 km a cluster reaches %v m, and has %d faults", reach, len(largest.Faults))
 	}
 }
