@@ -78,7 +78,7 @@ func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 	if err != nil {
 		return err
 	}
-	out := newRowWriter(ctx, columns, newSink(w, r.Format, columns, j.metadata()), r)
+	out := newRowWriter(ctx, columns, newSink(w, r, columns, j.metadata()), r)
 	defer out.wait() // Nothing may write to w once Write has returned.
 
 	switch r.Table {

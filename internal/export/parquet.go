@@ -16,6 +16,9 @@ import (
 const (
 	groupRows  = 122_880
 	groupCells = 4 << 20
+	// The table regions has few rows for each drive. With larger groups, its memory would grow
+	// over thousands of drives.
+	regionsGroupRows = 4096
 )
 
 // parquetSink writes blocks as one Parquet file.
@@ -23,6 +26,7 @@ type parquetSink struct {
 	writer  *parquet.GenericWriter[any]
 	columns []column
 	rows    int // in the open row group
+	maxRows int
 }
 
 // orderedGroup is a group whose columns keep their order. A parquet.Group sorts them.
@@ -68,7 +72,7 @@ func (c column) textNode() parquet.Node {
 	return parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
 }
 
-func newParquetSink(w io.Writer, columns []column, metadata map[string]string) *parquetSink {
+func newParquetSink(w io.Writer, columns []column, metadata map[string]string, maxRows int) *parquetSink {
 	root := orderedGroup{Group: parquet.Group{}}
 	for _, c := range columns {
 		node := c.parquetNode()
@@ -86,7 +90,7 @@ func newParquetSink(w io.Writer, columns []column, metadata map[string]string) *
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		options = append(options, parquet.KeyValueMetadata(key, metadata[key]))
 	}
-	return &parquetSink{writer: parquet.NewGenericWriter[any](w, options...), columns: columns}
+	return &parquetSink{writer: parquet.NewGenericWriter[any](w, options...), columns: columns, maxRows: maxRows}
 }
 
 // write encodes the columns side by side, and ends the row group once it is full.
@@ -110,7 +114,7 @@ func (s *parquetSink) write(b block) error {
 	}
 
 	s.rows += b.rows()
-	if s.rows < groupRows && s.rows*len(s.columns) < groupCells {
+	if s.rows < s.maxRows && s.rows*len(s.columns) < groupCells {
 		return nil
 	}
 	s.rows = 0

@@ -55,13 +55,16 @@ type sink interface {
 	close() error
 }
 
-// newSink returns the sink of a format. Only Parquet has a place for the metadata.
-func newSink(w io.Writer, format string, columns []column, metadata map[string]string) sink {
-	switch format {
+// newSink returns the sink of the request's format. Only Parquet has a place for the metadata.
+func newSink(w io.Writer, r Request, columns []column, metadata map[string]string) sink {
+	switch r.Format {
 	case CSV:
 		return newCSVSink(w, columns)
 	case JSON:
 		return newJSONSink(w, columns)
 	}
-	return newParquetSink(w, columns, metadata)
+	if r.Table == Regions {
+		return newParquetSink(w, columns, metadata, regionsGroupRows)
+	}
+	return newParquetSink(w, columns, metadata, groupRows)
 }
