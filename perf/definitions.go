@@ -210,6 +210,20 @@ func (r *Rules) Measures(scenario string) []Definition {
 	return measures
 }
 
+// Regions returns the names of the regions that the rules define in a scenario, in their order.
+func (r *Rules) Regions(scenario string) []string {
+	set := r.forScenario(scenario)
+	return set.regionNames()
+}
+
+func (d *definitions) regionNames() []string {
+	var names []string
+	for _, region := range d.Regions {
+		names = append(names, region.Name)
+	}
+	return names
+}
+
 // describe fills in the unit and the label of a measure that gives none.
 func (d *definitions) describe(m measureRule, declaration func(name string) tacho.Channel) Definition {
 	unit := declaration(m.Of).Unit

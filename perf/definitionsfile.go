@@ -310,10 +310,7 @@ func (s *ruleSet) checkDefinitions() error {
 			return measure.errorf("that is a kind of fault, so give the measure another name")
 		}
 	}
-	var regions []string
-	for _, region := range s.Regions {
-		regions = append(regions, region.Name)
-	}
+	regions := s.regionNames()
 	if b := s.Baseline; b != nil && b.Region != "" && !slices.Contains(regions, b.Region) {
 		return errorAt(b.line, "there is no region %q for the baseline%s", b.Region, hint.Nearest(b.Region, regions))
 	}

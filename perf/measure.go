@@ -136,6 +136,7 @@ func (a *analysis) findWindow() {
 		a.window.to = kept.to // marks still count, to the end of what is kept
 		return
 	}
+	a.report.MeasuredFrom = new(a.window.from.Seconds())
 	a.report.CompletionTime = new(a.window.seconds())
 }
 

@@ -91,6 +91,9 @@ type Report struct {
 	Score    *float64 `json:"score" label:"Score"`
 	PassMark float64  `json:"pass_mark"`
 
+	// MeasuredFrom is when the completion time begins. It is nil where that is.
+	MeasuredFrom *float64 `json:"measured_from_s,omitempty"`
+
 	CompletionTime *float64 `json:"completion_time_s" unit:"s" label:"Time"`
 	StartCount     *int     `json:"start_count" label:"Starts"`
 	SteeringCount  *int     `json:"steering_count" label:"Steering inputs"`

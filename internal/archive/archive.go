@@ -83,11 +83,13 @@ func New(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
 		rules = perf.DefaultRules()
 	}
 	cacheBytes := DefaultCacheBytes
+	cores := runtime.GOMAXPROCS(0)
+	readers := cores / 2
 	if !s.Blobs().Writable() {
-		cacheBytes = 0 // A command reads each session once or twice, and ends.
+		cacheBytes = 0  // A command reads each session once or twice, and ends.
+		readers = cores // It has no drives to save.
 	}
 	s.Blobs().SetLog(log)
-	cores := runtime.GOMAXPROCS(0)
 	return &Archive{
 		store:    s,
 		blobs:    s.Blobs(),
@@ -97,7 +99,7 @@ func New(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
 		listener: noListener{},
 		measure:  perf.Measure,
 		sealing:  newLanes(max(2, cores)),
-		reading:  newLanes(max(2, cores/2)),
+		reading:  newLanes(max(2, readers)),
 		cache:    newCache(cacheBytes),
 		ledgers:  lru.New[string, *ledger](ledgerCacheBytes),
 		indexes:  map[string]*replay.Index{},

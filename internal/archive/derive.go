@@ -274,8 +274,7 @@ func (a *Archive) finish(j *job, drive *runningDrive, work *allowance, failure e
 
 func (a *Archive) tools(h derive.Header, inputs store.Inputs, work *allowance) derive.Tools {
 	return derive.Tools{
-		Source:     func(sequence *derive.Sequence) error { return a.readBatches(h.Sent, inputs, sequence, work) },
-		NewSamples: func() *perf.Samples { return perf.NewSamples(h.State().Rules) },
+		Source: func(sequence *derive.Sequence) error { return a.readBatches(h.Sent, inputs, sequence, work) },
 		Measure: func(drive *perf.Drive, rules *perf.Rules) *perf.Report {
 			a.metrics.work.measures.Add(1)
 			return a.measure(drive, rules)

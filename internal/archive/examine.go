@@ -50,7 +50,6 @@ func (a *Archive) Examine(ctx context.Context, id string, how Examination) (*per
 	var report *perf.Report
 	err = a.reading.run(ctx, func(work *allowance) error {
 		tools := a.tools(h.Header, inputs, work)
-		tools.NewSamples = func() *perf.Samples { return perf.NewSamples(rules) }
 		tools.Measure = how.Measure
 		return a.catchPanic(id, func() error {
 			var err error

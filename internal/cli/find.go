@@ -28,11 +28,11 @@ func (c *findCommand) Run(e *env, line *kong.Context) error {
 	if err := expression.CheckSyntax(c.When); err != nil {
 		return usageError{err}
 	}
-	text, _, err := readRules(c.Study)
+	text, err := readStudyText(c.Study)
 	if err != nil {
 		return err
 	}
-	request := api.FindRequest{When: c.When, For: c.For, Study: string(text), Filter: c.filter()}
+	request := api.FindRequest{When: c.When, For: c.For, Study: text, Filter: c.filter()}
 	if err := params.Check(request); err != nil {
 		return usageError{err}
 	}

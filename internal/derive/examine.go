@@ -11,7 +11,7 @@ import (
 func Examine(driven *session.Result, header Header, corrected bool, rules *perf.Rules, tools Tools) (*perf.Report, error) {
 	info := driven.Session
 	state := header.State()
-	again := rereader{tools: tools, samples: info.Samples, lost: len(info.Damaged)}
+	again := rereader{tools: tools, rules: rules, samples: info.Samples, lost: len(info.Damaged)}
 	samples, sentTags, err := again.readSamples()
 	if err != nil {
 		return nil, err
@@ -24,5 +24,5 @@ func Examine(driven *session.Result, header Header, corrected bool, rules *perf.
 	if corrected {
 		drive = state.Corrected(drive, info.Duration)
 	}
-	return again.measure(drive, samples, rules)
+	return again.measure(drive, samples)
 }

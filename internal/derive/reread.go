@@ -17,8 +17,6 @@ type Tools struct {
 	// called for the trainee's samples if those are not held. It is also called to
 	// measure against other road users, whose samples are too many to hold.
 	Source func(*Sequence) error
-	// NewSamples returns empty samples that keep the channels which the rules read.
-	NewSamples func() *perf.Samples
 	// Measure does what perf.Measure does.
 	Measure func(*perf.Drive, *perf.Rules) *perf.Report
 }
@@ -26,6 +24,7 @@ type Tools struct {
 // rereader reads the batches of a session that has been derived.
 type rereader struct {
 	tools Tools
+	rules *perf.Rules
 	// samples and lost are how many of the trainee's samples the session was derived
 	// from, and how many files it was derived without.
 	samples int
@@ -45,7 +44,7 @@ func (r rereader) read(visit Visitor) (*Sequence, error) {
 
 // readSamples returns the trainee's samples and the simulator's tags.
 func (r rereader) readSamples() (*perf.Samples, []string, error) {
-	samples := r.tools.NewSamples()
+	samples := perf.NewSamples(r.rules)
 	sequence, err := r.read(func(batch *tacho.Batch, afterGap bool) error {
 		addSamples(samples, batch, afterGap)
 		return nil
@@ -64,7 +63,7 @@ func addSamples(samples *perf.Samples, batch *tacho.Batch, afterGap bool) {
 }
 
 // measure returns the report of a drive that lacks its samples and its traffic.
-func (r rereader) measure(drive perf.Drive, samples *perf.Samples, rules *perf.Rules) (*perf.Report, error) {
+func (r rereader) measure(drive perf.Drive, samples *perf.Samples) (*perf.Report, error) {
 	// Package perf has no way to return an error from reading the traffic.
 	var trafficErr error
 	doubted := doubtsOf(drive.Marks)
@@ -76,6 +75,6 @@ func (r rereader) measure(drive perf.Drive, samples *perf.Samples, rules *perf.R
 		})
 		trafficErr = errors.Join(trafficErr, err)
 	}
-	report := r.tools.Measure(&drive, rules)
+	report := r.tools.Measure(&drive, r.rules)
 	return report, trafficErr
 }

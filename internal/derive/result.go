@@ -76,7 +76,7 @@ func (r *Running) Result(header Header, options Options) (*session.Result, error
 // measurer returns a function that measures from the samples, and reads those
 // again if they were dropped, or were kept for other rules.
 func (r *Running) measurer(tools Tools, rules *perf.Rules) journal.Measure {
-	again := rereader{tools: tools, samples: r.sequence.samples, lost: len(r.sequence.lost)}
+	again := rereader{tools: tools, rules: rules, samples: r.sequence.samples, lost: len(r.sequence.lost)}
 	return func(drive *perf.Drive) (*perf.Report, error) {
 		if r.Samples == nil || r.samplesFor.ID() != rules.ID() {
 			samples, _, err := again.readSamples()
@@ -86,7 +86,7 @@ func (r *Running) measurer(tools Tools, rules *perf.Rules) journal.Measure {
 			r.Samples = samples
 			r.samplesFor = rules
 		}
-		return again.measure(*drive, r.Samples, rules)
+		return again.measure(*drive, r.Samples)
 	}
 }
 

@@ -66,8 +66,7 @@ func Revise(sealed *session.Result, before, after Header, tools Tools) (*session
 	}
 
 	r := &reviser{
-		again: rereader{tools: tools, samples: info.Samples, lost: len(info.Damaged)},
-		rules: state.Rules,
+		again: rereader{tools: tools, rules: state.Rules, samples: info.Samples, lost: len(info.Damaged)},
 	}
 	if info.Derivation.SentTags == nil {
 		var err error
@@ -109,7 +108,6 @@ func redescribe(sealed *session.Info, before, after Header) *session.Info {
 // reviser measures a drive, from an earlier report where it can.
 type reviser struct {
 	again rereader
-	rules *perf.Rules
 	known []measured
 	// samples is nil until they have been read.
 	samples *perf.Samples
@@ -132,10 +130,10 @@ func (r *reviser) remember(driven *session.Result, state journal.State, report *
 
 func (r *reviser) measure(drive *perf.Drive) (*perf.Report, error) {
 	for _, known := range r.known {
-		if !known.hasMeasuresOf(drive, r.rules) {
+		if !known.hasMeasuresOf(drive, r.again.rules) {
 			continue
 		}
-		if report := known.report.Rescore(known.drive.Rulings, drive, r.rules); report != nil {
+		if report := known.report.Rescore(known.drive.Rulings, drive, r.again.rules); report != nil {
 			return report, nil
 		}
 	}
@@ -146,7 +144,7 @@ func (r *reviser) measure(drive *perf.Drive) (*perf.Report, error) {
 			return nil, err
 		}
 	}
-	return r.again.measure(*drive, r.samples, r.rules)
+	return r.again.measure(*drive, r.samples)
 }
 
 // hasMeasuresOf reports whether a drive would have the same measures, and the same

@@ -118,26 +118,13 @@ func (d measuredDrive) visits() []visit {
 	return visits
 }
 
-// measuredSpan returns what the whole drive's measures are of. The report gives only its length.
-// It starts at the first start mark, or else ends at the last finish mark or the last sample.
+// measuredSpan returns what the whole drive's measures are of.
 func (d measuredDrive) measuredSpan() (from, to tacho.Micros) {
 	if d.report.CompletionTime == nil {
 		return 0, 0
 	}
-	length := tacho.FromSeconds(*d.report.CompletionTime)
-	to = tacho.FromSeconds(d.Session.Duration)
-	if trim := d.Session.Trim; trim != nil {
-		to = min(to, tacho.FromSeconds(trim.End))
-	}
-	for _, mark := range d.Trainee.Marks {
-		if mark.Kind == "start" {
-			return mark.T, mark.T + length
-		}
-		if mark.Kind == "finish" && mark.T >= length {
-			to = mark.T
-		}
-	}
-	return to - length, to
+	from = tacho.FromSeconds(*d.report.MeasuredFrom)
+	return from, from + tacho.FromSeconds(*d.report.CompletionTime)
 }
 
 // regionCoverage gathers which regions the drives enter, and which they cannot tell of.

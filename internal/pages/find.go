@@ -13,7 +13,6 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/expression"
 	"github.com/tacho-telemetry/tacho/internal/params"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/study"
@@ -21,6 +20,8 @@ import (
 
 const (
 	momentsPerPage = 100
+	// maxLinkedStudy, in bytes, keeps a study that each row links to from swelling the page.
+	maxLinkedStudy = 2000
 	// maxMomentsInFile bounds the rows of the CSV, which are all found before any is sent.
 	maxMomentsInFile = 100_000
 	// drivesReadForNames is how many of the latest drives the list of names comes from.
@@ -150,10 +151,7 @@ func (s *server) findMoments(ctx context.Context, v *findView, q findQuery, ids 
 	}
 	for _, moment := range found.Moments {
 		start := moment.From.Seconds()
-		address := replayURL(moment.Session.ID, start)
-		if search.Study == nil || readsOnlyRecorded(moment.Session, q.When) {
-			address += "&expr=" + url.QueryEscape(q.When)
-		}
+		address := replayURL(moment.Session.ID, start) + drawing(q.When, q.Study)
 		v.Rows = append(v.Rows, momentRow{moment.Session, address, start, (moment.To - moment.From).Seconds()})
 	}
 	if found.More {
@@ -163,13 +161,15 @@ func (s *server) findMoments(ctx context.Context, v *findView, q findQuery, ids 
 	return nil
 }
 
-// readsOnlyRecorded reports whether a condition means the same in the replay, which knows no study.
-func readsOnlyRecorded(info *session.Info, when string) bool {
-	condition, err := expression.CompileCondition(when, nil)
-	isDerived := func(name string) bool {
-		return !slices.ContainsFunc(info.Channels, func(c session.Channel) bool { return c.Name == name })
+// drawing returns the end of a replay's address that makes it draw the condition.
+func drawing(when, studyText string) string {
+	query := url.Values{"expr": {when}}
+	if studyText != "" && len(studyText) <= maxLinkedStudy {
+		query.Set("study", studyText)
+	} else if studyText != "" {
+		return "" // The condition may name the study's channels.
 	}
-	return err == nil && !slices.ContainsFunc(condition.Channels(), isDerived)
+	return "&" + query.Encode()
 }
 
 func sendMoments(w http.ResponseWriter, found *study.Found) error {

@@ -21,9 +21,10 @@ type Measurer struct {
 	// AsDriven leaves out the instructors' corrections.
 	AsDriven bool
 
+	// mu guards alphas, and the call of OpenCatalog.
 	mu sync.Mutex
-	// alphas has the alpha of each baseline that has been needed. It is nil for one with no steering.
-	alphas map[baselineKey]*float64
+	// alphas has a function for each baseline that has been needed, which reads it only once.
+	alphas map[baselineKey]func() (*float64, error)
 }
 
 // baselineKey names one driver's drives with some metadata.
@@ -36,6 +37,15 @@ func (m *Measurer) Defined(info *session.Info) ([]perf.Definition, error) {
 		return nil, err
 	}
 	return rules.Measures(info.Scenario), nil
+}
+
+// RegionNames returns the regions that a session's report can have visits to.
+func (m *Measurer) RegionNames(info *session.Info) ([]string, error) {
+	rules, err := m.Study.rulesFor(m.Archive, info.ID)
+	if err != nil {
+		return nil, err
+	}
+	return rules.Regions(info.Scenario), nil
 }
 
 // Measure returns a session's report, with its visits to the regions. It fails with
@@ -72,31 +82,31 @@ func (m *Measurer) alpha(ctx context.Context, info *session.Info, metadata map[s
 		return m.alphaOf(ctx, []string{info.ID})
 	}
 
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	key := baselineKey{driver: info.Driver, metadata: fmt.Sprintf("%q", metadata)}
-	if alpha, known := m.alphas[key]; known {
-		return alpha, nil
-	}
-	ids, err := m.Baselines(ctx, info.Driver, metadata)
-	if err != nil {
-		return nil, err
-	}
-	alpha, err := m.alphaOf(ctx, ids)
-	if err != nil {
-		return nil, err
-	}
+	m.mu.Lock()
 	if m.alphas == nil {
-		m.alphas = map[baselineKey]*float64{}
+		m.alphas = map[baselineKey]func() (*float64, error){}
 	}
-	m.alphas[key] = alpha
-	return alpha, nil
+	if m.alphas[key] == nil {
+		m.alphas[key] = sync.OnceValues(func() (*float64, error) {
+			ids, err := m.baselines(ctx, key.driver, metadata)
+			if err != nil {
+				return nil, err
+			}
+			return m.alphaOf(ctx, ids)
+		})
+	}
+	read := m.alphas[key]
+	m.mu.Unlock()
+	return read()
 }
 
-// Baselines returns a driver's drives with some metadata. They need not be among those
+// baselines returns a driver's drives with some metadata. They need not be among those
 // that are measured, so that choosing fewer drives changes no number.
-func (m *Measurer) Baselines(ctx context.Context, driver string, metadata map[string]string) ([]string, error) {
+func (m *Measurer) baselines(ctx context.Context, driver string, metadata map[string]string) ([]string, error) {
+	m.mu.Lock()
 	index, err := m.OpenCatalog()
+	m.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}

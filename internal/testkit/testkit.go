@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -102,13 +103,20 @@ func ReadCSV(t testing.TB, path string) *tacho.Batch {
 	return b
 }
 
+// givenAddresses has those that FreeAddress has tried, whose servers may not have started yet.
+var givenAddresses sync.Map
+
 // FreeAddress returns a loopback address that nothing listens on. Its port is
 // below those that systems hand out, so that it stays free for a server that a
 // test starts, kills and starts again.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
 	for range 100 {
-		l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+strconv.Itoa(10_000+rand.IntN(20_000)))
+		address := "127.0.0.1:" + strconv.Itoa(10_000+rand.IntN(20_000))
+		if _, wasGiven := givenAddresses.LoadOrStore(address, true); wasGiven {
+			continue
+		}
+		l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address)
 		if err == nil {
 			defer l.Close()
 			return l.Addr().String()
