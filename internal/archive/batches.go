@@ -108,12 +108,16 @@ func (a *Archive) readCopy(id string, sequence *derive.Sequence, work *allowance
 
 // readBatch reads a batch, and checks that it was not copied in from another drive.
 func (a *Archive) readBatch(sent tacho.Session, seq int) (savedBatch, error) {
+	return a.readBatchBy(store.BatchFile.Decode, sent, seq)
+}
+
+func (a *Archive) readBatchBy(decode func(store.BatchFile) (*tacho.Batch, error), sent tacho.Session, seq int) (savedBatch, error) {
 	a.metrics.work.batchesRead.Add(1)
 	file, err := a.store.ReadBatchFile(sent.ID, seq)
 	if err != nil {
 		return savedBatch{}, err
 	}
-	batch, err := file.Decode()
+	batch, err := decode(file)
 	if err != nil {
 		return savedBatch{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/derive"
 	"github.com/tacho-telemetry/tacho/internal/expression"
 	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
 // Collect returns what some expressions need to be evaluated within some spans of a session,
@@ -24,7 +25,7 @@ func (a *Archive) Collect(
 		if !isUnbroken(info) {
 			return a.visitAll(info, work, collector.Add)
 		}
-		seeker := batchSeeker{archive: a, info: info, work: work, visit: collector.Add, reached: -1}
+		seeker := batchSeeker{archive: a, info: info, work: work, collector: collector, reached: -1}
 		for _, span := range spans {
 			// A value between two samples needs both, and those are no further apart than a gap.
 			if err := seeker.read(span.From-info.MaxGap, span.To+info.MaxGap); err != nil {
@@ -69,10 +70,10 @@ func (a *Archive) visitAll(info *session.Info, work *allowance, visit derive.Vis
 // batchSeeker visits the batches that have some stretches of time. Nothing says when a
 // batch is but its own samples, so it guesses, and then reads back or on. It reads none twice.
 type batchSeeker struct {
-	archive *Archive
-	info    *session.Info
-	work    *allowance
-	visit   derive.Visitor
+	archive   *Archive
+	info      *session.Info
+	work      *allowance
+	collector *expression.Collector
 
 	next    int          // the batch after the last one that was visited
 	reached tacho.Micros // the time of the last sample that was visited, or -1
@@ -109,7 +110,6 @@ func (s *batchSeeker) skipTo(t tacho.Micros) error {
 		if err != nil {
 			return err
 		}
-		batch.Children = nil
 		found = append(found, batch)
 		if len(batch.Times) > 0 && batch.Times[0] < t {
 			break
@@ -127,7 +127,8 @@ func (s *batchSeeker) batch(seq int) (*tacho.Batch, error) {
 	if err := s.work.check(); err != nil {
 		return nil, err
 	}
-	saved, err := s.archive.readBatch(tacho.Session{ID: s.info.ID, Drive: s.info.Drive}, seq)
+	decode := func(file store.BatchFile) (*tacho.Batch, error) { return file.DecodeChannels(s.collector.Wants) }
+	saved, err := s.archive.readBatchBy(decode, tacho.Session{ID: s.info.ID, Drive: s.info.Drive}, seq)
 	if err != nil {
 		return nil, err
 	}
@@ -141,5 +142,5 @@ func (s *batchSeeker) use(batch *tacho.Batch) error {
 	if len(batch.Times) > 0 {
 		s.reached = batch.Times[len(batch.Times)-1]
 	}
-	return s.visit(batch, afterGap)
+	return s.collector.Add(batch, afterGap)
 }

@@ -44,6 +44,9 @@ func NewCollector(maxGap tacho.Micros, expressions ...*Expression) *Collector {
 	return c
 }
 
+// Wants reports whether any of the expressions reads a channel.
+func (c *Collector) Wants(channel string) bool { return c.channels[channel] != nil }
+
 // Add takes the trainee's samples in the next batch. afterGap says that some batch
 // before it is left out.
 func (c *Collector) Add(batch *tacho.Batch, afterGap bool) error {

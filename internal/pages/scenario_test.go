@@ -229,7 +229,7 @@ func TestTheFindPageListsEveryMomentOnce(t *testing.T) {
 	}
 
 	withStudy := "GET /find?study=" + url.QueryEscape(steadyStudy)
-	s.Ask(t, withStudy+"&meta=task=none&when=twice>35", "").Is(t, 200, "1 moment ", `href="/sessions/b1/replay?t=0"`, "<code>twice</code>")
+	s.Ask(t, withStudy+"&meta=task=none&when=twice>35", "").Is(t, 200, "1 moment ", `href="/sessions/b1/replay?t=0&amp;expr=twice%3E35&amp;study=`, "<code>twice</code>")
 	s.Ask(t, "GET /find?when=sped>3", "").Is(t, 400, `id="when-mistake"`, `value="sped&gt;3"`)
 	s.Ask(t, "GET /find?when=speed>3&for=NaN", "").Is(t, 400, `id="for-mistake"`, `value="NaN"`)
 	s.Ask(t, "GET /find?when=speed>3&study=regons:", "").Is(t, 400, "line 1", "regons:</textarea>")

@@ -116,8 +116,17 @@ func (s *Store) readBatchFile(rel, id string, seq int) (BatchFile, error) {
 }
 
 // Decode returns the batch in a file that was read.
-func (f BatchFile) Decode() (*tacho.Batch, error) {
-	batch, err := decodeBatch(f.rel, f.body)
+func (f BatchFile) Decode() (*tacho.Batch, error) { return f.decode(wire.Message.Decode) }
+
+// DecodeChannels is a quicker Decode, whose batch may lack all but some of the trainee's channels.
+func (f BatchFile) DecodeChannels(wanted func(name string) bool) (*tacho.Batch, error) {
+	return f.decode(func(m wire.Message) (*tacho.Batch, error) { return m.DecodeChannels(wanted) })
+}
+
+type messageDecoder func(wire.Message) (*tacho.Batch, error)
+
+func (f BatchFile) decode(decode messageDecoder) (*tacho.Batch, error) {
+	batch, err := decodeBatch(f.rel, f.body, decode)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +136,7 @@ func (f BatchFile) Decode() (*tacho.Batch, error) {
 	return batch, nil
 }
 
-func decodeBatch(rel string, body []byte) (*tacho.Batch, error) {
+func decodeBatch(rel string, body []byte, decode messageDecoder) (*tacho.Batch, error) {
 	if len(body) < headSize {
 		return nil, blob.Damaged(rel, "it is too short")
 	}
@@ -137,7 +146,7 @@ func decodeBatch(rel string, body []byte) (*tacho.Batch, error) {
 		Protobuf: flags&flagProtobuf != 0,
 		Zstd:     flags&flagZstd != 0,
 	}
-	batch, err := message.Decode()
+	batch, err := decode(message)
 	if err != nil && flags&flagScene == 0 {
 		// Read it as the release that accepted it did.
 		batch, err = message.DecodeWithoutScene()

@@ -48,10 +48,10 @@ func TestABatchFromBeforeScenesKeepsItsOwnIdeaOfChildren(t *testing.T) {
 	file := func(flags byte) []byte {
 		return append([]byte{flags, 1, 0, 0, 0}, body...)
 	}
-	if b, err := decodeBatch("f", file(0)); err != nil || b.Times[0] != 7 {
+	if b, err := decodeBatch("f", file(0), wire.Message.Decode); err != nil || b.Times[0] != 7 {
 		t.Error(err)
 	}
-	if _, err := decodeBatch("f", file(flagScene)); !errors.Is(err, blob.ErrDamaged) {
+	if _, err := decodeBatch("f", file(flagScene), wire.Message.Decode); !errors.Is(err, blob.ErrDamaged) {
 		t.Error(err)
 	}
 }
@@ -69,7 +69,7 @@ func FuzzBinaryFiles(f *testing.F) {
 		f.Add(data[5:n])
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		_, batchErr := decodeBatch("f", body)
+		_, batchErr := decodeBatch("f", body, wire.Message.Decode)
 		file, curvesErr := parseCurveFile("f", curvesFormat.Wrap(body))
 		if curvesErr == nil {
 			_, curvesErr = file.curves("f", new(session.Info), session.Everything)

@@ -32,8 +32,16 @@ func (m Message) DecodeWithoutScene() (*tacho.Batch, error) {
 	return m.decode(decodeOptions{withScene: false})
 }
 
+// DecodeChannels is DecodeWithoutScene for a reader that needs only some of the trainee's
+// channels. It may pass over the others, so it is for a batch that has been checked before.
+func (m Message) DecodeChannels(wanted func(name string) bool) (*tacho.Batch, error) {
+	return m.decode(decodeOptions{wantsChannel: wanted})
+}
+
 type decodeOptions struct {
 	withScene bool // read the children, the attachments and the fork
+	// wantsChannel is nil if every channel is wanted.
+	wantsChannel func(name string) bool
 }
 
 // decoder reads one encoding of a batch. Each method is a pass over the whole

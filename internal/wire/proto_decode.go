@@ -137,6 +137,10 @@ func (d protoDecoder) content(body []byte, b *tacho.Batch, trainee *tacho.Track)
 			if d.withScene {
 				return inField("children", f.appendChild(&b.Children, &totals))
 			}
+		case trackChannels:
+			if d.wantsChannel != nil && !d.wantsChannel(f.channelName()) {
+				return nil
+			}
 		}
 		return f.trackField(trainee)
 	})
@@ -189,6 +193,17 @@ func (f protoField) trackField(to *tacho.Track) error {
 		return inField("marks", appendDecoded(&to.Marks, tacho.MaxBatchEvents, f.mark))
 	}
 	return nil
+}
+
+// channelName returns a column's name without reading its values, or "" if it cannot be read.
+func (f protoField) channelName() (name string) {
+	_ = f.eachField(func(f protoField) error {
+		if f.number == channelName {
+			return f.text(&name)
+		}
+		return nil
+	})
+	return name
 }
 
 func (f protoField) column(to *tacho.Column) error {
