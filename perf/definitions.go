@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/expression"
-	"github.com/tacho-telemetry/tacho/internal/hint"
 )
 
 // definitions are what a user adds in a rules file, as they are stored. Each list is in the
@@ -130,7 +128,7 @@ func (d *definitions) measuredUses() []use {
 
 // checkExpressions compiles every expression, and has check look at each. The channels
 // come first, so that a mistake in one is reported there, and not where it is used.
-func (d *definitions) checkExpressions(check func(*expression.Expression) error) error {
+func (d *definitions) checkExpressions(check func(named, *expression.Expression) error) error {
 	var uses []use
 	for _, channel := range d.Channels {
 		uses = append(uses, use{named: channel.named, text: channel.Expr})
@@ -139,7 +137,7 @@ func (d *definitions) checkExpressions(check func(*expression.Expression) error)
 	for _, u := range append(uses, d.measuredUses()...) {
 		compiled, err := u.compile(derived)
 		if err == nil {
-			err = check(compiled)
+			err = check(u.named, compiled)
 		}
 		if err != nil {
 			return errorAt(u.line, "%s: %v", u.Name, err)
@@ -226,19 +224,45 @@ func (d *definitions) regionNames() []string {
 
 // describe fills in the unit and the label of a measure that gives none.
 func (d *definitions) describe(m measureRule, declaration func(name string) tacho.Channel) Definition {
-	unit := declaration(m.Of).Unit
-	if i := slices.IndexFunc(d.Channels, func(c channelRule) bool { return c.Name == m.Of }); i >= 0 {
-		unit = d.Channels[i].Unit
-	}
-	if m.Stat == statTime {
-		unit = "s"
-	}
 	return Definition{
 		Name:  m.Name,
-		Unit:  cmp.Or(m.Unit, unit),
+		Unit:  cmp.Or(m.Unit, d.unitOf(m, declaration)),
 		Label: cmp.Or(m.Label, m.Name),
 		Count: m.Stat == statCount,
 	}
+}
+
+// unitOf returns the unit that a measure's values are in, or "" if only its author can say.
+func (d *definitions) unitOf(m measureRule, declaration func(name string) tacho.Channel) string {
+	if m.Stat == statTime {
+		return "s"
+	}
+	if i := slices.IndexFunc(d.Channels, func(c channelRule) bool { return c.Name == m.Of }); i >= 0 {
+		return d.Channels[i].Unit
+	}
+	return declaration(m.Of).Unit
+}
+
+// checkUnits refuses a unit that the values are not in, since a unit only labels them.
+func (d *definitions) checkUnits(declaration func(name string) tacho.Channel) error {
+	check := func(n named, given, actual string) error {
+		if given == "" || actual == "" || given == actual {
+			return nil
+		}
+		return n.errorf("its values are in %s, and unit only labels them: for %s, convert them in the expression, "+
+			`as in "speed * 3.6"`, actual, given)
+	}
+	for _, channel := range d.Channels {
+		if err := check(channel.named, channel.Unit, d.unitOf(measureRule{Of: channel.Expr}, declaration)); err != nil {
+			return err
+		}
+	}
+	for _, measure := range d.Measures {
+		if err := check(measure.named, measure.Unit, d.unitOf(measure, declaration)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // SteeringBaseline returns the metadata that marks a driver's baseline drives in a scenario,
@@ -246,36 +270,6 @@ func (d *definitions) describe(m measureRule, declaration func(name string) tach
 func (r *Rules) SteeringBaseline(scenario string) map[string]string {
 	if baseline := r.forScenario(scenario).Baseline; baseline != nil {
 		return maps.Clone(baseline.Meta)
-	}
-	return nil
-}
-
-// CheckNames reports the first name in a scenario's definitions that is taken to be a mistake,
-// since it has no standard meaning and is not among the channels, the states and the
-// kinds of mark of some drives. The error starts with its line in the rules file.
-func (r *Rules) CheckNames(scenario string, channels, states, marks []string) error {
-	set := r.forScenario(scenario)
-	derived := slices.Sorted(maps.Keys(set.derived()))
-	for _, channel := range set.Channels {
-		if slices.Contains(channels, channel.Name) || slices.Contains(states, channel.Name) {
-			return errorAt(channel.line, "%s: the drives have a channel or state of that name already", channel.Name)
-		}
-	}
-	err := set.checkExpressions(func(e *expression.Expression) error { return e.CheckNames(channels, states, derived) })
-	if err != nil {
-		return err
-	}
-
-	standard := []string{markStart, markFinish, markHazard, markJunction, markLaneChange, tacho.Gear, tacho.TurnSignal}
-	anchors := slices.Concat(standard, slices.Collect(maps.Keys(set.Marks)), states, marks)
-	slices.Sort(anchors)
-	anchors = slices.Compact(anchors)
-	for _, region := range set.Regions {
-		name, _, _ := strings.Cut(region.Around, ":")
-		if region.Around != "" && !slices.Contains(anchors, name) {
-			return errorAt(region.line, "%s: the drives have no mark or state %.80q%s",
-				region.Name, name, hint.Nearest(name, anchors))
-		}
 	}
 	return nil
 }

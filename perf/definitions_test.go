@@ -44,6 +44,13 @@ func TestMistakesInDefinitionsNameTheirLine(t *testing.T) {
 
 		"measures:\n  m: {of: rpm, stat: maxx}":                                  "line 2: m: with of, stat must be one of first, last, max, mean, median, min, sd; nearest: max",
 		"measures:\n  m: {when: rpm > 1, stat: max}":                             "stat must be one of count, time",
+		"measures:\n  m: {of: speed, stat: max, unit: km/h}":                     "line 2: m: its values are in m/s",
+		"measures:\n  m: {when: t > 1, stat: time, unit: min}":                   "its values are in s",
+		"channels:\n  kmh: {expr: speed, unit: km/h}":                            "line 2: kmh: its values are in m/s",
+		"regions:\n  a:\n    when: !(speed > 20)":                                "line 3: put the expression in single quotes",
+		"regions:\n  a:\n    when: !(speed>20) && brake > 0":                     "line 3: put the expression in single quotes",
+		"measures:\n  m: {of: max(speed,20), stat: mean}":                        "line 2: put the expression in single quotes",
+		"channels:\n  c:\n    expr: t > 1 ? 1 : 0":                               "line 3: put the expression in single quotes",
 		"measures:\n  m: {stat: max}":                                            "needs either of or when",
 		"measures:\n  sdlp_m: {of: rpm, stat: max}":                              "a column of that name",
 		"measures:\n  driver: {of: rpm, stat: max}":                              "a column of that name",
@@ -70,7 +77,13 @@ func TestMistakesInDefinitionsNameTheirLine(t *testing.T) {
 }
 
 func TestNamesAreCheckedAgainstTheDrives(t *testing.T) {
-	channels, states, marks := []string{"rpm"}, []string{"seatbelt"}, []string{"cone"}
+	known := perf.Vocabulary{
+		Scenarios: []string{"town"},
+		Channels:  map[string]string{"rpm": "1/min"},
+		States:    map[string][]string{"seatbelt": {"off", "on"}, "gear": {"1"}},
+		Marks:     []string{"cone"},
+		Metadata:  []string{"task"},
+	}
 	for text, want := range map[string]string{
 		"measures: {m: {of: rpm + lane_offset, stat: max}}\nregions: {a: {around: cone}, b: {around: 'hazard:x'}}": "",
 		"measures:\n  m:\n    stat: max\n    of: rmp":                                                              `line 4: m: the drives have no channel or state "rmp"; nearest: rpm`,
@@ -79,9 +92,18 @@ func TestNamesAreCheckedAgainstTheDrives(t *testing.T) {
 		`regions: {a: {when: 'rpm == "high"'}}`:                                                                    "rpm is a number",
 		"regions: {a: {around: hazzard}}":                                                                          `no mark or state "hazzard"; nearest: hazard`,
 		"channels: {rpm: {expr: speed * 100}}":                                                                     "of that name already",
-		"scenarios: {other: {regions: {a: {when: elsewhere > 1}}}}":                                                "",
+		"measures: {m: {of: rpm, stat: max, unit: Hz}}":                                                            "its values are in 1/min",
+		`regions: {a: {when: 'seatbelt == "on" && gear == "5"'}}`:                                                  "",
+		`regions: {a: {when: 'seatbelt != "On"'}}`:                                                                 `doubt: line 1: a: seatbelt is never "On" in these drives; nearest: on`,
+		"regions: {a: {around: 'seatbelt:of'}}":                                                                    `doubt: line 1: a: seatbelt is never "of"`,
+		"steering_entropy: {baseline: {meta: {taks: none}}}":                                                       `line 1: the drives' metadata has no key "taks"; nearest: task`,
+		"scenarios: {Town: {regions: {a: {when: elsewhere > 1}}}}":                                                 `doubt: none of these drives is of the scenario "Town"`,
+		"scenarios: {town: {pass_mark: 1}}":                                                                        "",
 	} {
-		err := mustParse(t, text).CheckNames("town", channels, states, marks)
+		doubts, err := mustParse(t, text).Check(known)
+		if len(doubts) > 0 {
+			err = fmt.Errorf("doubt: %s", doubts[0])
+		}
 		if (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}

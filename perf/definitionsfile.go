@@ -314,7 +314,10 @@ func (s *ruleSet) checkDefinitions() error {
 	if b := s.Baseline; b != nil && b.Region != "" && !slices.Contains(regions, b.Region) {
 		return errorAt(b.line, "there is no region %q for the baseline%s", b.Region, hint.Nearest(b.Region, regions))
 	}
-	return s.checkExpressions(func(*expression.Expression) error { return nil })
+	if err := s.checkExpressions(func(named, *expression.Expression) error { return nil }); err != nil {
+		return err
+	}
+	return s.checkUnits(tacho.DefaultChannel)
 }
 
 // checkChannelCount checks that Samples can keep all that the definitions read.

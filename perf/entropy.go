@@ -114,7 +114,7 @@ func (a *analysis) alpha(steering signal) (alpha float64, whyNone string) {
 		whyNone = "the drive has no steering in its baseline, the region " + baseline.Region
 	case len(baseline.Meta) > 0:
 		found = a.drive.SteeringAlpha
-		whyNone = "its baseline is the driver's drives with other metadata, and none was given"
+		whyNone = "no drive with the baseline's metadata was found for its driver, or it was not measured by a study"
 	default:
 		found = &baseline.Alpha
 	}

@@ -105,9 +105,20 @@ func (a *analysis) visitsToPolygon(area polygon) (visits []span, whyNone string)
 		}
 	}
 	xs := a.sharedChannel(tacho.PositionX).within(a.window).without(a.teleports)
+	sampledUntil := tacho.Micros(-1)
 	for _, y := range a.sharedChannel(tacho.PositionY) {
 		for _, x := range xs.within(y.span()) {
-			visits = append(visits, area.visitsOf(&x, &y)...)
+			found := area.visitsOf(&x, &y)
+			// A car that is inside on both sides of a gap has made one pass, unless it was moved.
+			gap := span{sampledUntil, x.from()}
+			insideBefore := len(visits) > 0 && visits[len(visits)-1].to == gap.from
+			insideAfter := len(found) > 0 && found[0].from == gap.to
+			if insideBefore && insideAfter && len(spansOverlapping(a.teleports, gap)) == 0 {
+				visits[len(visits)-1].to = found[0].to
+				found = found[1:]
+			}
+			visits = append(visits, found...)
+			sampledUntil = x.to()
 		}
 	}
 	return visits, ""

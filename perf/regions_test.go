@@ -54,7 +54,8 @@ func TestVisits(t *testing.T) {
 		report := perf.Measure(s.drive(c), mustParse(t, s.rules))
 		same := slices.EqualFunc(report.Regions, want, func(got perf.Visit, text string) bool {
 			var v perf.Visit
-			fmt.Sscan(text, &v.Region, &v.Visit, &v.Start, &v.End)
+			_, err := fmt.Sscan(text, &v.Region, &v.Visit, &v.Start, &v.End)
+			testkit.Check(t, err)
 			allowed := 2e-6
 			if v.Region == "fast" {
 				allowed += c.longest
@@ -69,6 +70,24 @@ func TestVisits(t *testing.T) {
 		}
 		if got := report.UnavailableRegions; len(got) != 1 || got["looking"] != "there are no gaze_x samples" {
 			t.Errorf("%s: the unavailable regions are %v", c.name, got)
+		}
+	}
+}
+
+func TestAGapDoesNotSplitAPassThroughAPolygon(t *testing.T) {
+	rules := "regions: {bend: {polygon: [[50, -5], [250, -5], [250, 5], [50, 5]]}}"
+	for want, x := range map[string]func(float64) float64{
+		"5-25 ":       line(0, 0, 30, 300),
+		"5-18 18-29 ": line(0, 0, 18, 180, 18.001, 140, 30, 260), // A teleport does split it.
+		"5-10 ":       line(0, 0, 10, 100, 14, 260, 30, 420),
+	} {
+		s := script{seconds: 30, gap: [2]float64{10, 14}, rules: rules, channels: channels{"speed": level(10), "position_x": x, "position_y": level(0)}}
+		got := ""
+		for _, visit := range perf.Measure(s.drive(clocks[0]), mustParse(t, rules)).Regions {
+			got += fmt.Sprintf("%.0f-%.0f ", visit.Start, visit.End)
+		}
+		if got != want {
+			t.Errorf("got the visits %q, want %q", got, want)
 		}
 	}
 }

@@ -50,6 +50,14 @@ const (
 // ParseRules reads a rules file, which is YAML. What it leaves out keeps its
 // default. An error starts with the line of the mistake.
 func ParseRules(text []byte) (*Rules, error) {
+	rules, err := parseRules(text)
+	if err != nil {
+		return nil, withQuotingAdvice(err, text)
+	}
+	return rules, nil
+}
+
+func parseRules(text []byte) (*Rules, error) {
 	document, err := parseYAML(text)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"github.com/goccy/go-yaml"
@@ -26,8 +27,30 @@ const (
 	expectedScalar  = "expected one plain value"
 )
 
+// lineError is a mistake on one line of a rules file.
+type lineError struct {
+	line    int
+	message string
+}
+
+func (e lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.message) }
+
 func errorAt(line int, format string, args ...any) error {
-	return fmt.Errorf("line %d: %s", line, fmt.Sprintf(format, args...))
+	return lineError{line: line, message: fmt.Sprintf(format, args...)}
+}
+
+// unquoted matches an expression that YAML takes for something else: one that starts
+// with an exclamation mark, has a colon, or has a comma within braces.
+var unquoted = regexp.MustCompile(`\b(expr|of|when):\s+(!|[^'"\s][^,]*\?.*:)|\{.*\b(expr|of|when):\s+[^'"\s][^,]*\([^)]*,`)
+
+// withQuotingAdvice explains a mistake on a line with such an expression, of which YAML's own words say little.
+func withQuotingAdvice(err error, text []byte) error {
+	mistake, ok := errors.AsType[lineError](err)
+	lines := bytes.Split(text, []byte("\n"))
+	if !ok || mistake.line < 1 || mistake.line > len(lines) || !unquoted.Match(lines[mistake.line-1]) {
+		return err
+	}
+	return errorAt(mistake.line, "put the expression in single quotes, or YAML reads it as something else (%s)", mistake.message)
 }
 
 func lineOf(node ast.Node) int { return node.GetToken().Position.Line }

@@ -37,7 +37,7 @@ type participant struct {
 }
 
 func newParticipant(number int) *participant {
-	random := rand.New(rand.NewPCG(uint64(number), 1)) //nolint:gosec // It is a simulation.
+	random := rand.New(rand.NewPCG(uint64(number), 1))
 	return &participant{
 		random:   random,
 		cruising: 20 + 2*random.Float64(),

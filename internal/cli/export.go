@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/text/encoding/unicode"
@@ -140,6 +141,9 @@ func readStudyText(path string) (string, error) {
 	}
 	if len(text) == 0 {
 		return "", fmt.Errorf("%s: the study is empty", path)
+	}
+	if len(text) <= study.MaxBytes && !utf8.Valid(text) {
+		return "", fmt.Errorf("%s: the study is not in UTF-8: save it again with that encoding", path)
 	}
 	if _, err := study.Parse(string(text)); err != nil {
 		return "", inStudyFile(path, err)

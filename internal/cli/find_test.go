@@ -38,6 +38,13 @@ func TestFind(t *testing.T) {
 	s.do(t, "find", "speed = 20").fails(t, 2, "write ==")
 	s.do(t, "find", "speed > 20", "--for", "-1").fails(t, 2, "for")
 
+	rules := testkit.WriteFile(t, "rules.yaml", "faults: {fast: {when: sped > 9, severity: minor}}")
+	if got := s.do(t, "sessions", "rebuild", "--rules", rules, "--dry-run"); !strings.Contains(got.stderr, `line 1: fast: the drives have no channel or state "sped"`) {
+		t.Errorf("a rebuild with a mistyped name says %q", got.stderr)
+	}
+	latin := testkit.WriteFile(t, "latin.yaml", "# Gr\xf6\xdfe")
+	s.do(t, "find", "speed > 20", "--study", latin).fails(t, 1, "latin.yaml: the study is not in UTF-8")
+
 	var paged []api.FoundMoment
 	for query := (url.Values{"when": {"speed > 20"}, "limit": {"1"}}); ; {
 		var page api.FoundMoments

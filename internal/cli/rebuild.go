@@ -3,10 +3,14 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
+	"github.com/tacho-telemetry/tacho/internal/study"
+	"github.com/tacho-telemetry/tacho/perf"
 )
 
 type rebuildCommand struct {
@@ -28,6 +32,7 @@ func (c *rebuildCommand) Run(e *env, s *sessionsCommand) error {
 	if err != nil {
 		return err
 	}
+	c.warnOfNames(e, s, how)
 	rebuilt := 0
 	changes := []api.Change{}
 	bar := e.progress("rebuilding", int64(len(ids)))
@@ -52,6 +57,27 @@ func (c *rebuildCommand) Run(e *env, s *sessionsCommand) error {
 		return failure
 	}
 	return reportErr
+}
+
+// warnOfNames tries the rules as a study, which shows a name that none of the drives has.
+// That is only a warning here, since rules are for the drives to come too.
+func (c *rebuildCommand) warnOfNames(e *env, s *sessionsCommand, how api.Rebuild) {
+	if how.Rules == nil || len(*how.Rules) > study.MaxBytes {
+		return
+	}
+	if rules, _ := perf.ParseRules([]byte(*how.Rules)); !rules.HasDefinitions() {
+		return
+	}
+	query := export.Query{Table: "regions", Study: *how.Rules, Sessions: c.IDs, Filter: c.filter()}
+	plan, err := call(e, s, api.PlanExport, query)
+	if err != nil {
+		plan.Warnings = []string{err.Error()}
+	}
+	for _, warning := range plan.Warnings {
+		if doubt, isOfRules := strings.CutPrefix(warning, "study: "); isOfRules {
+			e.note("warning: %s: %s", c.Rules, doubt)
+		}
+	}
 }
 
 func (c *rebuildCommand) how() (api.Rebuild, error) {

@@ -238,9 +238,11 @@ func (j *Job) finishPlan(windows int) error {
 	if r.Part {
 		return nil // One file of a dataset may lack what other sessions have.
 	}
-	if err := j.names.Check(j.measurer.Study); err != nil {
+	doubts, err := j.names.Check(j.measurer.Study)
+	if err != nil {
 		return err
 	}
+	j.Warnings = append(j.Warnings, doubts...)
 	channels, states := j.channelNames(), j.stateNames()
 	if r.Around != "" && windows == 0 {
 		j.warnOfNoWindows(states)

@@ -18,15 +18,15 @@ const (
 func Anchors(around string, events []tacho.Event, marks []tacho.Mark) []tacho.Micros {
 	name, text, hasText := strings.Cut(around, ":")
 	var times []tacho.Micros
-	hadValue := false // A state's first value is no change.
+	hadValue := false // A state's first value is no change, and nor is one after it has had none.
 	for _, event := range events {
 		if event.Channel != name {
 			continue
 		}
-		if hadValue && (!hasText || event.Value == text) {
+		if hadValue && event.Value != "" && (!hasText || event.Value == text) {
 			times = append(times, event.T)
 		}
-		hadValue = true
+		hadValue = event.Value != ""
 	}
 	for _, mark := range marks {
 		if mark.Kind == name && (!hasText || mark.Label == text) {

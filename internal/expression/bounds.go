@@ -81,7 +81,7 @@ func (r *boundsReader) spans() []Span {
 	case sessionTime:
 		return []Span{AllTime}
 	default:
-		return sinceFirst(r.changes)
+		return whileSet(r.changes)
 	}
 }
 

@@ -226,6 +226,9 @@ func stateAndText(first, second ast.Node) (state, text string, ok bool) {
 }
 
 func (c *compiler) compileStateTest(state, text string, negated bool) (*node, error) {
+	if text == "" {
+		return nil, fmt.Errorf(`%s has no value while it is empty, so it cannot be compared with ""`, state)
+	}
 	if isStandardState(state) {
 		sent := tacho.Event{Channel: state, Value: text}
 		if err := sent.Validate(); err != nil {

@@ -60,7 +60,7 @@ func (e *Expression) Evaluate(d Drive, within Span) []Run {
 			clocks = append(clocks, readers[i].channel.Runs)
 		case in.isState():
 			readers[i].changes = in.changes(d.Events)
-			spans = intersect(spans, sinceFirst(readers[i].changes))
+			spans = intersect(spans, whileSet(readers[i].changes))
 		}
 	}
 	if len(clocks) == 0 {
@@ -132,6 +132,8 @@ func appendFinite(runs []Run, r Run) []Run {
 type change struct {
 	t     tacho.Micros
 	value float64
+	// unset says that the state's text is empty, so that it has no value.
+	unset bool
 }
 
 func (in input) changes(events []tacho.Event) []change {
@@ -147,17 +149,24 @@ func (in input) changes(events []tacho.Event) []change {
 				value = math.NaN()
 			}
 		}
-		changes = append(changes, change{event.T, value})
+		changes = append(changes, change{t: event.T, value: value, unset: event.Value == ""})
 	}
 	return changes
 }
 
-// sinceFirst returns when a state has a value.
-func sinceFirst(changes []change) []Span {
-	if len(changes) == 0 {
-		return nil
+// whileSet returns when a state has a value.
+func whileSet(changes []change) []Span {
+	var spans []Span
+	for i, c := range changes {
+		held := Span{c.t, AllTime.To}
+		if i+1 < len(changes) {
+			held.To = changes[i+1].t - 1
+		}
+		if !c.unset && held.From <= held.To {
+			spans = appendJoined(spans, held)
+		}
 	}
-	return []Span{{changes[0].t, AllTime.To}}
+	return spans
 }
 
 // reader gives an input's value at times that never go back, and at which it has one.

@@ -24,6 +24,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		" ":                               "empty",
+		`aoi == ""`:                       "no value while it is empty",
 		"speed >":                         "ends too soon",
 		"(speed > 1":                      "ends too soon",
 		"speed = 3":                       "write ==",
@@ -83,14 +84,16 @@ func TestValuesAreAtTheSamplesOfTheNamedChannels(t *testing.T) {
 			"b":   {Runs: runs{{seconds(1, 3, 8), []float64{100, 300, 800}}}},
 			"yaw": {Runs: runs{{seconds(0, 4), []float64{170, -170}}}, Angle: true},
 		},
-		Events: []tacho.Event{{T: 2 * tacho.Second, Channel: "gear", Value: "1"}, {T: 3_500_000, Channel: "gear", Value: "2"}},
-		Clock:  runs{{Times: seconds(0, 1, 2, 3, 4)}, {Times: seconds(8, 9)}},
+		Events: []tacho.Event{{T: 2 * tacho.Second, Channel: "gear", Value: "1"}, {T: 3_500_000, Channel: "gear", Value: "2"},
+			{T: 0, Channel: "aoi", Value: "phone"}, {T: tacho.Second + 1, Channel: "aoi"}, {T: 4 * tacho.Second, Channel: "aoi", Value: "road"}},
+		Clock: runs{{Times: seconds(0, 1, 2, 3, 4)}, {Times: seconds(8, 9)}},
 	}
 	for text, want := range map[string]runs{
 		"a + b":                      {{seconds(1, 2, 3, 4), []float64{110, 220, 310, 400}}, {seconds(8), []float64{801}}},
 		"a * float(gear)":            {{seconds(2, 4), []float64{20, 0}}, {seconds(8, 9), []float64{2, 4}}},
 		`gear != "2"`:                {{seconds(2, 3, 4), []float64{1, 1, 0}}, {seconds(8, 9), []float64{0, 0}}},
 		"0 < a < 10 and gear == '2'": {{seconds(2, 4), []float64{0, 0}}, {seconds(8, 9), []float64{1, 1}}},
+		`aoi != "road"`:              {{seconds(0, 1), []float64{1, 1}}, {seconds(4), []float64{0}}, {seconds(8, 9), []float64{0, 0}}},
 		"20 / a":                     {{seconds(2), []float64{1}}, {seconds(8, 9), []float64{20, 10}}},
 		"yaw + 0 * b":                {{seconds(1, 3, 4), []float64{175, -175, -170}}},
 		"t":                          {{seconds(0, 1, 2, 3, 4), []float64{0, 1, 2, 3, 4}}, {seconds(8, 9), []float64{8, 9}}},

@@ -109,6 +109,7 @@ func (search Search) in(ctx context.Context, a *archive.Archive, id string) (sea
 	if err != nil {
 		return searched{}, err
 	}
+	result.session = s
 	kept := keptOf(s.Session)
 	possible := result.condition.MayHold(s.Trainee.Curves, s.Trainee.Events, kept)
 	if len(possible) == 0 {
@@ -163,6 +164,8 @@ type searchTally struct {
 	mistake error
 	// lacked is the condition in the last session that lacked one of its names.
 	lacked *expression.Expression
+	// tried is the condition in the last session that did not.
+	tried *expression.Expression
 }
 
 func (t *searchTally) addFailure(id string, err error) {
@@ -191,6 +194,8 @@ func (t *searchTally) add(s searched, limit int) {
 	if s.lacking {
 		t.Lacking++
 		t.lacked = s.condition
+	} else {
+		t.tried = s.condition
 	}
 	for _, span := range s.spans {
 		if t.More = len(t.Moments) == limit; t.More {
@@ -211,11 +216,14 @@ func (t *searchTally) finish(search Search) (Found, error) {
 		return Found{}, t.mistake
 	}
 	if t.Lacking == t.Searched && t.lacked != nil {
-		if err := t.lacked.CheckNames(t.names.channels.sorted(), t.names.states.sorted(), t.derived.sorted()); err != nil {
+		if err := t.lacked.CheckNames(t.names.channelNames(), t.names.stateNames(), t.derived.sorted()); err != nil {
 			return Found{}, mistakef("when: %w", err)
 		}
 	}
 
+	if t.tried != nil && !t.More && search.After == nil {
+		t.Warnings = append(t.Warnings, t.tried.Doubts(t.names.stateValues())...)
+	}
 	if more := t.unreadable - maxUnreadableWarnings; more > 0 {
 		t.Warnings = append(t.Warnings, hint.Count(more, "more session", "more sessions")+" cannot be searched")
 	}

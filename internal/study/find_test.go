@@ -138,6 +138,7 @@ func TestFindTellsAMistakeFromALack(t *testing.T) {
 	in := broker.Ingest(t, rig.Options{Rules: rules})
 	revving := testkit.Drive("revving", 500, 2)
 	revving.Columns[0].Channel = tacho.Channel{Name: "rpm"}
+	revving.Events = append(revving.Events, tacho.Event{T: revving.Times[499], Channel: "aoi", Value: "phone"})
 	broker.Send(t, testkit.Drive("plain", 500, 1), revving)
 	find := func(ctx context.Context, when, studyText string) (study.Found, error) {
 		chosen, err := study.Parse(studyText)
@@ -176,6 +177,10 @@ func TestFindTellsAMistakeFromALack(t *testing.T) {
 	}
 	if found, err := find(t.Context(), "lane_offset > 1", ""); err != nil || found.Lacking != 2 {
 		t.Errorf("a standard channel that no drive has gives %+v, %v", found, err)
+	}
+
+	if found, err := find(t.Context(), `aoi == "Phone"`, ""); err != nil || !strings.Contains(found.Warnings[0], "nearest: phone") {
+		t.Errorf("a value that no drive has gives %+v, %v", found, err)
 	}
 
 	stopped, stop := context.WithCancel(t.Context())

@@ -131,7 +131,10 @@ func (m *Measurer) baselines(ctx context.Context, driver string, metadata map[st
 func hasMetadata(info *session.Info, wanted map[string]string) bool {
 	scalars := session.Scalars(info.Metadata)
 	for key, text := range wanted {
-		if scalar, has := scalars[key]; !has || scalar.Text != text {
+		scalar, has := scalars[key]
+		written, isJSON := session.ParseScalar(text) // So 0.10 is the number 0.1 too, as it is in a filter.
+		matches := scalar.Text == text || (isJSON && scalar.Text == written.Text)
+		if !has || !matches {
 			return false
 		}
 	}

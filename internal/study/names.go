@@ -5,12 +5,20 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/session"
+	"github.com/tacho-telemetry/tacho/perf"
 )
+
+// maxStateValues bounds those that are gathered of one state. Beyond it, none is doubted.
+const maxStateValues = 1000
 
 // Names gathers what some drives call things, so that a mistyped name can be told from
 // one that only some of the drives have. The zero value is empty.
 type Names struct {
-	scenarios, channels, states, marks nameSet
+	scenarios, marks, metadata nameSet
+	// units has that of each channel, or "" where the drives differ.
+	units map[string]string
+	// states has the values of each state, as far as the sessions had their events.
+	states map[string]nameSet
 }
 
 type nameSet map[string]bool
@@ -26,28 +34,66 @@ func (s nameSet) sorted() []string { return slices.Sorted(maps.Keys(s)) }
 
 // Add takes a session with its events.
 func (n *Names) Add(s *session.Result) {
+	if n.units == nil {
+		n.units, n.states = map[string]string{}, map[string]nameSet{}
+	}
 	n.scenarios.add(s.Session.Scenario)
+	for key := range session.Scalars(s.Session.Metadata) {
+		n.metadata.add(key)
+	}
 	for _, channel := range s.Session.Channels {
-		n.channels.add(channel.Name)
+		if unit, known := n.units[channel.Name]; known && unit != channel.Unit {
+			channel.Unit = ""
+		}
+		n.units[channel.Name] = channel.Unit
 	}
 	for _, state := range s.Session.States {
-		n.states.add(state)
+		if n.states[state] == nil {
+			n.states[state] = nameSet{}
+		}
+	}
+	for _, event := range s.Trainee.Events {
+		if values := n.states[event.Channel]; values != nil && len(values) <= maxStateValues && event.Value != "" {
+			values[event.Value] = true
+		}
 	}
 	for _, mark := range s.Trainee.Marks {
 		n.marks.add(mark.Kind)
 	}
 }
 
-// Check reports the first name in a study that none of the drives has.
-func (n *Names) Check(s *Study) error {
-	if s == nil {
-		return nil
-	}
-	channels, states, marks := n.channels.sorted(), n.states.sorted(), n.marks.sorted()
-	for _, scenario := range n.scenarios.sorted() {
-		if err := s.rules.CheckNames(scenario, channels, states, marks); err != nil {
-			return mistakef("study: %w", err)
+func (n *Names) channelNames() []string { return slices.Sorted(maps.Keys(n.units)) }
+func (n *Names) stateNames() []string   { return slices.Sorted(maps.Keys(n.states)) }
+
+func (n *Names) stateValues() map[string][]string {
+	values := map[string][]string{}
+	for state, had := range n.states {
+		values[state] = nil
+		if len(had) <= maxStateValues {
+			values[state] = had.sorted()
 		}
 	}
-	return nil
+	return values
+}
+
+// Check fails for a name in a study that none of the drives has. It warns of what may be a
+// mistake, and may only be absent from these drives.
+func (n *Names) Check(s *Study) (warnings []string, err error) {
+	if s == nil {
+		return nil, nil
+	}
+	doubts, err := s.rules.Check(perf.Vocabulary{
+		Scenarios: n.scenarios.sorted(),
+		Channels:  n.units,
+		States:    n.stateValues(),
+		Marks:     n.marks.sorted(),
+		Metadata:  n.metadata.sorted(),
+	})
+	if err != nil {
+		return nil, mistakef("study: %w", err)
+	}
+	for _, doubt := range doubts {
+		warnings = append(warnings, "study: "+doubt)
+	}
+	return warnings, nil
 }

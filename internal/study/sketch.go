@@ -33,7 +33,7 @@ func (s *Study) Sketch(ctx context.Context, a *archive.Archive, driven *session.
 	for _, text := range texts {
 		compiled, err := expression.Compile(text, derived)
 		if err == nil {
-			err = compiled.CheckNames(names.channels.sorted(), names.states.sorted(), derivedNames)
+			err = compiled.CheckNames(names.channelNames(), names.stateNames(), derivedNames)
 		}
 		if err != nil {
 			return nil, mistakef("expr: %w", err)

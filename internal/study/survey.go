@@ -152,7 +152,9 @@ func (t *surveyTally) list(ctx context.Context, m *Measurer, ids []string) (ende
 			placed = append(placed, outcome.ID)
 		}
 	}
-	return ended, placed, names.Check(m.Study)
+	warnings, err := names.Check(m.Study)
+	t.Warnings = append(t.Warnings, warnings...)
+	return ended, placed, err
 }
 
 func (t *surveyTally) addFailure(id string, err error) {
