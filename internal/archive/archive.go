@@ -22,6 +22,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/keyed"
 	"github.com/tacho-telemetry/tacho/internal/lru"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -30,8 +31,9 @@ import (
 
 // Archive is the sessions in a store.
 type Archive struct {
-	store *store.Store
-	blobs *blob.Store
+	store  *store.Store
+	blobs  *blob.Store
+	roster *roster.Book
 	// rules score the sessions that are new.
 	rules    *perf.Rules
 	log      *slog.Logger
@@ -93,6 +95,7 @@ func New(s *store.Store, rules *perf.Rules, log *slog.Logger) *Archive {
 	return &Archive{
 		store:    s,
 		blobs:    s.Blobs(),
+		roster:   roster.NewBook(s.Blobs()),
 		rules:    rules,
 		log:      log,
 		metrics:  newMetrics(),
@@ -120,6 +123,11 @@ func (a *Archive) SetListener(listener Listener) {
 // Store returns the store that the archive is in.
 func (a *Archive) Store() *store.Store {
 	return a.store
+}
+
+// Roster returns the people, the classes and the courses in the store.
+func (a *Archive) Roster() *roster.Book {
+	return a.roster
 }
 
 // Rules returns the rules that new sessions are scored by.

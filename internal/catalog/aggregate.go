@@ -50,7 +50,7 @@ func AggregateColumns() []Column {
 
 // Aggregate sums up the sessions that a filter chooses.
 func (c *Catalog) Aggregate(ctx context.Context, by Grouping, f Filter) (Table, error) {
-	chosen, g, err := c.checkAggregate(by, f)
+	chosen, g, err := c.checkAggregate(ctx, by, f)
 	if err != nil {
 		return Table{}, err
 	}
@@ -66,7 +66,7 @@ const AllMeasures = "all"
 // AggregateWithMeans is Aggregate with a column mean_NAME for each of some measures.
 // With none named, those are the measures that the chosen sessions' rules define.
 func (c *Catalog) AggregateWithMeans(ctx context.Context, by Grouping, f Filter, measures []string) (Table, error) {
-	chosen, g, err := c.checkAggregate(by, f)
+	chosen, g, err := c.checkAggregate(ctx, by, f)
 	if err != nil {
 		return Table{}, err
 	}
@@ -83,8 +83,8 @@ func (c *Catalog) AggregateWithMeans(ctx context.Context, by Grouping, f Filter,
 	return c.sumTotals(ctx, g, chosen, fields)
 }
 
-func (c *Catalog) checkAggregate(by Grouping, f Filter) (selection, groups, error) {
-	chosen, err := f.selection(c.zone)
+func (c *Catalog) checkAggregate(ctx context.Context, by Grouping, f Filter) (selection, groups, error) {
+	chosen, err := c.choose(ctx, f)
 	if err != nil {
 		return selection{}, groups{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
@@ -29,6 +30,8 @@ type Source struct {
 	Stamp func(id string) string
 	// Summary returns nil for a session that no longer exists.
 	Summary func(id string) (*session.Result, error)
+	// Roster returns the same pointer for as long as the roster is the same. It may be nil.
+	Roster func() (*roster.Roster, error)
 }
 
 // Catalog answers queries about many sessions.
@@ -38,13 +41,15 @@ type Catalog struct {
 	zone   *time.Location
 	log    *slog.Logger
 
-	// writing guards the four fields below, and every write to the file. It is a
+	// writing guards the five fields below, and every write to the file. It is a
 	// channel so that a request can give up waiting for it.
 	writing chan struct{}
 	// db is nil until the file is opened and compared with the store.
 	db *sql.DB
 	// file identifies the file that db has open, to notice when it is deleted or replaced.
 	file os.FileInfo
+	// people is the roster that the tables of people follow. It is nil if they must be written again.
+	people *roster.Roster
 	// needsScrub is set while the file may still hold parts of a purged session.
 	needsScrub bool
 	// scrubAfter is the earliest time for the next scrub.

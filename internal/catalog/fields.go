@@ -102,7 +102,7 @@ func (c *Catalog) checkExtra(ctx context.Context, field string) error {
 // have: their rules' own measures and then their metadata, each by name. Of either kind it
 // keeps the MaxExtraColumns that most sessions have, and counts those that it leaves out.
 func (c *Catalog) ExtraColumns(ctx context.Context, f Filter) (columns []Column, leftOut int, err error) {
-	chosen, err := f.selection(c.zone)
+	chosen, err := c.choose(ctx, f)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -73,7 +73,8 @@ func ensureSchema(ctx context.Context, tx *sql.Tx, version int32) error {
 	if stored == version {
 		return nil
 	}
-	const drop = "DROP TABLE IF EXISTS sessions; DROP TABLE IF EXISTS tags; DROP TABLE IF EXISTS extras;"
+	const drop = "DROP TABLE IF EXISTS sessions; DROP TABLE IF EXISTS tags; DROP TABLE IF EXISTS extras;" +
+		" DROP TABLE IF EXISTS drivers; DROP TABLE IF EXISTS members;"
 	_, err := tx.ExecContext(ctx, fmt.Sprintf("%s %s PRAGMA user_version = %d", drop, schema(), version))
 	return err
 }
@@ -88,6 +89,7 @@ func (c *Catalog) closeFile() {
 	if c.db != nil {
 		_ = c.db.Close() // All that it holds can be read from the store again.
 		c.db = nil
+		c.people = nil
 	}
 }
 
@@ -112,8 +114,11 @@ func isCorrupt(err error) bool {
 // shares one scrub.
 func (c *Catalog) scrub(ctx context.Context) error {
 	began := time.Now()
-	if !c.needsScrub || began.Before(c.scrubAfter) {
+	if !c.needsScrub || c.people == nil || began.Before(c.scrubAfter) {
 		return nil
+	}
+	if err := c.writePeople(ctx, c.people); err != nil { // This drops the drivers that no session has.
+		return err
 	}
 	if _, err := c.db.ExecContext(ctx, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 )
 
 // ErrQuery marks an error in a query. The error's text names the parameter.
@@ -33,6 +34,8 @@ const maxListed = 200
 type Filter struct {
 	Drivers    []string       `query:"driver" doc:"Any of these drivers"`
 	NoDriver   *bool          `query:"no_driver,once" doc:"Only drives with no driver"`
+	People     []string       `query:"person" doc:"Any of these people, by id"`
+	Classes    []string       `query:"class" doc:"The people in any of these classes, by id"`
 	Scenarios  []string       `query:"scenario" doc:"Any of these scenarios"`
 	NoScenario *bool          `query:"no_scenario,once" doc:"Only drives with no scenario"`
 	Rigs       []string       `query:"rig" doc:"Any of these rigs"`
@@ -54,13 +57,17 @@ func AllStatuses() []tacho.Status {
 // IsEmpty reports whether the filter was given nothing.
 func (f Filter) IsEmpty() bool {
 	f = f.withoutEmptyTexts()
-	listed := len(f.Drivers) + len(f.Scenarios) + len(f.Rigs) + len(f.Tags) + len(f.Metadata) + len(f.Statuses)
+	listed := len(f.Drivers) + len(f.People) + len(f.Classes) +
+		len(f.Scenarios) + len(f.Rigs) + len(f.Tags) + len(f.Metadata) + len(f.Statuses)
 	asksForNone := f.NoDriver != nil || f.NoScenario != nil || f.NoRig != nil
 	return listed == 0 && !asksForNone && f.Fault+f.From+f.To+f.Search == ""
 }
 
 func (f Filter) withoutEmptyTexts() Filter {
+	f.Search = strings.TrimSpace(f.Search)
 	f.Drivers = withoutEmpty(f.Drivers)
+	f.People = withoutEmpty(f.People)
+	f.Classes = withoutEmpty(f.Classes)
 	f.Scenarios = withoutEmpty(f.Scenarios)
 	f.Rigs = withoutEmpty(f.Rigs)
 	f.Tags = withoutEmpty(f.Tags)
@@ -79,6 +86,8 @@ func (f Filter) checkLists() error {
 		length int
 	}{
 		{"driver", len(f.Drivers)},
+		{"person", len(f.People)},
+		{"class", len(f.Classes)},
 		{"scenario", len(f.Scenarios)},
 		{"rig", len(f.Rigs)},
 		{"tag", len(f.Tags)},
@@ -98,13 +107,13 @@ func (f Filter) checkLists() error {
 }
 
 // selection checks the filter and turns it into SQL. Days follow zone.
-func (f Filter) selection(zone *time.Location) (selection, error) {
+func (f Filter) selection(zone *time.Location, people *roster.Roster) (selection, error) {
 	f = f.withoutEmptyTexts()
 	if err := f.checkLists(); err != nil {
 		return selection{}, err
 	}
 	var s selection
-	s = s.whereIn("driver", asArgs(f.Drivers))
+	s = s.wherePeople(f, people)
 	s = s.whereIn("scenario", asArgs(f.Scenarios))
 	s = s.whereIn("rig", asArgs(f.Rigs))
 	if f.NoDriver != nil && *f.NoDriver {
@@ -130,7 +139,8 @@ func (f Filter) selection(zone *time.Location) (selection, error) {
 		s.needsTable = true
 	}
 	if f.Search != "" {
-		s = s.where("instr(search, ?)", strings.ToLower(f.Search))
+		const byName = "driver IN (SELECT spelling FROM drivers WHERE person != '' AND instr(shown_key, ?))"
+		s = s.where("(instr(search, ?) OR "+byName+")", strings.ToLower(f.Search), roster.Key(f.Search))
 		s.needsTable = true
 	}
 	if len(f.Statuses) == 0 {

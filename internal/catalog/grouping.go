@@ -14,6 +14,8 @@ type Grouping string
 const (
 	All        Grouping = "all"
 	ByDriver   Grouping = "driver"
+	ByPerson   Grouping = "person"
+	ByClass    Grouping = "class"
 	ByScenario Grouping = "scenario"
 	ByRig      Grouping = "rig"
 	ByDay      Grouping = "day"
@@ -22,7 +24,7 @@ const (
 )
 
 // Groupings lists every key that has a fixed name.
-var Groupings = []Grouping{All, ByDriver, ByScenario, ByRig, ByDay, ByTag, ByFault}
+var Groupings = []Grouping{All, ByDriver, ByPerson, ByClass, ByScenario, ByRig, ByDay, ByTag, ByFault}
 
 const (
 	// metaKeyPrefix starts a key of the metadata where a query names one.
@@ -37,6 +39,8 @@ type groupKey struct {
 	compared statement
 	// shown sums up a group as the value that its row has, and is sorted by.
 	shown statement
+	// needsDrivers is set if they read the table drivers.
+	needsDrivers bool
 	// join gives a session a row for each group that it is in, if those can be several.
 	join string
 	// index carries the key and the totals, if any index does.
@@ -92,7 +96,13 @@ func (g Grouping) parse() (groups, error) {
 
 func (g *groups) add(by Grouping) error {
 	switch by {
-	case ByDriver, ByScenario, ByRig, ByDay:
+	case ByDriver:
+		g.keys = append(g.keys, driverKey())
+	case ByPerson:
+		g.keys = append(g.keys, personKey())
+	case ByClass:
+		g.keys = append(g.keys, classKey())
+	case ByScenario, ByRig, ByDay:
 		g.keys = append(g.keys, columnKey(by))
 	case ByTag:
 		g.keys = append(g.keys, tagKey())
@@ -103,7 +113,7 @@ func (g *groups) add(by Grouping) error {
 	default:
 		key, isMetadata := strings.CutPrefix(string(by), metaKeyPrefix)
 		if !isMetadata || key == "" {
-			return badParam("by", "%.40q is not driver, scenario, rig, day, tag, meta.KEY, fault or all", by)
+			return badParam("by", "%.40q is not driver, person, class, scenario, rig, day, tag, meta.KEY, fault or all", by)
 		}
 		g.keys = append(g.keys, metadataKey(key))
 	}
@@ -125,6 +135,9 @@ func (g groups) project(sums []statement, splitBy ...statement) projection {
 	var p projection
 	var shown, compared []statement
 	var order []string
+	if slices.ContainsFunc(g.keys, func(key groupKey) bool { return key.needsDrivers }) {
+		p.join = " " + joinDrivers
+	}
 	for i, key := range g.keys {
 		shown = append(shown, key.shown)
 		compared = append(compared, key.compared)

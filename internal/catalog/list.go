@@ -35,7 +35,7 @@ type Page struct {
 
 // List returns a page of the sessions that a query chooses.
 func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
-	chosen, err := q.selection(c.zone)
+	chosen, err := c.choose(ctx, q.Filter)
 	if err != nil {
 		return Page{}, err
 	}
@@ -59,7 +59,15 @@ func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
 		page, err = p.readPage(ctx, tx, chosen)
 		return err
 	})
-	return page, err
+	if err != nil {
+		return Page{}, err
+	}
+	people, err := c.Roster()
+	if err != nil {
+		return Page{}, err
+	}
+	addPeople(page.Items, people)
+	return page, nil
 }
 
 func (p paging) readPage(ctx context.Context, db querier, chosen selection) (Page, error) {

@@ -11,7 +11,7 @@ const maxChoices = 2000
 
 // IDs returns every session that a filter chooses, oldest first.
 func (c *Catalog) IDs(ctx context.Context, f Filter) ([]string, error) {
-	chosen, err := f.selection(c.zone)
+	chosen, err := c.choose(ctx, f)
 	if err != nil {
 		return nil, err
 	}

@@ -164,6 +164,7 @@ func schema() string {
 		CREATE INDEX by_started_at ON sessions (started_at, id, search, status, scenario, driver, rig, labels, found);
 	`)
 	b.WriteString(extrasSchema)
+	b.WriteString(peopleSchema)
 	for _, key := range []string{"driver", "scenario", "rig", "day"} {
 		fmt.Fprintf(&b, "CREATE INDEX sum_%s ON sessions (%[1]s, %s, %s);\n", key, filteredColumns, summedColumns)
 	}

@@ -25,6 +25,9 @@ func (c *Catalog) update(ctx context.Context) error {
 		}
 		c.db = db
 	}
+	if err := c.followRoster(ctx); err != nil {
+		return err
+	}
 	for pending := c.takeDirty(); len(pending) > 0; {
 		n := min(len(pending), sessionsPerTransaction)
 		if err := c.refresh(ctx, pending[:n]); err != nil {
@@ -80,7 +83,7 @@ func (c *Catalog) compare(ctx context.Context, db *sql.DB) error {
 // the file, the later writer has the later view.
 func (c *Catalog) refresh(ctx context.Context, ids []string) error {
 	return transact(ctx, c.db, func(tx *sql.Tx) error {
-		w, err := newWriter(ctx, tx, c.zone)
+		w, err := newWriter(ctx, tx, c.zone, c.people)
 		if err != nil {
 			return err
 		}

@@ -8,26 +8,30 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // writer changes rows within one transaction, which closes its statements when it ends.
 type writer struct {
-	zone *time.Location
+	zone   *time.Location
+	people *roster.Roster
 
 	insertSession, deleteSession *sql.Stmt
 	insertTag, deleteTags        *sql.Stmt
 	insertExtra, deleteExtras    *sql.Stmt
+	insertDriver                 *sql.Stmt
 }
 
-func newWriter(ctx context.Context, tx *sql.Tx, zone *time.Location) (*writer, error) {
+func newWriter(ctx context.Context, tx *sql.Tx, zone *time.Location, people *roster.Roster) (*writer, error) {
 	insertSession := fmt.Sprintf("INSERT INTO sessions (%s) VALUES (%s)",
 		strings.Join(storedColumns, ", "), placeholders(len(storedColumns)))
-	w := &writer{zone: zone}
+	w := &writer{zone: zone, people: people}
 	for stmt, text := range map[**sql.Stmt]string{
 		&w.insertSession: insertSession,
 		&w.deleteSession: "DELETE FROM sessions WHERE id = ?",
+		&w.insertDriver:  insertDriver,
 		&w.insertTag:     "INSERT INTO tags VALUES (?, ?)",
 		&w.deleteTags:    "DELETE FROM tags WHERE n = (SELECT n FROM sessions WHERE id = ?)",
 		&w.insertExtra:   "INSERT INTO extras VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -71,6 +75,9 @@ func (w *writer) add(ctx context.Context, summary *session.Result, stamp string)
 	}
 	rowNumber, err := result.LastInsertId()
 	if err != nil {
+		return err
+	}
+	if _, err := w.insertDriver.ExecContext(ctx, driverCells(w.people, summary.Session.Driver)...); err != nil {
 		return err
 	}
 	for _, tag := range summary.Session.Tags {

@@ -33,6 +33,8 @@ type sessionsCommand struct {
 type filterFlags struct {
 	Driver   []string       `sep:"none" group:"Filters" help:"Only this driver's; may be repeated."`
 	NoDriver bool           `group:"Filters" help:"Only those with no driver."`
+	Person   []string       `sep:"none" group:"Filters" placeholder:"ID" help:"Only this person's, under any of their spellings; may be repeated."`
+	Class    []string       `sep:"none" group:"Filters" placeholder:"ID" help:"Only those of the people in this class; may be repeated."`
 	Scenario []string       `sep:"none" group:"Filters" help:"Only this scenario's; may be repeated."`
 	Rig      []string       `sep:"none" group:"Filters" help:"Only those driven on this rig; may be repeated."`
 	Tag      []string       `sep:"none" group:"Filters" help:"Only those with this tag, such as passed; may be repeated."`
@@ -47,6 +49,8 @@ type filterFlags struct {
 func (f filterFlags) filter() catalog.Filter {
 	filter := catalog.Filter{
 		Drivers:   f.Driver,
+		People:    f.Person,
+		Classes:   f.Class,
 		Scenarios: f.Scenario,
 		Rigs:      f.Rig,
 		Tags:      f.Tag,

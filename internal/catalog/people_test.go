@@ -1,0 +1,81 @@
+package catalog_test
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/roster"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
+)
+
+func TestQueriesFollowTheRoster(t *testing.T) {
+	t.Parallel()
+	broker := rig.NewBroker(t)
+	in := broker.Ingest(t, rig.Options{})
+	for i, driver := range []string{"Trainee One", "trainee one ", "T-1", "Trainee Two", "guest", "Guest "} {
+		drive := testkit.Drive(fmt.Sprint("s", i), 1000, 1)
+		drive.Session.Driver = driver
+		broker.Send(t, drive)
+	}
+	index := catalog.New(filepath.Join(t.TempDir(), "c.db"), catalog.SourceOf(in.Archive), time.UTC, rig.Quiet)
+	defer index.Close()
+	groups := func(ctx context.Context, by catalog.Grouping, want string) {
+		t.Helper()
+		table, err := index.Aggregate(ctx, by, catalog.Filter{})
+		testkit.Check(t, err)
+		var got []string
+		for _, row := range table.Items {
+			got = append(got, fmt.Sprint(row[table.Columns[0].Name], "=", row["sessions"]))
+		}
+		if strings.Join(got, ",") != want {
+			t.Errorf("by %s: got %q, want %s", by, got, want)
+		}
+	}
+	chooses := func(ctx context.Context, f catalog.Filter, want string) {
+		t.Helper()
+		ids, err := index.IDs(ctx, f)
+		if err != nil || strings.Join(ids, " ") != want {
+			t.Errorf("%+v: got %v, %v; want %s", f, ids, err, want)
+		}
+	}
+	all := t.Context()
+	groups(all, "driver", "Guest =1,T-1=1,Trainee One=1,Trainee Two=1,guest=1,trainee one =1")
+	chooses(all, catalog.Filter{Drivers: []string{"guest"}}, "s4")
+
+	course := roster.Course{ID: "car", Name: "Car", Lessons: []roster.Lesson{{Scenario: "town", Passes: 2}}}
+	_, err := in.Roster().Update("", func(*roster.Roster) (roster.Change, error) {
+		return roster.Change{
+			Classes: []roster.Class{{ID: "a", Name: "A"}, {ID: "b", Name: "B"}},
+			People: []roster.Person{
+				{ID: "t-1", Name: "Trainee One", Classes: []string{"a", "b"}}, {ID: "t-2", Name: "Trainee Two", Classes: []string{"b"}},
+			},
+		}, nil
+	})
+	testkit.Check(t, err)
+	groups(all, "driver", "Guest=2,Trainee One=3,Trainee Two=1")
+	groups(all, "class,tag", "=2,=2,a=3,a=3,b=4,b=4")
+	groups(all, "person", "=2,t-1=3,t-2=1")
+	chooses(all, catalog.Filter{Drivers: []string{"t-1", "GUEST"}}, "s0 s1 s2 s4 s5")
+	chooses(all, catalog.Filter{People: []string{"t-2"}}, "s3")
+	chooses(all, catalog.Filter{Classes: []string{"a"}}, "s0 s1 s2")
+	chooses(all, catalog.Filter{Classes: []string{"none"}}, "")
+	chooses(all, catalog.Filter{Search: " ONE "}, "s0 s1 s2")
+
+	chooses(access.WithScope(all, access.Scope{Person: "t-2"}), catalog.Filter{}, "s3")
+	chooses(access.WithScope(all, access.Scope{Person: "gone"}), catalog.Filter{}, "")
+	groups(access.WithScope(all, access.Scope{Class: "a"}), "driver", "Trainee One=3")
+
+	attempts, err := index.Attempts(all, catalog.Filter{})
+	testkit.Check(t, err)
+	first, second := course.Progress(attempts["t-1"]), course.Progress(attempts["t-2"])
+	if len(attempts) != 2 || first.DoneBy == nil || first.DoneBy.SessionID != "s1" || first.Lessons[0].Passed != 3 || second.DoneBy != nil {
+		t.Errorf("%+v gives %+v and %+v", attempts, first, second)
+	}
+}
