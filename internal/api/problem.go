@@ -17,6 +17,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/live"
 	"github.com/tacho-telemetry/tacho/internal/params"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/study"
 )
@@ -99,6 +100,8 @@ var statuses = []struct {
 	{catalog.ErrQuery, http.StatusBadRequest},
 	{export.ErrRequest, http.StatusBadRequest},
 	{study.ErrMistake, http.StatusBadRequest},
+	{roster.ErrInvalid, http.StatusBadRequest},
+	{roster.ErrConflict, http.StatusConflict},
 	{archive.ErrInputsLost, http.StatusConflict},
 	{archive.ErrOtherDrive, http.StatusConflict},
 	{blob.ErrNewer, http.StatusConflict},

@@ -8,6 +8,7 @@
 package api
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -24,6 +25,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/live"
+	"github.com/tacho-telemetry/tacho/internal/outbox"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
 
@@ -39,6 +41,11 @@ type Config struct {
 	Log   *slog.Logger
 	// Sampler says how imported files reach the broker. With none, they can only be tried.
 	Sampler *sampler.Config
+
+	// Outbox is nil unless results are sent to other systems.
+	Outbox *outbox.Outbox
+	// EraseElsewhere, if set, erases what the broker and the outbox hold of a person and their sessions.
+	EraseElsewhere func(ctx context.Context, person string, sessions []string) error
 
 	// Gate checks tokens. With none, the server answers only as loopback.
 	Gate *access.Gate

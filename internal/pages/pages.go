@@ -3,6 +3,7 @@ package pages
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
@@ -38,6 +39,7 @@ func Add(to *api.Server) {
 		{Pattern: "POST /sessions/{id}/restore", Right: access.Edit, Handler: s.form(s.restoreForm)},
 		{Pattern: "POST /sessions/{id}/purge", Right: access.Administer, Handler: s.purgeForm},
 	}
+	routes = slices.Concat(routes, s.peopleRoutes(), s.erasureRoutes(), s.tokenRoutes(), s.rulesRoutes(), s.outboxRoutes())
 	for _, route := range routes {
 		to.Handle(route)
 	}

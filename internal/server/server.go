@@ -23,6 +23,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/ingest"
 	"github.com/tacho-telemetry/tacho/internal/live"
+	"github.com/tacho-telemetry/tacho/internal/outbox"
 	"github.com/tacho-telemetry/tacho/internal/pages"
 	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/perf"
@@ -73,7 +74,9 @@ type Server struct {
 	catalog  *catalog.Catalog
 	follower *live.Follower
 	ingester *ingest.Service
-	http     *http.Server
+	// outbox is nil unless results are sent to other systems.
+	outbox *outbox.Outbox
+	http   *http.Server
 	// readyChecks lets health checks that overlap share one answer.
 	readyChecks singleflight.Group
 }
@@ -140,16 +143,18 @@ func (s *Server) changed(id string) {
 
 func (s *Server) newHTTPServer(wall *live.Wall, metrics metrics) *http.Server {
 	handler := api.New(api.Config{
-		Archive:  s.archive,
-		Catalog:  s.catalog,
-		Wall:     wall,
-		Follower: s.follower,
-		Ready:    s.ready,
-		Log:      s.config.Log,
-		Sampler:  s.broker.samplerConfig(s.config.Broker.Layout),
-		Gate:     s.gate,
-		Denied:   metrics.countDenied("http"),
-		Metrics:  metrics.registry,
+		Archive:        s.archive,
+		Catalog:        s.catalog,
+		Wall:           wall,
+		Follower:       s.follower,
+		Ready:          s.ready,
+		Log:            s.config.Log,
+		Sampler:        s.broker.samplerConfig(s.config.Broker.Layout),
+		Outbox:         s.outbox,
+		EraseElsewhere: s.eraseElsewhere,
+		Gate:           s.gate,
+		Denied:         metrics.countDenied("http"),
+		Metrics:        metrics.registry,
 	})
 	pages.Add(handler)
 	server := &http.Server{
