@@ -234,17 +234,18 @@ func (p *Profile) pathMismatch(names []string) error {
 	return fmt.Errorf("the path ends in %.200q, which does not fit the profile's path, %s", strings.Join(names, "/"), p.Path)
 }
 
-// plainNumber matches a number that is written as JSON would write it again. So 007 and 1.10 stay text.
-var plainNumber = regexp.MustCompile(`^(0|-?[1-9]\d{0,8})(\.\d{0,5}[1-9])?$`)
-
+// metadata gives a number or a truth value the type that --meta would. So 0.10 is a number,
+// and 007, which is not JSON, stays text.
 func (f PathFields) metadata() map[string]any {
 	metadata := map[string]any{}
 	for field, text := range f.values {
 		key, ok := strings.CutPrefix(field, metaPrefix)
-		switch {
-		case !ok:
-		case plainNumber.MatchString(text), text == "true", text == "false":
-			metadata[key] = metadataValue(text)
+		if !ok {
+			continue
+		}
+		switch value := metadataValue(text).(type) {
+		case float64, bool:
+			metadata[key] = value
 		default:
 			metadata[key] = text
 		}
