@@ -45,6 +45,9 @@ func (c *checker) warnings() []string {
 			add("The gear is between two in %s, where the one before is kept.", hint.Count(f.betweenGears, "row", "rows"))
 		}
 	}
+	for _, doubt := range c.blankDoubts() {
+		add("The file %s.", doubt)
+	}
 	return warnings
 }
 

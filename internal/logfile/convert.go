@@ -230,7 +230,11 @@ func (l *layout) readState(f *field, cell string, line int) (string, error) {
 		f.betweenGears++
 		return "", nil
 	}
-	return readState(f.name, cell)
+	value, err := readState(f.name, cell)
+	if err == nil && value == "" {
+		f.hasBlanks, f.blankCell = true, cell
+	}
+	return value, err
 }
 
 // isBetweenGears reports whether a cell is what resampling makes of a change of gear.

@@ -62,7 +62,7 @@ type Row struct {
 	T tacho.Micros
 	// Values has a value for each of the drive's Channels, or NaN.
 	Values []float64
-	// States has a value for each of the drive's States, or "".
+	// States has a value for each of the drive's States, or "" to leave it as it is, or Cleared.
 	States []string
 	// Marks have no times of their own.
 	Marks []tacho.Mark
@@ -117,6 +117,7 @@ type Drive struct {
 	roadUsers    map[string]*tacho.RoadUser // declares those that have columns of their own, by id
 	hasOthers    bool                       // the file has road users other than the trainee, in rows or in columns
 	traineeNames []string                   // of the trainee's own channels and states
+	ticks        bool                       // the states are written even while they do not change
 	merged       *merger                    // is set only for a drive that Merge returned
 
 	titles []string // of the columns, as the latest reading found them
@@ -284,6 +285,7 @@ func (d *Drive) describe(s *scanner) {
 	d.Title = s.table.title
 	d.Uneven = s.checker.uneven() && !d.options.Steady
 	d.Rows = s.checker.rows
+	d.ticks = s.checker.states.ticks()
 	d.Duration = s.timeline.duration
 	d.Start = s.timeline.start()
 	d.Hash = s.hasher.sum()

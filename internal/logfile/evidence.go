@@ -38,6 +38,7 @@ type evidence struct {
 	trip    trip
 	limit   limitEvidence
 	turning turning
+	states  stateEvidence
 }
 
 func newEvidence(l *layout) *evidence {
@@ -62,6 +63,7 @@ func (e *evidence) add(r *Row) {
 	e.trip.add(r.distance, driven)
 	e.limit.add(channels.sampled(tacho.SpeedLimit), e.speed)
 	e.turning.add(channels, driven)
+	e.states.add(r, step)
 }
 
 const (

@@ -49,6 +49,9 @@ type field struct {
 	low, high float64
 	// betweenGears counts the cells of a gear that were no whole number.
 	betweenGears int
+	// hasBlanks says that a state has had a cell with no value that its map does not list. blankCell is the latest, such as "" or NA.
+	hasBlanks bool
+	blankCell string
 }
 
 func newField(k kind, name string, c Column) *field {

@@ -53,7 +53,7 @@ func (d *Drive) Merge(ctx context.Context, start time.Time, streams []*Stream) (
 	merged.Hash = pass.hasher.sum()
 	for _, c := range pass.cursors {
 		if c.coverage.rows == 0 {
-			return nil, fmt.Errorf("%s has no value during the drive, although it runs %s", c.Name, c.span())
+			return nil, &AbsentError{c.Stream, fmt.Sprintf("%s has no value during the drive, although it runs %s", c.Name, c.span())}
 		}
 		mapped, warnings := c.notes(c.coverage, d)
 		merged.Mapped = slices.Concat(merged.Mapped, mapped)
@@ -123,7 +123,7 @@ func (m *merger) run(ctx context.Context, visit func(*Row) error) (*mergePass, e
 	for _, s := range m.streams {
 		c := &cursor{placedStream: s, coverage: coverage{maxGap: m.drive.profile.maxGap(), seen: map[string]bool{}}}
 		var stop func()
-		c.pull, stop = iter.Pull2(s.rows(ctx))
+		c.pull, stop = iter.Pull2(s.clearingStates(s.rows(ctx), m.drive.profile.maxGap()))
 		defer stop()
 		p.cursors = append(p.cursors, c)
 	}
@@ -256,7 +256,7 @@ func (c *cursor) fill(row *Row) error {
 	for i, state := range c.earlier {
 		place := c.placement.states[i]
 		row.States[place] = cmp.Or(row.States[place], state)
-		c.coverage.see(c.States[i], state != "")
+		c.coverage.see(c.States[i], state != "" && state != Cleared)
 	}
 	c.earlier = nil
 	if !isDue {

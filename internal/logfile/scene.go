@@ -176,7 +176,7 @@ func (m *sceneMember) doubts() []string {
 			doubts = append(doubts, doubt)
 		}
 	}
-	return doubts
+	return append(doubts, c.blankDoubts()...)
 }
 
 // doubtOf returns a phrase about one of the road user's channels or inputs, or "".

@@ -152,7 +152,11 @@ func (d *Drive) fillEntry(entry *Entry, row *Row) {
 		}
 	}
 	for i, value := range row.States {
-		if value != "" {
+		switch value {
+		case "":
+		case Cleared:
+			entry.States = append(entry.States, State{Name: d.States[i]})
+		default:
 			entry.States = append(entry.States, State{Name: d.States[i], Value: value})
 		}
 	}

@@ -45,6 +45,14 @@ func CheckStream(ctx context.Context, file *io.SectionReader, name string, p *Pr
 	return s, nil
 }
 
+// AbsentError says that a stream is sound, but recorded nothing during a drive.
+type AbsentError struct {
+	Stream *Stream
+	reason string
+}
+
+func (e *AbsentError) Error() string { return e.reason }
+
 // span is a stretch of absolute time, with both its ends.
 type span struct{ from, to time.Time }
 
@@ -87,8 +95,9 @@ func (d *Drive) ChooseStream(start time.Time, candidates []*Stream) (*Stream, er
 			chosen[0].Name, chosen[1].Name)
 	}
 	nearest := slices.MinFunc(candidates, func(a, b *Stream) int { return int(a.span().distance(drive) - b.span().distance(drive)) })
-	return nil, fmt.Errorf("%s does not overlap the drive: it runs %s, and the drive %s. "+
+	reason := fmt.Sprintf("%s does not overlap the drive: it runs %s, and the drive %s. "+
 		"If it is the right file, check the zone of each profile's time", nearest.Name, nearest.span(), drive)
+	return nil, &AbsentError{nearest, reason}
 }
 
 // distance returns the seconds between two spans that do not overlap.
@@ -107,6 +116,9 @@ type coverage struct {
 
 // add takes a stream's row that is on the drive's clock.
 func (c *coverage) add(s *Stream, row *Row) {
+	if slices.Contains(row.States, Cleared) {
+		return // The file has no such row.
+	}
 	c.rows++
 	c.advance(row.T)
 	for i, v := range row.Values {
@@ -136,10 +148,12 @@ func (s *Stream) notes(c coverage, d *Drive) (mapped, warnings []string) {
 		mapped = append(mapped, fmt.Sprintf("%s (%s)", phrase, s.Name))
 	}
 	mapped = append(mapped, fmt.Sprintf("%d of the %d rows of %s", c.rows, s.Rows, s.Name))
+	if len(s.States) > 0 && !s.isSampled() {
+		mapped = append(mapped, s.Name+" as a log of changes, whose states are held between its rows and after them")
+	}
 
 	warnings = slices.Clone(s.Warnings)
-	// A stream of states and marks has rows only when something happens.
-	if c.missing > 0 && len(s.Channels) > 0 {
+	if c.missing > 0 && s.isSampled() {
 		warnings = append(warnings, fmt.Sprintf("It has no value for %.1f s of the drive's %.1f s.", c.missing.Seconds(), d.Duration.Seconds()))
 	}
 	if unseen := slices.DeleteFunc(slices.Clone(s.traineeNames), func(name string) bool { return c.seen[name] }); len(unseen) > 0 {

@@ -111,6 +111,7 @@ func TestAStreamThatDoesNotGoWithTheDrive(t *testing.T) {
 	}{
 		{carText, [][2]string{gaze(nine+3600, nine+3601)}, "gaze0 does not overlap the drive: it runs from 2026-01-05 10:00:00 to"},
 		{carText, [][2]string{gaze(nine-9, nine+9)}, "gaze0 has no value during the drive"},
+		{carText, [][2]string{{"t,p,at,m\n1767603599.999999,1,road,\n1767603609,1,road,\n", gazeProfile}}, "has no value during the drive"},
 		{carText, [][2]string{gaze(0, 1)}, "its clock is not absolute"},
 		{"t,v\n0,1\n", [][2]string{gaze(nine)}, "the drive's clock is not absolute"},
 		{carText, [][2]string{{carText, carProfile}}, "both the drive and gaze0 have speed"},
