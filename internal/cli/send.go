@@ -18,11 +18,12 @@ import (
 type sendCommand struct {
 	Files []string `arg:"" optional:"" sep:"none" name:"file" help:"Delimited text, JSON Lines, a drive log, GPX or VBOX, in gzip or not; - for standard input, udp://ADDR, a folder of files that fit the profile's path, or the folder of a drive that was set aside."`
 
-	Profile  string        `setting:"" group:"Source" placeholder:"NAME|FILE" help:"For files: airsim, carla, forza, gpx, motec, opends, openxc, racechrono, torque, trackaddict, unity, unreal, vbox or your own. For udp://: outgauge, outsim, beamng, forza or json."`
-	With     []string      `group:"Source" sep:"none" placeholder:"OTHER=PROFILE" help:"A second stream, such as an eye tracker's, to merge by absolute time; may be repeated. OTHER may have {dir} and {file} for the drive's folder and name, the fields of the profile's path, and *."`
-	Encoding string        `setting:"" group:"Source" placeholder:"NAME" help:"The file's encoding, such as shift_jis, if it is not UTF-8, UTF-16 or Windows-1252."`
-	Clock    string        `group:"Source" enum:"file,steady" default:"file" help:"steady spaces the samples evenly between gaps."`
-	Silence  time.Duration `setting:"" group:"Source" default:"5s" help:"For udp://: end a drive after this long with no packet."`
+	Profile      string        `setting:"" group:"Source" placeholder:"NAME|FILE" help:"For files: airsim, carla, forza, gpx, motec, opends, openxc, racechrono, torque, trackaddict, unity, unreal, vbox or your own. For udp://: outgauge, outsim, beamng, forza or json."`
+	With         []string      `group:"Source" sep:"none" placeholder:"OTHER=PROFILE" help:"A second stream, such as an eye tracker's, to merge by absolute time; may be repeated. OTHER may have {dir} and {file} for the drive's folder and name, the fields of the profile's path, and *."`
+	WithOptional []string      `group:"Source" sep:"none" placeholder:"OTHER=PROFILE" help:"As --with, but a drive that lacks the stream is sent without it, with a warning."`
+	Encoding     string        `setting:"" group:"Source" placeholder:"NAME" help:"The file's encoding, such as shift_jis, if it is not UTF-8, UTF-16 or Windows-1252."`
+	Clock        string        `group:"Source" enum:"file,steady" default:"file" help:"steady spaces the samples evenly between gaps."`
+	Silence      time.Duration `setting:"" group:"Source" default:"5s" help:"For udp://: end a drive after this long with no packet."`
 
 	ID        string   `group:"Session" help:"The session's id. The default comes from the file's name, its samples and these flags."`
 	Name      string   `group:"Session" help:"The session's name. The default is the file's."`
@@ -69,7 +70,7 @@ func (c *sendCommand) Run(e *env) error {
 			return fmt.Errorf("--profile: %w", err)
 		}
 	}
-	streams, err := parseStreamFlags(c.With, options.Profile)
+	streams, err := c.parseStreamFlags(options.Profile)
 	if err != nil {
 		return err
 	}
@@ -86,7 +87,11 @@ func (c *sendCommand) Run(e *env) error {
 			return err
 		}
 	}
-	return c.sendAll(e, files, func(name string) error { return c.send(e, name, config, options, streams) })
+	err = c.sendAll(e, files, func(name string) error { return c.send(e, name, config, options, streams) })
+	if len(files) > 1 {
+		streams.noteLacking(e, len(files))
+	}
+	return err
 }
 
 // sendAll goes on after a file that fails.

@@ -27,8 +27,8 @@ func (c *sendCommand) checkFlags() error {
 		return usage("name a file to send, or give --resume")
 	case len(c.Files) > 1 && (c.ID != "" || c.Video != ""):
 		return usage("--id and --video are for one file")
-	case len(c.With) > 0 && (len(c.Files) == 0 || slices.ContainsFunc(c.Files, isUDP)):
-		return usage("--with adds a stream to a file, and not to udp:// or the spool")
+	case c.hasStreams() && (len(c.Files) == 0 || slices.ContainsFunc(c.Files, isUDP)):
+		return usage("--with or --with-optional adds a stream to a file, and not to udp:// or the spool")
 	case c.Resume && c.DryRun:
 		return usage("--resume and --dry-run cannot go together")
 	case !speedInRange, c.Timeout <= 0, c.SpoolMiB < 1, c.SpoolMiB > maxSpoolMiB:

@@ -123,7 +123,7 @@ func someOf(names []string) string {
 // sendFolder sends a folder that no profile's path has turned into files, which can only be a drive that was set aside.
 func (c *sendCommand) sendFolder(e *env, folder string, config sampler.Config) error {
 	const advice = "for a folder of files, give a profile whose path says which to send"
-	if c.DryRun || len(c.With) > 0 {
+	if c.DryRun || c.hasStreams() {
 		return fmt.Errorf("%w: %s", errFolder, advice)
 	}
 	err := c.resend(e, folder, config)

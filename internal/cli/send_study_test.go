@@ -113,10 +113,65 @@ func TestAStudysFolderLoadsInOneCommand(t *testing.T) {
 		t.Errorf("without one gaze file, these are sent: %s", partial.stdout)
 	}
 
+	partial.fails(t, 1, "--with-optional in place of --with")
+
 	s.send(t, folder, profile, "--with=gaze_8.txt="+gazeProfile).fails(t, 1, "write {dir}/gaze_8.txt")
 	s.send(t, folder, profile, "--with={drivr}.csv="+gazeProfile).fails(t, 2, "nearest: driver")
 	s.send(t, folder, profile, "--with=gaze.csv").fails(t, 2, "is not a file and its profile")
 	s.send(t, folder, profile, "--id=one").fails(t, 2, "for one file")
 	s.send(t, folder, "--profile=unity").fails(t, 1, "give a profile whose path")
 	s.send(t, t.TempDir(), profile).fails(t, 1, "no file in it fits")
+}
+
+func TestDrivesThatLackAnOptionalStreamAreSent(t *testing.T) {
+	s := serve(t)
+	folder := writeStudyFolder(t)
+	gaze := "={dir}/gaze_*.txt=" + testkit.WriteFile(t, "gaze.yaml", "time: {column: timestamp}\nchannels: {pupil: {column: pupil}}")
+	profile := "--profile=" + testkit.WriteFile(t, "drive.yaml", loadedDriveProfile)
+	required := strings.Fields(s.send(t, folder, profile, "--with"+gaze).ok(t))
+	file := filepath.Join(folder, "Participant_7", "gaze_7.txt")
+
+	testkit.Check(t, os.WriteFile(file, []byte("timestamp [ns],pupil\nnoon,1\n"), 0o600))
+	s.send(t, folder, profile, "--with-optional"+gaze).fails(t, 1, "2 of the 4 files failed")
+
+	testkit.Check(t, os.Remove(file))
+	ids := strings.Fields(s.send(t, folder, profile, "--with-optional"+gaze).ok(t))
+	if len(ids) != 4 || !slices.Equal(ids[2:], required[2:]) {
+		t.Fatalf("the ids are %q, and with --with they were %q", ids, required)
+	}
+	var info session.Info
+	s.api(t, "/sessions/"+ids[0], &info)
+	if !slices.Equal(info.Warnings, []string{"The drive lacks a second stream: there is no file gaze_*.txt."}) {
+		t.Errorf("the warnings are %q", info.Warnings)
+	}
+	if plain := strings.Fields(s.send(t, filepath.Join(folder, "Participant_7"), profile).ok(t)); !slices.Equal(plain, ids[:2]) {
+		t.Errorf("with no stream the ids are %q, and not %q", plain, ids[:2])
+	}
+
+	for rows, want := range map[string]string{
+		"1760000000000000000,1\n":                        "does not overlap the drive",
+		"1767603000000000000,1\n1767609000000000000,1\n": "has no value during the drive",
+	} {
+		testkit.Check(t, os.WriteFile(file, []byte("timestamp [ns],pupil\n"+rows), 0o600))
+		again := s.send(t, folder, profile, "--with-optional"+gaze)
+		isWarned := strings.Contains(again.stderr, want) && strings.Contains(again.stderr, "is lacking for 2 of the 4 drives")
+		if !slices.Equal(strings.Fields(again.ok(t)), ids) || !isWarned {
+			t.Errorf("a stream that %s gives:\n%s%s", want, again.stdout, again.stderr)
+		}
+	}
+}
+
+func TestAStateIsEmptyAfterItsStreamStops(t *testing.T) {
+	s := serve(t)
+	drive := filepath.Join(writeStudyFolder(t), "Participant_7", "light_0.txt")
+	gaze := testkit.WriteFile(t, "gaze.csv", "t,at\n1767603601,phone\n1767603602,phone\n1767603603,phone\n")
+	with := "--with=" + gaze + "=" + testkit.WriteFile(t, "gaze.yaml", "time: {column: t, unit: s}\nstates: {target: {column: at}}")
+	id := strings.TrimSpace(s.send(t, drive, "--profile="+testkit.WriteFile(t, "drive.yaml", loadedDriveProfile), with).ok(t))
+	for at, want := range map[string]string{"3": "phone", "3.001": "", "9": ""} {
+		var moment struct{ States map[string]string }
+		s.api(t, "/sessions/"+id+"/state?t="+at, &moment)
+		if got := moment.States["target"]; got != want {
+			t.Errorf("at %s s the target is %q, and not %q", at, got, want)
+		}
+	}
 }

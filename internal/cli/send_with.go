@@ -27,10 +27,15 @@ const maxStreamFiles = 100
 
 var fieldInBraces = regexp.MustCompile(`\{[^{}]*\}`)
 
-// streamFlag is one --with.
+var errNoStreamFile = errors.New("there is no file")
+
+// streamFlag is one --with or --with-optional.
 type streamFlag struct {
-	pattern string
-	profile *logfile.Profile
+	pattern    string
+	profile    *logfile.Profile
+	isOptional bool
+	// lacking has the drives that have gone without the stream.
+	lacking []string
 	// checked has the files that it gave for the latest drive, by path. The next drive often has the same.
 	checked map[string]checkedStream
 }
@@ -49,30 +54,48 @@ type driveFile struct {
 	fields logfile.PathFields
 }
 
+func (c *sendCommand) hasStreams() bool { return len(c.With)+len(c.WithOptional) > 0 }
+
 // parseStreamFlags takes the drives' profile, which may be nil.
-func parseStreamFlags(texts []string, driveProfile *logfile.Profile) (streamFlags, error) {
+func (c *sendCommand) parseStreamFlags(driveProfile *logfile.Profile) (streamFlags, error) {
 	fields := append([]string{folderField, fileField}, driveProfile.PathFieldNames()...)
 	var flags streamFlags
-	for _, text := range texts {
-		// A folder's name may have an equals sign, as in subject=7.
-		split := strings.LastIndexByte(text, '=')
-		if split < 1 || split == len(text)-1 {
-			return nil, usage("--with: %q is not a file and its profile, such as gaze.csv=gaze.yaml", text)
+	for i, text := range slices.Concat(c.With, c.WithOptional) {
+		f := &streamFlag{isOptional: i >= len(c.With), checked: map[string]checkedStream{}}
+		if err := f.parse(text, fields); err != nil {
+			return nil, err
 		}
-		pattern := text[:split]
-		for _, field := range fieldInBraces.FindAllString(pattern, -1) {
-			name := strings.Trim(field, "{}")
-			if _, err := os.Stat(pattern); err != nil && !slices.Contains(fields, name) {
-				return nil, usage("--with: %s is not {dir}, {file} or a field of the profile's path%s", field, hint.Nearest(name, fields))
-			}
-		}
-		profile, err := logfile.LoadProfile(text[split+1:])
-		if err != nil {
-			return nil, fmt.Errorf("--with: %w", err)
-		}
-		flags = append(flags, &streamFlag{pattern: pattern, profile: profile, checked: map[string]checkedStream{}})
+		flags = append(flags, f)
 	}
 	return flags, nil
+}
+
+// parse takes the fields that the pattern may have.
+func (f *streamFlag) parse(text string, fields []string) error {
+	// A folder's name may have an equals sign, as in subject=7.
+	split := strings.LastIndexByte(text, '=')
+	if split < 1 || split == len(text)-1 {
+		return usage("%s: %q is not a file and its profile, such as gaze.csv=gaze.yaml", f.name(), text)
+	}
+	f.pattern = text[:split]
+	for _, field := range fieldInBraces.FindAllString(f.pattern, -1) {
+		name := strings.Trim(field, "{}")
+		if _, err := os.Stat(f.pattern); err != nil && !slices.Contains(fields, name) {
+			return usage("%s: %s is not {dir}, {file} or a field of the profile's path%s", f.name(), field, hint.Nearest(name, fields))
+		}
+	}
+	var err error
+	if f.profile, err = logfile.LoadProfile(text[split+1:]); err != nil {
+		return fmt.Errorf("%s: %w", f.name(), err)
+	}
+	return nil
+}
+
+func (f *streamFlag) name() string {
+	if f.isOptional {
+		return "--with-optional"
+	}
+	return "--with"
 }
 
 // expand returns the flag's path for a drive, with each field's text passed through quote.
@@ -97,9 +120,11 @@ var (
 	quoteAll        = strings.NewReplacer("[", "[[]", "?", "[?]", "*", "[*]").Replace
 )
 
+func unquoted(text string) string { return text }
+
 // find returns the files that the flag names for a drive. There is at least one.
 func (f *streamFlag) find(drive driveFile) ([]string, error) {
-	plain := filepath.Clean(expand(f.pattern, drive, func(text string) string { return text }))
+	plain := filepath.Clean(expand(f.pattern, drive, unquoted))
 	paths, err := filepath.Glob(filepath.Clean(expand(quoteAllButStar(f.pattern), drive, quoteAll)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", plain, err)
@@ -117,7 +142,7 @@ func (f *streamFlag) find(drive driveFile) ([]string, error) {
 	if _, err := os.Stat(filepath.Join(filepath.Dir(drive.name), plain)); err == nil {
 		return nil, fmt.Errorf("there is no file %s: for the one beside the drive, write {dir}/%s", plain, f.pattern)
 	}
-	return nil, fmt.Errorf("there is no file %s", plain)
+	return nil, fmt.Errorf("%w %s", errNoStreamFile, plain)
 }
 
 // filesOf returns every file that the flags name for a drive.
@@ -132,29 +157,78 @@ func (flags streamFlags) filesOf(drive driveFile) []string {
 
 // mergeInto returns a drive with its streams. The start is that which the flags give, or zero.
 func (flags streamFlags) mergeInto(e *env, drive *logfile.Drive, file driveFile, start time.Time) (*logfile.Drive, error) {
-	if len(flags) == 0 {
-		return drive, nil
-	}
 	var streams []*logfile.Stream
+	flagOf := map[*logfile.Stream]*streamFlag{}
 	for _, f := range flags {
-		candidates, err := f.checkFiles(e, file)
-		if err != nil {
-			return nil, fmt.Errorf("--with: %w", err)
+		stream, err := f.choose(e, drive, file, start)
+		if err == nil {
+			streams = append(streams, stream)
+			flagOf[stream] = f
+		} else if err := f.goWithout(drive, file, err); err != nil {
+			return nil, err
 		}
-		stream, err := drive.ChooseStream(start, candidates)
-		if err != nil {
-			return nil, fmt.Errorf("--with: %w", err)
-		}
-		if len(stream.Ignored) > 0 {
-			e.note("ignored in %s: %s", stream.Name, strings.Join(stream.Ignored, ", "))
-		}
-		streams = append(streams, stream)
 	}
-	merged, err := drive.Merge(e.ctx, start, streams)
+	// Only merging shows that a drive falls within a gap of a stream.
+	for len(streams) > 0 {
+		merged, err := drive.Merge(e.ctx, start, streams)
+		if err == nil {
+			return merged, nil
+		}
+		absent, isAbsent := errors.AsType[*logfile.AbsentError](err)
+		if !isAbsent {
+			return nil, fmt.Errorf("%s: %w", flagOf[streams[0]].name(), err)
+		}
+		if err := flagOf[absent.Stream].goWithout(drive, file, err); err != nil {
+			return nil, err
+		}
+		streams = slices.DeleteFunc(streams, func(s *logfile.Stream) bool { return s == absent.Stream })
+	}
+	return drive, nil
+}
+
+// choose returns the flag's stream for a drive.
+func (f *streamFlag) choose(e *env, drive *logfile.Drive, file driveFile, start time.Time) (*logfile.Stream, error) {
+	candidates, err := f.checkFiles(e, file)
 	if err != nil {
-		return nil, fmt.Errorf("--with: %w", err)
+		return nil, err
 	}
-	return merged, nil
+	stream, err := drive.ChooseStream(start, candidates)
+	if err != nil {
+		return nil, err
+	}
+	if len(stream.Ignored) > 0 {
+		e.note("ignored in %s: %s", stream.Name, strings.Join(stream.Ignored, ", "))
+	}
+	return stream, nil
+}
+
+// goWithout takes the reason why the flag gives a drive no stream. If the drive may go
+// without, it gets a warning. Otherwise the reason is returned as an error.
+func (f *streamFlag) goWithout(drive *logfile.Drive, file driveFile, reason error) error {
+	_, isAbsent := errors.AsType[*logfile.AbsentError](reason)
+	switch {
+	case !isAbsent && !errors.Is(reason, errNoStreamFile):
+		return fmt.Errorf("%s: %w", f.name(), reason)
+	case !f.isOptional:
+		return fmt.Errorf("--with: %w. To send the drives that lack it too, run this again with --with-optional in place of --with", reason)
+	}
+	why := reason.Error()
+	if !isAbsent {
+		// The session's warning stays the same wherever the folder is.
+		why = fmt.Sprintf("%v %s", errNoStreamFile, filepath.Base(expand(f.pattern, file, unquoted)))
+	}
+	drive.Warnings = append(drive.Warnings, fmt.Sprintf("The drive lacks a second stream: %.800s.", strings.ToValidUTF8(why, "?")))
+	f.lacking = append(f.lacking, file.name)
+	return nil
+}
+
+// noteLacking lists the drives that lack an optional stream, whose warnings may have scrolled away.
+func (flags streamFlags) noteLacking(e *env, drives int) {
+	for _, f := range flags {
+		if len(f.lacking) > 0 {
+			e.note("warning: %s is lacking for %d of the %d drives: %s", f.pattern, len(f.lacking), drives, someOf(f.lacking))
+		}
+	}
 }
 
 // checkFiles returns the streams that the flag names for a drive. It reads only those that are new.
@@ -186,7 +260,7 @@ func (f *streamFlag) check(e *env, path string) checkedStream {
 	stream, err := logfile.CheckStream(e.ctx, file.content, filepath.Base(path), f.profile)
 	if err != nil && !errors.Is(err, e.ctx.Err()) {
 		noteRefusal(e, path, stream.Drive)
-		noteStarter(e, stream.Drive, "--with")
+		noteStarter(e, stream.Drive, f.name())
 	}
 	return checkedStream{file: file, stream: stream, err: err}
 }
