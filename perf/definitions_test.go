@@ -158,3 +158,30 @@ scenarios:
 		t.Errorf("samples that were not made for the rules give the reason %q", why)
 	}
 }
+
+func TestRulesAreWrittenAsAFileThatGivesThem(t *testing.T) {
+	for _, text := range []string{
+		"", "name: it's a-name\npass_mark: 85.5\nall_turns: true\nmin_distance_m: 0\nscenarios: {'a: b': {}, \"two\\nlines\": {pass_mark: 80}}",
+		"severity: {speeding: off, collision: minor}\nmarks: {'cone, hit': minor, red_light: serious}\nrequire: [finish, no_signal]\n" +
+			"scenarios: {town: {require: [], marks: {kerb: minor}, severity: {'cone, hit': off}}}",
+		ownMeasures + `
+faults: {revs: {when: 'revving && gear != "1"', for_s: 0.0000001, severity: minor, say: "Don't."}, slow: {when: speed < 1, severity: serious}}
+severity: {slow: critical}
+regions: {a: {from: 5}, b: {to: 5}, c: {around: 'hazard:dog', before: 0}, d: {polygon: [[0, 0], [1e21, -1], [1, 1]]}, e: {when: '!revving', for_s: 1}}
+steering_entropy: {baseline: {meta: {task: none, run: 1}}}
+scenarios:
+  town:
+    channels: {revving: {expr: rpm > 3500}, more: {expr: 1, unit: m, tolerance: 0.5}}
+    faults: {slow: {when: speed < 2, severity: off}}
+    severity: {revs: serious}
+    steering_entropy: {baseline: {region: a}}`,
+	} {
+		rules := mustParse(t, text)
+		if again := mustParse(t, rules.Text()); again.ID() != rules.ID() {
+			t.Errorf("%s\nis written as\n%s", text, rules.Text())
+		}
+	}
+	if got := perf.DefaultRules().Text(); got != "name: 'default'\n" || mustParse(t, got).ID() != perf.DefaultRules().ID() {
+		t.Errorf("the default rules are written as %q", got)
+	}
+}

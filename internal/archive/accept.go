@@ -233,7 +233,7 @@ func (a *Archive) newClaim(sent tacho.Session) (store.Claim, error) {
 	if sent.Fork != nil {
 		return a.newForkClaim(sent)
 	}
-	return store.Claim{Session: sent, Rules: a.rules}, nil
+	return store.Claim{Session: sent, Rules: a.Rules()}, nil
 }
 
 // isAnotherRig reports whether a batch with the owner's token still comes from

@@ -34,8 +34,9 @@ type Archive struct {
 	store  *store.Store
 	blobs  *blob.Store
 	roster *roster.Book
-	// rules score the sessions that are new.
+	// rules score the sessions that are new, unless saved has others.
 	rules    *perf.Rules
+	saved    ruleKeeper
 	log      *slog.Logger
 	metrics  *metrics
 	listener Listener
@@ -128,11 +129,6 @@ func (a *Archive) Store() *store.Store {
 // Roster returns the people, the classes and the courses in the store.
 func (a *Archive) Roster() *roster.Book {
 	return a.roster
-}
-
-// Rules returns the rules that new sessions are scored by.
-func (a *Archive) Rules() *perf.Rules {
-	return a.rules
 }
 
 // Sessions returns every id in the store, in order.

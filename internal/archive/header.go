@@ -36,7 +36,7 @@ func (a *Archive) readClaim(id string, inputs store.Inputs) (claim, error) {
 			return claim{}, err
 		}
 		if err == nil {
-			return claim{Claim: store.Claim{Session: batch.Session, Rules: a.rules}, lost: claimErr}, nil
+			return claim{Claim: store.Claim{Session: batch.Session, Rules: a.Rules()}, lost: claimErr}, nil
 		}
 	}
 	return claim{}, claimErr

@@ -33,7 +33,7 @@ func (a *Archive) EarlyHeader(sent tacho.Session) (derive.Header, error) {
 	if err != nil {
 		return derive.Header{}, err
 	}
-	h := derive.Header{Sent: sent, Rules: a.rules}
+	h := derive.Header{Sent: sent, Rules: a.Rules()}
 	for _, w := range waiting {
 		if !w.isFor(sent) {
 			continue
