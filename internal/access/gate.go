@@ -19,7 +19,7 @@ const (
 type Gate struct {
 	list func() ([]Token, error)
 	log  *slog.Logger
-	// active has the tokens in force, by their hash. Each reading replaces the whole map.
+	// active has the tokens in force, by their ID. Each reading replaces the whole map.
 	active atomic.Pointer[map[string]Token]
 
 	// mu lets one reading run at a time, and guards the fields below.
@@ -43,7 +43,7 @@ func (g *Gate) Check(secret string) (Token, bool) {
 	if ok || !secrets.MatchString(secret) {
 		return token, ok
 	}
-	g.reread()
+	g.Reread()
 	return g.find(hash(secret))
 }
 
@@ -54,15 +54,24 @@ func (g *Gate) Holds(t Token) bool {
 }
 
 func (g *Gate) find(hash string) (Token, bool) {
+	token, ok := g.withID(Token{SHA256: hash}.ID())
+	if !ok || token.SHA256 != hash {
+		return Token{}, false
+	}
+	return token, true
+}
+
+// withID returns the token in force that has an ID. An ID is no secret, so it proves nothing.
+func (g *Gate) withID(id string) (Token, bool) {
 	active := *g.active.Load()
-	token, ok := active[hash]
+	token, ok := active[id]
 	return token, ok
 }
 
 // Run notices revocations until ctx ends.
 func (g *Gate) Run(ctx context.Context) {
 	for ctx.Err() == nil {
-		g.reread()
+		g.Reread()
 		select {
 		case <-ctx.Done():
 		case <-time.After(rereadEvery):
@@ -70,8 +79,8 @@ func (g *Gate) Run(ctx context.Context) {
 	}
 }
 
-// reread keeps the tokens that it knows while the store is out of reach.
-func (g *Gate) reread() {
+// Reread notices at once what has been made or revoked. It keeps the tokens that it knows while the store is out of reach.
+func (g *Gate) Reread() {
 	asked := time.Now()
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -94,7 +103,7 @@ func (g *Gate) reread() {
 	active := map[string]Token{}
 	for _, t := range tokens {
 		if !t.Revoked {
-			active[t.SHA256] = t
+			active[t.ID()] = t
 		}
 	}
 	g.active.Store(&active)

@@ -1,6 +1,12 @@
 package access
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tacho-telemetry/tacho"
+)
 
 // Scope limits a token to the sessions of one person, or of the people in one class.
 // The zero value is no limit. roster.Roster.Sees turns it into sessions.
@@ -11,6 +17,32 @@ type Scope struct {
 
 // IsLimited reports whether the scope leaves out any session.
 func (s Scope) IsLimited() bool { return s != Scope{} }
+
+// String gives a scope as "person ID", "class ID" or "everyone".
+func (s Scope) String() string {
+	switch {
+	case s.Person != "":
+		return "person " + s.Person
+	case s.Class != "":
+		return "class " + s.Class
+	}
+	return "everyone"
+}
+
+func (s Scope) validateFor(role Role) error {
+	switch {
+	case !s.IsLimited():
+		return nil
+	case role != Viewer && role != Instructor:
+		return errors.New("only a viewer or an instructor can be limited to a person or a class")
+	case s.Person != "" && s.Class != "":
+		return errors.New("a token is limited to a person or to a class, and not to both")
+	}
+	if err := tacho.CheckID(s.Person + s.Class); err != nil {
+		return fmt.Errorf("the id %w", err)
+	}
+	return nil
+}
 
 type scopeKey struct{}
 

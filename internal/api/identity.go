@@ -41,7 +41,8 @@ func (s *Server) identify(r *http.Request) *http.Request {
 	if UsesTLS(r) {
 		c.origin = "https://" + r.Host
 	}
-	return r.WithContext(context.WithValue(r.Context(), callerKey{}, c))
+	ctx := access.WithScope(r.Context(), user.Scope)
+	return r.WithContext(context.WithValue(ctx, callerKey{}, c))
 }
 
 // UsesTLS reports whether a request came by HTTPS, to this server or to its proxy.

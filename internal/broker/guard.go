@@ -63,7 +63,8 @@ func (a *authenticator) Check(client server.ClientAuthentication) bool {
 		return true
 	}
 	token, inForce := a.gate.Check(secret)
-	mayConnect := token.Role.May(access.Send) || token.Role.May(access.View)
+	// Subjects cannot be told apart by driver, so a limited token gets none.
+	mayConnect := token.Role.May(access.Send) || token.SeesEverything()
 	if !inForce || !mayConnect {
 		return false
 	}

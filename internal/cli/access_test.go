@@ -261,3 +261,37 @@ func TestAnExternalServerWithCredentialsAndTLS(t *testing.T) {
 		return strings.Contains(string(body), "Authorization Violation")
 	})
 }
+
+func TestALimitedTokenIsListedAndHasNoNATSRights(t *testing.T) {
+	t.Parallel()
+	s := newTacho(t)
+	create := func(args ...string) outcome {
+		return run(t, "", append([]string{"token", "create", "--data", s.data}, args...)...)
+	}
+	create("x", "--role", "admin", "--person", "p7").fails(t, 2, "only a viewer or an instructor")
+	create("x", "--role", "sampler", "--class", "c1").fails(t, 2, "only a viewer or an instructor")
+	create("x", "--role", "viewer", "--person", "p7", "--class", "c1").fails(t, 2, "can't be used together")
+	create("x", "--role", "viewer", "--person", "").fails(t, 2, "need an id")
+	create("x", "--role", "viewer", "--person", "Trainee 7").fails(t, 2, "the id")
+
+	own := create("own", "--role", "viewer", "--person", "p7")
+	if !strings.Contains(own.stderr, "there is no person p7") {
+		t.Errorf("nothing says that the token sees nobody: %s", own.stderr)
+	}
+	class := create("room", "--role", "instructor", "--class", "c1")
+	run(t, "", "token", "list", "--data", s.data).has(t, "person p7", "class c1")
+	run(t, "", "token", "list", "--json", "--data", s.data).has(t, `"p7"`, `"c1"`)
+
+	s.start(t)
+	testkit.Eventually(t, "a server that asks for a token", func() bool {
+		status, _ := s.get(t, "/api/v1/sessions")
+		return status == http.StatusUnauthorized
+	})
+	for _, made := range []outcome{own, class} {
+		secret := strings.TrimSpace(made.ok(t))
+		s.do(t, "sessions", "list", "--token", secret).ok(t)
+		if _, err := nats.Connect(s.listen, nats.Token(secret), nats.NoReconnect()); !errors.Is(err, nats.ErrAuthorization) {
+			t.Errorf("NATS answers a limited token with %v", err)
+		}
+	}
+}

@@ -1,13 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/hint"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/store"
 )
 
@@ -42,11 +43,37 @@ func (t *tokenCommand) list(e *env) ([]access.Token, error) {
 type tokenCreateCommand struct {
 	Name string      `arg:"" help:"Who or what it is for. The journal records it with each edit."`
 	Role access.Role `required:"" enum:"sampler,viewer,instructor,admin" help:"sampler, viewer, instructor or admin."`
+
+	// These are pointers, so that an empty id is refused, and not taken for no limit.
+	Person *string `placeholder:"ID" xor:"scope" help:"Limit a viewer or an instructor to this person's sessions."`
+	Class  *string `placeholder:"ID" xor:"scope" help:"Limit a viewer or an instructor to the sessions of this class's people."`
+}
+
+func (c *tokenCreateCommand) scope() (access.Scope, error) {
+	var scope access.Scope
+	switch {
+	case c.Person != nil:
+		scope.Person = *c.Person
+	case c.Class != nil:
+		scope.Class = *c.Class
+	default:
+		return scope, nil
+	}
+	if !scope.IsLimited() {
+		return scope, usage("--person and --class need an id")
+	}
+	return scope, nil
 }
 
 func (c *tokenCreateCommand) Run(e *env, t *tokenCommand) error {
-	if err := tacho.CheckID(c.Name); err != nil {
-		return usage("the name %v", err)
+	scope, err := c.scope()
+	if err != nil {
+		return err
+	}
+	token, secret := access.NewToken(c.Name, c.Role)
+	token.Scope = scope
+	if err := token.Validate(); err != nil {
+		return usage("%v", err)
 	}
 	files, err := t.openForWriting(e)
 	if err != nil {
@@ -54,26 +81,49 @@ func (c *tokenCreateCommand) Run(e *env, t *tokenCommand) error {
 	}
 	defer files.Close()
 
+	if err := warnOfUnknownScope(e, files, scope); err != nil {
+		return err
+	}
 	tokenFiles := access.NewTokenFiles(files.Blobs())
-	existing, err := tokenFiles.List()
+	hadOne, err := tokenFiles.EverHadOne()
 	if err != nil {
 		return err
 	}
-	for _, token := range existing {
-		if token.Name == c.Name && !token.Revoked {
-			return fmt.Errorf("there is already a token %s: revoke it, or choose another name", c.Name)
-		}
-	}
-	token, secret := access.NewToken(c.Name, c.Role)
-	if err := tokenFiles.Save(token); err != nil {
+	if err := tokenFiles.Add(token); err != nil {
 		return err
 	}
-	if len(existing) == 0 {
+	if !hadOne {
 		e.note("This is the first token in %s. From its next start, tacho ingest asks everyone for one, "+
 			"on loopback too.", t.Data)
 	}
 	_, err = fmt.Fprintln(e.stdout, secret)
 	return err
+}
+
+// warnOfUnknownScope does not refuse a scope that the roster lacks, since tokens are
+// often made before the server first starts.
+func warnOfUnknownScope(e *env, files *store.Store, scope access.Scope) error {
+	if !scope.IsLimited() {
+		return nil
+	}
+	people, err := roster.NewBook(files.Blobs()).Current()
+	if err != nil {
+		return err
+	}
+	var ids []string
+	if scope.Person != "" {
+		for _, person := range people.People() {
+			ids = append(ids, person.ID)
+		}
+	} else {
+		for _, class := range people.Classes() {
+			ids = append(ids, class.ID)
+		}
+	}
+	if id := cmp.Or(scope.Person, scope.Class); !slices.Contains(ids, id) {
+		e.note("The token sees nothing yet, since there is no %s%s", scope, hint.Nearest(id, ids))
+	}
+	return nil
 }
 
 type tokenListCommand struct {
@@ -86,6 +136,8 @@ type printedToken struct {
 	Name    string      `json:"name"`
 	Revoked bool        `json:"revoked"`
 	Role    access.Role `json:"role"`
+	Person  string      `json:"person,omitempty"`
+	Class   string      `json:"class,omitempty"`
 }
 
 func (c *tokenListCommand) Run(e *env, t *tokenCommand) error {
@@ -97,18 +149,25 @@ func (c *tokenListCommand) Run(e *env, t *tokenCommand) error {
 		items := []printedToken{}
 		for _, token := range tokens {
 			item := printedToken{Created: token.Created, Name: token.Name, Revoked: token.Revoked, Role: token.Role}
+			item.Person = token.Scope.Person
+			item.Class = token.Scope.Class
 			items = append(items, item)
 		}
 		return printJSON(e.stdout, map[string]any{"items": items})
 	}
 
-	rows := [][]any{{"NAME", "ROLE", "CREATED", "STATE"}}
+	rows := [][]any{{"NAME", "ROLE", "CREATED", "STATE", "LIMITED TO"}}
 	for _, token := range tokens {
 		state := "active"
 		if token.Revoked {
 			state = "revoked"
 		}
-		rows = append(rows, []any{token.Name, string(token.Role), token.Created.Local().Format(time.DateTime), state})
+		limit := ""
+		if token.Scope.IsLimited() {
+			limit = token.Scope.String()
+		}
+		created := token.Created.Local().Format(time.DateTime)
+		rows = append(rows, []any{token.Name, string(token.Role), created, state, limit})
 	}
 	return printTable(e.stdout, rows)
 }

@@ -33,7 +33,11 @@ func openGate(config Config) (*access.Gate, error) {
 	if isExposed && !someAreInForce {
 		return nil, &NeedsTokenError{Flag: flag, Address: address}
 	}
-	if len(tokens) == 0 {
+	everHadOne, err := files.EverHadOne()
+	if err != nil {
+		return nil, fmt.Errorf("reading the tokens: %w", err)
+	}
+	if !everHadOne {
 		return nil, nil
 	}
 	if isExposed && config.TLS == nil {
