@@ -118,12 +118,20 @@ func (s *Server) listColumns(ctx context.Context, f catalog.Filter) (columns []c
 		const warning = "The table lacks %d of the rarest keys of metadata or measures, since it has room for %d of each."
 		warnings = append(warnings, fmt.Sprintf(warning, leftOut, catalog.MaxExtraColumns))
 	}
-	return slices.Concat(catalog.SessionColumns, extras), warnings, nil
+	people, err := s.Catalog.Roster()
+	if err != nil {
+		return nil, nil, err
+	}
+	columns = catalog.SessionColumns
+	if people.HasPeople() {
+		columns = append(slices.Clip(columns), catalog.Column{Name: catalog.PersonField, Type: catalog.Text})
+	}
+	return slices.Concat(columns, extras), warnings, nil
 }
 
 // AggregateRequest asks for some sessions summed up.
 type AggregateRequest struct {
-	By       catalog.Grouping `query:"by" doc:"Any of driver, scenario, rig, day, tag, meta.KEY and fault, with commas between them; or all (the default)"`
+	By       catalog.Grouping `query:"by" doc:"Any of driver, person, class, scenario, rig, day, tag, meta.KEY and fault, with commas between them; or all (the default)"`
 	Measures []string         `query:"measure,split" doc:"Measures to average, as mean_NAME, or all. The default is those that the sessions' rules define"`
 	catalog.Filter
 	TableFormat

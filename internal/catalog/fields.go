@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -43,10 +44,7 @@ func (c *Catalog) Measures(ctx context.Context) ([]perf.Definition, error) {
 	for _, m := range builtInMeasures {
 		measures = append(measures, perf.Definition{Name: m.Name, Unit: m.Unit, Label: m.Label, Count: m.Count})
 	}
-	const ofField = " FROM extras INDEXED BY own_measures WHERE text IS NULL AND field = v)"
-	query := "SELECT v, (SELECT min(unit)" + ofField + ", (SELECT max(unit)" + ofField + ", (SELECT label" + ofField +
-		" FROM (" + hopQuery("field", "own_measures", ownMeasureKind.condition, maxChoices) + ")"
-	rows, err := c.selectCells(ctx, statement{text: query})
+	rows, err := c.ownMeasureRows(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -60,42 +58,89 @@ func (c *Catalog) Measures(ctx context.Context) ([]perf.Definition, error) {
 	return measures, nil
 }
 
+// ownMeasureRows returns each one's field, its least and its greatest unit, and a label.
+func (c *Catalog) ownMeasureRows(ctx context.Context) ([][]any, error) {
+	if access.ScopeOf(ctx).IsLimited() {
+		return c.seenExtras(ctx, ownMeasureKind, "field, min(unit), max(unit), min(label)", "field", maxChoices)
+	}
+	const ofField = " FROM extras INDEXED BY own_measures WHERE text IS NULL AND field = v)"
+	query := "SELECT v, (SELECT min(unit)" + ofField + ", (SELECT max(unit)" + ofField + ", (SELECT label" + ofField +
+		" FROM (" + hopQuery("field", "own_measures", ownMeasureKind.condition, maxChoices) + ")"
+	return c.selectCells(ctx, statement{text: query})
+}
+
+// seenExtras groups the extras of one kind in the sessions of a limited scope. Those are
+// few, so it reads them all, where the queries for every session hop along an index.
+func (c *Catalog) seenExtras(ctx context.Context, kind extraKind, columns, groupBy string, limit int) ([][]any, error) {
+	seen, err := c.everySeen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.selectRows(ctx, seen.where(kind.condition), projection{
+		columns:     columns,
+		extrasIndex: kind.index,
+		suffix:      fmt.Sprintf("GROUP BY %s ORDER BY %[1]s LIMIT %d", groupBy, limit),
+	})
+}
+
 // MetadataChoices returns some of the KEY=VALUE pairs that there are, in order, to suggest for a filter.
 func (c *Catalog) MetadataChoices(ctx context.Context) ([]string, error) {
+	rows, err := c.metadataRows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var pairs []string
+	for _, cells := range rows {
+		key := strings.TrimPrefix(fmt.Sprint(cells[0]), MetaPrefix)
+		pair := key + "=" + ScalarText(extraValueOf(cells[1]))
+		if len(pair) <= maxSuggestedBytes && !strings.Contains(key, "=") && !slices.Contains(pairs, pair) {
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs, nil
+}
+
+// metadataRows returns some fields of the metadata, each with some of its values.
+func (c *Catalog) metadataRows(ctx context.Context) ([][]any, error) {
+	if access.ScopeOf(ctx).IsLimited() {
+		return c.seenExtras(ctx, metadataKind, "field, value", "field, value", maxSuggestedKeys*maxSuggestedValues)
+	}
 	query := hopQuery("field", "metadata_keys", metadataKind.condition, maxSuggestedKeys)
 	fields, err := c.selectTexts(ctx, statement{text: query})
 	if err != nil {
 		return nil, err
 	}
-	var pairs []string
+	var all [][]any
 	for _, field := range fields {
-		key := strings.TrimPrefix(field, MetaPrefix)
 		values := statement{hopQuery("value", "extras_by_value", "field = ?1", maxSuggestedValues), []any{field}}
 		rows, err := c.selectCells(ctx, values)
 		if err != nil {
 			return nil, err
 		}
 		for _, cells := range rows {
-			pair := key + "=" + ScalarText(extraValueOf(cells[0]))
-			if len(pair) <= maxSuggestedBytes && !strings.Contains(key, "=") && !slices.Contains(pairs, pair) {
-				pairs = append(pairs, pair)
-			}
+			all = append(all, []any{field, cells[0]})
 		}
 	}
-	return pairs, nil
+	return all, nil
 }
 
 // checkExtra returns an error about sort unless some session has the field.
 func (c *Catalog) checkExtra(ctx context.Context, field string) error {
-	found, err := c.selectCells(ctx, statement{"SELECT 1 FROM extras WHERE field = ? LIMIT 1", []any{field}})
-	if err != nil || len(found) > 0 {
-		return err
-	}
-	extras, err := c.selectTexts(ctx, statement{text: hopQuery("field", "extras_by_value", "TRUE", maxChoices)})
+	seen, err := c.everySeen(ctx)
 	if err != nil {
 		return err
 	}
-	return badParam("sort", "there is no field %.40q%s", field, hint.Nearest(field, append(SortKeys(), extras...)))
+	anyOne := projection{columns: "1", extrasIndex: "extras_by_value", suffix: "LIMIT 1"}
+	found, err := c.selectRows(ctx, seen.where("field = ?", field), anyOne)
+	if err != nil || len(found) > 0 {
+		return err
+	}
+	extras, _, err := c.ExtraColumns(ctx, Filter{})
+	if err != nil {
+		return err
+	}
+	known := append(SortKeys(), columnNames(extras)...)
+	return badParam("sort", "there is no field %.40q%s", field, hint.Nearest(field, known))
 }
 
 // ExtraColumns returns the fields beside the SessionColumns that the sessions of a filter

@@ -43,6 +43,11 @@ func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
+	people, err := c.Roster()
+	if err != nil {
+		return Page{}, err
+	}
+	p.byPersonsName = p.column == "driver" && people.HasPeople()
 	if p.byExtra {
 		if err := c.checkExtra(ctx, p.column); err != nil {
 			return Page{}, err
@@ -59,10 +64,6 @@ func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
 		page, err = p.readPage(ctx, tx, chosen)
 		return err
 	})
-	if err != nil {
-		return Page{}, err
-	}
-	people, err := c.Roster()
 	if err != nil {
 		return Page{}, err
 	}
@@ -100,9 +101,11 @@ type paging struct {
 	// column is what to sort by. Equal values go by id.
 	column string
 	// byExtra says that the column is a field of the extras. That is users' text.
-	byExtra    bool
-	descending bool
-	limit      int
+	byExtra bool
+	// byPersonsName says that a driver is sorted by what the roster calls them.
+	byPersonsName bool
+	descending    bool
+	limit         int
 	// after is nil for the first page.
 	after *cursor
 }
@@ -176,9 +179,13 @@ func (p paging) split(chosen selection) (values, nulls listPart) {
 		return listPart{withValue, projection{extrasIndex: "extras_by_value"}, "value", "session"},
 			listPart{without, projection{index: "by_id"}, "NULL", "id"}
 	}
-	along := projection{index: "by_" + p.column}
-	return listPart{chosen.where(p.column + " IS NOT NULL"), along, p.column, "id"},
-		listPart{chosen.where(p.column + " IS NULL"), along, "NULL", "id"}
+	column := orderColumn(p.column)
+	along := projection{index: "by_" + column}
+	if p.byPersonsName {
+		column, along = "shown_key", projection{join: " " + joinDrivers}
+	}
+	return listPart{chosen.where(column + " IS NOT NULL"), along, column, "id"},
+		listPart{chosen.where(column + " IS NULL"), along, "NULL", "id"}
 }
 
 // remaining returns the sessions after the cursor: those that have a value to

@@ -4,6 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
+
+	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 )
 
 // maxChoices bounds a menu.
@@ -15,30 +19,78 @@ func (c *Catalog) IDs(ctx context.Context, f Filter) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	oldestFirst := projection{columns: "id", index: "by_started_at", suffix: "ORDER BY started_at, id"}
-	rows, err := c.selectRows(ctx, chosen, oldestFirst)
+	return c.oldestFirst(ctx, chosen)
+}
+
+func (c *Catalog) oldestFirst(ctx context.Context, chosen selection) ([]string, error) {
+	rows, err := c.selectRows(ctx, chosen, projection{columns: "id", index: "by_started_at", suffix: "ORDER BY started_at, id"})
 	if err != nil {
 		return nil, err
 	}
 	return firstColumn(rows), nil
 }
 
-// Copies returns the forks that hold a copy of some of a session's samples.
-func (c *Catalog) Copies(ctx context.Context, id string) ([]string, error) {
-	const query = "SELECT id FROM sessions INDEXED BY forks WHERE origins IS NOT NULL AND instr(origins, ?) ORDER BY id"
-	return c.selectTexts(ctx, statement{query, []any{searchableList(id)}})
+// ScoredByOthers is IDs for the sessions that have been scored, and not by some rules.
+func (c *Catalog) ScoredByOthers(ctx context.Context, f Filter, rulesID string) ([]string, error) {
+	chosen, err := c.choose(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return c.oldestFirst(ctx, chosen.where("rules_id NOT IN ('', ?)", rulesID))
 }
 
-// Choices returns the values that there are of "driver", "scenario", "rig" or "tag", in order, for a menu.
+// Copies returns the forks that hold a copy of some of a session's samples.
+func (c *Catalog) Copies(ctx context.Context, id string) ([]string, error) {
+	seen, err := c.everySeen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	forks := seen.where("origins IS NOT NULL AND instr(origins, ?)", searchableList(id))
+	rows, err := c.selectRows(ctx, forks, projection{columns: "id", index: "forks", suffix: "ORDER BY id"})
+	return firstColumn(rows), err
+}
+
+// Choices returns the values that there are of "driver", "scenario", "rig" or "tag", for a menu. They are
+// in order whatever their letter case, and all the spellings of a driver are one choice.
 func (c *Catalog) Choices(ctx context.Context, column string) ([]string, error) {
-	var table string
-	switch column {
-	case "driver", "scenario", "rig":
-		table = "sessions"
-	case "tag":
-		table = "tags"
-	default:
+	if !slices.Contains([]string{"driver", "scenario", "rig", "tag"}, column) {
 		return nil, badParam(column, "has no choices")
+	}
+	values, err := c.distinct(ctx, column)
+	if err != nil {
+		return nil, err
+	}
+	if column == "driver" {
+		people, err := c.Roster()
+		if err != nil {
+			return nil, err
+		}
+		namer := people.NewNamer()
+		for i, driver := range values {
+			values[i] = namer.Name(driver)
+		}
+	}
+	slices.SortFunc(values, roster.CompareNames)
+	return slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" }), nil
+}
+
+// distinct returns some of a column's values in the sessions that the request may see.
+func (c *Catalog) distinct(ctx context.Context, column string) ([]string, error) {
+	table, join := "sessions", ""
+	if column == "tag" {
+		table, join = "tags", " CROSS JOIN tags USING (n)"
+	}
+	if access.ScopeOf(ctx).IsLimited() {
+		seen, err := c.everySeen(ctx)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := c.selectRows(ctx, seen, projection{
+			columns: "DISTINCT " + column,
+			join:    join,
+			suffix:  fmt.Sprintf("ORDER BY 1 LIMIT %d", maxChoices),
+		})
+		return firstColumn(rows), err
 	}
 	// The query hops from one value to the next in the index, and reads no duplicates.
 	query := fmt.Sprintf(`

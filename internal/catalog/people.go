@@ -105,14 +105,40 @@ func (c *Catalog) choose(ctx context.Context, f Filter) (selection, error) {
 	if err != nil {
 		return selection{}, err
 	}
-	if scope := access.ScopeOf(ctx); scope.IsLimited() {
-		var seen []string
-		for _, person := range people.SeenBy(scope) {
-			seen = append(seen, person.ID)
-		}
-		chosen = chosen.whereDriverHas("person", seen)
+	return c.limitToScope(ctx, chosen)
+}
+
+func (c *Catalog) limitToScope(ctx context.Context, chosen selection) (selection, error) {
+	scope := access.ScopeOf(ctx)
+	if !scope.IsLimited() {
+		return chosen, nil
 	}
-	return chosen, nil
+	people, err := c.Roster()
+	if err != nil {
+		return selection{}, err
+	}
+	// If the table of drivers could not be brought up to date, it might give a stranger's session.
+	if _, err := c.current(ctx); err != nil {
+		return selection{}, err
+	}
+	var seen []string
+	for _, person := range people.SeenBy(scope) {
+		seen = append(seen, person.ID)
+	}
+	return chosen.whereDriverHas("person", seen), nil
+}
+
+// everySeen returns all the sessions that the request's scope has, the deleted ones too.
+func (c *Catalog) everySeen(ctx context.Context) (selection, error) {
+	return c.limitToScope(ctx, selection{}.where("TRUE"))
+}
+
+// UnreadableFor is Unreadable for a request. Nobody can say whose those sessions are, so a limited scope has none.
+func (c *Catalog) UnreadableFor(ctx context.Context) map[string]error {
+	if access.ScopeOf(ctx).IsLimited() {
+		return nil
+	}
+	return c.Unreadable()
 }
 
 // whereDriverHas adds the condition that a column of the table drivers has one of some

@@ -15,6 +15,26 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 )
 
+// sorted reads the sessions in order of driver, in pages of two.
+func sorted(t *testing.T, index *catalog.Catalog, want string) {
+	t.Helper()
+	var ids []string
+	for query := (catalog.Query{Sort: "driver", Limit: 2}); ; {
+		page, err := index.List(t.Context(), query)
+		testkit.Check(t, err)
+		for _, row := range page.Items {
+			ids = append(ids, fmt.Sprint(row["id"]))
+		}
+		if page.NextCursor == nil {
+			break
+		}
+		query.Cursor = *page.NextCursor
+	}
+	if strings.Join(ids, " ") != want {
+		t.Errorf("by driver: got %v, want %s", ids, want)
+	}
+}
+
 func TestQueriesFollowTheRoster(t *testing.T) {
 	t.Parallel()
 	broker := rig.NewBroker(t)
@@ -22,6 +42,7 @@ func TestQueriesFollowTheRoster(t *testing.T) {
 	for i, driver := range []string{"Trainee One", "trainee one ", "T-1", "Trainee Two", "guest", "Guest "} {
 		drive := testkit.Drive(fmt.Sprint("s", i), 1000, 1)
 		drive.Session.Driver = driver
+		drive.Session.Metadata = fmt.Appendf(nil, `{"key%d": 1}`, i)
 		broker.Send(t, drive)
 	}
 	index := catalog.New(filepath.Join(t.TempDir(), "c.db"), catalog.SourceOf(in.Archive), time.UTC, rig.Quiet)
@@ -49,6 +70,8 @@ func TestQueriesFollowTheRoster(t *testing.T) {
 	groups(all, "driver", "Guest =1,T-1=1,Trainee One=1,Trainee Two=1,guest=1,trainee one =1")
 	chooses(all, catalog.Filter{Drivers: []string{"guest"}}, "s4")
 
+	sorted(t, index, "s4 s5 s2 s0 s1 s3")
+
 	course := roster.Course{ID: "car", Name: "Car", Lessons: []roster.Lesson{{Scenario: "town", Passes: 2}}}
 	_, err := in.Roster().Update("", func(*roster.Roster) (roster.Change, error) {
 		return roster.Change{
@@ -68,14 +91,32 @@ func TestQueriesFollowTheRoster(t *testing.T) {
 	chooses(all, catalog.Filter{Classes: []string{"none"}}, "")
 	chooses(all, catalog.Filter{Search: " ONE "}, "s0 s1 s2")
 
+	choices := func(ctx context.Context, column, want string) {
+		t.Helper()
+		if got, err := index.Choices(ctx, column); err != nil || strings.Join(got, ",") != want {
+			t.Errorf("the choices of %s are %q, %v; want %s", column, got, err, want)
+		}
+	}
+	choices(all, "driver", "Guest,Trainee One,Trainee Two")
+	second := access.WithScope(all, access.Scope{Person: "t-2"})
+	choices(second, "driver", "Trainee Two")
+	choices(second, "tag", "passed,simulated")
+	if pairs, err := index.MetadataChoices(second); err != nil || strings.Join(pairs, " ") != "key3=1" {
+		t.Errorf("one person is offered %q, %v", pairs, err)
+	}
+	if _, err := index.List(second, catalog.Query{Sort: "meta_key2"}); err == nil || !strings.Contains(err.Error(), "nearest: meta_key3") {
+		t.Errorf("sorting by a stranger's key gives %v", err)
+	}
+	sorted(t, index, "s4 s5 s0 s1 s2 s3")
+
 	chooses(access.WithScope(all, access.Scope{Person: "t-2"}), catalog.Filter{}, "s3")
 	chooses(access.WithScope(all, access.Scope{Person: "gone"}), catalog.Filter{}, "")
 	groups(access.WithScope(all, access.Scope{Class: "a"}), "driver", "Trainee One=3")
 
 	attempts, err := index.Attempts(all, catalog.Filter{})
 	testkit.Check(t, err)
-	first, second := course.Progress(attempts["t-1"]), course.Progress(attempts["t-2"])
-	if len(attempts) != 2 || first.DoneBy == nil || first.DoneBy.SessionID != "s1" || first.Lessons[0].Passed != 3 || second.DoneBy != nil {
-		t.Errorf("%+v gives %+v and %+v", attempts, first, second)
+	first, other := course.Progress(attempts["t-1"]), course.Progress(attempts["t-2"])
+	if len(attempts) != 2 || first.DoneBy == nil || first.DoneBy.SessionID != "s1" || first.Lessons[0].Passed != 3 || other.DoneBy != nil {
+		t.Errorf("%+v gives %+v and %+v", attempts, first, other)
 	}
 }

@@ -104,13 +104,13 @@ func sessionColumns() []Column {
 	// A new column goes last, so that those of a CSV file keep their places. These
 	// two were released when min_ttc_s was the last measure.
 	place := slices.Index(columnNames(columns), "min_ttc_s") + 1
-	return slices.Insert(columns, place, Column{"score_as_driven", Number}, Column{"rig", Text})
+	columns = slices.Insert(columns, place, Column{"score_as_driven", Number}, Column{"rig", Text})
+	return append(columns, Column{"day", Text}) // of the start, in the catalog's time zone
 }
 
 // privateColumns serve queries, and are never listed. Few sessions differ in
 // found and checked, so grouping by those makes few groups.
 var privateColumns = []string{
-	"day",     // of the start, in the catalog's time zone
 	"search",  // the id, name, driver, scenario and rig in lower case
 	"found",   // a JSON object with the number of faults of each kind
 	"checked", // a JSON list of the kinds of fault that were checked
@@ -119,8 +119,25 @@ var privateColumns = []string{
 	"stamp",   // the Source's stamp when the row was written
 }
 
+// namedColumns are sorted whatever their letter case, by a column of their own.
+var namedColumns = []string{"name", "driver", "scenario", "rig"}
+
+// orderColumn returns the column that gives the order of another.
+func orderColumn(column string) string {
+	if slices.Contains(namedColumns, column) {
+		return column + "_order"
+	}
+	return column
+}
+
 // storedColumns are those of the table sessions, but for its row number n.
-var storedColumns = slices.Concat(columnNames(SessionColumns), privateColumns)
+var storedColumns = func() []string {
+	columns := slices.Concat(columnNames(SessionColumns), privateColumns)
+	for _, column := range namedColumns {
+		columns = append(columns, orderColumn(column))
+	}
+	return columns
+}()
 
 func columnNames(columns []Column) []string {
 	names := make([]string, len(columns))
@@ -173,8 +190,11 @@ func schema() string {
 	}
 	for _, key := range SortKeys() {
 		if key != "id" && key != "started_at" { // Theirs are above.
-			fmt.Fprintf(&b, "CREATE INDEX by_%s ON sessions (%[1]s, id);\n", key)
+			fmt.Fprintf(&b, "CREATE INDEX by_%s ON sessions (%[1]s, id);\n", orderColumn(key))
 		}
+	}
+	for _, filtered := range []string{"driver", "scenario", "rig"} {
+		fmt.Fprintf(&b, "CREATE INDEX by_%s ON sessions (%[1]s);\n", filtered)
 	}
 	return b.String()
 }

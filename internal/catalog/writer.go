@@ -125,6 +125,9 @@ func cellsOf(summary *session.Result, stamp string, zone *time.Location) map[str
 		"labels":          searchableList(info.Tags...),
 		"stamp":           stamp,
 	}
+	for _, column := range namedColumns {
+		cells[orderColumn(column)] = roster.Key(cells[column].(string))
+	}
 	if sealed {
 		cells["duration_s"] = info.Duration
 		cells["faults"] = len(report.Faults)

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
@@ -35,11 +37,11 @@ func Choose(
 
 func (j *Job) choose(ctx context.Context, q Query) error {
 	library := j.measurer.Archive
-	named, err := namedSessions(library, q.Sessions)
+	named, err := namedSessions(ctx, library, q.Sessions)
 	if err != nil {
 		return err
 	}
-	if filter := q.Filter; !filter.IsEmpty() {
+	if filter := q.Filter; !filter.IsEmpty() || (len(named) == 0 && access.ScopeOf(ctx).IsLimited()) {
 		index, err := j.measurer.OpenCatalog()
 		if err != nil {
 			return err
@@ -57,20 +59,29 @@ func (j *Job) choose(ctx context.Context, q Query) error {
 }
 
 // namedSessions returns each id once, in the order given, and fails if any session does not exist.
-func namedSessions(library *archive.Archive, ids []string) ([]string, error) {
+func namedSessions(ctx context.Context, library *archive.Archive, ids []string) ([]string, error) {
 	var named []string
 	seen := map[string]bool{}
 	for _, id := range ids {
 		if seen[id] {
 			continue
 		}
-		if err := library.Exists(id); err != nil {
+		if err := checkExists(ctx, library, id); err != nil {
 			return nil, err
 		}
 		seen[id] = true
 		named = append(named, id)
 	}
 	return named, nil
+}
+
+// checkExists offers the nearest ids only to a caller who may see them all.
+func checkExists(ctx context.Context, library *archive.Archive, id string) error {
+	if !access.ScopeOf(ctx).IsLimited() {
+		return library.Exists(id)
+	}
+	_, err := library.Load(ctx, id, session.Parts{})
+	return err
 }
 
 // chooseByFilter takes the sessions that meet the query's filter and, if it names any, are named too.
@@ -90,7 +101,7 @@ func (j *Job) chooseByFilter(ctx context.Context, index *catalog.Catalog, q Quer
 		return err
 	}
 	// Nobody can say whether these meet the filter.
-	unreadable := index.Unreadable()
+	unreadable := index.UnreadableFor(ctx)
 	for _, id := range slices.Sorted(maps.Keys(unreadable)) {
 		j.leaveOut(id, unreadable[id])
 	}

@@ -68,7 +68,11 @@ func (j *Job) measureEach(ctx context.Context, use func(measuredDrive) error, do
 			j.leaveOut(outcome.ID, outcome.Err)
 		default:
 			coverage.add(outcome.ID, outcome.Result.report)
-			if err := use(outcome.Result); err != nil {
+			named := *outcome.Result.Result
+			if named.Session, err = j.measurer.Named(named.Session); err != nil {
+				return err
+			}
+			if err := use(measuredDrive{Result: &named, report: outcome.Result.report}); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -21,14 +22,32 @@ type Measurer struct {
 	// AsDriven leaves out the instructors' corrections.
 	AsDriven bool
 
-	// mu guards alphas, and the call of OpenCatalog.
-	mu sync.Mutex
+	// mu guards the fields below, and the call of OpenCatalog.
+	mu    sync.Mutex
+	namer *roster.Namer
 	// alphas has a function for each baseline that has been needed, which reads it only once.
 	alphas map[baselineKey]func() (*float64, error)
 }
 
 // baselineKey names one driver's drives with some metadata.
 type baselineKey struct{ driver, metadata string }
+
+// Named returns a session under the one name that all its driver's spellings have, so
+// that a person counts once.
+func (m *Measurer) Named(info *session.Info) (*session.Info, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.namer == nil {
+		people, err := m.Archive.Roster().Current()
+		if err != nil {
+			return nil, err
+		}
+		m.namer = people.NewNamer()
+	}
+	named := *info
+	named.Driver = m.namer.Name(info.Driver)
+	return &named, nil
+}
 
 // Defined returns the measures that a session's report will have beside the built-in ones.
 func (m *Measurer) Defined(info *session.Info) ([]perf.Definition, error) {

@@ -76,19 +76,24 @@ func (n *Names) stateValues() map[string][]string {
 	return values
 }
 
-// Check fails for a name in a study that none of the drives has. It warns of what may be a
-// mistake, and may only be absent from these drives.
-func (n *Names) Check(s *Study) (warnings []string, err error) {
-	if s == nil {
-		return nil, nil
-	}
-	doubts, err := s.rules.Check(perf.Vocabulary{
+// CheckRules is Rules.Check with these names.
+func (n *Names) CheckRules(rules *perf.Rules) (doubts []string, err error) {
+	return rules.Check(perf.Vocabulary{
 		Scenarios: n.scenarios.sorted(),
 		Channels:  n.units,
 		States:    n.stateValues(),
 		Marks:     n.marks.sorted(),
 		Metadata:  n.metadata.sorted(),
 	})
+}
+
+// Check fails for a name in a study that none of the drives has. It warns of what may be a
+// mistake, and may only be absent from these drives.
+func (n *Names) Check(s *Study) (warnings []string, err error) {
+	if s == nil {
+		return nil, nil
+	}
+	doubts, err := n.CheckRules(s.rules)
 	if err != nil {
 		return nil, mistakef("study: %w", err)
 	}

@@ -45,7 +45,10 @@ func (s surveyor) read(ctx context.Context, id string) (surveyedDrive, error) {
 	if err != nil {
 		return surveyedDrive{}, err
 	}
-	info := loaded.Session
+	info, err := s.measurer.Named(loaded.Session)
+	if err != nil {
+		return surveyedDrive{}, err
+	}
 	d := surveyedDrive{report: loaded.Performance, Surveyed: &Surveyed{
 		ID: id, Name: info.Name, Driver: info.Driver, Rig: info.Rig, Tags: info.Tags, Metadata: session.Scalars(info.Metadata),
 	}}
