@@ -180,6 +180,11 @@ func (a *Archive) admitByListing(ctx context.Context, batch *tacho.Batch) (*ledg
 			return nil, err
 		}
 	}
+	if len(inputs.Batches) == 0 {
+		if inputs, err = a.giveSeatedDriver(owner, inputs); err != nil {
+			return nil, err
+		}
+	}
 	h, err := a.readHeaderWith(owner, inputs)
 	if err != nil {
 		return nil, err

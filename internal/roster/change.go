@@ -93,6 +93,8 @@ func (r *Roster) clone() *Roster {
 		classes: copyOf(r.classes),
 		courses: copyOf(r.courses),
 		former:  copyOf(r.former),
+
+		beforeMerge: copyOf(r.beforeMerge),
 	}
 }
 
@@ -105,6 +107,7 @@ func copyOf[Item any](items map[string]Item) map[string]Item {
 
 func (r *Roster) apply(change Change) {
 	r.entries++
+	r.noteMerges(change)
 	for _, id := range change.RemovePeople {
 		if person, found := r.people[id]; found {
 			r.former[id] = person

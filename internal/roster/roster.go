@@ -29,6 +29,12 @@ type Person struct {
 // Spellings returns the texts that a session's driver may be to be the person's.
 func (p Person) Spellings() []string { return append([]string{p.ID, p.Name}, p.Aliases...) }
 
+// Equal reports whether two records say the same.
+func (p Person) Equal(q Person) bool {
+	sameLists := slices.Equal(p.Aliases, q.Aliases) && slices.Equal(p.Classes, q.Classes)
+	return p.ID == q.ID && p.Name == q.Name && p.Email == q.Email && sameLists
+}
+
 // Class is some people who take one course. Each person lists their classes.
 type Class struct {
 	ID   string `json:"id"`
@@ -75,6 +81,10 @@ type Roster struct {
 	former map[string]Person
 	// owners has the id of the person whose spelling has each key.
 	owners map[string]string
+	// beforeMerge has, by the id of a person who was merged, the one they joined as they were until then.
+	beforeMerge map[string]Person
+	// seated is Book.SeatedAt's cache. It is here so that any change of the roster empties it.
+	seated seatAnswers
 }
 
 // Version rises with each change.
@@ -182,6 +192,34 @@ func (r *Roster) Sees(scope access.Scope, driver string) bool {
 // SeenBy returns the people whose sessions a scope has, in order of name.
 func (r *Roster) SeenBy(scope access.Scope) []Person {
 	return slices.DeleteFunc(r.People(), func(p Person) bool { return !p.isIn(scope) })
+}
+
+// Within returns the part of the roster that a scope may know of: its people, their classes
+// and those classes' courses. It is for reading, and never the base of a change.
+func (r *Roster) Within(scope access.Scope) *Roster {
+	if !scope.IsLimited() {
+		return r
+	}
+	part := new(Roster).clone()
+	classes := []string{scope.Class}
+	for id, person := range r.people {
+		if person.isIn(scope) {
+			part.people[id] = person
+			classes = append(classes, person.Classes...)
+		}
+	}
+	for _, id := range classes {
+		class, found := r.classes[id]
+		if !found {
+			continue
+		}
+		part.classes[id] = class
+		if course, found := r.courses[class.Course]; found {
+			part.courses[course.ID] = course
+		}
+	}
+	part.index()
+	return part
 }
 
 func (p Person) isIn(scope access.Scope) bool {
