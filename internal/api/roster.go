@@ -1,0 +1,91 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/hint"
+	"github.com/tacho-telemetry/tacho/internal/roster"
+)
+
+// This file has what the operations and the pages on people, classes and courses share.
+
+// VisibleRoster returns the part of the roster that the caller may know of.
+func (s *Server) VisibleRoster(ctx context.Context) (*roster.Roster, error) {
+	whole, err := s.Archive.Roster().Current()
+	if err != nil {
+		return nil, err
+	}
+	return whole.Within(access.ScopeOf(ctx)), nil
+}
+
+// CheckRosterEditor refuses a limited token, which could widen itself by an alias or a class.
+func CheckRosterEditor(ctx context.Context) error {
+	if access.ScopeOf(ctx).IsLimited() {
+		return Problemf(http.StatusForbidden, "denied: a token for one person or one class cannot change people, classes or courses")
+	}
+	return nil
+}
+
+// ChangeRoster makes the change that decide returns for the latest roster, in the caller's name.
+func (s *Server) ChangeRoster(ctx context.Context, decide func(*roster.Roster) (roster.Change, error)) error {
+	if err := CheckRosterEditor(ctx); err != nil {
+		return err
+	}
+	_, err := s.Archive.Roster().Update(signature(ctx, ""), decide)
+	return err
+}
+
+// FindPerson returns a person, or a problem that offers the nearest ids in the same roster.
+func FindPerson(r *roster.Roster, id string) (roster.Person, error) {
+	person, found := r.Person(id)
+	if !found {
+		return person, notInRoster("person", id, convertAll(r.People(), func(p roster.Person) string { return p.ID }))
+	}
+	return person, nil
+}
+
+// FindClass is FindPerson for a class.
+func FindClass(r *roster.Roster, id string) (roster.Class, error) {
+	class, found := r.Class(id)
+	if !found {
+		return class, notInRoster("class", id, convertAll(r.Classes(), func(c roster.Class) string { return c.ID }))
+	}
+	return class, nil
+}
+
+// FindCourse is FindPerson for a course.
+func FindCourse(r *roster.Roster, id string) (roster.Course, error) {
+	course, found := r.Course(id)
+	if !found {
+		return course, notInRoster("course", id, convertAll(r.Courses(), func(c roster.Course) string { return c.ID }))
+	}
+	return course, nil
+}
+
+func notInRoster(kind, id string, ids []string) error {
+	return Problemf(http.StatusNotFound, "there is no %s %.80q%s", kind, id, hint.Nearest(id, ids))
+}
+
+// RosterRef names a person, a class or a course.
+type RosterRef struct {
+	ID string `path:"id"`
+}
+
+// findInHandler is the find of an operation whose handler looks the id up itself.
+func findInHandler(*Server, *http.Request) error { return nil }
+
+// findRosterEditor is the find of a change, so that a limited token gets one answer whatever it sends.
+func findRosterEditor(_ *Server, r *http.Request) error { return CheckRosterEditor(r.Context()) }
+
+// checkSameID lets a body have the id that GET gave it, and no other.
+func checkSameID(inPath, inBody string) error {
+	if inBody != "" && inBody != inPath {
+		return badRequest("id: %.80q is not the id in the path, and an id cannot change", inBody)
+	}
+	return nil
+}
+
+// neverNil makes a list that JSON writes as [] when it is empty.
+func neverNil[Item any](list []Item) []Item { return append([]Item{}, list...) }
