@@ -87,6 +87,8 @@ func writeJSON(w http.ResponseWriter, v any) error {
 func writeStoredFile(w http.ResponseWriter, r *http.Request, f StoredFile) {
 	defer f.file.Close()
 	w.Header().Set("Content-Type", f.mediaType)
+	// A video is too large to fetch at each seek. The server is still asked before each use.
+	w.Header().Set("Cache-Control", "private, no-cache")
 	w.Header().Set("ETag", strconv.Quote(f.sha256))
 	if f.fileName != "" {
 		setFileName(w, f.fileName)

@@ -10,6 +10,9 @@ import (
 
 const contentSecurityPolicy = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
+// staticPrefix begins the paths of the pages' scripts and styles, which are the same for everybody.
+const staticPrefix = "/static/"
+
 // admit sets the headers that every answer has, and returns a problem unless
 // the request may use the route.
 //
@@ -23,6 +26,10 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route Route) erro
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Content-Security-Policy", contentSecurityPolicy)
 	header.Set("Cache-Control", "private, no-cache")
+	if s.Gate != nil && !strings.HasPrefix(r.URL.Path, staticPrefix) {
+		// A browser's Back button shows what it has kept without asking, even after logging out.
+		header.Set("Cache-Control", "no-store")
+	}
 
 	if s.Gate == nil && !IsLoopback(r.Host) {
 		return Problemf(http.StatusForbidden, "the Host %.80q is not this machine: use localhost or 127.0.0.1", r.Host)

@@ -9,12 +9,11 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/access"
 )
 
-// TokenCookie is the cookie in which a browser that has logged in holds its token.
-const TokenCookie = "tacho-token"
-
 // caller is who makes a request, with what the log says of the request.
 type caller struct {
-	user         access.Token
+	user access.Token
+	// login is the secret of the login that the request came by, if it did.
+	login        string
 	method, path string
 	// origin is the scheme and the host by which the caller reaches the server.
 	origin string
@@ -31,17 +30,19 @@ func callerOf(ctx context.Context) caller {
 // with no name. Somebody with no valid token has no role.
 func UserOf(ctx context.Context) access.Token { return callerOf(ctx).user }
 
+// OriginOf returns the scheme and the host by which a request's caller reaches the server.
+func OriginOf(ctx context.Context) string { return callerOf(ctx).origin }
+
 // identify returns the request with its caller in its context.
 func (s *Server) identify(r *http.Request) *http.Request {
-	user := access.Token{Role: access.Admin}
+	c := caller{user: access.Token{Role: access.Admin}, method: r.Method, path: r.URL.Path, origin: "http://" + r.Host}
 	if s.Gate != nil {
-		user, _ = s.Gate.Check(secretOf(r))
+		c.user, c.login = s.authenticate(r)
 	}
-	c := caller{user: user, method: r.Method, path: r.URL.Path, origin: "http://" + r.Host}
 	if UsesTLS(r) {
 		c.origin = "https://" + r.Host
 	}
-	ctx := access.WithScope(r.Context(), user.Scope)
+	ctx := access.WithScope(r.Context(), c.user.Scope)
 	return r.WithContext(context.WithValue(ctx, callerKey{}, c))
 }
 
@@ -50,19 +51,38 @@ func UsesTLS(r *http.Request) bool {
 	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 }
 
-// secretOf returns a request's bearer token, its password, or the cookie of its login.
-func secretOf(r *http.Request) string {
+// authenticate returns a request's token, and the secret of its login if it came by one.
+func (s *Server) authenticate(r *http.Request) (user access.Token, login string) {
+	secret, given := secretInHeader(r)
+	if !given {
+		secret = secretInCookie(r)
+	}
+	if !given && access.IsLogin(secret) {
+		user, _ = s.Logins.Check(secret)
+		return user, secret
+	}
+	user, _ = s.Gate.Check(secret)
+	return user, ""
+}
+
+// secretInHeader returns a request's bearer token or its password.
+func secretInHeader(r *http.Request) (secret string, given bool) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
+		return strings.TrimSpace(token), true
 	}
-	if _, password, ok := r.BasicAuth(); ok {
-		return password
+	_, password, given := r.BasicAuth()
+	return password, given
+}
+
+// IsStillLetIn reports whether the token and the login that a long request began with are still in force.
+func (s *Server) IsStillLetIn(ctx context.Context) bool {
+	c := callerOf(ctx)
+	if c.login != "" {
+		_, inForce := s.Logins.Check(c.login)
+		return inForce
 	}
-	if cookie, err := r.Cookie(TokenCookie); err == nil {
-		return cookie.Value
-	}
-	return ""
+	return s.Gate == nil || s.Gate.Holds(c.user)
 }
 
 // require returns a problem unless the caller has a right.

@@ -108,7 +108,7 @@ func (s *Server) checkBroker(ctx context.Context) error {
 		return nil
 	}
 	const notNow = "the server cannot take drives just now, so send the file again later"
-	if !UserOf(ctx).Role.May(access.View) {
+	if !UserOf(ctx).SeesEverything() {
 		return Problemf(http.StatusServiceUnavailable, notNow)
 	}
 	return Problemf(http.StatusServiceUnavailable, "%s: %v", notNow, err)
@@ -132,9 +132,12 @@ func (s *Server) importFile(ctx context.Context, job importJob, file *io.Section
 	}
 
 	answer := importOf(drive, header)
-	answer.Existed = s.Archive.Find(header.ID) == nil
+	answer.Existed = s.Archive.Find(header.ID) == nil && s.CheckScope(ctx, header.ID) == nil
 	if job.dryRun {
 		return answer, nil
+	}
+	if err := s.checkImportInScope(ctx, header); err != nil {
+		return Import{}, err
 	}
 	result := s.sendDrive(ctx, job, drive, header)
 	if result.Err != nil {

@@ -107,7 +107,7 @@ func entryOf(e journal.Entry, zone *time.Location) JournalEntry {
 }
 
 func (s *Server) getJournal(ctx context.Context, in SessionRef) (Journal, error) {
-	entries, err := s.journalOf(ctx, in.ID)
+	entries, err := s.JournalOf(ctx, in.ID)
 	if err != nil {
 		return Journal{}, err
 	}
@@ -147,7 +147,7 @@ func (s *Server) redo(ctx context.Context, in EntryEdit) (JournalEntry, error) {
 
 // requireRightToReverse lets only an admin undo or redo a rebuild, since that is a rebuild too.
 func (s *Server) requireRightToReverse(ctx context.Context, in EntryEdit) error {
-	entries, err := s.journalOf(ctx, in.ID)
+	entries, err := s.JournalOf(ctx, in.ID)
 	if err != nil {
 		return err
 	}
@@ -164,6 +164,9 @@ func (s *Server) requireRightToReverse(ctx context.Context, in EntryEdit) error 
 func (s *Server) appendEdit(
 	ctx context.Context, target SessionEdit, edit journal.Edit, terms archive.Terms,
 ) (JournalEntry, error) {
+	if err := s.checkEditInScope(ctx, target.ID, edit); err != nil {
+		return JournalEntry{}, err
+	}
 	edit.Author = signature(ctx, target.Author)
 	entry, err := s.Archive.AppendEditOn(ctx, target.ID, edit, terms)
 	if err != nil {

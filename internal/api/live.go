@@ -69,7 +69,11 @@ func (s *Server) getLive(ctx context.Context, in LiveRequest) (LiveList, error) 
 	if in.Limit != nil {
 		limit = int(math.Ceil(*in.Limit))
 	}
-	drives, more := s.Wall.Drives(limit)
+	onlooker, err := s.Follower.Onlooker(ctx, s.Archive.Describe)
+	if err != nil {
+		return LiveList{}, err
+	}
+	drives, more := onlooker.Drives(limit)
 	// A long list must leave room for the drives that instructors open.
 	followed := drives[:min(len(drives), live.MaxFollowed/2)]
 	for _, d := range followed {

@@ -112,7 +112,7 @@ func (s *Server) findSession(r *http.Request) error {
 	if id == "" {
 		return nil
 	}
-	err := s.Archive.Exists(id)
+	err := s.Archive.ExistsFor(r.Context(), id)
 	if errors.Is(err, session.ErrNotFound) && !UserOf(r.Context()).Role.May(access.View) {
 		// The archive's error offers the nearest ids, which this caller may not see.
 		return fmt.Errorf("%w %.80q", session.ErrNotFound, id)

@@ -61,6 +61,8 @@ type Config struct {
 // before it serves the first.
 type Server struct {
 	Config
+	// Logins is nil where there is no access control.
+	Logins *access.Logins
 
 	mux         *http.ServeMux
 	routes      map[string]Route // by pattern
@@ -109,20 +111,24 @@ func New(c Config) *Server {
 		description: describeOperations(),
 		importer:    newImporter(),
 	}
+	if c.Gate != nil {
+		s.Logins = access.NewLogins(c.Archive.Store().Blobs(), c.Gate)
+	}
 	s.Handle(Route{Pattern: "GET /healthz", Right: access.Public, Handler: serveHealth})
 	s.Handle(Route{Pattern: "GET /readyz", Right: access.Public, Handler: s.serveReadiness})
-	s.Handle(Route{Pattern: "GET /metrics", Right: access.View, Handler: metricsHandler(c.Metrics)})
+	s.Handle(Route{Pattern: "GET /metrics", Right: access.View, Handler: s.metricsHandler()})
 	for _, op := range operations {
 		s.Handle(op.routeOn(s))
 	}
 	return s
 }
 
-// Handle adds a route.
+// Handle adds a route. If its path has /sessions/{id}, a limited token reaches it only for its own sessions.
 func (s *Server) Handle(route Route) {
 	s.routes[route.Pattern] = route
+	handler := s.withinScope(route)
 	s.mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
-		if err := route.Handler(w, r); err != nil {
+		if err := handler(w, r); err != nil {
 			s.writeError(w, r, err)
 		}
 	})
@@ -150,6 +156,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		tooLarge := Problemf(http.StatusRequestEntityTooLarge, "the body is too large: this route takes %d MiB", mebibytes)
 		s.writeError(exchange, r, tooLarge)
 	default:
+		s.replaceTokenCookie(exchange, r)
 		s.mux.ServeHTTP(exchange, r)
 	}
 	s.requests.WithLabelValues(route.Pattern, strconv.Itoa(exchange.status)).Inc()
@@ -191,22 +198,27 @@ func serveHealth(w http.ResponseWriter, _ *http.Request) error {
 	return nil
 }
 
-// serveReadiness answers anybody, but gives the reason only to those who may view.
+// serveReadiness answers anybody, but gives the reason only to those who may view everything.
 func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) error {
 	err := s.Ready()
 	if err == nil {
 		fmt.Fprintln(w, "ready")
 		return nil
 	}
-	if !UserOf(r.Context()).Role.May(access.View) {
+	if !UserOf(r.Context()).SeesEverything() {
 		return Problemf(http.StatusServiceUnavailable, "not ready")
 	}
 	return Problemf(http.StatusServiceUnavailable, "not ready: %v", err)
 }
 
-func metricsHandler(registry *prometheus.Registry) Handler {
-	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+func (s *Server) metricsHandler() Handler {
+	metrics := promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})
 	return func(w http.ResponseWriter, r *http.Request) error {
+		if user := UserOf(r.Context()); !user.SeesEverything() {
+			s.Denied()
+			return Problemf(http.StatusForbidden, "denied: the token %s is limited to the %s, and the metrics count everybody",
+				user.Name, user.Scope)
+		}
 		metrics.ServeHTTP(w, r)
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/live"
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
@@ -37,6 +38,9 @@ func (s *Server) Load(ctx context.Context, id string, parts session.Parts) (*ses
 	if !s.isOnlyOnWall(id, err) {
 		return result, err
 	}
+	if err := s.CheckScope(ctx, id); err != nil {
+		return nil, err
+	}
 	view, err := s.Follower.FollowEdits(ctx, id)
 	if err != nil {
 		return nil, err
@@ -44,7 +48,19 @@ func (s *Server) Load(ctx context.Context, id string, parts session.Parts) (*ses
 	if view.IsStored() {
 		return s.Archive.Load(ctx, id, parts) // Its first batch has just come.
 	}
-	return view.Result(parts)
+	return s.resultOf(ctx, view, parts)
+}
+
+// resultOf returns what is known of a followed drive, held to the caller's scope as Archive.Load holds a session.
+func (s *Server) resultOf(ctx context.Context, view *live.View, parts session.Parts) (*session.Result, error) {
+	result, err := view.Result(parts)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Archive.Limit(ctx, result.Session); err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 // isOnWall reports whether a stored session's drive is still being driven, as far as the wall knows.
@@ -63,14 +79,17 @@ func (s *Server) loadUnsaved(ctx context.Context, saved *session.Result, parts s
 	if err != nil {
 		return nil, err
 	}
-	return view.Result(parts)
+	return s.resultOf(ctx, view, parts)
 }
 
-// journalOf returns a session's edits, or those that wait for its first batch.
-func (s *Server) journalOf(ctx context.Context, id string) ([]journal.Entry, error) {
+// JournalOf returns a session's edits as the caller may see them, or those that wait for its first batch.
+func (s *Server) JournalOf(ctx context.Context, id string) ([]journal.Entry, error) {
 	entries, err := s.Archive.Journal(id)
+	if err == nil {
+		return s.hideOtherDrivers(ctx, entries)
+	}
 	if !s.isOnlyOnWall(id, err) {
-		return entries, err
+		return nil, err
 	}
 	view, err := s.Follower.FollowEdits(ctx, id)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -16,7 +17,26 @@ import (
 //
 // A session that is being recorded is derived up to its newest batch. So is one
 // whose derived files are outdated or damaged, and those files are then written again.
+//
+// A session that the context's scope does not have is session.ErrNotFound.
 func (a *Archive) Load(ctx context.Context, id string, parts session.Parts) (*session.Result, error) {
+	if access.ScopeOf(ctx).IsLimited() {
+		if err := a.ExistsFor(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	result, err := a.load(ctx, id, parts)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Limit(ctx, result.Session); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// load is Load for any scope. The result's Session is the caller's own copy.
+func (a *Archive) load(ctx context.Context, id string, parts session.Parts) (*session.Result, error) {
 	f, err := a.find(id, parts)
 	if err != nil {
 		return nil, err
@@ -91,7 +111,7 @@ func (a *Archive) Summary(id string) (*session.Result, error) {
 	if f.isCurrent() || (f.stored != nil && a.blobs.IsLocked(id)) {
 		return f.stored.View(parts), nil
 	}
-	return a.Load(context.Background(), id, parts)
+	return a.load(context.Background(), id, parts)
 }
 
 // found is what the store has of a session.

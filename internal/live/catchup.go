@@ -7,6 +7,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/derive"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 )
 
@@ -85,9 +86,25 @@ func (d *followed) readHeader() error {
 func (f *Follower) readHeader(id string, sent tacho.Session) (derive.Header, error) {
 	header, err := f.archive.Header(id)
 	if errors.Is(err, session.ErrNotFound) && sent.ID == id {
-		return f.archive.EarlyHeader(sent)
+		return f.archive.EarlyHeader(f.withSeated(sent))
 	}
 	return header, err
+}
+
+// withSeated gives a drive that has no batch and no driver to whoever is seated at its rig, as its first batch will.
+func (f *Follower) withSeated(sent tacho.Session) tacho.Session {
+	if roster.Key(sent.Driver) != "" {
+		return sent
+	}
+	book := f.archive.Roster()
+	person, err := book.SeatedAt(sent.Rig, sent.StartedAt)
+	if err != nil || person == "" {
+		return sent // While the seats cannot be read, the drive is nobody's.
+	}
+	if people, err := book.Current(); err == nil {
+		sent.Driver = people.NameOf(person)
+	}
+	return sent
 }
 
 // catchUp adds the stored batches that come next.

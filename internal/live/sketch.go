@@ -21,7 +21,6 @@ func headerOf(drive Drive) tacho.Session {
 		}
 		return text
 	}
-	driven := min(max(drive.T, 0), tacho.MaxDuration.Seconds())
 	return tacho.Session{
 		ID:        drive.ID,
 		Drive:     drive.Drive,
@@ -29,7 +28,7 @@ func headerOf(drive Drive) tacho.Session {
 		Driver:    validText(drive.Driver),
 		Scenario:  validText(drive.Scenario),
 		Rig:       validText(drive.Rig),
-		StartedAt: time.Now().Add(-drive.Age - tacho.FromSeconds(driven).Duration()),
+		StartedAt: drive.Started,
 	}
 }
 

@@ -30,9 +30,9 @@ const (
 	maxMessageBytes = 32 << 10
 )
 
-// Wall keeps the latest live message of each drive. It parses one only when
-// somebody looks, and only as many as are shown, so drives that nobody watches
-// cost almost nothing. The zero value is empty.
+// Wall keeps the latest live message of each drive. After a drive's first, it parses
+// one only when somebody looks, so drives that nobody watches cost almost nothing.
+// The zero value is empty.
 type Wall struct {
 	// mu guards the fields below, and those of each slot.
 	mu sync.Mutex
@@ -62,6 +62,19 @@ type message struct {
 	data     []byte
 	received time.Time
 	number   int // counts the drive's messages
+	// first is from the first message that was heard under the same id.
+	first start
+}
+
+// start is when a drive began, going by one of its messages.
+type start struct {
+	drive string
+	at    time.Time
+}
+
+func startOf(state wire.Live, received time.Time) start {
+	driven := min(max(state.T, 0), tacho.MaxDuration.Seconds())
+	return start{drive: state.Drive, at: received.Add(-tacho.FromSeconds(driven).Duration())}
 }
 
 // Drive is the latest state of a drive. Its token is empty if it gave none that is valid.
@@ -69,6 +82,8 @@ type Drive struct {
 	wire.Live
 	// Age is how long ago the state was received.
 	Age time.Duration
+	// Started is about when the drive began. A later pause does not move it.
+	Started time.Time
 }
 
 // Hear takes a message from the live subject of a session. It drops one that is
@@ -87,8 +102,11 @@ func (w *Wall) Hear(id string, data []byte) {
 			return
 		}
 		s = w.add(id)
+		if state, err := parse(data); err == nil {
+			s.latest.first = startOf(state, now)
+		}
 	}
-	s.latest = message{data: data, received: now, number: s.latest.number + 1}
+	s.latest = message{data: data, received: now, number: s.latest.number + 1, first: s.latest.first}
 	s.hidden = false
 	// Few messages have this word, so few are parsed here.
 	if bytes.Contains(data, []byte(`"ended"`)) {
@@ -149,10 +167,14 @@ func driveOf(id string, m message) (Drive, error) {
 		return Drive{}, err
 	}
 	state.ID = id // The subject says whose message it is, whatever the message says.
+	began := m.first
+	if began.at.IsZero() || began.drive != state.Drive {
+		began = startOf(state, m.received)
+	}
 	if tacho.CheckDrive(state.Drive) != nil {
 		state.Drive = ""
 	}
-	return Drive{Live: state, Age: time.Since(m.received)}, nil
+	return Drive{Live: state, Age: time.Since(m.received), Started: began.at}, nil
 }
 
 // add makes a slot for a new drive. The caller holds w.mu.
@@ -175,6 +197,11 @@ func (w *Wall) firstAfter(id string) int {
 // whether there are more. It leaves out those that have ended, and those whose
 // latest message cannot be read.
 func (w *Wall) Drives(limit int) (drives []Drive, more bool) {
+	return w.drivesAs(limit, func(drive Drive) (Drive, bool) { return drive, true })
+}
+
+// drivesAs is Drives for somebody who sees only some of them, and those as see returns them.
+func (w *Wall) drivesAs(limit int, see func(Drive) (Drive, bool)) (drives []Drive, more bool) {
 	previous := ""
 	for {
 		// The lock is free while a message is parsed, so a reader does not hold up the senders.
@@ -187,6 +214,10 @@ func (w *Wall) Drives(limit int) (drives []Drive, more bool) {
 		drive, err := driveOf(id, latest)
 		if err != nil || drive.Ended {
 			w.hide(id, latest)
+			continue
+		}
+		drive, isSeen := see(drive)
+		if !isSeen {
 			continue
 		}
 		if len(drives) >= limit {

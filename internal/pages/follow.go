@@ -126,6 +126,16 @@ func (f *sessionFeed) lookAtStore() error {
 
 func (f *sessionFeed) isSealed() bool { return f.stored != nil && f.stored.Sealed() }
 
+// isInScope reports whether the reader's scope still has the session. Its driver may be
+// changed, or leave the class, while the stream is open.
+func (f *sessionFeed) isInScope(ctx context.Context) bool {
+	if f.stored == nil {
+		return f.CheckScope(ctx, f.id) == nil
+	}
+	isSeen, err := f.Archive.Sees(ctx, f.stored.Driver)
+	return err == nil && isSeen
+}
+
 // sendStage reports whether anything is known of the drive.
 func (f *sessionFeed) sendStage() (isKnown bool, err error) {
 	if f.isSealed() {
@@ -145,6 +155,9 @@ func (f *sessionFeed) sendStage() (isKnown bool, err error) {
 
 // update sends all that is new. The channel, unless it is nil, is closed when there is more.
 func (f *sessionFeed) update(ctx context.Context) (outdated <-chan struct{}, err error) {
+	if !f.isInScope(ctx) {
+		return nil, errStreamOver
+	}
 	isKnown, err := f.sendStage()
 	if err != nil || !isKnown {
 		return nil, errors.Join(err, f.out.flush())
@@ -155,6 +168,12 @@ func (f *sessionFeed) update(ctx context.Context) (outdated <-chan struct{}, err
 	}
 	if view != nil {
 		outdated = view.Outdated()
+	}
+	if f.stored == nil {
+		// For a moment, the view may be of an earlier drive than the one that the wall has under this id.
+		if isSeen, err := f.Archive.Sees(ctx, view.Header.State().Session.Driver); !isSeen {
+			return nil, errors.Join(err, errStreamOver)
+		}
 	}
 
 	if err := f.sendState(view); err != nil {

@@ -9,12 +9,11 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/api"
 )
 
-// The values of MaxAge for the login's cookie.
-const (
-	untilBrowserCloses = 0
-	remembered         = 30 * secondsPerDay
-	expireNow          = -1
-)
+// signInLink returns a link that fills in the login page. The secret is its fragment, which a
+// browser sends to no server and puts in no Referer. So fetching the link does nothing.
+func signInLink(r *http.Request, secret string) string {
+	return api.OriginOf(r.Context()) + "/login?link#" + secret
+}
 
 func redirectToLogin(w http.ResponseWriter, r *http.Request) {
 	query := url.Values{"back": {returnAddress(r)}}
@@ -28,15 +27,15 @@ type loginView struct {
 
 func (s *server) loginPage(w http.ResponseWriter, r *http.Request) error {
 	back := r.URL.Query().Get("back")
-	if api.UserOf(r.Context()).Role.May(access.View) {
+	// A link is for whoever has followed it, even in a browser that somebody else has left logged in.
+	byLink := r.URL.Query().Has("link")
+	if api.UserOf(r.Context()).Role.May(access.View) && !byLink {
 		goBack(w, r, back)
 		return nil
 	}
 	return s.render(w, r, "login", "Log in", loginView{Back: back})
 }
 
-// login keeps the token itself in the cookie, so that any ingester of a cluster
-// knows it, and revoking the token ends the login.
 func (s *server) login(w http.ResponseWriter, r *http.Request) error {
 	if err := parseForm(r); err != nil {
 		return err
@@ -57,29 +56,17 @@ func (s *server) login(w http.ResponseWriter, r *http.Request) error {
 		return s.renderStatus(w, r, http.StatusUnauthorized, "login", "Log in", loginView{Back: back, Problem: problem})
 	}
 	s.Log.Info("logged in", "token", user.Name, "role", user.Role)
-	maxAge := untilBrowserCloses
-	if r.PostForm.Has("remember") {
-		maxAge = remembered
+	if err := s.LogIn(w, r, user, r.PostForm.Has("remember")); err != nil {
+		return err
 	}
-	setLoginCookie(w, r, secret, maxAge)
 	goBack(w, r, back)
 	return nil
 }
 
-func logout(w http.ResponseWriter, r *http.Request) error {
-	setLoginCookie(w, r, "", expireNow)
+func (s *server) logout(w http.ResponseWriter, r *http.Request) error {
+	if err := s.LogOut(w, r); err != nil {
+		return err
+	}
 	http.Redirect(w, r, "/login", http.StatusSeeOther)
 	return nil
-}
-
-func setLoginCookie(w http.ResponseWriter, r *http.Request, secret string, maxAge int) {
-	http.SetCookie(w, &http.Cookie{
-		Name:     api.TokenCookie,
-		Value:    secret,
-		Path:     "/",
-		MaxAge:   maxAge,
-		HttpOnly: true,
-		Secure:   api.UsesTLS(r),
-		SameSite: http.SameSiteLaxMode,
-	})
 }

@@ -20,7 +20,7 @@ func Add(to *api.Server) {
 		{Pattern: "GET /static/{name}", Right: access.Public, Handler: serveAsset},
 		{Pattern: "GET /login", Right: access.Public, Handler: s.loginPage},
 		{Pattern: "POST /login", Right: access.Public, Handler: s.login},
-		{Pattern: "POST /logout", Right: access.Public, Handler: logout},
+		{Pattern: "POST /logout", Right: access.Public, Handler: s.logout},
 		{Pattern: "POST /preferences", Right: access.Public, Handler: setPreference},
 
 		{Pattern: "GET /{$}", Right: access.View, Handler: s.resultsPage},

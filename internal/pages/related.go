@@ -21,7 +21,7 @@ func (s *server) relatedTo(ctx context.Context, info *session.Info) (relatedSess
 	}
 	related := relatedSessions{Copies: copies}
 	if info.Fork != nil {
-		related.HasOriginal = s.Archive.Exists(info.Fork.ID) == nil
+		related.HasOriginal = s.Archive.ExistsFor(ctx, info.Fork.ID) == nil
 	}
 	return related, nil
 }

@@ -89,11 +89,8 @@ func (w oneLine) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// isAllowed reports whether the token that the stream was opened with is still in force.
-func (s *stream) isAllowed() bool {
-	gate := s.server.Gate
-	return gate == nil || gate.Holds(api.UserOf(s.request.Context()))
-}
+// isAllowed reports whether the token and the login that the stream was opened with are still in force.
+func (s *stream) isAllowed() bool { return s.server.IsStillLetIn(s.request.Context()) }
 
 // flush sends what has been written.
 func (s *stream) flush() error {

@@ -41,7 +41,7 @@ type wallFeed struct {
 	// sent is the last update, and cards has each card as it was last sent, by its id.
 	sent  *wallUpdate
 	cards map[string][]byte
-	// outcomes has what the store says of each drive that has left the wall, by its id.
+	// outcomes has what the store says of the drives that were last looked at, by its id.
 	outcomes map[string]*outcome
 }
 
@@ -50,7 +50,11 @@ type outcome struct {
 	// summary is nil if there is no session.
 	summary  *session.Result
 	isPurged bool
-	read     time.Time
+	// failure is that of the last reading, if it failed.
+	failure error
+	read    time.Time
+	// isUsed says that the present update has asked for it.
+	isUsed bool
 
 	changed       <-chan struct{}
 	stopListening func()
@@ -58,7 +62,7 @@ type outcome struct {
 
 func (s *server) wallStream(w http.ResponseWriter, r *http.Request) error {
 	feed := &wallFeed{server: s, outcomes: map[string]*outcome{}}
-	defer feed.keepOutcomesOf(nil)
+	defer feed.close()
 	return s.serveStream(w, r, func(out *stream) error {
 		ticks := time.NewTicker(wallEvery)
 		defer ticks.Stop()
@@ -83,10 +87,16 @@ func (s *server) wallStream(w http.ResponseWriter, r *http.Request) error {
 
 // update sends what has changed on the wall, if anything has.
 func (f *wallFeed) update(out *stream) error {
-	cards, more := f.currentCards()
+	onlooker, err := f.Follower.Onlooker(out.request.Context(), f.describe)
+	if err != nil {
+		return err
+	}
+	cards, more := f.currentCards(onlooker)
+	f.forgetUnusedOutcomes()
 	update := &wallUpdate{Order: []string{}, Changed: []json.RawMessage{}, More: more}
 	encoded := map[string][]byte{}
 	for _, c := range cards {
+		c.Driver = onlooker.NameOf(c.Driver)
 		text, err := json.Marshal(c)
 		if err != nil {
 			return err
@@ -110,8 +120,8 @@ func (f *wallFeed) update(out *stream) error {
 
 // currentCards returns those of the drives in progress, in order of their need for
 // attention, and then those that have left the wall, the latest first.
-func (f *wallFeed) currentCards() (cards []card, more bool) {
-	drives, more := f.Wall.Drives(maxCards)
+func (f *wallFeed) currentCards(onlooker *live.Onlooker) (cards []card, more bool) {
+	drives, more := onlooker.Drives(maxCards)
 	for _, drive := range drives {
 		view := f.Follower.Peek(drive.ID)
 		if view != nil && view.IsComplete() {
@@ -123,13 +133,11 @@ func (f *wallFeed) currentCards() (cards []card, more bool) {
 	}
 	slices.SortStableFunc(cards, func(a, b card) int { return cmp.Compare(b.attention, a.attention) })
 
-	past := f.Wall.Past()
-	for _, drive := range past {
+	for _, drive := range onlooker.Past() {
 		if !slices.ContainsFunc(drives, hasID(drive.ID)) {
 			cards = f.appendByOutcome(cards, drive)
 		}
 	}
-	f.keepOutcomesOf(slices.Concat(drives, past))
 	return cards, more
 }
 
@@ -161,6 +169,7 @@ func (f *wallFeed) outcomeOf(id string) *outcome {
 		o.changed, o.stopListening = f.Follower.Listen(id)
 		f.outcomes[id] = o
 	}
+	o.isUsed = true
 	select {
 	case <-o.changed:
 	default:
@@ -170,19 +179,42 @@ func (f *wallFeed) outcomeOf(id string) *outcome {
 	}
 	o.read = time.Now()
 	// If the store fails, the card stays as it is until the next look.
-	if summary, err := f.Archive.Summary(id); err == nil {
+	summary, err := f.Archive.Summary(id)
+	o.failure = err
+	if err == nil {
 		o.summary = summary
 		o.isPurged = summary == nil && errors.Is(f.Archive.Find(id), session.ErrPurged)
 	}
 	return o
 }
 
-// keepOutcomesOf forgets the outcomes of all other drives.
-func (f *wallFeed) keepOutcomesOf(drives []live.Drive) {
+// describe is Archive.Describe by way of the outcomes.
+func (f *wallFeed) describe(id string) (*session.Info, error) {
+	o := f.outcomeOf(id)
+	switch {
+	case o.failure != nil:
+		return nil, o.failure
+	case o.isPurged:
+		return nil, session.ErrPurged
+	case o.summary == nil:
+		return nil, session.ErrNotFound
+	}
+	return o.summary.Session, nil
+}
+
+// forgetUnusedOutcomes forgets those that have not been asked for since it was last called.
+func (f *wallFeed) forgetUnusedOutcomes() {
 	for id, o := range f.outcomes {
-		if !slices.ContainsFunc(drives, hasID(id)) {
+		if !o.isUsed {
 			o.stopListening()
 			delete(f.outcomes, id)
 		}
+		o.isUsed = false
+	}
+}
+
+func (f *wallFeed) close() {
+	for _, o := range f.outcomes {
+		o.stopListening()
 	}
 }

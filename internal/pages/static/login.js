@@ -1,0 +1,15 @@
+// A link that signs in has its token as its fragment. This moves that into the form, and sends nothing.
+
+import { find } from "./dom.js";
+
+function takeTokenFromLink() {
+  const token = location.hash.slice(1);
+  if (!token.startsWith("tacho_")) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  find("#token", HTMLInputElement).value = token;
+  find("#by-link", HTMLElement).hidden = false;
+  find("#enter", HTMLElement).focus();
+}
+
+takeTokenFromLink();
+window.addEventListener("hashchange", takeTokenFromLink);
