@@ -6,15 +6,14 @@ import (
 	"strings"
 )
 
-// The margins around a plot, in the picture's units. The labels are on the left and below.
+// The margins above and below a plot, in pixels. The labels of the x axis are in the lower one.
 const (
-	marginLeft   = 34
-	marginRight  = 10
 	marginTop    = 10
 	marginBottom = 24
 )
 
-// chart is an SVG plot, laid out for the template "chart".
+// chart is an SVG plot, laid out for the template "chart". It has its Height in pixels, and
+// stretches across whatever room there is. Its labels and dots keep their size.
 type chart struct {
 	Label                    string
 	Width, Height            float64
@@ -64,8 +63,8 @@ func newChart(label string, width, height, xFrom, xTo, most float64) *chart {
 		Label:  label,
 		Width:  width,
 		Height: height,
-		Left:   marginLeft,
-		Right:  width - marginRight,
+		Left:   0,
+		Right:  width,
 		Top:    marginTop,
 		Bottom: height - marginBottom,
 		xFrom:  xFrom,
@@ -78,6 +77,9 @@ func newChart(label string, width, height, xFrom, xTo, most float64) *chart {
 	}
 	return c
 }
+
+// Across returns a place across the picture as a percentage of its width.
+func (c *chart) Across(x float64) string { return fixed(2, 100*x/c.Width) + "%" }
 
 func roundToTenth(v float64) float64 { return math.Round(v*10) / 10 }
 

@@ -31,7 +31,7 @@ var leadingColumns = []resultColumn{
 	{field: "name", label: "Drive"},
 	{field: "driver", label: "Driver"},
 	{field: "scenario", label: "Scenario"},
-	{field: "rig", label: "Rig"},
+	{field: "rig", label: "Rig", class: "wide"},
 	{field: "verdict", label: "Result"},
 	{field: "score", label: "Score", class: "num", descendingFirst: true},
 	{field: "faults", label: "Faults", class: "num", descendingFirst: true},
@@ -83,7 +83,7 @@ func (v resultsView) Headings() []heading {
 	}
 	var headings []heading
 	for _, c := range columns {
-		if c.field == "rig" && len(v.Rigs) == 0 {
+		if c.field == "rig" && !v.HasRigs || c.field == "driver" && !v.HasDrivers {
 			continue
 		}
 		ascending := c.field

@@ -9,6 +9,8 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/roster"
+	"github.com/tacho-telemetry/tacho/perf"
 )
 
 const (
@@ -20,7 +22,8 @@ const (
 
 // driverView is one driver's record on one scenario.
 type driverView struct {
-	Name, Scenario        string
+	namedDriver
+	Scenario              string
 	Scenarios             []catalog.Row // the totals of each scenario that the driver has driven
 	Totals                catalog.Row   // those of this scenario
 	Drives                []catalog.Row // newest first
@@ -28,7 +31,7 @@ type driverView struct {
 	Strengths, Weaknesses []habit
 	// Rank is the driver's place among the Ranked drivers, or 0 if the driver has no score on the scenario.
 	Rank, Ranked int
-	// Standing has a dot at each ranked driver's mean score. This driver's is the last.
+	// Standing has a dot at each ranked driver's pass rate, in percent. This driver's is the last.
 	Standing []dot
 	// MixedRules says that the scenario's drives were not all scored by the same rules.
 	MixedRules bool
@@ -38,18 +41,25 @@ type driverView struct {
 type habit struct {
 	Kind            string
 	Drives, Checked int64
+	// Failed counts the driver's failed drives that had it.
+	Failed          int64
 	Share, AllShare float64
+	// Peers says whose AllShare is. It is "" where they are only the driver.
+	Peers string
 }
 
 func (s *server) driversPage(w http.ResponseWriter, r *http.Request) error {
 	if name := r.URL.Query().Get("name"); name != "" {
 		return s.driverPage(w, r, name)
 	}
-	table, err := s.Catalog.Aggregate(r.Context(), catalog.ByDriver, catalog.Filter{})
-	if err != nil {
-		return err
+	if person := s.audienceOf(r.Context()).OnlyPerson(); person != nil {
+		return s.driverPage(w, r, person.ID) // There is nobody else to list.
 	}
-	return s.render(w, r, "drivers", "Drivers", table.Items)
+	form, filter := readFilter[catalog.Filter](r)
+	if form.tidyAddress(w, r) {
+		return nil
+	}
+	return s.totalsPage(w, r, form, catalog.ByDriver, filter)
 }
 
 func (s *server) driverPage(w http.ResponseWriter, r *http.Request, name string) error {
@@ -57,15 +67,19 @@ func (s *server) driverPage(w http.ResponseWriter, r *http.Request, name string)
 	if err != nil {
 		return err
 	}
+	driver := s.audienceOf(r.Context()).NameDriver(name)
+	if len(scenarios.Items) == 0 && driver.IsPerson {
+		return s.render(w, r, "driver", driver.Name, driverView{namedDriver: driver})
+	}
 	totals := chooseScenario(scenarios.Items, r.URL.Query()["scenario"])
 	if totals == nil {
 		return api.Problemf(http.StatusNotFound, "there is no such drive by the driver %.80q", name)
 	}
-	v := driverView{Name: name, Scenario: fmt.Sprint(totals["scenario"]), Scenarios: scenarios.Items, Totals: totals}
+	v := driverView{namedDriver: driver, Scenario: fmt.Sprint(totals["scenario"]), Scenarios: scenarios.Items, Totals: totals}
 	if err := s.fillDriverView(r.Context(), &v); err != nil {
 		return err
 	}
-	return s.render(w, r, "driver", name, v)
+	return s.render(w, r, "driver", v.Name, v)
 }
 
 // chooseScenario returns the row of the scenario asked for, or of the most driven if
@@ -116,13 +130,20 @@ func (s *server) fillDriverView(ctx context.Context, v *driverView) error {
 	if err != nil {
 		return err
 	}
-	v.compareFaults(ownFaults.Items, allFaults.Items)
+	failed := own
+	failed.Tags = []string{perf.Failed}
+	failedFaults, err := s.Catalog.Aggregate(ctx, catalog.ByFault, failed)
+	if err != nil {
+		return err
+	}
+	a := s.audienceOf(ctx)
+	v.compareFaults(ownFaults.Items, failedFaults.Items, allFaults.Items, a.Peers())
 
 	drivers, err := s.Catalog.Aggregate(ctx, catalog.ByDriver, everyone)
 	if err != nil {
 		return err
 	}
-	v.rank(drivers.Items)
+	v.rank(drivers.Items, a.people)
 
 	totals, err := s.Catalog.Aggregate(ctx, catalog.All, everyone)
 	if err != nil {
@@ -132,46 +153,52 @@ func (s *server) fillDriverView(ctx context.Context, v *driverView) error {
 	return nil
 }
 
-// compareFaults finds weaknesses, which are the driver's most frequent faults,
-// and strengths, which are those that drivers at large make twice as often.
-func (v *driverView) compareFaults(own, all []catalog.Row) {
+// compareFaults finds strengths, which are the faults that drivers at large make twice as often,
+// and weaknesses, which are the rest. A fault in a drive that failed is always a weakness.
+func (v *driverView) compareFaults(own, inFailed, all []catalog.Row, peers string) {
 	var strengths, weaknesses []habit
 	for _, row := range own {
-		h := habit{Kind: fmt.Sprint(row["fault"]), Drives: row.Int("sessions"), Checked: row.Int("checked")}
+		h := habit{Kind: fmt.Sprint(row["fault"]), Drives: row.Int("sessions"), Checked: row.Int("checked"), Peers: peers}
+		h.Failed = findRow(inFailed, "fault", h.Kind).Int("sessions")
 		// A share that is not known counts as 0.
 		h.Share, _ = number(row["share"])
 		h.AllShare, _ = number(findRow(all, "fault", h.Kind)["share"])
-		if h.Share <= h.AllShare/2 {
+		if h.Failed == 0 && h.Share <= h.AllShare/2 {
 			strengths = append(strengths, h)
 		} else {
 			weaknesses = append(weaknesses, h)
 		}
 	}
 	slices.SortStableFunc(strengths, func(a, b habit) int { return cmp.Compare(b.AllShare-b.Share, a.AllShare-a.Share) })
-	slices.SortStableFunc(weaknesses, func(a, b habit) int { return cmp.Compare(b.Share, a.Share) })
+	slices.SortStableFunc(weaknesses, func(a, b habit) int {
+		return cmp.Or(cmp.Compare(b.Failed, a.Failed), cmp.Compare(b.Share, a.Share))
+	})
 	v.Strengths = strengths[:min(len(strengths), shownHabits)]
 	v.Weaknesses = weaknesses[:min(len(weaknesses), shownHabits)]
 }
 
-// rank places the driver by mean score. Equal scores share a place.
-func (v *driverView) rank(drivers []catalog.Row) {
-	own, scored := number(v.Totals["mean_score"])
+// rank places the driver by pass rate, and then by mean score. The score alone would put
+// first somebody who fails every drive on a critical fault. Equals share a place.
+func (v *driverView) rank(drivers []catalog.Row, people *roster.Roster) {
+	ownScore, scored := number(v.Totals["mean_score"])
 	if !scored {
 		return
 	}
+	ownRate, _ := number(v.Totals["pass_rate"])
 	v.Rank = 1
 	for _, row := range drivers {
 		score, scored := number(row["mean_score"])
 		if !scored || row["driver"] == "" {
 			continue
 		}
+		rate, _ := number(row["pass_rate"])
 		v.Ranked++
-		if score > own {
+		if rate > ownRate || rate == ownRate && score > ownScore {
 			v.Rank++
 		}
-		if row["driver"] != v.Name {
-			v.Standing = append(v.Standing, dot{X: score})
+		if people.Identity(fmt.Sprint(row["driver"])) != people.Identity(v.Name) {
+			v.Standing = append(v.Standing, dot{X: 100 * rate})
 		}
 	}
-	v.Standing = append(v.Standing, dot{X: own, Class: "own"})
+	v.Standing = append(v.Standing, dot{X: 100 * ownRate, Class: "own"})
 }

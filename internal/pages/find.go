@@ -13,7 +13,6 @@ import (
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/params"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/study"
 )
@@ -51,7 +50,7 @@ var findExamples = []findExample{
 }
 
 type findView struct {
-	*analysisForm
+	*filterForm
 	// Found is nil until there is a search with no mistake.
 	Found    *study.Found
 	Drives   int // how many the filter chooses
@@ -71,17 +70,14 @@ type momentRow struct {
 }
 
 func (s *server) findPage(w http.ResponseWriter, r *http.Request) error {
-	if err := params.CheckNames[findQuery](r.URL.RawQuery); err != nil {
+	if err := checkDownload[findQuery](r); err != nil {
 		return err
 	}
-	v := findView{analysisForm: newAnalysisForm(r), Examples: findExamples}
-	if v.tidyAddress(w, r) {
+	form, q := readFilter[findQuery](r)
+	if form.tidyAddress(w, r) {
 		return nil
 	}
-	q, err := params.FromQuery[findQuery](v.Query)
-	if err != nil {
-		return err
-	}
+	v := findView{filterForm: form, Examples: findExamples}
 	if q.Download != "" && q.Download != "moments.csv" {
 		return api.Problemf(http.StatusBadRequest, "download: %.40q is not moments.csv", q.Download)
 	}
@@ -92,7 +88,7 @@ func (s *server) findPage(w http.ResponseWriter, r *http.Request) error {
 	slices.Reverse(ids) // The latest drives come first, as in the results.
 	v.Drives = len(ids)
 	search := v.searchOf(q)
-	if q.When != "" && len(v.Mistakes) == 0 {
+	if q.When != "" && !v.hasMistakes() {
 		if err := v.note("when", s.findMoments(r.Context(), &v, q, ids, search)); err != nil {
 			return err
 		}
@@ -102,7 +98,7 @@ func (s *server) findPage(w http.ResponseWriter, r *http.Request) error {
 	}
 
 	s.fillNames(r.Context(), &v, ids, search.Study)
-	if err := s.fillFilter(r.Context(), v.analysisForm); err != nil {
+	if err := s.fillFilter(r.Context(), v.filterForm); err != nil {
 		return err
 	}
 	return s.renderStatus(w, r, v.status(), "find", "Find", v)
@@ -144,7 +140,7 @@ func (s *server) findMoments(ctx context.Context, v *findView, q findQuery, ids 
 	if err != nil {
 		return err
 	}
-	found.Warnings = append(found.Warnings, s.unreadableWarnings()...)
+	found.Warnings = append(found.Warnings, s.unreadableWarnings(ctx)...)
 	v.Found = &found
 	if q.Download != "" {
 		return nil

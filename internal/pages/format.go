@@ -23,15 +23,17 @@ const (
 )
 
 var templateFuncs = template.FuncMap{
-	"clock":     clock,
-	"driverURL": driverURL,
-	"fixed":     fixed,
-	"isWeb":     isWeb,
-	"kind":      kindName,
-	"percent":   percent,
-	"seconds":   seconds,
-	"sentence":  sentence,
-	"size":      size,
+	"clock":       clock,
+	"driverURL":   driverURL,
+	"fixed":       fixed,
+	"isWeb":       isWeb,
+	"kind":        kindName,
+	"percent":     percent,
+	"trendsURL":   driverScenarioURL,
+	"scenarioURL": scenarioURL,
+	"seconds":     seconds,
+	"sentence":    sentence,
+	"size":        size,
 }
 
 // number returns v as a float64, and false if it is nil or no number.
@@ -126,8 +128,18 @@ func kindName(kind string) string { return sentence(strings.ReplaceAll(kind, "_"
 // driverURL puts the name in the query, because it can be any text, which a path could not carry.
 func driverURL(name string) string { return "/drivers?name=" + url.QueryEscape(name) }
 
+// driverScenarioURL returns the address of a driver's page for one scenario. A template must
+// not join the two itself: after an address that it did not write, it takes & # and + as they come.
+func driverScenarioURL(name, scenario string) string {
+	return driverURL(name) + "&scenario=" + url.QueryEscape(scenario)
+}
+
+func scenarioURL(name string) string { return "/scenarios?scenario=" + url.QueryEscape(name) }
+
 // replayURL returns the address of a session's replay at t seconds.
-func replayURL(id string, t float64) string { return fmt.Sprintf("/sessions/%s/replay?t=%g", id, t) }
+func replayURL(id string, t float64) string {
+	return "/sessions/" + id + "/replay?t=" + strconv.FormatFloat(t, 'f', -1, 64)
+}
 
 func (p preferences) speedUnit() (perMps float64, name string) {
 	if p.Imperial {

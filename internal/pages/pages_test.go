@@ -14,7 +14,7 @@ import (
 func TestABrowserGetsAProblemAsAPage(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.Ask(t, "GET /?from=never", "", "Accept", "text/html").Is(t, 400, "<h1>Bad Request", "from: ")
+	s.Ask(t, "GET /sessions/absent", "", "Accept", "text/html").Is(t, 404, "<h1>Not Found", "absent")
 }
 
 func TestAnotherSiteCannotReadOrChangeAnything(t *testing.T) {

@@ -23,8 +23,19 @@ const datetimeLocal = "2006-01-02T15:04:05"
 type recordForm struct {
 	// Stored is the session as it is. Shown differs from it by what was typed and refused.
 	Stored, Shown recordFields
-	// Refusal says why the form was not saved, or is "".
-	Refusal string
+	// Refusal says why a form was not saved, or is "". Field is the name of the field at
+	// fault, or "" if the refusal is of the whole form.
+	Refusal, Field string
+	// Author and Confirm are what was typed in a refused form. Confirm is of the form that erases.
+	Author, Confirm string
+}
+
+// MistakeIn returns what is wrong in a field, or "".
+func (f recordForm) MistakeIn(field string) string {
+	if field != f.Field {
+		return ""
+	}
+	return f.Refusal
 }
 
 // recordFields are the texts of the form's inputs. Tags and Metadata have one on each line.
@@ -46,7 +57,12 @@ func newRecordForm(info *session.Info, zone *time.Location) recordForm {
 
 // showRefusal puts what the user changed back into the form, and says why it was refused.
 func (f *recordForm) showRefusal(refusal *recordRefusal) {
-	f.Refusal = refusal.inFormsWords()
+	if refusal.erasing {
+		f.Field, f.Refusal, f.Confirm = refusal.field, refusal.Error(), refusal.form.Get("confirm")
+		return
+	}
+	f.Field, f.Refusal = refusal.inFormsWords()
+	f.Author = refusal.form.Get("author")
 	restore := func(field, typed *string) {
 		if typed != nil {
 			*field = *typed
@@ -67,6 +83,9 @@ type recordRefusal struct {
 	error
 	status int
 	form   url.Values
+	// erasing says that the form is the one which erases the session. field is then where the refusal is shown.
+	erasing bool
+	field   string
 }
 
 func (r *recordRefusal) Unwrap() error { return r.error }
@@ -82,15 +101,16 @@ var recordLabels = map[string]string{
 	"author":     "Your name",
 }
 
-func (r *recordRefusal) inFormsWords() string {
+// inFormsWords also returns the name of the field at fault, if there is one.
+func (r *recordRefusal) inFormsWords() (field, words string) {
 	if r.status == http.StatusConflict {
-		return "Not saved. " + r.Error() + " Save again to replace that with yours."
+		return "", "Not saved. " + r.Error() + " Save again to replace that with yours."
 	}
 	field, reason, _ := strings.Cut(r.Error(), ": ")
 	if label, ok := recordLabels[field]; ok {
-		return "Not saved. “" + label + "”: " + reason + "."
+		return field, "Not saved. “" + label + "”: " + reason + "."
 	}
-	return "Not saved: " + r.Error() + "."
+	return "", "Not saved: " + r.Error() + "."
 }
 
 // editForm applies only the fields that the user changed, so that it neither
@@ -140,14 +160,14 @@ func patchOf(form url.Values) api.Patch {
 	return patch
 }
 
-// changedField returns a field's value, or nil if the form lacks it or it is as
+// changedField returns a field's value without its outer spaces, or nil if the form lacks it or it is as
 // the page gave it. The page repeats each value in a field with the prefix was_.
 func changedField(form url.Values, name string) *string {
 	value := form.Get(name)
 	if !form.Has(name) || value == form.Get("was_"+name) {
 		return nil
 	}
-	return &value
+	return new(strings.TrimSpace(value))
 }
 
 // nonBlankLines returns the lines that hold anything, with their spaces trimmed.

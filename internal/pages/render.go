@@ -30,6 +30,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 // view is what every template gets.
 type view struct {
 	preferences
+	audience
 	Title, Page string
 	// Here is the page's own address.
 	Here string
@@ -46,6 +47,7 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, page, title stri
 func (s *server) renderStatus(w http.ResponseWriter, r *http.Request, status int, page, title string, data any) error {
 	v := view{
 		preferences: preferencesOf(r),
+		audience:    s.audienceOf(r.Context()),
 		Title:       title,
 		Page:        page,
 		Here:        returnAddress(r),

@@ -2,15 +2,13 @@ package pages
 
 import (
 	"context"
-	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/params"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
@@ -19,63 +17,70 @@ const shownFaults = 5
 
 // resultsView is a page of the list of sessions, with the totals of all that meet its filter.
 type resultsView struct {
-	Query    url.Values
-	Filtered bool
-	// Empty is set when there is no session at all.
-	Empty bool
+	*filterForm
+	// FirstDrive is set when there is no session at all.
+	FirstDrive *firstDrive
 	catalog.Page
 	Totals     catalog.Row
 	Faults     []catalog.Row
 	NoDriver   int64    // how many sessions have no driver, whatever the filter
 	Unreadable []string // the ids of damaged sessions
-	// These are the choices of the filter's menus.
-	Drivers, Scenarios, Rigs, Tags, Metadata []string
+	// Courses are those of the one person whom a token is limited to.
+	Courses []courseSummary
 	// Measures are all that the table can be sorted by, and MeasureColumns those that it shows.
 	Measures       []perf.Definition
 	MeasureColumns []measureColumn
+	// HasDrivers and HasRigs say that the table has those columns.
+	HasDrivers, HasRigs bool
 	// shared is the metadata that all the drives on this page have alike.
 	shared map[string]string
-	// Import is nil for a user who may not send drives.
+	// Import is nil for a user who may not send drives. Its fields suggest the knownNames.
 	Import *importView
+	knownNames
 }
 
 func (s *server) resultsPage(w http.ResponseWriter, r *http.Request) error {
-	if err := params.CheckNames[catalog.Query](r.URL.RawQuery); err != nil {
-		return err
-	}
-	v := resultsView{Query: r.URL.Query(), Unreadable: slices.Sorted(maps.Keys(s.Catalog.Unreadable()))}
-
-	// A form sends its empty fields too, and the address reads better without them.
-	hasEmptyField := strings.Contains(r.URL.RawQuery+"&", "=&")
-	tidy := v.With()
-	if hasEmptyField && len(tidy) < len(r.URL.RequestURI()) {
-		http.Redirect(w, r, tidy, http.StatusSeeOther)
+	ctx := r.Context()
+	form, query := readFilter[catalog.Query](r)
+	if form.tidyAddress(w, r) {
 		return nil
 	}
+	v := resultsView{filterForm: form, Unreadable: s.unreadableIDs(ctx)}
+	if !form.hasMistakes() {
+		if err := form.note("filter", s.fillResults(ctx, &v, query)); err != nil {
+			return err
+		}
+	}
+	if query.IsEmpty() && !form.hasMistakes() && v.Totals.Int("sessions") == 0 {
+		v.FirstDrive = s.firstDriveFor(r)
+	}
+	if err := s.fillControls(ctx, &v); err != nil {
+		return err
+	}
+	a := s.audienceOf(ctx)
+	person := a.OnlyPerson()
+	v.HasDrivers = person == nil
+	if person != nil {
+		var err error
+		if v.Courses, err = s.courseSummaries(ctx, a.people, *person); err != nil {
+			return err
+		}
+	}
+	return s.renderStatus(w, r, form.status(), "results", "Results", v)
+}
 
-	query, err := params.FromQuery[catalog.Query](v.Query)
+func (s *server) fillResults(ctx context.Context, v *resultsView, query catalog.Query) (err error) {
+	v.Page, err = s.Catalog.List(ctx, query)
 	if err != nil {
 		return err
 	}
-	v.Page, err = s.Catalog.List(r.Context(), query)
-	if err != nil {
-		return err
-	}
-	if err := s.fillTotals(r.Context(), &v, query.Filter); err != nil {
-		return err
-	}
-	if err := s.fillMenus(r.Context(), &v); err != nil {
-		return err
-	}
-	v.Import, err = importViewFor(api.UserOf(r.Context()).Role)
+	v.Measures, err = s.Catalog.Measures(ctx)
 	if err != nil {
 		return err
 	}
 	v.MeasureColumns = v.measureColumns()
 	v.shared = sharedMetadata(v.Items)
-	v.Filtered = !query.IsEmpty()
-	v.Empty = !v.Filtered && v.Totals.Int("sessions") == 0
-	return s.render(w, r, "results", "Results", v)
+	return s.fillTotals(ctx, v, query.Filter)
 }
 
 func (s *server) fillTotals(ctx context.Context, v *resultsView, filter catalog.Filter) error {
@@ -100,96 +105,75 @@ func (s *server) fillTotals(ctx context.Context, v *resultsView, filter catalog.
 	return nil
 }
 
-// fillMenus offers the values that sessions have, and any that the query already names.
-func (s *server) fillMenus(ctx context.Context, v *resultsView) error {
-	menus := []struct {
-		field   string
-		choices *[]string
-	}{
-		{"driver", &v.Drivers},
-		{"scenario", &v.Scenarios},
-		{"rig", &v.Rigs},
-		{"tag", &v.Tags},
+// fillControls lays out the filter and the import.
+func (s *server) fillControls(ctx context.Context, v *resultsView) (err error) {
+	statuses := filterMenu{Name: "status", Label: "Status"}
+	for _, status := range []string{"complete", "interrupted", "recording", "deleted"} {
+		statuses.Options = append(statuses.Options, option{Value: status, Label: sentence(status)})
 	}
-	for _, menu := range menus {
-		known, err := s.Catalog.Choices(ctx, menu.field)
-		if err != nil {
-			return err
-		}
-		choices := slices.Concat(known, v.Query[menu.field])
-		slices.Sort(choices)
-		*menu.choices = slices.Compact(choices)
-	}
-	var err error
-	v.Metadata, err = s.Catalog.MetadataChoices(ctx)
-	if err != nil {
+	v.Menus = []filterMenu{statuses}
+	if err := s.fillFilter(ctx, v.filterForm); err != nil {
 		return err
 	}
-	v.Measures, err = s.Catalog.Measures(ctx)
+	v.HasRigs = slices.ContainsFunc(v.Menus, func(menu filterMenu) bool { return menu.Name == "rig" })
+
+	v.Import, err = importViewFor(api.UserOf(ctx).Role)
+	if err != nil || v.Import == nil {
+		return err
+	}
+	v.knownNames, err = s.knownNames(ctx)
 	return err
 }
 
-// query returns the page's query with no cursor and with some parameters changed,
-// which are given as names and values in turn. It is empty or starts with "?".
-func (v resultsView) query(pairs ...string) string {
-	query := url.Values{}
-	maps.Copy(query, v.Query)
-	query.Del("cursor")
-	for pair := range slices.Chunk(pairs, 2) {
-		query.Set(pair[0], pair[1])
-	}
-	for name, values := range query {
-		query[name] = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
-	}
-	maps.DeleteFunc(query, func(_ string, values []string) bool { return len(values) == 0 })
-	if len(query) == 0 {
-		return ""
-	}
-	return "?" + query.Encode()
+// courseSummary is how far a person is with one course.
+type courseSummary struct {
+	Name          string
+	Done, Lessons int
+	// Next is the scenario of the first lesson that is not done.
+	Next string
 }
 
-// With returns the address of the first page with some parameters changed. An
-// empty value removes one.
-func (v resultsView) With(pairs ...string) string { return "/" + v.query(pairs...) }
+func (s *server) courseSummaries(ctx context.Context, people *roster.Roster, person roster.Person) ([]courseSummary, error) {
+	attempts, err := s.Catalog.Attempts(ctx, catalog.Filter{People: []string{person.ID}})
+	if err != nil {
+		return nil, err
+	}
+	var summaries []courseSummary
+	for _, id := range person.Classes {
+		class, _ := people.Class(id)
+		course, found := people.Course(class.Course)
+		if !found {
+			continue
+		}
+		summary := courseSummary{Name: course.Name, Lessons: len(course.Lessons)}
+		for _, lesson := range course.Progress(attempts[person.ID]).Lessons {
+			if lesson.DoneBy != nil {
+				summary.Done++
+			} else if summary.Next == "" {
+				summary.Next = lesson.Scenario
+			}
+		}
+		if !slices.Contains(summaries, summary) {
+			summaries = append(summaries, summary)
+		}
+	}
+	return summaries, nil
+}
 
 // CSV returns the address of the table as a file.
 func (v resultsView) CSV() string {
-	return api.Prefix + "/sessions" + v.query("format", "csv", "limit", "")
+	return addressOf(api.Prefix+"/sessions", v.changed("format", "csv", "limit", ""))
 }
 
 // Downloads returns the exports of the sessions that are shown.
-func (v resultsView) Downloads() []downloadRow { return downloads(v.query("sort", "", "limit", "")) }
-
-// MetadataFilters returns the filter's conditions on the metadata, each with a link that takes it away.
-func (v resultsView) MetadataFilters() []metadataLink {
-	var links []metadataLink
-	for _, pair := range v.Query["meta"] {
-		if key, value, ok := strings.Cut(pair, "="); ok {
-			others := slices.DeleteFunc(slices.Clone(v.Query["meta"]), func(other string) bool { return other == pair })
-			links = append(links, metadataLink{Key: key, Value: value, URL: v.withMetadata(others)})
-		}
-	}
-	return links
+func (v resultsView) Downloads() []downloadRow {
+	return downloads(addressOf("", v.changed("sort", "", "limit", "")))
 }
 
 // onlyMetadata returns the address of the drives shown that have one value for a key.
 func (v resultsView) onlyMetadata(key, value string) string {
-	others := slices.DeleteFunc(slices.Clone(v.Query["meta"]), func(pair string) bool { return strings.HasPrefix(pair, key+"=") })
-	return v.withMetadata(append(others, key+"="+value))
-}
-
-func (v resultsView) withMetadata(pairs []string) string {
-	v.Query = maps.Clone(v.Query)
-	v.Query["meta"] = pairs
-	return v.With()
-}
-
-// Statuses returns the choices of the form's menu.
-func (resultsView) Statuses() []string {
-	return []string{"complete", "interrupted", "recording", "deleted"}
-}
-
-// Carried returns the parameters that the form has no field for, and keeps.
-func (resultsView) Carried() []string {
-	return []string{"fault", "meta", "no_driver", "no_scenario", "no_rig", "sort", "limit"}
+	query := v.changed()
+	others := slices.DeleteFunc(slices.Clone(query["meta"]), func(pair string) bool { return strings.HasPrefix(pair, key+"=") })
+	query["meta"] = append(others, key+"="+value)
+	return addressOf(v.Path, query)
 }

@@ -43,7 +43,7 @@ type scenarioQuery struct {
 
 // scenarioView is the page of one scenario. Its parts are nil where there is nothing to draw.
 type scenarioView struct {
-	*analysisForm
+	*filterForm
 	Name    string
 	Survey  *study.Survey
 	Map     *faultMap
@@ -75,42 +75,25 @@ const (
 )
 
 func (s *server) scenariosPage(w http.ResponseWriter, r *http.Request) error {
-	if err := params.CheckNames[scenarioQuery](r.URL.RawQuery); err != nil {
+	if err := checkDownload[scenarioQuery](r); err != nil {
 		return err
 	}
-	form := newAnalysisForm(r)
+	form, q := readFilter[scenarioQuery](r)
 	if form.tidyAddress(w, r) {
 		return nil
-	}
-	q, err := params.FromQuery[scenarioQuery](form.Query)
-	if err != nil {
-		return err
 	}
 	names := q.Scenarios
 	if q.NoScenario != nil && *q.NoScenario {
 		names = append(names, "Drives with no scenario")
 	}
-	switch len(names) {
-	case 0:
-		table, err := s.Catalog.Aggregate(r.Context(), catalog.ByScenario, q.Filter)
-		if err != nil {
-			return err
-		}
-		return s.render(w, r, "scenarios", "Scenarios", scenarioList{form, table.Items})
-	case 1:
-		q.Channel, q.Measure = cmp.Or(q.Channel, tacho.Speed), cmp.Or(q.Measure, defaultMeasure)
-		if q.Region == wholeDrive {
-			q.Region = ""
-		}
-		return s.scenarioPage(w, r, &scenarioView{analysisForm: form, Name: names[0], asked: q, preferences: preferencesOf(r)})
+	if len(names) != 1 {
+		return s.totalsPage(w, r, form, catalog.ByScenario, q.Filter)
 	}
-	return api.Problemf(http.StatusBadRequest, "scenario: this page shows one at a time")
-}
-
-// scenarioList has the totals of each scenario.
-type scenarioList struct {
-	*analysisForm
-	Rows []catalog.Row
+	q.Channel, q.Measure = cmp.Or(q.Channel, tacho.Speed), cmp.Or(q.Measure, defaultMeasure)
+	if q.Region == wholeDrive {
+		q.Region = ""
+	}
+	return s.scenarioPage(w, r, &scenarioView{filterForm: form, Name: names[0], asked: q, preferences: preferencesOf(r)})
 }
 
 func (s *server) scenarioPage(w http.ResponseWriter, r *http.Request, v *scenarioView) error {
@@ -120,10 +103,13 @@ func (s *server) scenarioPage(w http.ResponseWriter, r *http.Request, v *scenari
 		return api.Problemf(http.StatusBadRequest, "download: there is no %.40q%s", v.asked.Download, hint.Nearest(v.asked.Download, known))
 	}
 	if len(v.asked.Over) > maxOver {
-		return api.Problemf(http.StatusBadRequest, "over: at most %d groups are drawn over the drives", maxOver)
+		v.Mistakes["filter"] = fmt.Sprintf("over: at most %d groups are drawn over the drives", maxOver)
+		v.Query["over"] = v.asked.Over[:maxOver]
 	}
-	if err := v.note("study", s.surveyScenario(r.Context(), v, part)); err != nil {
-		return err
+	if !v.hasMistakes() {
+		if err := v.note("study", s.surveyScenario(r.Context(), v, part)); err != nil {
+			return err
+		}
 	}
 	if v.Survey != nil && len(v.Survey.Drives) > 0 {
 		v.fillParts(part)
@@ -132,7 +118,7 @@ func (s *server) scenarioPage(w http.ResponseWriter, r *http.Request, v *scenari
 		return v.sendFile(w)
 	}
 	v.fillMenus()
-	if err := s.fillFilter(r.Context(), v.analysisForm, "scenario", "no_scenario"); err != nil {
+	if err := s.fillFilter(r.Context(), v.filterForm, "scenario", "no_scenario"); err != nil {
 		return err
 	}
 	return s.renderStatus(w, r, v.status(), "scenario", v.Name, v)
@@ -179,6 +165,18 @@ func (s *server) surveyScenario(ctx context.Context, v *scenarioView, part scena
 	if err != nil {
 		return err
 	}
+	if q.Route != "" && !slices.Contains(ids, q.Route) {
+		// The route may be a drive that the filter leaves out, but not one that the user may not see.
+		seen, err := s.Catalog.IDs(ctx, catalog.Filter{Statuses: catalog.AllStatuses()})
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(seen, q.Route) {
+			v.Mistakes["filter"] = fmt.Sprintf("route: there is no drive %.80q. Apply takes a typical one.", q.Route)
+			v.Query.Del("route")
+			return nil
+		}
+	}
 	question := study.Question{Route: q.Route, Faults: part == everyPart || part == mapPart}
 	if part == everyPart || part == alongPart {
 		question.Channel = q.Channel
@@ -191,7 +189,7 @@ func (s *server) surveyScenario(ctx context.Context, v *scenarioView, part scena
 	if v.Survey, err = measurer.Survey(ctx, ids, question); err != nil {
 		return err
 	}
-	v.Survey.Warnings = append(v.Survey.Warnings, s.unreadableWarnings()...)
+	v.Survey.Warnings = append(v.Survey.Warnings, s.unreadableWarnings(ctx)...)
 	return nil
 }
 

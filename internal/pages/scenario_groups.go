@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/hint"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/study"
 	"github.com/tacho-telemetry/tacho/perf"
 )
@@ -150,7 +151,7 @@ func (m *measureByGroup) groupOf(value string, drives []*study.Surveyed) measure
 		label := cmp.Or(unit.Driver, "No driver ("+unit.Session+")")
 		measured.Drivers = append(measured.Drivers, measuredDriver{Label: label, Mean: mean, Values: values[unit]})
 	}
-	slices.SortFunc(measured.Drivers, func(a, b measuredDriver) int { return cmp.Compare(a.Label, b.Label) })
+	slices.SortFunc(measured.Drivers, func(a, b measuredDriver) int { return roster.CompareNames(a.Label, b.Label) })
 	return measured
 }
 

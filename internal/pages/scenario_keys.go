@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
@@ -85,7 +86,7 @@ func compareGroups(a, b string) int {
 		}
 		return math.MaxFloat64
 	}
-	return cmp.Or(cmp.Compare(size(a), size(b)), cmp.Compare(a, b))
+	return cmp.Or(cmp.Compare(size(a), size(b)), roster.CompareNames(a, b))
 }
 
 // groupKeysOf returns the keys that some drives can be grouped by.

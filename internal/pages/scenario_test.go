@@ -194,14 +194,14 @@ func TestAScenarioPageSaysWhatIsWrongAndKeepsWhatWasTyped(t *testing.T) {
 	const town = "GET /scenarios?scenario=town&"
 	mistyped := url.QueryEscape("regions:\r\n  fast: {when: sped > 3}")
 	s.Ask(t, town+"region=fast&study="+mistyped, "").Is(t, 400, "line 2", "fast: {when: sped &gt; 3}</textarea>", `name="region" value="fast"`)
-	s.Ask(t, town+"from=never", "").Is(t, 400, `id="filter-mistake"`)
+	s.Ask(t, town+"from=never", "").Is(t, 400, `id="from-mistake"`)
 	s.Ask(t, town+"measure=gone", "").Is(t, 400, "none of these drives has the measure")
 	s.Ask(t, town+"by=colour", "").Is(t, 400, "is not driver, rig, tag or meta.KEY")
 	s.Ask(t, town+"over=a", "").Is(t, 400, "is not driver=NAME")
 	s.Ask(t, town+"channel=gone", "").Is(t, 200, "4 drives: no channel")
 	s.Ask(t, town+"channel=gone&download=along.svg", "").Is(t, 400, "nothing to draw")
 	s.Ask(t, town+"download=along.png", "").Is(t, 400, "along.svg")
-	s.Ask(t, town+"drivr=a", "").Is(t, 400, "driver")
+	s.Ask(t, town+"drivr=a&download=along.csv", "").Is(t, 400, "driver")
 	s.Ask(t, town+"driver=nobody", "").Is(t, 200, "No finished drive matches")
 }
 

@@ -28,6 +28,8 @@ type sessionView struct {
 	History   []historyEntry // newest first
 	Downloads []downloadRow
 	Record    recordForm
+	// Known has what the form suggests, for a user who may edit.
+	Known knownNames
 }
 
 // historyEntry is an edit with its summary.
@@ -51,9 +53,6 @@ func (e historyEntry) Action() string {
 func (v sessionView) SkippedEdits() []historyEntry {
 	return slices.DeleteFunc(slices.Clone(v.History), func(e historyEntry) bool { return e.Skipped == "" })
 }
-
-// PrintedFaults is the most faults that are printed, which keeps the report on two pages.
-func (sessionView) PrintedFaults() int { return 36 }
 
 func (s *server) sessionPage(w http.ResponseWriter, r *http.Request) error {
 	err := s.showSession(w, r, nil)
@@ -100,6 +99,11 @@ func (s *server) showSession(w http.ResponseWriter, r *http.Request, refusal *re
 		History:         s.history(id),
 		Downloads:       downloads("?session=" + id),
 		Record:          newRecordForm(info, s.Catalog.Zone()),
+	}
+	if s.audienceOf(r.Context()).MayEdit() {
+		if v.Known, err = s.knownNames(r.Context()); err != nil {
+			return err
+		}
 	}
 	status := http.StatusOK
 	if refusal != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -91,14 +92,21 @@ func trendOf(field trendField, newestFirst []catalog.Row, zone *time.Location) t
 	}
 	t.Chart.Trend = t.Chart.path(s.xs, fitted)
 
-	rising := slope > 0
+	isBetter := (slope > 0) == field.higherIsBetter
 	change := signed(slope) + field.unit + " a drive"
+	passing := s.passingSlope()
 	switch {
 	case !significant(s.xs, s.ys):
 		t.Summary = "No clear trend"
-	case rising == field.higherIsBetter:
+	case isBetter && s.drives[len(s.drives)-1]["verdict"] == perf.Failed:
+		t.Summary = change + ", but the latest drive failed"
+	case isBetter && passing < 0:
+		t.Summary = change + ", but more drives are failing"
+	case isBetter:
 		t.Class = "passed"
 		t.Summary = "Improving: " + change
+	case passing > 0:
+		t.Summary = change + ", but more drives are passing"
 	default:
 		t.Class = "failed"
 		t.Summary = "Getting worse: " + change
@@ -106,10 +114,29 @@ func trendOf(field trendField, newestFirst []catalog.Row, zone *time.Location) t
 	return t
 }
 
+// passingSlope is above 0 if the later drives pass more often, and below 0 if the earlier ones do.
+// A critical fault costs no points, so the verdicts can go the other way than the scores.
+func (s series) passingSlope() int {
+	var passes []bool
+	for _, row := range s.drives {
+		if row["verdict"] == perf.Passed || row["verdict"] == perf.Failed {
+			passes = append(passes, row["verdict"] == perf.Passed)
+		}
+	}
+	// This sum has the sign of the least-squares slope, with no rounding.
+	slope := 0
+	for i, passed := range passes {
+		if passed {
+			slope += 2*i - (len(passes) - 1)
+		}
+	}
+	return slope
+}
+
 // chart draws a dot for each drive, and labels the first and the last with their days.
 func (s series) chart(field trendField, zone *time.Location) *chart {
 	const (
-		width, height = 360, 190
+		width, height = 360, 170
 		padding       = 0.4 // of the step between drives, before the first and after the last
 	)
 	top := field.top
@@ -126,7 +153,7 @@ func (s series) chart(field trendField, zone *time.Location) *chart {
 			X:     c.x(s.xs[i]),
 			Y:     c.y(s.ys[i]),
 			Class: fmt.Sprint(row["verdict"]),
-			Title: day + ": " + fixed(2, s.ys[i]) + field.unit,
+			Title: strings.TrimSuffix(fmt.Sprint(day, ": ", fixed(2, s.ys[i]), field.unit, ", ", row["verdict"]), ", "),
 			URL:   fmt.Sprint("/sessions/", row["id"]),
 		})
 		switch i {

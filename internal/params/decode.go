@@ -21,18 +21,42 @@ func CheckNames[T any](rawQuery string) error {
 	if err != nil {
 		return invalid("the query", "%v", err)
 	}
-	var known []string
-	for _, p := range Of(reflect.TypeFor[T]()) {
-		if p.In == Query {
-			known = append(known, p.Name)
-		}
-	}
+	known := queryNames[T]()
 	for name := range query {
 		if !slices.Contains(known, name) {
 			return invalid(fmt.Sprintf("%.40s", name), "there is no such parameter%s", hint.Nearest(name, known))
 		}
 	}
 	return nil
+}
+
+// Known returns the parameters of a query that T has. It passes over all others, even
+// malformed ones, since mail programs add their own to the address of a page. With an
+// error it still returns those that could be read.
+func Known[T any](rawQuery string) (url.Values, error) {
+	names := queryNames[T]()
+	var kept []string
+	for pair := range strings.SplitSeq(rawQuery, "&") {
+		escaped, _, _ := strings.Cut(pair, "=")
+		if name, err := url.QueryUnescape(escaped); err == nil && slices.Contains(names, name) {
+			kept = append(kept, pair)
+		}
+	}
+	query, err := url.ParseQuery(strings.Join(kept, "&"))
+	if err != nil {
+		return query, invalid("the query", "%v", err)
+	}
+	return query, nil
+}
+
+func queryNames[T any]() []string {
+	var names []string
+	for _, p := range Of(reflect.TypeFor[T]()) {
+		if p.In == Query {
+			names = append(names, p.Name)
+		}
+	}
+	return names
 }
 
 // FromRequest reads a T from the path, the query and the headers of a request.

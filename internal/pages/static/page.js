@@ -1,4 +1,5 @@
-// What every page has beyond plain HTML: the print button, menus that close, and the author's name.
+// What every page has beyond plain HTML: the print button, menus that close, lists that the keyboard can scroll,
+// and the author's name.
 
 import { rememberAuthor } from "./author.js";
 
@@ -10,6 +11,23 @@ function closeMenus(clicked) {
   }
 }
 
+/** Lets the keyboard reach a table that scrolls and has no link of its own. Not every browser does so by itself. */
+const overflows = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    const scrolls = target.scrollWidth > target.clientWidth || target.scrollHeight > target.clientHeight;
+    if (scrolls && !target.querySelector("a[href], button, input")) target.setAttribute("tabindex", "0");
+  }
+});
+
+for (const list of document.querySelectorAll(".scroll, .tall, .history")) overflows.observe(list);
+// On a phone, a filter that is not in use would fill the first screen.
+const phone = window.matchMedia("screen and (max-width: 40rem)");
+function foldFilter() {
+  document.querySelector(".filter-fold[data-unused]")?.toggleAttribute("open", !phone.matches);
+}
+
+foldFilter();
+phone.addEventListener("change", foldFilter);
 rememberAuthor();
 document.getElementById("print")?.addEventListener("click", () => window.print());
 document.addEventListener("click", (event) => closeMenus(event.target));
