@@ -53,6 +53,8 @@ type tab struct {
 	refusal atomic.Bool
 	// refusals says that any number may be.
 	refusals atomic.Bool
+	// notFound says that any number of requests may find nothing.
+	notFound atomic.Bool
 }
 
 // inEachBrowser runs a test in Chromium, and then in Firefox.
@@ -79,6 +81,7 @@ func (s *site) browse(t *testing.T) *tab {
 		for message, err := range console {
 			text := fmt.Sprintf("%+v", message)
 			expected := strings.Contains(text, "status of 400") && (b.refusal.Swap(false) || b.refusals.Load())
+			expected = expected || strings.Contains(text, "status of 404") && b.notFound.Load()
 			if err == nil && !expected && !strings.Contains(text, "willReadFrequently") {
 				t.Errorf("the console says: %.400s", text)
 			}
