@@ -1,0 +1,107 @@
+package roster_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tacho-telemetry/tacho/internal/roster"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+)
+
+func TestASheetIsReadAsSpreadsheetsSaveIt(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Name\tEmail\tClass\r\nÉlève 7\te@example.org\tA, B\r\n")
+	testkit.Check(t, err)
+	for _, c := range []struct {
+		text, encoding string
+		row            int
+	}{
+		{"Name,Email,Class\nÉlève 7,e@example.org,\"A, B\"", "", 2},
+		{"\ufeffName;E-Mail;Class\r\n;;\r\n\r\n Élève\u00a07 ;e@example.org;A, B\r\n;;\r\n", "", 4},
+		{"sep=;\rFirst Name;Last_name;Email address;Group\rÉlève;7;e@example.org;A, B\r", "", 3},
+		{"\"Spring\nintake\",,,\n,Name,Vorname,Mail,Klasse\n,7,Élève,e@example.org,\"A, B\"\n", "", 3},
+		{"Name,Surname,Email,Class\nÉlève 7,7,e@example.org,\"A, B\"\n", "", 2},
+		{"Name;Email;Class\n\xc9l\xe8ve 7;e@example.org;A, B\n", "windows-1252", 2},
+		{utf16, "", 2},
+	} {
+		sheet, err := roster.ReadSheet(t.Context(), []byte(c.text), c.encoding)
+		want := fmt.Sprintf("[{%d Élève 7 e@example.org [A, B] [] }]", c.row)
+		if got := fmt.Sprint(sheet.Rows); err != nil || got != want {
+			t.Errorf("%q gives %s, %v", c.text, got, err)
+		}
+	}
+}
+
+func TestASheetThatCannotBeReadSaysWhy(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                           "file: it needs a row of titles",
+		"Trainee 1,a@example.org\n":  "file: it needs a row of titles",
+		"Name\n":                     "no people",
+		"Name\n\xc9l\xe8ve\n":        "encoding: the file is not Unicode",
+		"PK\x03\x04":                 "save the sheet as CSV",
+		"Name,Email,Mail\na,,\n":     `"Email" and "Mail" mean the same`,
+		"Name\na\n\"b\nc\nd\n":       "row 3 has a \"",
+		strings.Repeat("a\n", 2<<20): "over the limit",
+	} {
+		_, err := roster.ReadSheet(t.Context(), []byte(text), "")
+		if !errors.Is(err, roster.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q gives %v", text, err)
+		}
+	}
+}
+
+func planImport(t testing.TB, into *roster.Roster, text string) roster.Import {
+	sheet, err := roster.ReadSheet(t.Context(), []byte(text), "")
+	testkit.Check(t, err)
+	return into.PlanImport(sheet, "")
+}
+
+func TestASecondImportChangesNothing(t *testing.T) {
+	before, err := new(roster.Roster).With(school)
+	testkit.Check(t, err)
+	const text = "Name,Email,Class,Aliases\nSTRASSE 1,t1@example.org,秋,\nTrainee 3,,SPRING; 秋,T3\nt3,t3@example.org,,\nTrainee Two,,,\n"
+	plan := planImport(t, before, text)
+	after, err := before.With(plan.Change)
+	testkit.Check(t, err)
+	third, _ := after.Resolve("t3")
+	first, _ := after.Person("t1")
+	if plan.Added != 1 || plan.Changed != 1 || plan.Mistakes != 0 || len(after.Classes()) != 2 {
+		t.Errorf("the plan is %+v", plan)
+	}
+	if len(third.Classes) != 2 || third.Email != "t3@example.org" || first.Name != "Élève Un" || len(first.Classes) != 2 {
+		t.Errorf("the people are %+v and %+v", first, third)
+	}
+	if again := planImport(t, after, text); !again.Change.IsEmpty() || again.Mistakes > 0 {
+		t.Errorf("the second plan is %+v", again)
+	}
+}
+
+func TestAnImportNamesEachMistakeByItsRow(t *testing.T) {
+	before, err := new(roster.Roster).With(school)
+	testkit.Check(t, err)
+	plan := planImport(t, before, "Name,Email,Aliases\na,a@example.org\nA,b@example.org\n,c@example.org\nd,nowhere\ne,,t2\n#REF!\nf,,,g\n")
+	for i, want := range []string{"row 2 has this name", "name: must not be empty", "not an address", "already stands for", "formula", "no title"} {
+		if row := plan.Rows[i+1]; row.Number != i+3 || !strings.Contains(row.Mistake, want) {
+			t.Errorf("got %+v, want %q", row, want)
+		}
+	}
+	if plan.Mistakes != 6 {
+		t.Errorf("%d mistakes", plan.Mistakes)
+	}
+}
+
+func BenchmarkImportTheLargestRoster(b *testing.B) {
+	var text strings.Builder
+	text.WriteString("Name,Email,Class\n")
+	for i := range roster.MaxPeople {
+		fmt.Fprintf(&text, "Trainee %d,t%[1]d@example.org,Class %d\n", i, i/30)
+	}
+	for b.Loop() {
+		empty := new(roster.Roster)
+		_, err := empty.With(planImport(b, empty, text.String()).Change)
+		testkit.Check(b, err)
+	}
+}
