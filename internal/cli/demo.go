@@ -46,6 +46,9 @@ func (c *demoCommand) serveFrom(e *env, data string) error {
 		if err := storeLessons(ctx, service, lessons); err != nil {
 			return err
 		}
+		if _, err := service.Archive().Roster().Update("demo", demo.Class); err != nil {
+			return err
+		}
 		fmt.Fprintf(e.stdout, "\n%d simulated drives are ready at %s\n", len(lessons), service.HTTPURL())
 		fmt.Fprintln(e.stdout, "Press Ctrl-C to stop.")
 		if c.Live {
