@@ -24,6 +24,19 @@ func (a *Archive) Purge(ctx context.Context, id string) error {
 		drive = claim.Session.Drive
 	}
 
+	return a.purge(ctx, id, drive)
+}
+
+// PurgeDrive is Purge for a drive of which the store may have nothing yet, as when it is
+// only on the wall. drive is its token, or empty if that is not known.
+func (a *Archive) PurgeDrive(ctx context.Context, id, drive string) error {
+	if err := tacho.CheckID(id); err != nil {
+		return invalid("%v", err)
+	}
+	return a.purge(ctx, id, drive)
+}
+
+func (a *Archive) purge(ctx context.Context, id, drive string) error {
 	if err := a.erase(id); err != nil {
 		// The tombstone may have been written all the same.
 		a.listener.Purged(ctx, id, "")

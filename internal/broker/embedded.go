@@ -22,6 +22,10 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/disk"
 )
 
+// maxStoreBytes is as good as no limit, since the stream has one of its own. The default is
+// a share of the space that is free at the start, which would refuse it on a full disk.
+const maxStoreBytes = 1 << 50
+
 // Embedded is a JetStream server inside this process.
 type Embedded struct {
 	dir  string
@@ -93,17 +97,18 @@ func lockDir(dir string) (*flock.Flock, error) {
 }
 
 func (e *Embedded) start() error {
+	if err := e.finishRewrite(); err != nil {
+		return fmt.Errorf("the broker cannot tidy its folder: %w", err)
+	}
 	options := &server.Options{
-		ServerName: "tacho",
-		Host:       e.host,
-		Port:       e.port,
-		NoSigs:     true,
-		JetStream:  true,
-		StoreDir:   e.dir,
-		SyncAlways: true,
-		// The stream has a limit of its own. The default here is a share of the
-		// space that is free at the start, which would refuse it on a full disk.
-		JetStreamMaxStore: 1 << 50,
+		ServerName:        "tacho",
+		Host:              e.host,
+		Port:              e.port,
+		NoSigs:            true,
+		JetStream:         true,
+		StoreDir:          e.dir,
+		SyncAlways:        true,
+		JetStreamMaxStore: maxStoreBytes,
 		TLSConfig:         e.guard.TLS,
 		// These two are in seconds.
 		TLSTimeout:  5,

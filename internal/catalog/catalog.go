@@ -5,6 +5,7 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"log/slog"
 	"maps"
 	"os"
@@ -118,6 +119,24 @@ func (c *Catalog) Run(ctx context.Context) {
 func (c *Catalog) Flush(ctx context.Context) error {
 	_, err := c.current(ctx)
 	return err
+}
+
+// Scrub applies the changes that were noted, and then leaves no trace in the file or its
+// log of any row that has gone, even if an earlier run of the program removed that row.
+func (c *Catalog) Scrub(ctx context.Context) error {
+	c.lock()
+	c.needsScrub = true
+	c.scrubAfter = time.Time{}
+	c.unlock()
+	if err := c.Flush(ctx); err != nil {
+		return err
+	}
+	c.lock()
+	defer c.unlock()
+	if c.needsScrub {
+		return errors.New("a long query keeps the catalog from being rewritten")
+	}
+	return nil
 }
 
 // Close closes the file, after any scrub that was put off.

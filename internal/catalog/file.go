@@ -120,8 +120,18 @@ func (c *Catalog) scrub(ctx context.Context) error {
 	if err := c.writePeople(ctx, c.people); err != nil { // This drops the drivers that no session has.
 		return err
 	}
-	if _, err := c.db.ExecContext(ctx, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"); err != nil {
+	if _, err := c.db.ExecContext(ctx, "VACUUM"); err != nil {
 		return err
+	}
+	var isBusy bool
+	var logPages, movedPages int
+	err := c.db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&isBusy, &logPages, &movedPages)
+	if err != nil {
+		return err
+	}
+	if isBusy { // A long query still reads the old pages.
+		c.scrubAfter = time.Now().Add(scrubPause * time.Since(began))
+		return nil
 	}
 	c.needsScrub = false
 	if took := time.Since(began); took > slowScrub {

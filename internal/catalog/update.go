@@ -25,8 +25,12 @@ func (c *Catalog) update(ctx context.Context) error {
 		}
 		c.db = db
 	}
+	followed := c.people
 	if err := c.followRoster(ctx); err != nil {
 		return err
+	}
+	if followed != nil && followed != c.people && c.people.LacksAnyOf(followed) {
+		c.needsScrub = true // Another ingester may be erasing them.
 	}
 	for pending := c.takeDirty(); len(pending) > 0; {
 		n := min(len(pending), sessionsPerTransaction)

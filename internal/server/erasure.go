@@ -1,8 +1,20 @@
 package server
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // eraseElsewhere erases what the parts beside the archive hold of a person and their sessions.
-func (s *Server) eraseElsewhere(ctx context.Context, person string, _ []string) error {
-	return s.outbox.Forget(ctx, person)
+func (s *Server) eraseElsewhere(ctx context.Context, person string, sessions []string) error {
+	if err := s.outbox.Forget(ctx, person); err != nil {
+		return fmt.Errorf("the outbox: %w", err)
+	}
+	if s.broker.embedded == nil {
+		return nil // The files of a server that runs elsewhere are out of reach.
+	}
+	if err := s.broker.embedded.Rewrite(ctx, sessions); err != nil {
+		return fmt.Errorf("the broker's files: %w", err)
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
 )
@@ -13,6 +14,15 @@ const tombstoneFormat = "tacho.tombstone/1"
 // Purged reports whether a session was erased for good.
 func (s *Store) Purged(id string) (bool, error) {
 	return s.blobs.Exists(tombstonePath(id))
+}
+
+// PurgedIDs returns the id of every session that was erased for good.
+func (s *Store) PurgedIDs() ([]string, error) {
+	ids, err := s.blobs.List(purgedDir)
+	for i, name := range ids {
+		ids[i] = strings.TrimSuffix(name, ".json")
+	}
+	return ids, err
 }
 
 // Purge writes a permanent tombstone, and then erases all else that the store

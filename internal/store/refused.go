@@ -10,6 +10,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/wire"
 )
 
 const refusedFormat = "tacho.refused/1"
@@ -27,6 +28,12 @@ type Refusal struct {
 	Subject string              `json:"subject"`
 	Header  map[string][]string `json:"header,omitempty"`
 	Body    []byte              `json:"body"`
+}
+
+// Message returns the message as it was sent. Headers that were refused count as absent.
+func (r Refusal) Message() wire.Message {
+	message, _ := wire.Parse(r.Header, r.Body)
+	return message
 }
 
 // KeepRefused sets a message aside under the id that it was sent to.
@@ -63,6 +70,23 @@ func (s *Store) removeOldRefused() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// AllRefused returns the names of all the batches that are set aside.
+func (s *Store) AllRefused() ([]string, error) {
+	return s.blobs.List(refusedDir)
+}
+
+// ReadRefused returns the batch that is set aside with a name.
+func (s *Store) ReadRefused(name string) (Refusal, error) {
+	var refusal Refusal
+	err := s.blobs.ReadJSON(path.Join(refusedDir, name), refusedFormat, &refusal)
+	return refusal, err
+}
+
+// RemoveRefused erases the batch that is set aside with a name, if it is there.
+func (s *Store) RemoveRefused(name string) error {
+	return s.blobs.Remove(path.Join(refusedDir, name))
 }
 
 // Refused returns the names of the batches that are set aside under an id.

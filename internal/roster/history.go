@@ -1,0 +1,244 @@
+package roster
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// ErrNoHistory says that no entry of the journal has a person.
+var ErrNoHistory = errors.New("the roster has never had this person")
+
+// Tie says how a spelling is a person's.
+type Tie int
+
+// The ties, from the weakest.
+const (
+	// NotTheirs is for a spelling that was never theirs, or that has passed to somebody else.
+	NotTheirs Tie = iota
+	// EarlierAlias may have been taken from them because it was somebody else's all along.
+	EarlierAlias
+	EarlierName
+	// InUse is for a spelling in their last record.
+	InUse
+)
+
+// Revision is a person's record as one entry of the journal left it.
+type Revision struct {
+	At     time.Time `json:"at"`
+	Author string    `json:"author,omitempty"`
+	Person
+	// Removed says that the entry took them off the roster. It then has only their id.
+	Removed bool `json:"removed,omitempty"`
+}
+
+// History is all that the journal has of one person.
+type History struct {
+	// Person is their last record. It has only their id at the very end of an erasure.
+	Person Person
+	// Merged has the last record of each person who was merged into them.
+	Merged []Person
+	// Revisions are theirs and those of the people in Merged, oldest first.
+	Revisions []Revision
+	// Spellings and Emails are all that those have had, once each. A spelling
+	// that has passed to somebody else is in Passed instead.
+	Spellings, Emails, Passed []string
+
+	ties map[string]Tie // by key
+	// phrases has the spellings and the emails as Mentions looks for them.
+	phrases []string
+}
+
+// History reads the whole journal for a person, who may have been taken off the roster.
+func (b *Book) History(id string) (*History, error) {
+	entries, err := b.readAll()
+	if err != nil {
+		return nil, err
+	}
+	return historyIn(entries, id)
+}
+
+func (b *Book) readAll() ([]entry, error) {
+	b.mu.Lock()
+	current, err := b.read()
+	b.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]entry, current.entries)
+	for i := range entries {
+		if entries[i], err = b.readEntry(i + 1); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func historyIn(entries []entry, id string) (*History, error) {
+	final := new(Roster).clone()
+	for _, e := range entries {
+		final.apply(e.Change)
+	}
+	holders := holdersIn(entries, final)
+
+	h := &History{Person: Person{ID: id}, ties: map[string]Tie{}}
+	if last, found := final.lastRecord(id); found {
+		h.Person = last
+	}
+	h.findMerged(final, holders)
+	ids := h.IDs()
+	for _, e := range entries {
+		for _, removed := range e.RemovePeople {
+			if slices.Contains(ids, removed) {
+				h.Revisions = append(h.Revisions, Revision{At: e.At, Author: e.Author, Person: Person{ID: removed}, Removed: true})
+			}
+		}
+		for _, person := range e.People {
+			if slices.Contains(ids, person.ID) {
+				h.Revisions = append(h.Revisions, Revision{At: e.At, Author: e.Author, Person: person})
+			}
+		}
+	}
+	if len(h.Revisions) == 0 {
+		return nil, ErrNoHistory
+	}
+	h.collectSpellings(holders)
+	return h, nil
+}
+
+func (r *Roster) lastRecord(id string) (Person, bool) {
+	if person, found := r.Person(id); found {
+		return person, true
+	}
+	return r.Former(id)
+}
+
+// holdersIn returns the id of the person whose each key is, or last was. A person on the
+// roster comes before one who left it with the key, and they before one who gave it up.
+func holdersIn(entries []entry, final *Roster) map[string]string {
+	holders := map[string]string{}
+	hold := func(person Person) {
+		for _, spelling := range person.Spellings() {
+			holders[Key(spelling)] = person.ID
+		}
+	}
+	var removed []string
+	for _, e := range entries {
+		removed = append(removed, e.RemovePeople...)
+		for _, person := range e.People {
+			hold(person)
+		}
+	}
+	for _, id := range removed {
+		if person, found := final.Former(id); found {
+			hold(person)
+		}
+	}
+	for _, person := range final.people {
+		hold(person)
+	}
+	return holders
+}
+
+// findMerged finds those who were taken off the roster, and whose id or name the person then took.
+func (h *History) findMerged(final *Roster, holders map[string]string) {
+	former := slices.Sorted(maps.Keys(final.former))
+	for i := 0; i <= len(h.Merged); i++ {
+		taker := h.IDs()[i]
+		for _, id := range former {
+			other := final.former[id]
+			wasTaken := holders[other.ID] == taker || holders[Key(other.Name)] == taker
+			if wasTaken && !slices.Contains(h.IDs(), id) {
+				h.Merged = append(h.Merged, other)
+			}
+		}
+	}
+}
+
+func (h *History) collectSpellings(holders map[string]string) {
+	ids := h.IDs()
+	seen := map[string]bool{}
+	add := func(spelling string, tie Tie) {
+		key := Key(spelling)
+		if key == "" {
+			return
+		}
+		holder, isHeld := holders[key]
+		isTheirs := !isHeld || slices.Contains(ids, holder)
+		if isTheirs {
+			h.ties[key] = max(h.ties[key], tie)
+		}
+		switch {
+		case seen[key]:
+		case isTheirs:
+			h.Spellings = append(h.Spellings, spelling)
+		default:
+			h.Passed = append(h.Passed, spelling)
+		}
+		seen[key] = true
+	}
+	add(h.Person.Name, InUse)
+	for _, spelling := range h.Person.Spellings() {
+		add(spelling, InUse)
+	}
+	for _, revision := range h.Revisions {
+		add(revision.ID, EarlierName)
+		add(revision.Name, EarlierName)
+		for _, alias := range revision.Aliases {
+			add(alias, EarlierAlias)
+		}
+		if revision.Email != "" && !slices.Contains(h.Emails, revision.Email) {
+			h.Emails = append(h.Emails, revision.Email)
+		}
+	}
+	for _, text := range slices.Concat(h.Spellings, h.Emails) {
+		// An id such as "7" or "t1" would be found everywhere.
+		if phrase := phraseOf(text); len(phrase) >= len(" abc ") && strings.ContainsFunc(phrase, unicode.IsLetter) {
+			h.phrases = append(h.phrases, phrase)
+		}
+	}
+}
+
+// IDs returns the person's id, and then those of the people who were merged into them.
+func (h *History) IDs() []string {
+	ids := []string{h.Person.ID}
+	for _, person := range h.Merged {
+		ids = append(ids, person.ID)
+	}
+	return ids
+}
+
+// Tie says how a session's driver is the person.
+func (h *History) Tie(driver string) Tie { return h.ties[Key(driver)] }
+
+// Has reports whether a session's driver is the person in any way.
+func (h *History) Has(driver string) bool { return h.Tie(driver) != NotTheirs }
+
+// IsNamedBy reports whether a text is one of the person's spellings or emails, whatever stands between its words.
+func (h *History) IsNamedBy(text string) bool { return slices.Contains(h.phrases, phraseOf(text)) }
+
+// Mentions reports whether a text has one of the person's spellings or emails among its
+// words. So "trainee-7-parking" mentions Trainee 7, and "Trainee 70" does not.
+func (h *History) Mentions(text string) bool {
+	words := phraseOf(text)
+	return slices.ContainsFunc(h.phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
+}
+
+// phraseOf returns the words of a text's key, each with a space on both sides.
+func phraseOf(text string) string {
+	words := strings.FieldsFunc(Key(text), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
+	return " " + strings.Join(words, " ") + " "
+}
+
+// LacksAnyOf reports whether anybody in an earlier roster is not in this one.
+func (r *Roster) LacksAnyOf(earlier *Roster) bool {
+	for id := range earlier.people {
+		if _, found := r.people[id]; !found {
+			return true
+		}
+	}
+	return false
+}
