@@ -3,6 +3,7 @@ package roster
 import (
 	"errors"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -241,4 +242,58 @@ func (r *Roster) LacksAnyOf(earlier *Roster) bool {
 		}
 	}
 	return false
+}
+
+// OwnRevisions returns the revisions without what the person had of somebody else's for a
+// while, as after a merge that was undone.
+func (h *History) OwnRevisions(current *Roster) []Revision {
+	othersEmails := map[string]bool{}
+	for _, people := range []map[string]Person{current.people, current.former} {
+		for _, other := range people {
+			if !slices.Contains(h.IDs(), other.ID) {
+				othersEmails[Key(other.Email)] = true
+			}
+		}
+	}
+	own := slices.Clone(h.Revisions)
+	for i := range own {
+		revision := &own[i]
+		revision.Aliases = slices.DeleteFunc(slices.Clone(revision.Aliases), func(alias string) bool { return !h.Has(alias) })
+		if !h.Has(revision.Name) {
+			revision.Name = ""
+		}
+		if revision.Email != h.Person.Email && othersEmails[Key(revision.Email)] {
+			revision.Email = ""
+		}
+	}
+	return own
+}
+
+// SeatsOf returns every seat that some people have had, oldest first.
+func (b *Book) SeatsOf(ids []string) ([]Seat, error) {
+	days, err := b.blobs.List(seatsDir)
+	if err != nil {
+		return nil, err
+	}
+	var seats []Seat
+	for _, day := range days {
+		if _, err := time.Parse(time.DateOnly, day); err != nil {
+			continue
+		}
+		names, err := b.listSeats(path.Join(seatsDir, day))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if !slices.ContainsFunc(ids, func(id string) bool { return digest(id) == name.person }) {
+				continue
+			}
+			seat, err := b.readSeat(name, name.from)
+			if err != nil {
+				return nil, err
+			}
+			seats = append(seats, seat)
+		}
+	}
+	return seats, nil
 }

@@ -2,14 +2,14 @@ package store
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/disk"
 )
 
-// draftPatience is how long a save that is under way is given to finish with its temporary file.
+// draftPatience is how long a save that is under way may leave its temporary file untouched.
 const draftPatience = 3 * time.Second
 
 // RemoveAbandonedDrafts removes the temporary files that a crash has left of saves on this
@@ -20,17 +20,19 @@ func (s *Store) RemoveAbandonedDrafts() error {
 	if err != nil {
 		return err
 	}
-	for began := time.Now(); len(drafts) > 0 && time.Since(began) < draftPatience; {
-		time.Sleep(draftPatience / 100)
-		left, err := s.blobs.Drafts()
-		if err != nil {
-			return err
-		}
-		drafts = slices.DeleteFunc(drafts, func(draft string) bool { return !slices.Contains(left, draft) })
-	}
+	var files disk.OS
 	var errs []error
+	deadline := time.Now().Add(draftPatience)
 	for _, draft := range drafts {
-		errs = append(errs, disk.OS{}.RemoveAll(draft), disk.OS{}.SyncDir(filepath.Dir(draft)))
+		for isFresh(draft) && time.Now().Before(deadline) {
+			time.Sleep(draftPatience / 100)
+		}
+		errs = append(errs, files.RemoveAll(draft), files.SyncDir(filepath.Dir(draft)))
 	}
 	return errors.Join(errs...)
+}
+
+func isFresh(draft string) bool {
+	info, err := os.Stat(draft)
+	return err == nil && time.Since(info.ModTime()) < draftPatience
 }

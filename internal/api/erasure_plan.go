@@ -1,0 +1,312 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/archive"
+	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/roster"
+)
+
+// Erasure is what goes when a person is erased, and what stays.
+type Erasure struct {
+	Person         string          `json:"person"`
+	Name           string          `json:"name"`
+	Spellings      []string        `json:"spellings" doc:"Every id, name and alias that they have had, and that is nobody else's now"`
+	Emails         []string        `json:"emails"`
+	Merged         []string        `json:"merged" doc:"The ids of the people who were merged into them"`
+	Sessions       []ErasedSession `json:"sessions"`
+	RefusedBatches []string        `json:"refused_batches"`
+	Tokens         []string        `json:"tokens" doc:"The names of the tokens that go, with their logins"`
+	Stays          []Remnant       `json:"stays" doc:"What has to do with them, and is not erased"`
+	Plan           string          `json:"plan" doc:"Changes whenever what goes does"`
+	Erased         bool            `json:"erased" doc:"False for a dry run"`
+}
+
+// ErasedSession is a session that goes with a person.
+type ErasedSession struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name,omitempty"`
+	Driver    string    `json:"driver"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	Deleted   bool      `json:"deleted,omitempty"`
+	Why       string    `json:"why" enum:"theirs,given,earlier_spelling,fork" doc:"given: it was sent under another's name. fork: it is another's, and holds a copy of their samples"`
+}
+
+// The reasons why a session goes.
+const (
+	whyTheirs          = "theirs"
+	whyGiven           = "given"
+	whyEarlierSpelling = "earlier_spelling"
+	whyFork            = "fork"
+)
+
+// Remnant is something that an erasure leaves.
+type Remnant struct {
+	Kind   string `json:"kind" enum:"session,tombstone,refused_batch,token,spelling,person,class,course"`
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+}
+
+// erasurePlan is an Erasure with what it takes to carry it out.
+type erasurePlan struct {
+	Erasure
+	history *roster.History
+	// drives are the ids to purge, in an order that leaves each one findable until its turn.
+	drives []archive.Trace
+	// refusedIDs are those that no drive has, and that the person's refused batches were sent to.
+	refusedIDs []string
+	tokens     []access.Token
+}
+
+// historyOf answers for a person outside the caller's scope as for one who does not exist.
+func (s *Server) historyOf(ctx context.Context, id string) (*roster.History, error) {
+	visible, err := s.VisibleRoster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, notFound := FindPerson(visible, id)
+	if notFound != nil && access.ScopeOf(ctx).IsLimited() {
+		return nil, notFound
+	}
+	history, err := s.Archive.Roster().History(id)
+	if errors.Is(err, roster.ErrNoHistory) {
+		return nil, cmp.Or(notFound, err)
+	}
+	return history, err
+}
+
+func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*erasurePlan, error) {
+	history, err := s.historyOf(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	traces, err := s.Archive.Census(ctx, history)
+	if err != nil {
+		return nil, err
+	}
+	refused, err := s.Archive.CensusOfRefused(ctx, history)
+	if err != nil {
+		return nil, err
+	}
+	purged, err := s.Archive.Store().PurgedIDs()
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := access.NewTokenFiles(s.Archive.Store().Blobs()).List()
+	if err != nil {
+		return nil, err
+	}
+	people, err := s.Archive.Roster().Current()
+	if err != nil {
+		return nil, err
+	}
+
+	plan := newErasurePlan(history)
+	traces = s.withUnsaved(traces, history, refused, purged)
+	plan.addSessions(traces, in.KeepForks)
+	plan.addRefused(refused, traces)
+	plan.addTokens(tokens, UserOf(ctx))
+	plan.addTombstones(purged)
+	plan.addRoster(people)
+
+	goes, err := json.Marshal([]any{plan.Spellings, plan.Emails, plan.Merged, plan.Sessions, plan.RefusedBatches, plan.Tokens})
+	plan.Plan = blob.Digest(goes)[:32]
+	return plan, err
+}
+
+func newErasurePlan(history *roster.History) *erasurePlan {
+	return &erasurePlan{history: history, Erasure: Erasure{
+		Person:         history.Person.ID,
+		Name:           cmp.Or(history.Person.Name, history.Person.ID),
+		Spellings:      neverNil(history.Spellings),
+		Emails:         neverNil(history.Emails),
+		Merged:         history.IDs()[1:],
+		Sessions:       []ErasedSession{},
+		RefusedBatches: []string{},
+		Tokens:         []string{},
+		Stays:          []Remnant{},
+	}}
+}
+
+func (p *erasurePlan) stays(kind, id, reason string) {
+	p.Stays = append(p.Stays, Remnant{Kind: kind, ID: id, Reason: reason})
+}
+
+// withUnsaved adds the person's drives that have no batch yet: those on the wall, and those
+// whose uploads wait under an id while their batches are refused.
+func (s *Server) withUnsaved(
+	traces []archive.Trace, history *roster.History, refused []archive.RefusedTrace, purged []string,
+) []archive.Trace {
+	places := map[string]int{}
+	for i, trace := range traces {
+		places[trace.Session.ID] = i
+	}
+	for _, batch := range refused {
+		if i, found := places[batch.ID]; found && !traces[i].Claimed && history.Has(batch.Driver) {
+			traces[i].Session.Driver = batch.Driver
+		}
+	}
+	onWall, _ := s.Wall.Drives(math.MaxInt)
+	for _, drive := range append(onWall, s.Wall.Past()...) {
+		if !history.Has(drive.Driver) || slices.Contains(purged, drive.ID) {
+			continue
+		}
+		header := tacho.Session{ID: drive.ID, Drive: drive.Drive, Name: drive.Name, Driver: drive.Driver}
+		if i, found := places[drive.ID]; !found {
+			places[drive.ID] = len(traces)
+			traces = append(traces, archive.Trace{Session: header})
+		} else if !traces[i].Claimed {
+			traces[i].Session = header
+		}
+	}
+	return traces
+}
+
+func (p *erasurePlan) addSessions(traces []archive.Trace, keepForks bool) {
+	theirs := map[string]bool{}
+	for _, trace := range traces {
+		theirs[trace.Session.ID] = p.history.Has(trace.Session.Driver)
+	}
+	for _, trace := range traces {
+		id := trace.Session.ID
+		holdsCopy := slices.ContainsFunc(trace.Origins, func(origin string) bool { return theirs[origin] })
+		switch {
+		case trace.HalfPurged:
+			p.drives = append(p.drives, trace) // It may be theirs, and is to go whoever's it was.
+		case theirs[id]:
+			p.addSession(trace, p.whyTheirs(trace))
+		case holdsCopy && !keepForks:
+			p.addSession(trace, whyFork)
+		case holdsCopy:
+			p.stays("session", id, "It is somebody else's fork, and holds a copy of their samples, notes and metadata.")
+		default:
+			p.addOthersSession(trace)
+		}
+	}
+	// A fork has more origins than the session that it continues, so it goes before that.
+	slices.SortStableFunc(p.drives, func(a, b archive.Trace) int { return len(b.Origins) - len(a.Origins) })
+}
+
+func (p *erasurePlan) whyTheirs(trace archive.Trace) string {
+	switch {
+	case p.history.Tie(trace.Session.Driver) != roster.InUse:
+		return whyEarlierSpelling
+	case trace.SentAs != "" && !p.history.Has(trace.SentAs):
+		return whyGiven
+	}
+	return whyTheirs
+}
+
+func (p *erasurePlan) addSession(trace archive.Trace, why string) {
+	header := trace.Session
+	p.drives = append(p.drives, trace)
+	p.Sessions = append(p.Sessions, ErasedSession{
+		ID: header.ID, Name: header.Name, Driver: header.Driver, StartedAt: header.StartedAt, Deleted: trace.Deleted, Why: why,
+	})
+}
+
+// addOthersSession reports what a session that is not the person's says of them.
+func (p *erasurePlan) addOthersSession(trace archive.Trace) {
+	id := trace.Session.ID
+	switch {
+	case trace.WasTheirs:
+		p.stays("session", id, "It was under their name, and has been given to somebody else. Its batches or its journal keep that name.")
+	case trace.Mentioned:
+		p.stays("session", id, "It is not theirs, but its description or its journal has their name or email.")
+	case trace.Signed:
+		p.stays("session", id, "It is not theirs, but they are the author of an edit in its journal.")
+	case trace.Unreadable != nil && trace.Session.Driver == "":
+		p.stays("session", id, "It cannot be read, so it may be theirs: "+trace.Unreadable.Error())
+	}
+}
+
+func (p *erasurePlan) addRefused(refused []archive.RefusedTrace, traces []archive.Trace) {
+	goes := map[string]bool{}
+	for _, session := range p.Sessions {
+		goes[session.ID] = true
+	}
+	inUse := map[string]bool{}
+	for _, trace := range traces {
+		inUse[trace.Session.ID] = true
+	}
+	for _, batch := range refused {
+		isTheirs := p.history.Has(batch.Driver) || (batch.Driver == "" && batch.Mentioned)
+		if isTheirs || goes[batch.ID] {
+			p.RefusedBatches = append(p.RefusedBatches, batch.Name)
+		} else if batch.Mentioned {
+			p.stays("refused_batch", batch.Name, "It is another driver's, but has their name or email.")
+		}
+		// Only an id that is as plain as a token has notices, and it has no wildcard in it.
+		if isTheirs && !inUse[batch.ID] && tacho.CheckDrive(batch.ID) == nil {
+			p.refusedIDs = append(p.refusedIDs, batch.ID)
+		}
+	}
+}
+
+func (p *erasurePlan) addTokens(tokens []access.Token, caller access.Token) {
+	for _, token := range tokens {
+		isLimitedToThem := slices.Contains(p.history.IDs(), token.Scope.Person)
+		switch {
+		case !isLimitedToThem && !p.history.Mentions(token.Name):
+		case token.ID() == "":
+			p.stays("token", token.Name, "Its file cannot be read. Remove that from tokens/ by hand.")
+		case token.SHA256 == caller.SHA256:
+			p.stays("token", token.Name, "It is the token that you are using. Erase the person with another.")
+		case isLimitedToThem, p.isNamedAfterThem(token):
+			p.tokens = append(p.tokens, token)
+			p.Tokens = append(p.Tokens, token.Name)
+		default:
+			p.stays("token", token.Name, "Its name has theirs in it, but somebody else or a rig may depend on it.")
+		}
+	}
+}
+
+// isNamedAfterThem spares a token that a rig sends with, and one that is for another person.
+func (p *erasurePlan) isNamedAfterThem(token access.Token) bool {
+	mayBeInOtherHands := !token.Revoked && (token.Role == access.Sampler || token.Scope.Person != "")
+	return p.history.IsNamedBy(token.Name) && !mayBeInOtherHands
+}
+
+func (p *erasurePlan) addTombstones(purged []string) {
+	ids := slices.Clone(purged)
+	for _, drive := range p.drives {
+		ids = append(ids, drive.Session.ID)
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		if p.history.Mentions(id) {
+			p.stays("tombstone", id, "This session's id has their name. The id alone is kept, so that no rig or backup brings the drive back.")
+		}
+	}
+}
+
+func (p *erasurePlan) addRoster(people *roster.Roster) {
+	for _, spelling := range p.history.Passed {
+		p.stays("spelling", spelling, "It was theirs, and now stands for somebody else, who keeps it and its drives.")
+	}
+	for _, other := range people.People() {
+		mentions := slices.ContainsFunc(append(other.Spellings(), other.Email), p.history.Mentions)
+		if other.ID != p.Person && mentions {
+			p.stays("person", other.ID, "This is somebody else, whose record has their name or email in it.")
+		}
+	}
+	for _, class := range people.Classes() {
+		if p.history.Mentions(class.ID) || p.history.Mentions(class.Name) {
+			p.stays("class", class.ID, "Its name has theirs in it.")
+		}
+	}
+	for _, course := range people.Courses() {
+		if p.history.Mentions(course.ID) || p.history.Mentions(course.Name) {
+			p.stays("course", course.ID, "Its name has theirs in it.")
+		}
+	}
+}
