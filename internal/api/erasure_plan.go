@@ -73,13 +73,12 @@ func (s *Server) historyOf(ctx context.Context, id string) (*roster.History, err
 	if err != nil {
 		return nil, err
 	}
-	_, notFound := FindPerson(visible, id)
-	if notFound != nil && access.ScopeOf(ctx).IsLimited() {
-		return nil, notFound
+	if _, err := FindPerson(visible, id); err != nil && access.ScopeOf(ctx).IsLimited() {
+		return nil, err
 	}
 	history, err := s.Archive.Roster().History(id)
 	if errors.Is(err, roster.ErrNoHistory) {
-		return nil, cmp.Or(notFound, err)
+		return nil, notInRoster("person", id, nil)
 	}
 	return history, err
 }
@@ -101,6 +100,10 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 	if err != nil {
 		return nil, err
 	}
+	onWall, err := s.drivesOnWall(history, purged)
+	if err != nil {
+		return nil, err
+	}
 	tokens, err := access.NewTokenFiles(s.Archive.Store().Blobs()).List()
 	if err != nil {
 		return nil, err
@@ -111,7 +114,7 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 	}
 
 	plan := newErasurePlan(history)
-	traces = s.withUnsaved(traces, history, refused, purged)
+	traces = withUnsaved(traces, history, refused, onWall)
 	plan.addSessions(traces, in.KeepForks)
 	plan.addRefused(refused, traces)
 	plan.addTokens(tokens, UserOf(ctx))
@@ -141,11 +144,30 @@ func (p *erasurePlan) stays(kind, id, reason string) {
 	p.Stays = append(p.Stays, Remnant{Kind: kind, ID: id, Reason: reason})
 }
 
+// drivesOnWall returns the person's drives that are in progress or have just ended, unless they are purged.
+func (s *Server) drivesOnWall(history *roster.History, purged []string) ([]tacho.Session, error) {
+	var theirs []tacho.Session
+	inProgress, _ := s.Wall.Drives(math.MaxInt)
+	for _, drive := range append(inProgress, s.Wall.Past()...) {
+		header := tacho.Session{ID: drive.ID, Drive: drive.Drive, Name: drive.Name, Driver: drive.Driver}
+		if header.Driver == "" && drive.Rig != "" {
+			started := time.Now().Add(-drive.Age - tacho.FromSeconds(drive.T).Duration())
+			seated, _, err := s.Archive.Roster().Occupant(drive.Rig, started)
+			if err != nil {
+				return nil, err
+			}
+			header.Driver = seated.Name
+		}
+		if history.Has(header.Driver) && !slices.Contains(purged, header.ID) {
+			theirs = append(theirs, header)
+		}
+	}
+	return theirs, nil
+}
+
 // withUnsaved adds the person's drives that have no batch yet: those on the wall, and those
 // whose uploads wait under an id while their batches are refused.
-func (s *Server) withUnsaved(
-	traces []archive.Trace, history *roster.History, refused []archive.RefusedTrace, purged []string,
-) []archive.Trace {
+func withUnsaved(traces []archive.Trace, history *roster.History, refused []archive.RefusedTrace, onWall []tacho.Session) []archive.Trace {
 	places := map[string]int{}
 	for i, trace := range traces {
 		places[trace.Session.ID] = i
@@ -155,14 +177,9 @@ func (s *Server) withUnsaved(
 			traces[i].Session.Driver = batch.Driver
 		}
 	}
-	onWall, _ := s.Wall.Drives(math.MaxInt)
-	for _, drive := range append(onWall, s.Wall.Past()...) {
-		if !history.Has(drive.Driver) || slices.Contains(purged, drive.ID) {
-			continue
-		}
-		header := tacho.Session{ID: drive.ID, Drive: drive.Drive, Name: drive.Name, Driver: drive.Driver}
-		if i, found := places[drive.ID]; !found {
-			places[drive.ID] = len(traces)
+	for _, header := range onWall {
+		if i, found := places[header.ID]; !found {
+			places[header.ID] = len(traces)
 			traces = append(traces, archive.Trace{Session: header})
 		} else if !traces[i].Claimed {
 			traces[i].Session = header
@@ -235,11 +252,13 @@ func (p *erasurePlan) addRefused(refused []archive.RefusedTrace, traces []archiv
 		goes[session.ID] = true
 	}
 	inUse := map[string]bool{}
+	isSaved := map[string]bool{}
 	for _, trace := range traces {
 		inUse[trace.Session.ID] = true
+		isSaved[trace.Session.ID] = trace.Saved
 	}
 	for _, batch := range refused {
-		isTheirs := p.history.Has(batch.Driver) || (batch.Driver == "" && batch.Mentioned)
+		isTheirs := p.history.Has(batch.Driver) || (batch.Driver == "" && batch.Mentioned && !isSaved[batch.ID])
 		if isTheirs || goes[batch.ID] {
 			p.RefusedBatches = append(p.RefusedBatches, batch.Name)
 		} else if batch.Mentioned {

@@ -38,6 +38,9 @@ const (
 func (e *Embedded) Rewrite(ctx context.Context, ids []string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if !e.server.Running() {
+		return errors.New("the broker is not running")
+	}
 	e.stop()
 	err := e.copyStreams(ctx, ids)
 	if err == nil {

@@ -78,9 +78,5 @@ func (s *server) erasureForm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) refuseErasure(w http.ResponseWriter, r *http.Request, preview erasureView) error {
-	status := http.StatusBadRequest
-	if preview.Changed {
-		status = http.StatusConflict
-	}
-	return s.renderStatus(w, r, status, "erase", "Erase a person", preview)
+	return s.renderStatus(w, r, http.StatusBadRequest, "erase", "Erase a person", preview)
 }

@@ -66,7 +66,7 @@ func (b *Book) rewrite(count int, change func(*entry) bool) error {
 // removeFromOthers takes the person out of an entry's author, and out of what other people
 // were once called. A spelling that another person still has is not among the history's.
 func (h *History) removeFromOthers(e *entry, current *Roster) (changed bool) {
-	if h.Mentions(e.Author) {
+	if h.IsNamedBy(e.Author) {
 		e.Author = ""
 		changed = true
 	}

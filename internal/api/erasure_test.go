@@ -1,0 +1,286 @@
+package api_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/access"
+	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/api/apitest"
+	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/disk"
+	"github.com/tacho-telemetry/tacho/internal/live"
+	"github.com/tacho-telemetry/tacho/internal/roster"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
+)
+
+// seventh matches what the person of these tests has ever been called.
+var seventh = regexp.MustCompile(`(?i)trainee[\W_]*7\b|learner vii|pupil.sept|seven@`)
+
+// office is the API on an idle ingester, so that nothing happens but what a test does.
+type office struct {
+	*rig.Ingester
+	t      *testing.T
+	server *api.Server
+	// token is sent with each request, if it is set.
+	token string
+}
+
+func newOffice(t *testing.T, ingester *rig.Ingester) *office {
+	index := catalog.New(ingester.Store().CatalogPath(), catalog.SourceOf(ingester.Archive), time.UTC, rig.Quiet)
+	t.Cleanup(index.Close)
+	ingester.SetListener(catalogListener{index})
+	config := api.Config{Archive: ingester.Archive, Catalog: index, Wall: new(live.Wall), Log: slog.New(slog.DiscardHandler)}
+	return &office{Ingester: ingester, t: t, server: api.New(config)}
+}
+
+type catalogListener struct{ *catalog.Catalog }
+
+func (l catalogListener) Edited(_ context.Context, id string)    { l.Changed(id) }
+func (l catalogListener) Purged(_ context.Context, id, _ string) { l.Changed(id) }
+
+func (o *office) ask(what, body string) apitest.Answer {
+	method, path, _ := strings.Cut(what, " ")
+	request := httptest.NewRequestWithContext(o.t.Context(), method, "http://localhost/api/v1"+path, strings.NewReader(body))
+	request.Header.Set("Authorization", "Bearer "+o.token)
+	recorder := httptest.NewRecorder()
+	o.server.ServeHTTP(recorder, request)
+	return apitest.Answer{Status: recorder.Code, Header: recorder.Header(), Body: recorder.Body.String()}
+}
+
+func (o *office) must(what, body string) {
+	o.t.Helper()
+	if answer := o.ask(what, body); answer.Status >= http.StatusMultipleChoices {
+		o.t.Fatalf("%s: %d %s", what, answer.Status, answer.Body)
+	}
+}
+
+// drive stores a session of a few seconds, or a fork that ends at its moment.
+func (o *office) drive(id, driver string, original ...string) {
+	batch := testkit.Drive(id, 200, 1)
+	batch.Session.Driver = driver
+	batch.Last = true
+	if len(original) > 0 {
+		batch = &tacho.Batch{Session: batch.Session, Last: true}
+		batch.Session.Fork = &tacho.Fork{ID: original[0], T: tacho.Second}
+	}
+	if !o.Deliver(o.t, batch) {
+		o.t.Fatalf("the drive %s is not taken", id)
+	}
+}
+
+// newToken makes a token, and has the server ask for tokens from now on.
+func (o *office) newToken(name string, role access.Role, scope access.Scope) (secret string) {
+	files := access.NewTokenFiles(o.Store().Blobs())
+	token, secret := access.NewToken(name, role)
+	token.Scope = scope
+	testkit.Check(o.t, files.Save(token))
+	config := o.server.Config
+	config.Gate = access.NewGate(files.List, rig.Quiet)
+	config.Metrics = nil
+	o.server = api.New(config)
+	return secret
+}
+
+// enrol gives Trainee 7 an earlier name and email, a person merged into them, and a neighbour.
+func (o *office) enrol() {
+	o.must("PUT /people/trainee-8", `{"name":"Trainee 8","email":"eight@example.org","aliases":["Learner VII"]}`)
+	o.must("PUT /people/trainee-8", `{"name":"Trainee 8","email":"eight@example.org"}`)
+	o.must("PUT /people/trainee-7", `{"name":"Learner VII","email":"old-seven@example.org"}`)
+	o.must("PUT /people/trainee-7", `{"name":"Trainee 7","email":"seven@example.org"}`)
+	o.must("PUT /people/twin", `{"name":"Pupil Sept","email":"twin-seven@example.org"}`)
+	testkit.Check(o.t, o.Roster().Seat("rig-1", "twin", time.UTC))
+	o.merge("twin")
+}
+
+func (o *office) merge(id string) {
+	_, err := o.Roster().Update("", func(r *roster.Roster) (roster.Change, error) {
+		kept, _ := r.Person("trainee-7")
+		other, _ := r.Person(id)
+		return roster.Merge(kept, other), nil
+	})
+	testkit.Check(o.t, err)
+}
+
+func newEnrolledOffice(t *testing.T) *office {
+	t.Parallel()
+	o := newOffice(t, rig.NewIdle(t).InFolder(t.TempDir(), disk.OS{}))
+	o.enrol()
+	return o
+}
+
+func (o *office) preview(query string) (plan api.Erasure, goes, stays string) {
+	o.t.Helper()
+	o.ask("DELETE /people/trainee-7?purge=true&dry_run=true"+query, "").Into(o.t, &plan)
+	for _, session := range plan.Sessions {
+		goes += fmt.Sprintf("%s:%s ", session.ID, session.Why)
+	}
+	for _, remnant := range plan.Stays {
+		stays += fmt.Sprintf("%s:%s ", remnant.Kind, remnant.ID)
+	}
+	return plan, goes, stays
+}
+
+func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
+	o := newEnrolledOffice(t)
+	o.must("PUT /people/trainee-7", `{"name":"Trainee 7","aliases":["twin","Pupil Sept","Spare"]}`)
+	o.must("PUT /people/trainee-7", `{"name":"Trainee 7","aliases":["twin","Pupil Sept"]}`)
+	o.must("PUT /people/trainee-9", `{"name":"Spare","email":"seven@example.org"}`)
+	for id, driver := range map[string]string{
+		"trainee-7-town": "trainee  7", "early": "learner vii", "given": "Trainee 8", "away": "Trainee 7",
+		"noted": "Trainee 8", "signed": "Trainee 8", "spare": "Spare", "seventy": "Trainee 70",
+	} {
+		o.drive(id, driver)
+	}
+	o.drive("fork", "Trainee 8", "early")
+	o.must("PATCH /sessions/given", `{"driver":"Pupil Sept"}`)
+	o.must("PATCH /sessions/away", `{"driver":"Trainee 8"}`)
+	o.must("PATCH /sessions/noted", `{"name":"Following\nTrainee 7's line"}`)
+	o.must("PATCH /sessions/signed?author=Trainee+7", `{"name":"Second try"}`)
+	o.server.Wall.Hear("unsaved", []byte(`{"id":"unsaved","driver":"Trainee 7"}`))
+	testkit.Check(t, o.Roster().Seat("rig-2", "trainee-7", time.UTC))
+	o.server.Wall.Hear("seated", []byte(`{"id":"seated","rig":"rig-2"}`))
+	o.newToken("trainee-7-rig", access.Sampler, access.Scope{})
+	o.newToken("phone", access.Viewer, access.Scope{Person: "twin"})
+	o.token = o.newToken("boss", access.Admin, access.Scope{})
+
+	before := testkit.Snapshot(t, filepath.Join(o.Dir, "sessions"))
+	plan, goes, stays := o.preview("")
+	if goes != "early:earlier_spelling fork:fork given:given trainee-7-town:theirs seated:theirs unsaved:theirs " {
+		t.Errorf("goes: %s", goes)
+	}
+	if stays != "session:away session:noted session:signed token:trainee-7-rig tombstone:trainee-7-town spelling:Spare person:trainee-9 " {
+		t.Errorf("stays: %s", stays)
+	}
+	if fmt.Sprint(plan.Tokens, plan.Merged, plan.Erased) != "[phone] [twin] false" {
+		t.Errorf("%+v", plan)
+	}
+	if !maps.Equal(before, testkit.Snapshot(t, filepath.Join(o.Dir, "sessions"))) {
+		t.Error("a dry run changed the sessions")
+	}
+
+	o.drive("late", "Trainee 7")
+	o.ask("DELETE /people/trainee-7?purge=true&plan="+plan.Plan, "").Is(t, 409, "has changed")
+	o.ask("GET /sessions/early", "").Is(t, 200)
+	plan, _, _ = o.preview("&keep_forks=true")
+	o.ask("DELETE /people/trainee-7?purge=true&keep_forks=true&plan="+plan.Plan, "").Is(t, 200, `"erased":true`)
+	if left, _ := o.Sessions(); fmt.Sprint(left) != "[away fork noted seventy signed spare]" {
+		t.Errorf("left: %v", left)
+	}
+	o.ask("GET /sessions/unsaved", "").Is(t, 410)
+	o.ask("GET /people/trainee-9", "").Is(t, 200, "Spare", "seven@example.org")
+	o.ask("DELETE /people/trainee-7?purge=true", "").Is(t, 404)
+}
+
+func TestTakingAPersonOffKeepsTheirDrivesUntilTheyAreErased(t *testing.T) {
+	o := newEnrolledOffice(t)
+	o.drive("a", "Pupil Sept")
+	o.must("PUT /classes/c", `{"name":"C"}`)
+	admin := o.newToken("boss", access.Admin, access.Scope{})
+	instructor := o.newToken("teacher", access.Instructor, access.Scope{})
+
+	o.token = o.newToken("tutor", access.Instructor, access.Scope{Class: "c"})
+	o.ask("DELETE /people/trainee-7", "").Is(t, 403)
+	o.token = instructor
+	o.ask("DELETE /people/trainee-7?purge=true&dry_run=true", "").Is(t, 403, "admin")
+	o.ask("DELETE /people/trainee-7?dry_run=true", "").Is(t, 400, "need purge")
+	o.ask("DELETE /people/trainee-7", "").Is(t, 204)
+	o.ask("DELETE /people/trainee-7", "").Is(t, 404)
+	o.ask("GET /sessions/a", "").Is(t, 200)
+
+	o.token = admin
+	o.ask("DELETE /people/trainee-7?purge=true", "").Is(t, 200)
+	o.ask("GET /sessions/a", "").Is(t, 410)
+	if found := testkit.Search(t, o.Dir, seventh); len(found) > 0 {
+		t.Errorf("the person is still in %q", found)
+	}
+}
+
+func TestADriveThatArrivesDuringAnErasureGoesOnlyIfNoPlanWasGiven(t *testing.T) {
+	o := newEnrolledOffice(t)
+	arrivals := []string{"second", "third"}
+	o.server.EraseElsewhere = func(context.Context, string, []string) error {
+		if len(arrivals) > 0 {
+			o.drive(arrivals[0], "Trainee 7")
+			arrivals = arrivals[1:]
+		}
+		return nil
+	}
+	plan, _, _ := o.preview("")
+	o.ask("DELETE /people/trainee-7?purge=true&plan="+plan.Plan, "").Is(t, 409)
+	o.ask("GET /sessions/second", "").Is(t, 200)
+	o.ask("GET /people/trainee-7", "").Is(t, 200)
+	o.ask("DELETE /people/trainee-7?purge=true", "").Is(t, 200, "second", "third")
+}
+
+// A power cut comes at one write after another, each time in an erasure of another copy of one store.
+func TestAnErasureCanBeCutOffInAnySave(t *testing.T) {
+	first := newEnrolledOffice(t)
+	first.drive("a", "Learner VII")
+	first.drive("fork", "Trainee 8", "a")
+	first.drive("other", "Trainee 8")
+	files := testkit.Snapshot(t, first.Dir)
+	idle := rig.NewIdle(t)
+
+	// Saving a file takes more writes than this, so there is still a cut in each save.
+	const step = 4
+	for writes, isCut := 0, true; isCut; writes += step {
+		t.Run(fmt.Sprint(writes), func(t *testing.T) {
+			failing := testkit.NewDisk(t)
+			o := newOffice(t, idle.InFolder(failing.Dir, failing))
+			for name, content := range files {
+				if strings.HasPrefix(name, "sessions/") || strings.HasPrefix(name, "roster/") || strings.HasPrefix(name, "seats/") {
+					path := filepath.Join(failing.Dir, name)
+					testkit.Check(t, disk.MakeDirs(failing, filepath.Dir(path)))
+					testkit.Check(t, disk.Publish(failing, path, disk.Bytes([]byte(content))))
+				}
+			}
+			failing.FailAfter(writes)
+			o.ask("DELETE /people/trainee-7?purge=true", "")
+			isCut = failing.Failed()
+			finishErasure(t, newOffice(t, idle.InFolder(failing.AfterPowerCut(t, writes/step%2 == 0), disk.OS{})))
+		})
+		if t.Failed() {
+			break
+		}
+	}
+}
+
+// finishErasure runs an erasure again after a crash, and checks what was left before and after.
+func finishErasure(t *testing.T, o *office) {
+	drafts, err := o.Store().Blobs().Drafts()
+	testkit.Check(t, err)
+	for _, draft := range drafts {
+		testkit.Check(t, os.Chtimes(draft, time.Time{}, time.Now().Add(-time.Minute)))
+	}
+	if o.ask("GET /people/trainee-7", "").Status != http.StatusOK && o.Find("a") == nil {
+		t.Error("the person has left the roster before their drive has gone")
+	}
+	if again := o.ask("DELETE /people/trainee-7?purge=true", ""); again.Status != http.StatusNotFound {
+		again.Is(t, 200)
+	}
+	if found := testkit.Search(t, o.Dir, regexp.MustCompile(seventh.String()+`|"twin"`)); len(found) > 0 {
+		t.Errorf("the person is still in %q", found)
+	}
+	if left, _ := o.Sessions(); fmt.Sprint(left) != "[other]" {
+		t.Errorf("left: %v", left)
+	}
+	var people api.PersonList
+	o.ask("GET /people", "").Into(t, &people)
+	if listed, _ := json.Marshal(people); len(people.Items) != 1 || people.Items[0].Email != "eight@example.org" {
+		t.Errorf("the roster: %s", listed)
+	}
+}
