@@ -1,0 +1,99 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/roster"
+)
+
+// Forget erases all that is held about a person, sent or not, for every kind of receiver,
+// configured or not. Call it after their sessions are purged, while the roster still has them.
+func (o *Outbox) Forget(ctx context.Context, personID string) error {
+	if o == nil {
+		return nil
+	}
+	people, err := o.archive.Roster().Current()
+	if err != nil {
+		return err
+	}
+	person, found := people.Person(personID)
+	if !found {
+		person, _ = people.Former(personID)
+	}
+	person.ID = personID
+
+	for _, r := range o.routes {
+		r.watcher.noting.Lock()
+		defer r.watcher.noting.Unlock()
+	}
+	for _, kind := range kinds {
+		f := files{store: o.archive.Store(), kind: kind}
+		if err := f.forget(ctx, person); err != nil {
+			return err
+		}
+	}
+	for _, r := range o.routes {
+		r.sender.list(ctx)
+	}
+	return nil
+}
+
+func (f files) forget(ctx context.Context, person roster.Person) error {
+	key := digest(person.ID)
+	var spellings []string
+	for _, spelling := range person.Spellings() {
+		spellings = append(spellings, digest(roster.Key(spelling)))
+	}
+	ids, err := f.messageIDs()
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		m, err := f.readMessage(id)
+		isTheirs := m.Owner.Person == key || (m.Owner.Driver != "" && slices.Contains(spellings, m.Owner.Driver))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			err = nil
+		case errors.Is(err, blob.ErrDamaged): // It may be theirs, and can never be sent.
+			err = f.remove(f.messagePath(id))
+		case err == nil && isTheirs:
+			err = f.removeMessage(m)
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	ledgers := f.path("people", key)
+	if names, err := f.blobs().List(ledgers); err != nil || len(names) == 0 {
+		return err
+	}
+	return f.blobs().Remove(ledgers)
+}
+
+// undoIfErased removes what was just written, if a purge or an erasure has run meanwhile
+// and so may have missed it. next is the message's entry.
+func (w *watcher) undoIfErased(m message, next entry) error {
+	if m.Session != "" {
+		purged, err := w.files.store.Purged(m.Session)
+		if err != nil || !purged {
+			return err
+		}
+		return w.files.store.Purge(m.Session)
+	}
+	if m.Voids {
+		return nil
+	}
+	for _, p := range next.Passes {
+		if purged, err := w.files.store.Purged(p.Session); err != nil || !purged {
+			return err
+		}
+	}
+	if err := w.files.removeMessage(m); err != nil {
+		return err
+	}
+	return w.files.remove(w.files.entryPath(m.topic, m.Entry))
+}
