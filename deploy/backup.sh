@@ -20,6 +20,8 @@ partial=$backup.partial
 mkdir -m 700 -- "$partial"
 
 copied=(--exclude=/nats --exclude=/tmp --exclude=/locks --exclude='/catalog*.db*' --exclude=/sessions/.probe)
+# Without these, a restored ingester looks at every session for results that it has not sent.
+copied+=(--exclude='/outbox/*/seen.json')
 
 # copy takes the files that match, unless an earlier pass had its turn at them.
 copy() {

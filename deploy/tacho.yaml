@@ -15,3 +15,12 @@ http: 127.0.0.1:8420
 # log-format: json
 # timezone: Europe/Oslo
 # rules: /etc/tacho/rules.yaml
+
+# Results for other systems: see docs/results-out.md. Anybody can read this file, so
+# keep each secret in one of its own, which only root and the group tacho can read.
+# public-url: https://tacho.example.org
+# webhook-url: https://lms.example.org/hooks/tacho
+# webhook-secret-file: /etc/tacho/webhook-secret
+# xapi-url: https://lrs.example.org/xapi
+# xapi-user: tacho
+# xapi-password-file: /etc/tacho/xapi-password

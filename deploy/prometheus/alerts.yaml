@@ -63,3 +63,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Many requests are denied. A simulator may hold a revoked token.
+      - alert: TachoResultsWaiting
+        expr: tacho_outbox_oldest_seconds > 3600 or tacho_outbox_problems > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Results are not reaching another system. The page /outbox says why.

@@ -129,3 +129,14 @@ tests:
           - exp_labels: {severity: warning, job: tacho, instance: a, via: nats}
             exp_annotations:
               summary: Many requests are denied. A simulator may hold a revoked token.
+  - interval: 1m
+    input_series:
+      - {series: 'tacho_outbox_oldest_seconds{job="tacho", instance="a", receiver="xapi"}', values: 0+60x80}
+    alert_rule_test:
+      - {alertname: TachoResultsWaiting, eval_time: 60m}
+      - alertname: TachoResultsWaiting
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: tacho, instance: a, receiver: xapi}
+            exp_annotations:
+              summary: Results are not reaching another system. The page /outbox says why.

@@ -39,6 +39,7 @@ type ingestCommand struct {
 	QueueMiB   int64         `setting:"" name:"queue-mib" placeholder:"N" help:"The size of the stream, beyond which samplers wait. A new one has 4096."`
 	StaleAfter time.Duration `setting:"" default:"10m" help:"Seal a session as interrupted after this much silence."`
 	natsFlags
+	outboxFlags
 
 	defaultRules *perf.Rules // in place of the built-in ones, if no file is named
 }
@@ -117,6 +118,10 @@ func (c *ingestCommand) serverConfig(log *slog.Logger) (server.Config, error) {
 		config.Rules = c.defaultRules
 	}
 	config.TLS, err = c.serverTLS(log)
+	if err != nil {
+		return server.Config{}, err
+	}
+	config.Receivers, err = c.receivers(log)
 	if err != nil {
 		return server.Config{}, err
 	}

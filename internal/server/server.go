@@ -59,6 +59,8 @@ type Config struct {
 	Broker      BrokerConfig
 	// TLS, if set, protects HTTP and an embedded broker.
 	TLS *tls.Config
+	// Receivers are the systems that results are sent to.
+	Receivers []outbox.Receiver
 
 	Log *slog.Logger
 }
@@ -74,9 +76,8 @@ type Server struct {
 	catalog  *catalog.Catalog
 	follower *live.Follower
 	ingester *ingest.Service
-	// outbox is nil unless results are sent to other systems.
-	outbox *outbox.Outbox
-	http   *http.Server
+	outbox   *outbox.Outbox
+	http     *http.Server
 	// readyChecks lets health checks that overlap share one answer.
 	readyChecks singleflight.Group
 }
@@ -115,6 +116,8 @@ func (s *Server) open(ctx context.Context) error {
 	s.archive = archive.New(config.Store, config.Rules, config.Log)
 	s.archive.SetCacheBytes(config.CacheBytes)
 	s.catalog = catalog.New(config.Store.CatalogPath(), catalog.SourceOf(s.archive), config.Zone, config.Log)
+	s.outbox = outbox.New(s.archive, s.catalog, config.Receivers, config.Log)
+	s.outbox.Begin(ctx)
 	wall := new(live.Wall)
 	s.follower, err = live.NewFollower(wall, s.archive, queue, config.Log)
 	if err != nil {
@@ -130,6 +133,7 @@ func (s *Server) open(ctx context.Context) error {
 
 	metrics.registry.MustRegister(s.archive.Collectors()...)
 	metrics.registry.MustRegister(s.ingester.Collectors()...)
+	metrics.registry.MustRegister(s.outbox.Collectors()...)
 	metrics.registerReady(s.ready)
 	s.http = s.newHTTPServer(wall, metrics)
 	return nil
@@ -139,6 +143,7 @@ func (s *Server) open(ctx context.Context) error {
 func (s *Server) changed(id string) {
 	s.catalog.Changed(id)
 	s.follower.Changed(id)
+	s.outbox.Changed(id)
 }
 
 func (s *Server) newHTTPServer(wall *live.Wall, metrics metrics) *http.Server {
@@ -218,6 +223,7 @@ func (s *Server) Run(ctx context.Context) error {
 	var parts sync.WaitGroup
 	parts.Go(func() { s.ingester.Run(running) })
 	parts.Go(func() { s.catalog.Run(running) })
+	parts.Go(func() { s.outbox.Run(running) })
 	parts.Go(func() { s.broker.supervise(running, s.config.Store.Blobs()) })
 	if s.gate != nil {
 		parts.Go(func() { s.gate.Run(running) })
