@@ -115,6 +115,8 @@ func (s *Server) erase(ctx context.Context, in DeletePersonRequest, plan *erasur
 		erased.Tokens = append(erased.Tokens, plan.Tokens...)
 	}
 
+	erased.keepUndone(plan)
+
 	// The catalog has the person for as long as the roster does. Until the journal is
 	// rewritten they can still be found there, should this be cut off.
 	book := s.Archive.Roster()
@@ -154,6 +156,11 @@ func (s *Server) eraseHoldings(ctx context.Context, plan *erasurePlan) error {
 			return fmt.Errorf("the session %s: %w", drive.Session.ID, err)
 		}
 		ids = append(ids, drive.Session.ID)
+	}
+	for _, id := range plan.Disowned {
+		if err := s.Archive.Disown(ctx, id, plan.history); err != nil {
+			return fmt.Errorf("the session %s: %w", id, err)
+		}
 	}
 	if err := s.eraseElsewhere(ctx, plan, append(ids, plan.refusedIDs...)); err != nil {
 		return err

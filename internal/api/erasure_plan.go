@@ -24,6 +24,7 @@ type Erasure struct {
 	Emails         []string        `json:"emails"`
 	Merged         []string        `json:"merged" doc:"The ids of the people who were merged into them"`
 	Sessions       []ErasedSession `json:"sessions"`
+	Disowned       []string        `json:"disowned" doc:"The sessions that were under their name and are now somebody else's. Each stays, and loses that name"`
 	RefusedBatches []string        `json:"refused_batches"`
 	Tokens         []string        `json:"tokens" doc:"The names of the tokens that go, with their logins"`
 	Stays          []Remnant       `json:"stays" doc:"What has to do with them, and is not erased"`
@@ -121,7 +122,7 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 	plan.addTombstones(purged)
 	plan.addRoster(people)
 
-	goes, err := json.Marshal([]any{plan.Spellings, plan.Emails, plan.Merged, plan.Sessions, plan.RefusedBatches, plan.Tokens})
+	goes, err := json.Marshal([]any{plan.Spellings, plan.Emails, plan.Merged, plan.Sessions, plan.Disowned, plan.RefusedBatches, plan.Tokens})
 	plan.Plan = blob.Digest(goes)[:32]
 	return plan, err
 }
@@ -134,6 +135,7 @@ func newErasurePlan(history *roster.History) *erasurePlan {
 		Emails:         neverNil(history.Emails),
 		Merged:         history.IDs()[1:],
 		Sessions:       []ErasedSession{},
+		Disowned:       []string{},
 		RefusedBatches: []string{},
 		Tokens:         []string{},
 		Stays:          []Remnant{},
@@ -205,6 +207,7 @@ func (p *erasurePlan) addSessions(traces []archive.Trace, keepForks bool) {
 			p.addSession(trace, whyFork)
 		case holdsCopy:
 			p.stays("session", id, "It is somebody else's fork, and holds a copy of their samples, notes and metadata.")
+			p.addOthersSession(trace)
 		default:
 			p.addOthersSession(trace)
 		}
@@ -231,12 +234,24 @@ func (p *erasurePlan) addSession(trace archive.Trace, why string) {
 	})
 }
 
-// addOthersSession reports what a session that is not the person's says of them.
+// keepUndone moves what a later plan still has to disown to what stays.
+func (e *Erasure) keepUndone(later *erasurePlan) {
+	for _, id := range later.Disowned {
+		e.Disowned = slices.DeleteFunc(e.Disowned, func(done string) bool { return done == id })
+		reason := "It is somebody else's, and keeps their name because it could not be written again."
+		e.Stays = append(e.Stays, Remnant{Kind: "session", ID: id, Reason: reason})
+	}
+}
+
+// addOthersSession notes what a session that is not the person's says of them.
 func (p *erasurePlan) addOthersSession(trace archive.Trace) {
 	id := trace.Session.ID
+	if trace.WasTheirs && !trace.Recording {
+		p.Disowned = append(p.Disowned, id)
+	}
 	switch {
-	case trace.WasTheirs:
-		p.stays("session", id, "It was under their name, and has been given to somebody else. Its batches or its journal keep that name.")
+	case trace.WasTheirs && trace.Recording:
+		p.stays("session", id, "It is somebody else's, but is still being recorded under their name. Wait until it has ended.")
 	case trace.Mentioned:
 		p.stays("session", id, "It is not theirs, but its description or its journal has their name or email.")
 	case trace.Signed:

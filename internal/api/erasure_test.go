@@ -162,10 +162,10 @@ func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
 	if goes != "early:earlier_spelling fork:fork given:given trainee-7-town:theirs seated:theirs unsaved:theirs " {
 		t.Errorf("goes: %s", goes)
 	}
-	if stays != "session:away session:noted session:signed token:trainee-7-rig tombstone:trainee-7-town spelling:Spare person:trainee-9 " {
+	if stays != "session:noted session:signed token:trainee-7-rig tombstone:trainee-7-town spelling:Spare person:trainee-9 " {
 		t.Errorf("stays: %s", stays)
 	}
-	if fmt.Sprint(plan.Tokens, plan.Merged, plan.Erased) != "[phone] [twin] false" {
+	if fmt.Sprint(plan.Tokens, plan.Merged, plan.Disowned, plan.Erased) != "[phone] [twin] [away] false" {
 		t.Errorf("%+v", plan)
 	}
 	if !maps.Equal(before, testkit.Snapshot(t, filepath.Join(o.Dir, "sessions"))) {
@@ -226,12 +226,39 @@ func TestADriveThatArrivesDuringAnErasureGoesOnlyIfNoPlanWasGiven(t *testing.T) 
 	o.ask("DELETE /people/trainee-7?purge=true", "").Is(t, 200, "second", "third")
 }
 
+func TestADriveThatWasGivenAwayLosesOnlyTheName(t *testing.T) {
+	o := newEnrolledOffice(t)
+	for _, id := range []string{"whole", "damaged"} {
+		o.drive(id, "Trainee 7")
+		o.must("PATCH /sessions/"+id, `{"driver":"Pupil Sept"}`)
+		o.must("PATCH /sessions/"+id, `{"driver":"Trainee 8"}`)
+	}
+	testkit.Check(t, os.Truncate(filepath.Join(o.Dir, "sessions", "damaged", "batches", "00000000.batch"), 100))
+	describe := func() string {
+		return o.ask("GET /sessions/whole", "").Body + o.ask("GET /export/raw?session=whole&format=csv", "").Is(t, 200).Body
+	}
+	before := describe()
+
+	var erased api.Erasure
+	o.ask("DELETE /people/trainee-7?purge=true", "").Into(t, &erased)
+	if len(erased.Stays) != 1 || erased.Stays[0].ID != "damaged" || fmt.Sprint(erased.Disowned) != "[whole]" {
+		t.Errorf("%+v", erased)
+	}
+	if found := testkit.Search(t, filepath.Join(o.Dir, "sessions", "whole"), seventh); len(found) > 0 {
+		t.Errorf("the person is still in %q", found)
+	}
+	if describe() != before {
+		t.Error("the session or its samples have changed")
+	}
+}
+
 // A power cut comes at one write after another, each time in an erasure of another copy of one store.
 func TestAnErasureCanBeCutOffInAnySave(t *testing.T) {
 	first := newEnrolledOffice(t)
 	first.drive("a", "Learner VII")
 	first.drive("fork", "Trainee 8", "a")
-	first.drive("other", "Trainee 8")
+	first.drive("other", "Trainee 7")
+	first.must("PATCH /sessions/other", `{"driver":"Trainee 8"}`)
 	files := testkit.Snapshot(t, first.Dir)
 	idle := rig.NewIdle(t)
 

@@ -41,9 +41,11 @@ type Trace struct {
 
 	// WasTheirs says that it was sent under one of the person's spellings, or given one by an edit.
 	WasTheirs bool
+	// Recording says that more batches may come. It is known only if WasTheirs is set.
+	Recording bool
 	// Signed says that the person is the author of one of its edits.
 	Signed bool
-	// Mentioned says that its header or the text of an edit has their name or email.
+	// Mentioned says that its header or an edit has their name or email, other than as the driver or the author.
 	Mentioned bool
 }
 
@@ -97,8 +99,14 @@ func (a *Archive) trace(id string, person *roster.History) (Trace, error) {
 			t.Origins = info.Origins
 		}
 	}
-	err = a.traceEarlyEdits(&t, person)
-	return t, err
+	if err := a.traceEarlyEdits(&t, person); err != nil {
+		return t, err
+	}
+	if t.WasTheirs {
+		info, err := a.store.ReadSession(id)
+		t.Recording = err != nil || isResumed(info, len(inputs.Batches))
+	}
+	return t, nil
 }
 
 func (t *Trace) readHeader(h header, person *roster.History) {
@@ -112,6 +120,9 @@ func (t *Trace) readHeader(h header, person *roster.History) {
 	t.Origins = h.Origins
 	t.Deleted = state.Deleted
 	t.WasTheirs = person.Has(h.Sent.Driver)
+	if t.WasTheirs {
+		h.Sent.Driver = ""
+	}
 	t.Mentioned = person.Mentions(textsOf(h.Sent))
 	for _, entry := range h.Edits {
 		t.readEdit(entry.Edit, person)
@@ -119,7 +130,10 @@ func (t *Trace) readHeader(h header, person *roster.History) {
 }
 
 func (t *Trace) readEdit(edit journal.Edit, person *roster.History) {
-	t.WasTheirs = t.WasTheirs || (edit.Driver != nil && person.Has(*edit.Driver))
+	if edit.Driver != nil && person.Has(*edit.Driver) {
+		t.WasTheirs = true
+		edit.Driver = nil
+	}
 	t.Signed = t.Signed || person.Mentions(edit.Author)
 	edit.Author = ""
 	t.Mentioned = t.Mentioned || person.Mentions(textsOf(edit))

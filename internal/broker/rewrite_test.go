@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -17,7 +18,7 @@ import (
 )
 
 // startIn starts a server on a folder, with its stream and a client.
-func startIn(t *testing.T, dir string) (*broker.Embedded, *rig.Broker) {
+func startIn(t testing.TB, dir string) (*broker.Embedded, *rig.Broker) {
 	server, err := broker.Start(dir, "127.0.0.1:0", broker.Guard{}, rig.Quiet)
 	testkit.Check(t, err)
 	queue, err := broker.Connect(server.URL(), broker.Layout{})
@@ -63,5 +64,18 @@ func TestARewriteKeepsOthersBatchesWhereverItIsCutOff(t *testing.T) {
 			t.Errorf("after a crash %s, %d batches wait, and the folder has %v", when, backlog, files)
 		}
 		testkit.Check(t, server.Close())
+	}
+}
+
+// BenchmarkRewrite measures how long an erasure keeps the samplers waiting, with the notices of 10,000 drives.
+func BenchmarkRewrite(b *testing.B) {
+	server, client := startIn(b, b.TempDir())
+	defer server.Close()
+	for i := range 10_000 {
+		_, err := client.JS.Publish(b.Context(), fmt.Sprintf("$KV.%s.drive-%d.d1", wire.NoticeBucket, i), make([]byte, 200))
+		testkit.Check(b, err)
+	}
+	for b.Loop() {
+		testkit.Check(b, server.Rewrite(b.Context(), []string{"drive-7"}))
 	}
 }

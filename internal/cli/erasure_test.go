@@ -78,7 +78,8 @@ func (s *tacho) fillForErasure(t *testing.T, client *rig.Broker) {
 	s.change(t, "PUT /people/trainee-seven", `{"name":"Trainee Seven","email":"new-seven@example.org","aliases":["Pupil Sept"]}`)
 
 	client.Send(t, driveBy("a", "Trainee Seven", ""), driveBy("b", " TRAINEE  seven ", ""), driveBy("c", "Learner VII", ""),
-		driveBy("given", "Trainee 8", ""), driveBy("other", "Trainee 8", ""))
+		driveBy("given", "Trainee 8", ""), driveBy("other", "Trainee Seven", ""))
+	s.change(t, "PATCH /sessions/other", `{"driver":"Trainee 8"}`)
 	client.Send(t, driveBy("own-fork", "", "a"), driveBy("others-fork", "Trainee 8", "a"), driveBy("from-other", "pupil sept", "other"))
 	s.change(t, "PATCH /sessions/given", `{"driver":"trainee-seven"}`)
 	s.change(t, "DELETE /sessions/b", "")
@@ -90,12 +91,14 @@ func (s *tacho) fillForErasure(t *testing.T, client *rig.Broker) {
 	// This batch waits for a later release, and so keeps the broker from freeing those after it.
 	client.PublishMessage(t, "newer", wire.Message{Body: []byte(`{"format":99,"session":{"id":"newer"}}`)})
 	client.PublishMessage(t, "plain", jsonDrive("plain", "trainee seven", `"seq":0,"last":true`))
+	client.PublishMessage(t, "mixed-up", jsonDrive("mixed-up", "Trainee Seven", `"seq":0,"last":true,"own_member":[1.50]`))
 	client.PublishMessage(t, "recording", jsonDrive("recording", "Pupil Sept", `"seq":0`))
 	client.PublishMessage(t, "other", jsonDrive("other", "Trainee Seven", `"seq":0`))
 	client.PublishMessage(t, "Trainee_Seven", jsonDrive("Trainee_Seven", "Trainee Seven", `"seq":0`))
 	client.PublishMessage(t, "torn", wire.Message{Body: []byte(`{"session":{"driver":"Learner VII`)}.Compressed())
 	client.PublishMessage(t, "wrong", jsonDrive("wrong", "Trainee 8", `"seq":-1`))
 	testkit.Eventually(t, "all but one batch to be taken", func() bool { return client.Backlog(t) == 1 })
+	s.change(t, "PATCH /sessions/mixed-up", `{"driver":"Trainee 8"}`)
 	s.listed(t) // This brings the catalog up to date.
 
 	crashed := filepath.Join(s.data, "tmp", "crashed.tmp")
@@ -152,12 +155,12 @@ func TestAnErasureLeavesNoByteOfAPerson(t *testing.T) {
 	if saved.Samples != samples || saved.Status != vocabulary.Complete {
 		t.Errorf("the drive that went on meanwhile is %s with %d samples", saved.Status, saved.Samples)
 	}
-	if left := strings.Fields(s.listed(t, anyStatus)); !slices.Equal(slices.Sorted(slices.Values(left)), []string{"meanwhile", "other"}) {
+	if left := strings.Fields(s.listed(t, anyStatus)); !slices.Equal(slices.Sorted(slices.Values(left)), []string{"meanwhile", "mixed-up", "other"}) {
 		t.Errorf("the sessions that are left: %q", left)
 	}
 	run(t, "", "verify", "--data", s.data).ok(t)
-	others := strings.Join(testkit.Search(t, s.data, regexp.MustCompile(`"format":99|Trainee 8`)), "\n")
-	for _, place := range []string{"/TACHO_BATCHES/", "/refused/wrong.", "/roster/"} {
+	others := strings.Join(testkit.Search(t, s.data, regexp.MustCompile(`"format":99|Trainee 8|"own_member":\[1\.50]`)), "\n")
+	for _, place := range []string{"/TACHO_BATCHES/", "/refused/wrong.", "/roster/", "/mixed-up/batches/"} {
 		if !strings.Contains(others, place) {
 			t.Errorf("what others had in %s has gone", place)
 		}
@@ -196,7 +199,7 @@ func TestAnErasureThatWasKilledCanBeFinished(t *testing.T) {
 	if found := testkit.Search(t, s.data, erasedPerson); len(found) > 0 {
 		t.Errorf("the person is still in %q", found)
 	}
-	if left := s.listed(t, anyStatus); left != "other" {
+	if left := s.listed(t, anyStatus); len(strings.Fields(left)) != 2 || !strings.Contains(left, "mixed-up") || !strings.Contains(left, "other") {
 		t.Errorf("the sessions that are left: %q", left)
 	}
 	run(t, "", "verify", "--data", s.data).ok(t)

@@ -20,11 +20,20 @@ type editFile struct {
 // CreateEdit writes edit number n, counted from 1. It returns fs.ErrExist if
 // that number is taken.
 func (s *Store) CreateEdit(id string, n int, edit journal.Edit) error {
+	return s.saveEdit(id, n, edit, blob.Create)
+}
+
+// ReplaceEdit writes edit number n again. Only the erasure of a person may change an edit.
+func (s *Store) ReplaceEdit(id string, n int, edit journal.Edit) error {
+	return s.saveEdit(id, n, edit, blob.Replace)
+}
+
+func (s *Store) saveEdit(id string, n int, edit journal.Edit, mode blob.Mode) error {
 	file := editFile{Format: editFormatOlder, Edit: edit}
 	if edit.ChangesMetadata() || edit.Rules.HasDefinitions() {
 		file.Format = editFormat
 	}
-	return s.blobs.SaveJSON(editPath(id, n), file, blob.Create)
+	return s.blobs.SaveJSON(editPath(id, n), file, mode)
 }
 
 // ReadEdit returns edit number n.

@@ -9,7 +9,7 @@ import (
 )
 
 // Inputs lists a session's batches and edits by number, in order. Each is
-// created once, and a batch is replaced only to repair or complete it.
+// created once, and a batch is replaced only to repair or complete it, or to erase a person.
 type Inputs struct {
 	Batches []int
 	Edits   []int
