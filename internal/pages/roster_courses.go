@@ -15,7 +15,7 @@ const (
 	// lessonsField stands for all of a form's rows of a scenario and its passes.
 	lessonsField = "lessons"
 	// spareLessons is how many empty rows the form has.
-	spareLessons = 4
+	spareLessons = 6
 )
 
 // coursesView is the list of courses with the form for a new one, or one course with its own form.

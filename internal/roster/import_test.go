@@ -21,7 +21,7 @@ func TestASheetIsReadAsSpreadsheetsSaveIt(t *testing.T) {
 	}{
 		{"Name,Email,Class\nÉlève 7,e@example.org,\"A, B\"", "", 2},
 		{"\ufeffName;E-Mail;Class\r\n;;\r\n\r\n Élève\u00a07 ;e@example.org;A, B\r\n;;\r\n", "", 4},
-		{"sep=;\rFirst Name;Last_name;Email address;Group\rÉlève;7;e@example.org;A, B\r", "", 3},
+		{"sep=;\rFirst Name;Last_name;Email address;Group\rÉlève;7\x00;e@example.org;A, B\r\x1a", "", 3},
 		{"\"Spring\nintake\",,,\n,Name,Vorname,Mail,Klasse\n,7,Élève,e@example.org,\"A, B\"\n", "", 3},
 		{"Name,Surname,Email,Class\nÉlève 7,7,e@example.org,\"A, B\"\n", "", 2},
 		{"Name;Email;Class\n\xc9l\xe8ve 7;e@example.org;A, B\n", "windows-1252", 2},
@@ -82,13 +82,13 @@ func TestASecondImportChangesNothing(t *testing.T) {
 func TestAnImportNamesEachMistakeByItsRow(t *testing.T) {
 	before, err := new(roster.Roster).With(school)
 	testkit.Check(t, err)
-	plan := planImport(t, before, "Name,Email,Aliases\na,a@example.org\nA,b@example.org\n,c@example.org\nd,nowhere\ne,,t2\n#REF!\nf,,,g\n")
-	for i, want := range []string{"row 2 has this name", "name: must not be empty", "not an address", "already stands for", "formula", "no title"} {
+	plan := planImport(t, before, "Name,Email,Aliases\na,a@example.org\nA,b@example.org\n,c@example.org\nd,nowhere\ne,,t2\n#REF!\nf,,,g\n---\n")
+	for i, want := range []string{"row 2 has this name", "name: must not be empty", "not an address", "already stands for", "formula", "no title", "not a name"} {
 		if row := plan.Rows[i+1]; row.Number != i+3 || !strings.Contains(row.Mistake, want) {
 			t.Errorf("got %+v, want %q", row, want)
 		}
 	}
-	if plan.Mistakes != 6 {
+	if plan.Mistakes != 7 {
 		t.Errorf("%d mistakes", plan.Mistakes)
 	}
 }

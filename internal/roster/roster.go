@@ -8,9 +8,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/text/cases"
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
@@ -83,6 +86,9 @@ type Roster struct {
 	owners map[string]string
 	// beforeMerge has, by the id of a person who was merged, the one they joined as they were until then.
 	beforeMerge map[string]Person
+	// sorted has the people in order, once anybody has asked for that.
+	sorted   []Person
+	sortOnce sync.Once
 	// seated is Book.SeatedAt's cache. It is here so that any change of the roster empties it.
 	seated seatAnswers
 }
@@ -118,7 +124,10 @@ func (r *Roster) Course(id string) (Course, bool) {
 }
 
 // People returns everybody, in order of name.
-func (r *Roster) People() []Person { return byName(r.people, func(p Person) string { return p.Name }) }
+func (r *Roster) People() []Person {
+	r.sortOnce.Do(func() { r.sorted = byName(r.people, func(p Person) string { return p.Name }) })
+	return slices.Clone(r.sorted)
+}
 
 // Classes returns them all, in order of name.
 func (r *Roster) Classes() []Class { return byName(r.classes, func(c Class) string { return c.Name }) }
@@ -128,10 +137,14 @@ func (r *Roster) Courses() []Course {
 	return byName(r.courses, func(c Course) string { return c.Name })
 }
 
+// byName sorts as a reader expects: É beside E, and Class 9 before Class 10.
 func byName[Item any](items map[string]Item, nameOf func(Item) string) []Item {
 	keys := make(map[string]string, len(items))
+	order := collate.New(language.Und, collate.Numeric)
+	var buffer collate.Buffer
 	for id, item := range items {
-		keys[id] = Key(nameOf(item))
+		keys[id] = string(order.KeyFromString(&buffer, Key(nameOf(item))))
+		buffer.Reset()
 	}
 	ids := slices.SortedFunc(maps.Keys(items), func(a, b string) int {
 		return cmp.Or(cmp.Compare(keys[a], keys[b]), cmp.Compare(a, b))

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/tacho-telemetry/tacho/internal/logfile"
@@ -114,7 +115,7 @@ func decodeSheet(ctx context.Context, data []byte, encoding string) (string, err
 		return "", invalid("", "encoding", "the file is not Unicode, so choose its alphabet here. "+
 			"Excel in western Europe and the Americas saves Western European")
 	}
-	return strings.TrimRight(text, "\x00\x1a"), nil
+	return text, nil
 }
 
 type sheetReader struct {
@@ -148,8 +149,8 @@ func (r *sheetReader) next() ([]string, error) {
 		filled := 0
 		for i, cell := range cells {
 			r.extraLines += strings.Count(cell, "\n")
-			cells[i] = strings.Join(strings.Fields(cell), " ")
-			if Key(cell) != "" {
+			cells[i] = strings.Join(strings.FieldsFunc(cell, isBlank), " ")
+			if Key(cells[i]) != "" {
 				filled = i + 1
 			}
 		}
@@ -158,6 +159,8 @@ func (r *sheetReader) next() ([]string, error) {
 		}
 	}
 }
+
+func isBlank(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
 
 // findHeader reads up to the first row that has the titles of a whole name, and reports whether there is one.
 func (r *sheetReader) findHeader() bool {
@@ -212,6 +215,8 @@ func (r *sheetReader) readRows() (Sheet, error) {
 // brokenCell matches a formula's error, such as #REF!, and a letter that could not be decoded.
 var brokenCell = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$|\x{FFFD}`)
 
+var letterOrDigit = regexp.MustCompile(`[\pL\pN]`)
+
 func (r *sheetReader) rowOf(cells []string) SheetRow {
 	row := SheetRow{Number: r.number}
 	if len(cells) > len(r.columns) {
@@ -235,6 +240,9 @@ func (r *sheetReader) rowOf(cells []string) SheetRow {
 	}
 	row.Name = wholeName(texts[firstNameColumn], texts[nameColumn], texts[lastNameColumn])
 	row.Email = texts[emailColumn]
+	if row.Name != "" && !letterOrDigit.MatchString(row.Name) {
+		row.Mistake = fmt.Sprintf("%.40q is not a name", row.Name)
+	}
 	return row
 }
 
