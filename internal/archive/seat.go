@@ -42,8 +42,11 @@ func (a *Archive) giveSeatedDriver(owner claim, inputs store.Inputs) (store.Inpu
 			return inputs, err
 		}
 		h, err := a.readHeaderWith(owner, inputs)
-		if err != nil || slices.ContainsFunc(h.Edits, func(e journal.Entry) bool { return e.Driver != nil }) {
+		if err != nil {
 			return inputs, err
+		}
+		if i := slices.IndexFunc(h.Edits, func(e journal.Entry) bool { return e.Driver != nil }); i >= 0 {
+			return inputs, a.makeDurable(sent.ID, h.Edits[i])
 		}
 		number := h.Inputs.Edits + 1
 		err = a.store.CreateEdit(sent.ID, number, edit)
@@ -51,4 +54,13 @@ func (a *Archive) giveSeatedDriver(owner claim, inputs store.Inputs) (store.Inpu
 			return inputs.WithEdit(number), err
 		}
 	}
+}
+
+// makeDurable is for an edit that another process has written, and may not have synced yet.
+// Creating a file that exists changes nothing, but syncs its folder.
+func (a *Archive) makeDurable(id string, entry journal.Entry) error {
+	if err := a.store.CreateEdit(id, entry.N, entry.Edit); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
