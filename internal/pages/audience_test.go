@@ -1,6 +1,8 @@
 package pages_test
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -86,4 +88,22 @@ func TestTheFirstCommandNamesThisServer(t *testing.T) {
 	}
 	open := newSite(t)
 	open.Ask(t, "GET /", "").Is(t, 200, "--server "+open.Base+" --nats "+open.URL+"</code>")
+}
+
+func TestNamesAreInOrderWhateverTheirCase(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for i, name := range []string{"Charlie", "alpha", "Bravo"} {
+		s.Send(t, markedDrive(fmt.Sprint("d", i), name, name, i+1))
+	}
+	inOrder := regexp.MustCompile(`(?s)>alpha<.*>Bravo<.*>Charlie<`)
+	for path, part := range map[string][2]string{
+		"/":          {`<select name="driver"`, "</select>"},
+		"/drivers":   {"<tbody>", "</tbody>"},
+		"/scenarios": {"<tbody>", "</tbody>"},
+	} {
+		if list := partOfPage(s.Ask(t, "GET "+path, "").Is(t, 200).Body, part[0], part[1]); !inOrder.MatchString(list) {
+			t.Errorf("%s is out of order", path)
+		}
+	}
 }

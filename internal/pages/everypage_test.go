@@ -53,6 +53,19 @@ var pageVisits = map[string][]pageVisit{
 	"GET /live":                 {{name: "live", address: "/live"}},
 	"GET /login":                {{name: "login", address: "/login", token: "none"}},
 	"GET /rules":                {{name: "rules", address: "/rules"}},
+	"GET /tokens":               {{name: "tokens", address: "/tokens?person=p1"}},
+	"GET /outbox":               {{name: "outbox", address: "/outbox"}},
+
+	"GET /people":                 {{name: "people", address: "/people"}},
+	"GET /people/{id}":            {{name: "person", address: "/people/p1"}},
+	"GET /people/{id}/transcript": {{name: "transcript", address: "/people/p1/transcript"}},
+	"GET /people/{id}/erase":      {{name: "erase", address: "/people/p1/erase"}},
+	"GET /classes":                {{name: "classes", address: "/classes"}},
+	"GET /classes/{id}":           {{name: "class", address: "/classes/monday"}},
+	"GET /courses":                {{name: "courses", address: "/courses"}},
+	"GET /courses/{id}":           {{name: "course", address: "/courses/basics"}},
+	"GET /roster/import":          {{name: "roster-import", address: "/roster/import"}},
+	"GET /rigs":                   {{name: "rigs", address: "/rigs"}},
 }
 
 func TestEveryPageIsAccessibleAndFitsItsWindow(t *testing.T) {
@@ -84,6 +97,11 @@ func TestEveryPageIsAccessibleAndFitsItsWindow(t *testing.T) {
 			}
 			b.judgePage(visit.name, string(axe))
 		}
+	}
+
+	b.eval(`$("main").append(document.createElement("input"))`)
+	if faults := b.eval(axeFaults + "({})"); !strings.Contains(faults, "label in 1") {
+		t.Errorf("in a page with a field that has no label, axe-core finds %q", faults)
 	}
 
 	b.actAs(c.secrets["admin"])
@@ -162,7 +180,7 @@ const layoutFaults = `(() => {
 	$("#page-options").hidePopover();
 	for (const details of closed) details.open = false;
 	check(".chart text", "a chart's label is tiny", (_, box) => box.height > 0 && box.height < 11);
-	check("td > .badge", "a result needs sideways scrolling", (_, box) => box.right > innerWidth);
+	check("td > .badge, .outcome-cell", "a result needs sideways scrolling", (_, box) => box.right > innerWidth);
 	check(".top nav a", "the navigation has two rows", (e, box) => box.top > e.parentElement.getBoundingClientRect().top + 1);
 	return faults.join("\n");
 })()`

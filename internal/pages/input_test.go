@@ -73,7 +73,7 @@ func (b *tab) tabsTo(selector string, most int) {
 			return
 		}
 	}
-	b.t.Fatalf("%s is more than %d presses of Tab away", selector, most)
+	b.t.Fatalf("%s is more than %d presses of Tab away: those lead to %.200s", selector, most, b.eval("document.activeElement.outerHTML"))
 }
 
 func TestPinsAndListsAreOneTabStopEach(t *testing.T) {
@@ -97,6 +97,8 @@ func TestPinsAndListsAreOneTabStopEach(t *testing.T) {
 	}
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.is(`$("#scrub").value`, "39")
+	b.tabsTo("#derive input", 1)
+	b.tabsTo("#derive button", 1)
 	b.tabsTo("#edit-kind", 1)
 
 	b.do(chromedp.Focus(chromedp.CSS("#journal-tab")))

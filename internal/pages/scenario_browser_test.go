@@ -50,6 +50,7 @@ func TestAnAnalystStudiesAScenarioAndFindsMoments(t *testing.T) {
 
 	const phoneWidth, phoneHeight = 390, 800
 	b.do(chromedp.EmulateViewport(phoneWidth, phoneHeight))
+	b.clickOn("#show-options")
 	b.load(click("button[value=dark]"))
 	b.look("scenario-phone")
 	if got := b.eval(`getComputedStyle($("#along .for-phone .fill-ink")).fill`); got != b.eval("getComputedStyle(document.body).color") {

@@ -1,10 +1,13 @@
 package pages
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 )
 
 // totalsView is the list of drivers or of scenarios, with the totals of each.
@@ -24,6 +27,9 @@ func (s *server) totalsPage(w http.ResponseWriter, r *http.Request, form *filter
 			return err
 		}
 		v.Rows = table.Items
+		slices.SortStableFunc(v.Rows, func(a, b catalog.Row) int {
+			return roster.CompareNames(fmt.Sprint(a[string(by)]), fmt.Sprint(b[string(by)]))
+		})
 	}
 	if len(v.Rows) == 0 && filter.IsEmpty() && !form.hasMistakes() {
 		v.FirstDrive = s.firstDriveFor(r)
