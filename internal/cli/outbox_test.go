@@ -3,6 +3,7 @@ package cli_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -124,6 +125,41 @@ func TestTwoIngestersGiveEachResultOneID(t *testing.T) {
 	second.do(t, "sessions", "edit", "a0", "--driver", "d-18").ok(t)
 	first.do(t, "sessions", "edit", "a1", "--driver", "d-18").ok(t)
 	r.await(t, drives+4, first, second)
+}
+
+func TestAnErasureTakesWhatWaitsEvenWithNoReceiverConfigured(t *testing.T) {
+	r := newReceivers(t)
+	r.answerAll(http.StatusBadGateway)
+	s := serve(t, r.flags...)
+	ask := func(method, path, body string) {
+		request, err := http.NewRequestWithContext(t.Context(), method, "http://"+s.http+"/api/v1"+path, strings.NewReader(body))
+		testkit.Check(t, err)
+		request.Header.Set("Content-Type", "application/json")
+		response, err := http.DefaultClient.Do(request)
+		testkit.Check(t, err)
+		defer response.Body.Close()
+		if response.StatusCode/100 != 2 {
+			t.Fatalf("%s %s: %s", method, path, response.Status)
+		}
+	}
+	ask("PUT", "/courses/basic", `{"name": "Basic", "lessons": [{"scenario": "town", "passes": 1}]}`)
+	ask("PUT", "/classes/spring", `{"name": "Spring", "course": "basic"}`)
+	ask("PUT", "/people/trainee-7", `{"name": "Trainee 7", "email": "seven@example.org", "classes": ["spring"]}`)
+	drive := passingDrive("a")
+	drive.Session.Driver = "Trainee 7"
+	s.publish(t, drive)
+	s.awaitWaiting(t, 2) // The verdict and the completion.
+	s.kill(t)
+
+	s.start(t)
+	s.ready(t)
+	ask("DELETE", "/people/trainee-7?purge=true", "")
+	s.kill(t)
+	for name, content := range testkit.Snapshot(t, s.data) {
+		if regexp.MustCompile(`(?i)trainee.7|seven@`).MatchString(name+content) || strings.Contains(name, "waiting") {
+			t.Errorf("%s is left", name)
+		}
+	}
 }
 
 func TestWrongSettingsOfResultsAreRefusedWithoutTheirSecrets(t *testing.T) {

@@ -23,8 +23,15 @@ func (o *Outbox) Forget(ctx context.Context, personID string) error {
 	person, found := people.Person(personID)
 	if !found {
 		person, _ = people.Former(personID)
+		person.ID = personID
 	}
-	person.ID = personID
+	var drivers []string
+	for _, spelling := range person.Spellings() {
+		// Somebody else may have taken the name of a person who has left.
+		if owner, isTaken := people.Resolve(spelling); spelling != "" && (!isTaken || owner.ID == personID) {
+			drivers = append(drivers, digest(roster.Key(spelling)))
+		}
+	}
 
 	for _, r := range o.routes {
 		r.watcher.noting.Lock()
@@ -32,7 +39,7 @@ func (o *Outbox) Forget(ctx context.Context, personID string) error {
 	}
 	for _, kind := range kinds {
 		f := files{store: o.archive.Store(), kind: kind}
-		if err := f.forget(ctx, person); err != nil {
+		if err := f.forget(ctx, digest(personID), drivers); err != nil {
 			return err
 		}
 	}
@@ -42,19 +49,15 @@ func (o *Outbox) Forget(ctx context.Context, personID string) error {
 	return nil
 }
 
-func (f files) forget(ctx context.Context, person roster.Person) error {
-	key := digest(person.ID)
-	var spellings []string
-	for _, spelling := range person.Spellings() {
-		spellings = append(spellings, digest(roster.Key(spelling)))
-	}
+// forget takes the digests of a person's id and of their spellings.
+func (f files) forget(ctx context.Context, person string, drivers []string) error {
 	ids, err := f.messageIDs()
 	if err != nil {
 		return err
 	}
 	for _, id := range ids {
 		m, err := f.readMessage(id)
-		isTheirs := m.Owner.Person == key || (m.Owner.Driver != "" && slices.Contains(spellings, m.Owner.Driver))
+		isTheirs := m.Owner.Person == person || slices.Contains(drivers, m.Owner.Driver)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			err = nil
@@ -67,7 +70,7 @@ func (f files) forget(ctx context.Context, person roster.Person) error {
 			return err
 		}
 	}
-	ledgers := f.path("people", key)
+	ledgers := f.path("people", person)
 	if names, err := f.blobs().List(ledgers); err != nil || len(names) == 0 {
 		return err
 	}

@@ -55,6 +55,18 @@ func TestForgetLeavesNoTraceAndSendsNoMore(t *testing.T) {
 	}
 }
 
+func TestForgetSparesWhoeverHasTheNameNow(t *testing.T) {
+	c := newCentre(t)
+	c.change(school)
+	c.change(roster.Change{RemovePeople: []string{seven.ID}})
+	c.change(roster.Change{People: []roster.Person{{ID: "namesake", Name: seven.Name}}})
+	p := c.start()
+	c.drive("a", seven.Name)
+	testkit.Check(t, p.Note(t.Context(), false))
+	testkit.Check(t, p.Forget(t.Context(), seven.ID))
+	c.expect(`namesake passed a`)
+}
+
 func TestAPurgeTakesWhatWaitsButNotAVoid(t *testing.T) {
 	c := newCentre(t)
 	c.start()

@@ -57,10 +57,7 @@ type process struct {
 
 func newCentre(t *testing.T) *centre {
 	t.Parallel()
-	return centreIn(t, t.TempDir())
-}
-
-func centreIn(t *testing.T, dir string) *centre {
+	dir := t.TempDir()
 	c := &centre{T: t, dir: dir, idle: rig.NewIdle(t), hook: testkit.NewReceiver(t), lrs: testkit.NewReceiver(t)}
 	c.ingester = c.idle.InFolder(dir, disk.OS{})
 	return c
@@ -91,6 +88,10 @@ func (c *centre) xapi() outbox.Receiver {
 func (c *centre) open(dir string, fsys disk.FS, receivers ...outbox.Receiver) *process {
 	files, err := store.Open(dir, fsys)
 	testkit.Check(c, err)
+	return c.openIn(files, receivers...)
+}
+
+func (c *centre) openIn(files *store.Store, receivers ...outbox.Receiver) *process {
 	c.Cleanup(files.Close)
 	sessions := archive.New(files, nil, rig.Quiet)
 	index := catalog.New(filepath.Join(c.TempDir(), "c.db"), catalog.SourceOf(sessions), time.UTC, rig.Quiet)

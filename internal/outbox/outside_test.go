@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
+	"github.com/tacho-telemetry/tacho/internal/store"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
@@ -62,6 +64,40 @@ func TestOtherLibrariesAcceptTheStatementsAndTheSignatures(t *testing.T) {
 	for i, message := range append(hooks, statements...) {
 		if asSent, spoilt := lines[2*i], lines[2*i+1]; asSent != "good" || spoilt == "good" {
 			t.Errorf("%s is %s, and its spoilt copy is %s", message.Body, asSent, spoilt)
+		}
+	}
+}
+
+func TestResultsGoOutOfABucket(t *testing.T) {
+	c := newCentre(t)
+	bucket := blob.Bucket{URL: "s3://drives/results", Endpoint: testkit.MinIO(t)}
+	machine := func() *store.Store {
+		files, err := store.OpenBucket(t.Context(), bucket, t.TempDir())
+		testkit.Check(t, err)
+		return files
+	}
+	c.ingester = c.idle.InStore(machine())
+	c.change(school)
+	for range 2 {
+		p := c.openIn(machine(), c.webhook(), c.xapi())
+		testkit.Check(t, p.Note(t.Context(), true))
+		c.running = append(c.running, p)
+	}
+	c.drive("a", "Trainee 7")
+	c.drive("b", "Trainee 7")
+	c.expect(`trainee-7 passed a`, `trainee-7 passed b`, `trainee-7 completed basic`)
+	c.fail("a")
+	c.expect(`void trainee-7 passed a`, `trainee-7 failed a`, `void trainee-7 completed basic`)
+
+	c.edit("a", journal.Edit{Undo: 1})
+	testkit.Check(t, c.running[0].Note(t.Context(), false))
+	c.purge("a")
+	c.purge("b")
+	testkit.Check(t, c.running[1].Forget(t.Context(), seven.ID))
+	c.expect()
+	for _, folder := range []string{"outbox/webhook/waiting", "outbox/webhook/people", "sessions"} {
+		if left, err := c.ingester.Store().Blobs().List(folder); err != nil || len(left) > 0 {
+			t.Errorf("%s has %q: %v", folder, left, err)
 		}
 	}
 }

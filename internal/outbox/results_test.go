@@ -7,10 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
+	"github.com/tacho-telemetry/tacho/perf"
 )
 
 func TestEachChangeOfAVerdictVoidsTheOldOne(t *testing.T) {
@@ -40,6 +42,24 @@ func TestEachChangeOfAVerdictVoidsTheOldOne(t *testing.T) {
 	if left := c.holders("outbox", "d-1"); len(left) > 0 {
 		t.Errorf("after delivery, %q name a driver", left)
 	}
+}
+
+func TestARebuildIsSentOnlyIfItChangesTheResult(t *testing.T) {
+	c := newCentre(t)
+	c.start()
+	c.drive("a", "d-17")
+	c.expect(`"d-17" passed a`)
+	rebuild := func(text string) {
+		rules, err := perf.ParseRules([]byte(text))
+		testkit.Check(t, err)
+		_, err = c.ingester.Rebuild(t.Context(), "a", archive.Rebuild{Rules: rules})
+		testkit.Check(t, err)
+		c.changed("a")
+	}
+	rebuild("pass_mark: 60")
+	c.expect()
+	rebuild("faults: {moving: {when: speed > 1, severity: critical}}")
+	c.expect(`void "d-17" passed a`, `"d-17" failed a`)
 }
 
 func TestACompletionFollowsTheDrivesAndTheRoster(t *testing.T) {
