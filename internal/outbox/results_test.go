@@ -2,6 +2,7 @@ package outbox_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"reflect"
 	"strings"
 	"testing"
@@ -224,7 +225,7 @@ func TestTheMessagesAreAsDocumented(t *testing.T) {
 		t.Fatalf("%d statements; want only that of the drive with a driver", len(statements))
 	}
 	got := statements[0]
-	if got.Method != "PUT" || got.Path != "/xapi/statements" || got.Header.Get("X-Experience-API-Version") != "1.0.3" ||
+	if got.Method != http.MethodPut || got.Path != "/xapi/statements" || got.Header.Get("X-Experience-API-Version") != "1.0.3" ||
 		got.Header.Get("Authorization") != "Basic a2V5OmhpZGRlbg==" || got.Header.Get("Content-Type") != "application/json" {
 		t.Errorf("the request is %+v", got)
 	}
