@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
@@ -175,8 +176,10 @@ func (s *Server) eraseHoldings(ctx context.Context, plan *erasurePlan) error {
 
 // eraseElsewhere calls EraseElsewhere only once, since that interrupts an embedded broker.
 func (s *Server) eraseElsewhere(ctx context.Context, plan *erasurePlan, sessions []string) error {
-	for _, merged := range plan.history.Merged {
-		if err := s.Outbox.Forget(ctx, merged.ID); err != nil {
+	// The outbox knows only a person's last record, but takes any spelling in place of an id.
+	earlier := slices.DeleteFunc(slices.Clone(plan.Spellings), func(s string) bool { return plan.history.Tie(s) == roster.InUse })
+	for _, name := range append(earlier, plan.Merged...) {
+		if err := s.Outbox.Forget(ctx, name); err != nil {
 			return fmt.Errorf("the outbox: %w", err)
 		}
 	}

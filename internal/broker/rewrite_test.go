@@ -70,7 +70,7 @@ func TestARewriteKeepsOthersBatchesWhereverItIsCutOff(t *testing.T) {
 // BenchmarkRewrite measures how long an erasure keeps the samplers waiting, with the notices of 10,000 drives.
 func BenchmarkRewrite(b *testing.B) {
 	server, client := startIn(b, b.TempDir())
-	defer server.Close()
+	b.Cleanup(func() { testkit.Check(b, server.Close()) })
 	for i := range 10_000 {
 		_, err := client.JS.Publish(b.Context(), fmt.Sprintf("$KV.%s.drive-%d.d1", wire.NoticeBucket, i), make([]byte, 200))
 		testkit.Check(b, err)

@@ -107,9 +107,21 @@ func (s *tacho) fillForErasure(t *testing.T, client *rig.Broker) {
 }
 
 func TestAnErasureLeavesNoByteOfAPerson(t *testing.T) {
-	s := serve(t)
+	// The receivers are down, so every result waits in the outbox.
+	down := newReceivers(t)
+	down.answerAll(http.StatusServiceUnavailable)
+	s := serve(t, down.flags...)
 	client := s.brokerClient(t)
 	s.fillForErasure(t, client)
+	for id, driver := range map[string]string{"told": "Trainee Seven", "told-earlier": "Learner VII"} {
+		drive := driveBy(id, driver, "")
+		drive.Session.StartedAt = time.Now()
+		client.Publish(t, testkit.Cut(drive, testkit.Every(1000))...)
+		testkit.Eventually(t, "a result in the outbox", func() bool {
+			return len(testkit.Search(t, filepath.Join(s.data, "sessions", id, "outbox"), erasedPerson)) > 0
+		})
+		s.change(t, "PATCH /sessions/"+id, `{"driver":"Trainee 8"}`)
+	}
 	run(t, "", "token", "create", "trainee-seven", "--role", "viewer", "--data", s.data).ok(t)
 	run(t, "", "token", "create", "phone", "--role", "viewer", "--person", "trainee-seven", "--data", s.data).ok(t)
 
@@ -155,7 +167,7 @@ func TestAnErasureLeavesNoByteOfAPerson(t *testing.T) {
 	if saved.Samples != samples || saved.Status != vocabulary.Complete {
 		t.Errorf("the drive that went on meanwhile is %s with %d samples", saved.Status, saved.Samples)
 	}
-	if left := strings.Fields(s.listed(t, anyStatus)); !slices.Equal(slices.Sorted(slices.Values(left)), []string{"meanwhile", "mixed-up", "other"}) {
+	if left := strings.Fields(s.listed(t, anyStatus)); fmt.Sprint(slices.Sorted(slices.Values(left))) != "[meanwhile mixed-up other told told-earlier]" {
 		t.Errorf("the sessions that are left: %q", left)
 	}
 	run(t, "", "verify", "--data", s.data).ok(t)
