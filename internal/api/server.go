@@ -61,6 +61,8 @@ type Config struct {
 // before it serves the first.
 type Server struct {
 	Config
+	// Tokens are those in the store, whether or not this server asks for one.
+	Tokens *access.TokenFiles
 	// Logins is nil where there is no access control.
 	Logins *access.Logins
 
@@ -111,6 +113,7 @@ func New(c Config) *Server {
 		description: describeOperations(),
 		importer:    newImporter(),
 	}
+	s.Tokens = access.NewTokenFiles(c.Archive.Store().Blobs())
 	if c.Gate != nil {
 		s.Logins = access.NewLogins(c.Archive.Store().Blobs(), c.Gate)
 	}
