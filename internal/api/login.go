@@ -37,6 +37,8 @@ func (s *Server) LogIn(w http.ResponseWriter, r *http.Request, user access.Token
 // LogOut ends a browser's login. Even if the store fails, the browser forgets it.
 func (s *Server) LogOut(w http.ResponseWriter, r *http.Request) error {
 	setLoginCookie(w, r, "", expireNow)
+	// In spite of no-store, Chromium keeps the first page of a login whole for its Back button.
+	w.Header().Set("Clear-Site-Data", `"cache"`)
 	if s.Logins == nil {
 		return nil
 	}

@@ -26,9 +26,6 @@ import (
 // sessionInPath is in the pattern of every route that is about one session.
 const sessionInPath = "/sessions/{id}"
 
-// hiddenDriver stands in a journal for a driver outside the reader's scope.
-const hiddenDriver = "somebody else"
-
 // withinScope returns a route's handler. If the route is about one session, the
 // handler runs only if the caller's scope has that.
 func (s *Server) withinScope(route Route) Handler {
@@ -130,7 +127,7 @@ func (s *Server) hideOtherDrivers(ctx context.Context, entries []journal.Entry) 
 			return nil, err
 		}
 		if !isSeen {
-			entries[i].Driver = new(hiddenDriver)
+			entries[i].Driver = new(somebodyElse)
 		}
 	}
 	return entries, nil

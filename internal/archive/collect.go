@@ -46,8 +46,7 @@ func (a *Archive) Collect(
 // isUnbroken reports whether a session's samples are those of each batch from number 0 to
 // its count of batches. Only then can one be used without a look at those before it.
 func isUnbroken(info *session.Info) bool {
-	isFork := info.Fork != nil || info.Inherited > 0 // Limit may have hidden what it continues.
-	return !isFork && info.Error == "" && len(info.Damaged) == 0 &&
+	return info.Fork == nil && info.Error == "" && len(info.Damaged) == 0 &&
 		info.Status == tacho.Complete && info.Batches == info.Inputs.Batches
 }
 

@@ -14,6 +14,9 @@ import (
 // This file holds a request to the scope in its context. A session outside that scope has
 // the same error as one that does not exist, whether it is whole, damaged or purged.
 
+// hiddenID stands for a session outside the reader's scope. No session can have it as its id.
+const hiddenID = "another drive"
+
 // Describe returns a session without reading its samples, whoever's it is. Its error is
 // session.ErrNotFound or session.ErrPurged if there is no such session.
 func (a *Archive) Describe(id string) (*session.Info, error) {
@@ -71,7 +74,7 @@ func (a *Archive) checkSeen(ctx context.Context, id, driver string) error {
 }
 
 // Limit fails unless the context's scope has a session. It changes the description so that
-// it names no session outside that scope: a fork of one no longer says what it continues.
+// it names no session outside that scope: a fork of one continues hiddenID.
 func (a *Archive) Limit(ctx context.Context, info *session.Info) error {
 	if !access.ScopeOf(ctx).IsLimited() {
 		return nil
@@ -79,10 +82,19 @@ func (a *Archive) Limit(ctx context.Context, info *session.Info) error {
 	if err := a.checkSeen(ctx, info.ID, info.Driver); err != nil {
 		return err
 	}
-	isHidden := func(id string) bool { return a.ExistsFor(ctx, id) != nil }
-	if info.Fork != nil && isHidden(info.Fork.ID) {
-		info.Fork = nil
+	shown := func(id string) string {
+		if a.ExistsFor(ctx, id) != nil {
+			return hiddenID
+		}
+		return id
 	}
-	info.Origins = slices.DeleteFunc(slices.Clone(info.Origins), isHidden)
+	// Other readers share what the description points to.
+	if info.Fork != nil {
+		info.Fork = &tacho.Fork{ID: shown(info.Fork.ID), T: info.Fork.T}
+	}
+	info.Origins = slices.Clone(info.Origins)
+	for i, id := range info.Origins {
+		info.Origins[i] = shown(id)
+	}
 	return nil
 }

@@ -4,6 +4,7 @@ package compat
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/process"
@@ -212,6 +215,37 @@ func TestReleasedTokensKeepTheirRoles(t *testing.T) {
 	})
 }
 
+// A release that knows no scopes must not take a limited token for one that sees everybody.
+func TestAReleaseRefusesALimitedTokenAndStillAsksForOne(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, released, today *version) {
+		data := t.TempDir()
+		create := func(args ...string) string {
+			return strings.TrimSpace(today.tacho(t, data, append([]string{"token", "create", "--data", "."}, args...)...))
+		}
+		limited := []string{
+			create("own", "--role", "viewer", "--person", "p7"),
+			create("room", "--role", "instructor", "--class", "c1"),
+		}
+		s := released.serve(t, data)
+		statusWith := func(secret string) int {
+			r := get("/sessions")
+			r.header = http.Header{"Authorization": {"Bearer " + secret}}
+			return s.ask(t, r).status
+		}
+		for _, secret := range append(limited, "") {
+			if status := statusWith(secret); status != http.StatusUnauthorized {
+				t.Errorf("the released server answers %d to the token %q", status, secret)
+			}
+			if _, err := nats.Connect(s.natsURL, nats.Token(secret)); !errors.Is(err, nats.ErrAuthorization) {
+				t.Errorf("its broker answers %v to the token %q", err, secret)
+			}
+		}
+		if status := statusWith(create("office", "--role", "viewer")); status != http.StatusOK {
+			t.Errorf("the released server answers %d to today's token with no limit", status)
+		}
+	})
+}
+
 // checkRights tries each token on a request that needs each role. The server must have the session "lesson".
 func checkRights(t *testing.T, s *server, tokens map[string]string) {
 	t.Helper()
@@ -253,6 +287,11 @@ func checkLogins(t *testing.T, s *server, tokens map[string]string) {
 		page := s.ask(t, request{method: "GET", target: "/sessions/lesson", header: http.Header{"Cookie": {cookie}}})
 		if page.status != want {
 			t.Errorf("a page after logging in with the token %s: status %d, want %d", token, page.status, want)
+		}
+		// A released server's cookie held the token itself.
+		releasedCookie := http.Header{"Cookie": {"tacho-token=" + tokens[token]}}
+		if got := s.ask(t, request{method: "GET", target: apiPrefix + "/sessions", header: releasedCookie}).status; got != want {
+			t.Errorf("the API with the token %s in a cookie: status %d, want %d", token, got, want)
 		}
 	}
 }

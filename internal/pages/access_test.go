@@ -46,6 +46,10 @@ var allowed = map[string][]string{
 		"GET /live/stream", "GET /sessions/{id}/stream", "GET /scenarios", "GET /find",
 		"GET /api/v1/openapi.json", "GET /api/v1/sessions", "GET /api/v1/aggregates", "GET /api/v1/live", "GET /api/v1/export/{table}", "GET /api/v1/export/{table}/plan",
 		"GET " + apiSession, "GET " + apiSession + "/process", "GET " + apiSession + "/performance", "GET " + apiSession + "/events", "GET " + apiSession + "/curves", "GET " + apiSession + "/state",
+		"GET /api/v1/people", "GET /api/v1/people/{id}", "GET /api/v1/courses", "GET /api/v1/courses/{id}",
+		"GET /api/v1/classes", "GET /api/v1/classes/{id}", "GET /api/v1/classes/{id}/progress",
+		"GET /api/v1/people/{id}/data", "GET /people", "GET /people/{id}", "GET /people/{id}/transcript", "GET /rigs",
+		"GET /classes", "GET /classes/{id}", "GET /courses", "GET /courses/{id}",
 		"GET /api/v1/moments", "GET " + apiSession + "/derived",
 		"GET " + apiSession + "/journal", "GET " + apiSession + "/attachments/{name}", "POST " + apiSession + "/clip",
 		"GET " + apiSession + "/videos/{name}", "GET " + apiSession + "/videos/{name}/play", "GET " + apiSession + "/videos/{name}/stills", "GET " + apiSession + "/videos/{name}/frames",
@@ -55,8 +59,15 @@ var allowed = map[string][]string{
 		"PATCH " + apiSession, "DELETE " + apiSession, "POST " + apiSession + "/restore", "POST " + apiSession + "/journal", "POST " + apiSession + "/journal/{n}/undo", "POST " + apiSession + "/journal/{n}/redo",
 		"PATCH " + apiSession + "/videos/{name}", "DELETE " + apiSession + "/videos/{name}", "PATCH " + apiSession + "/attachments/{name}", "DELETE " + apiSession + "/attachments/{name}",
 		"POST /sessions/{id}/edit", "POST /sessions/{id}/delete", "POST /sessions/{id}/restore",
+		"PUT /api/v1/people/{id}", "PUT /api/v1/classes/{id}", "DELETE /api/v1/classes/{id}", "PUT /api/v1/courses/{id}", "DELETE /api/v1/courses/{id}",
+		"DELETE /api/v1/people/{id}", "POST /people", "POST /people/{id}", "POST /classes", "POST /classes/{id}", "POST /courses", "POST /courses/{id}",
+		"GET /roster/import", "POST /roster/import", "POST /rigs",
 	},
-	"admin": {"POST " + apiSession + "/rebuild", "DELETE " + apiSession + "?purge=true", "DELETE " + apiSession + "?purge=1", "DELETE " + apiSession + "?purge", "POST /sessions/{id}/purge"},
+	"admin": {
+		"POST " + apiSession + "/rebuild", "DELETE " + apiSession + "?purge=true", "DELETE " + apiSession + "?purge=1", "DELETE " + apiSession + "?purge", "POST /sessions/{id}/purge",
+		"GET /outbox", "POST /outbox", "GET /rules", "POST /rules", "GET /tokens", "POST /tokens", "POST /tokens/class", "POST /tokens/{id}/revoke",
+		"GET /people/{id}/erase", "POST /people/{id}/erase", "DELETE /api/v1/people/{id}?purge=true",
+	},
 }
 
 func TestEveryRouteWithEveryRole(t *testing.T) {

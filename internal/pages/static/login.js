@@ -13,3 +13,8 @@ function takeTokenFromLink() {
 
 takeTokenFromLink();
 window.addEventListener("hashchange", takeTokenFromLink);
+// A browser may keep a page whole for its Back button, and the next person must not find the token there.
+window.addEventListener("pagehide", () => {
+  find("#token", HTMLInputElement).value = "";
+  find("#by-link", HTMLElement).hidden = true;
+});

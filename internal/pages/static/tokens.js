@@ -23,5 +23,8 @@ for (const button of document.querySelectorAll("button[data-copies]")) {
   }
 }
 
+// A browser may keep a page whole for its Back button, and a secret is shown only once.
+window.addEventListener("pagehide", () => document.getElementById("made")?.remove());
+
 // Reloading the answer to a form then shows the list, and does not make another token.
 history.replaceState(null, "", `/tokens${location.search}`);
