@@ -184,7 +184,7 @@ func (c *school) checkSharedHistory(limited []string) {
 	for _, driver := range []string{"Zq Trainee", "Trainee 1"} {
 		c.as("admin", "PATCH /api/v1/sessions/own-later", `{"driver": "`+driver+`"}`).Is(c.t, http.StatusOK)
 	}
-	asked := map[string]bool{"GET /api/v1/sessions/own-later/journal": true}
+	asked := map[string]bool{"GET /api/v1/sessions/own-later/journal": true, "GET /sessions/own-later": true}
 	for _, pattern := range c.Server.Patterns() {
 		for _, tr := range trialsOf(pattern) {
 			if strings.HasPrefix(pattern, "GET") && !strings.Contains(strings.ToLower(tr.what), "zq") {

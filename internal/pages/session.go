@@ -2,6 +2,7 @@ package pages
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -96,7 +97,7 @@ func (s *server) showSession(w http.ResponseWriter, r *http.Request, refusal *re
 		Speed:           speedChart(result, prefs),
 		Notes:           result.Notes,
 		RoadUsers:       roadUsers(info),
-		History:         s.history(id),
+		History:         s.history(r.Context(), id),
 		Downloads:       downloads("?session=" + id),
 		Record:          newRecordForm(info, s.Catalog.Zone()),
 	}
@@ -114,8 +115,8 @@ func (s *server) showSession(w http.ResponseWriter, r *http.Request, refusal *re
 }
 
 // history returns a session's edits, newest first.
-func (s *server) history(id string) []historyEntry {
-	edits, _ := s.Archive.Journal(id) // A journal that cannot be read need not hide the result.
+func (s *server) history(ctx context.Context, id string) []historyEntry {
+	edits, _ := s.JournalOf(ctx, id) // A journal that cannot be read need not hide the result.
 	var history []historyEntry
 	for _, e := range slices.Backward(edits) {
 		history = append(history, historyEntry{Entry: e, Text: e.Summary(s.Catalog.Zone())})

@@ -29,6 +29,12 @@ function foldFilter() {
 foldFilter();
 phone.addEventListener("change", foldFilter);
 rememberAuthor();
+// A browser may keep a page whole for its Back button, and the login may have ended since.
+window.addEventListener("pageshow", (event) => {
+  if (!event.persisted || !document.querySelector("form.user")) return;
+  document.body.hidden = true;
+  location.reload();
+});
 document.getElementById("print")?.addEventListener("click", () => window.print());
 document.addEventListener("click", (event) => closeMenus(event.target));
 document.addEventListener("keydown", (event) => {
