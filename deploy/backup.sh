@@ -22,6 +22,8 @@ mkdir -m 700 -- "$partial"
 copied=(--exclude=/nats --exclude=/tmp --exclude=/locks --exclude='/catalog*.db*' --exclude=/sessions/.probe)
 # Without these, a restored ingester looks at every session for results that it has not sent.
 copied+=(--exclude='/outbox/*/seen.json')
+# A restore must not bring back a login that has been ended since.
+copied+=(--exclude=/logins)
 
 # copy takes the files that match, unless an earlier pass had its turn at them.
 copy() {

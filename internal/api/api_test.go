@@ -73,6 +73,10 @@ func TestOpenAPIDescribesWhatIsServed(t *testing.T) {
 	fill := strings.NewReplacer("{id}", "sim-careless-1", "{table}", "events", "{name}", "main", "/state", "/state?t=1", "/moments", "/moments?when=speed>9")
 	s.PutVideo(t, "sim-careless-1", "main", testkit.TinyVideo(), "")
 	s.Ask(t, "PUT /api/v1/sessions/sim-careless-1/attachments/main", "bytes").Is(t, 200)
+	// A course, a class and a person take the session's id, so that one id fits every path.
+	s.Ask(t, "PUT /api/v1/courses/sim-careless-1", `{"name": "Car", "lessons": [{"scenario": "town", "passes": 1}]}`).Is(t, 200)
+	s.Ask(t, "PUT /api/v1/classes/sim-careless-1", `{"name": "Spring", "course": "sim-careless-1"}`).Is(t, 200)
+	s.Ask(t, "PUT /api/v1/people/sim-careless-1", `{"name": "sim-careless", "classes": ["sim-careless-1"]}`).Is(t, 200)
 	checked := 0
 	for path, operations := range doc.Paths {
 		get, ok := operations["get"]

@@ -9,10 +9,11 @@ import (
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
-// This file declares every operation of the API. To add one, declare it here, and
-// write its request type, its answer type and its handler. It is then served,
-// described in the OpenAPI document, and ready for a Client to call. Operation
-// says what the two types may hold, and docs/architecture.md which tests to tell.
+// This file declares the operations on sessions. Those on people, classes and courses are
+// beside their handlers. To add one, declare it, and write its request type, its answer
+// type and its handler. It is then served, described in the OpenAPI document, and ready
+// for a Client to call. Operation says what the two types may hold, and
+// docs/architecture.md which tests to tell.
 
 // The limits of the operations that move a file.
 var (

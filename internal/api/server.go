@@ -1,5 +1,5 @@
 // Package api is the HTTP API: its operations, the server that answers them and
-// the client that calls them. operations.go declares each one, and is where to
+// the client that calls them. operations.go declares most of them, and says how to
 // add another. The requests and the answers are types of this package, so that
 // what is stored can change apart from what is served.
 //
@@ -42,7 +42,7 @@ type Config struct {
 	// Sampler says how imported files reach the broker. With none, they can only be tried.
 	Sampler *sampler.Config
 
-	// Outbox is nil unless results are sent to other systems.
+	// Outbox has the results that are on their way to other systems. It may be nil.
 	Outbox *outbox.Outbox
 	// EraseElsewhere, if set, erases what the broker and the outbox hold of a person and their sessions.
 	EraseElsewhere func(ctx context.Context, person string, sessions []string) error

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -64,7 +65,7 @@ func (f Filter) IsEmpty() bool {
 }
 
 func (f Filter) withoutEmptyTexts() Filter {
-	f.Search = strings.TrimSpace(f.Search)
+	f.Search = cmp.Or(strings.TrimSpace(f.Search), f.Search) // Spaces alone still find spaces.
 	f.Drivers = withoutEmpty(f.Drivers)
 	f.People = withoutEmpty(f.People)
 	f.Classes = withoutEmpty(f.Classes)
@@ -140,7 +141,7 @@ func (f Filter) selection(zone *time.Location, people *roster.Roster) (selection
 	}
 	if f.Search != "" {
 		const byName = "driver IN (SELECT spelling FROM drivers WHERE person != '' AND instr(shown_key, ?))"
-		s = s.where("(instr(search, ?) OR "+byName+")", strings.ToLower(f.Search), roster.Key(f.Search))
+		s = s.where("(instr(search, ?) OR "+byName+")", strings.ToLower(f.Search), cmp.Or(roster.Key(f.Search), f.Search))
 		s.needsTable = true
 	}
 	if len(f.Statuses) == 0 {

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tacho-telemetry/tacho/internal/roster"
 )
 
 // The sizes of a page.
@@ -48,6 +50,13 @@ func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
 		return Page{}, err
 	}
 	p.byPersonsName = p.column == "driver" && people.HasPeople()
+	if p.after != nil && p.after.Text != nil && slices.Contains(namedColumns, p.column) {
+		name := *p.after.Text
+		if p.byPersonsName {
+			name = people.NameOf(name)
+		}
+		p.after.Text = new(roster.Key(name))
+	}
 	if p.byExtra {
 		if err := c.checkExtra(ctx, p.column); err != nil {
 			return Page{}, err
@@ -249,7 +258,11 @@ func (p paging) cursorAt(cells []any) string {
 	names := columnNames(SessionColumns)
 	next := cursor{Sort: p.sort}
 	next.ID, _ = cells[slices.Index(names, "id")].(string)
-	switch value := extraValueOf(cells[len(cells)-1]).(type) {
+	sortedBy := cells[len(cells)-1]
+	if slices.Contains(namedColumns, p.column) {
+		sortedBy = cells[slices.Index(names, p.column)] // A cursor has the name as it is listed.
+	}
+	switch value := extraValueOf(sortedBy).(type) {
 	case string:
 		next.Text = &value
 	case int64:

@@ -80,12 +80,12 @@ func (c *Catalog) writePeople(ctx context.Context, people *roster.Roster) error 
 	})
 }
 
+// insertEach leaves its statement for the transaction to close.
 func insertEach(ctx context.Context, tx *sql.Tx, insert string, rows [][]any) error {
 	prepared, err := tx.PrepareContext(ctx, insert)
 	if err != nil {
 		return err
 	}
-	defer prepared.Close()
 	for _, cells := range rows {
 		if _, err := prepared.ExecContext(ctx, cells...); err != nil {
 			return err

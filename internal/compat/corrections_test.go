@@ -59,3 +59,7 @@ var laterMeasure = regexp.MustCompile(`(?m)^(speed_sd_mps|mean_lane_offset_m|max
 
 // withoutLaterMeasures returns what a command of today's prints, without those lines.
 func withoutLaterMeasures(printed string) string { return laterMeasure.ReplaceAllString(printed, "") }
+
+// The first release sorted names by their bytes, so that "Ng" came before "d-1". Its order is
+// right where all are in lower case, as the drivers of this scenario are.
+const byDriverInLowerCase = "driver&scenario=town"

@@ -61,7 +61,7 @@ func apiRoutes(t *testing.T, s *server) map[string]operation {
 func TestAReleasedCursorGivesTheNextPage(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, released, today *version) {
 		pair := servePair(t, released, today, released.writtenStore(t))
-		for _, sort := range []string{"-started_at", "score", "driver"} {
+		for _, sort := range []string{"-started_at", "score", byDriverInLowerCase} {
 			first := "/sessions?limit=4&sort=" + sort
 			var page struct {
 				NextCursor string `json:"next_cursor"`

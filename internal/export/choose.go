@@ -9,7 +9,6 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
-	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
@@ -66,22 +65,13 @@ func namedSessions(ctx context.Context, library *archive.Archive, ids []string) 
 		if seen[id] {
 			continue
 		}
-		if err := checkExists(ctx, library, id); err != nil {
+		if err := library.ExistsFor(ctx, id); err != nil {
 			return nil, err
 		}
 		seen[id] = true
 		named = append(named, id)
 	}
 	return named, nil
-}
-
-// checkExists offers the nearest ids only to a caller who may see them all.
-func checkExists(ctx context.Context, library *archive.Archive, id string) error {
-	if !access.ScopeOf(ctx).IsLimited() {
-		return library.Exists(id)
-	}
-	_, err := library.Load(ctx, id, session.Parts{})
-	return err
 }
 
 // chooseByFilter takes the sessions that meet the query's filter and, if it names any, are named too.

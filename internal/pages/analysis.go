@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/study"
@@ -24,12 +23,9 @@ func parseStudy(text string) (*study.Study, error) {
 	return study.Parse(strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
-// unreadableIDs returns the damaged sessions. Nobody can say whose they are, so a limited token is told of none.
+// unreadableIDs returns the damaged sessions that the request may be told of.
 func (s *server) unreadableIDs(ctx context.Context) []string {
-	if access.ScopeOf(ctx).IsLimited() {
-		return nil
-	}
-	return slices.Sorted(maps.Keys(s.Catalog.Unreadable()))
+	return slices.Sorted(maps.Keys(s.Catalog.UnreadableFor(ctx)))
 }
 
 // unreadableWarnings tells of the sessions of which nobody can say whether they meet a filter.

@@ -21,6 +21,17 @@ type replayView struct {
 	Others []catalog.Row
 }
 
+// replaySide is one drive of a replay, with what the roster calls its driver.
+type replaySide struct {
+	Session *session.Info
+	Driver  string
+}
+
+// Side returns what the template of one drive takes.
+func (v view) Side(info *session.Info) replaySide {
+	return replaySide{Session: info, Driver: v.NameDriver(info.Driver).Name}
+}
+
 func (s *server) replayPage(w http.ResponseWriter, r *http.Request) error {
 	own, err := s.Load(r.Context(), r.PathValue("id"), session.Parts{})
 	if err != nil {
