@@ -135,3 +135,15 @@ func TestAZipThatFailsHalfWayIsNoZip(t *testing.T) {
 		t.Errorf("%d bytes came, with the error %v, and opening them gives %v", len(part), readErr, zipErr)
 	}
 }
+
+func TestANewcomerGetsNothingOfWhoeverGaveUpTheirName(t *testing.T) {
+	o := newEnrolledOffice(t)
+	o.must("PUT /people/trainee-7", `{"name":"Trainee 7","email":"seven@example.org","aliases":["twin"]}`)
+	for id, name := range map[string]string{"after-rename": "Learner VII", "after-merge": "Pupil Sept"} {
+		o.must("PUT /people/"+id, `{"name":"`+name+`"}`)
+		if record := o.dataOf(id)["person.json"]; regexp.MustCompile(`@|twin|rainee|rig-1`).MatchString(record) {
+			t.Errorf("%s has somebody else's: %s", id, record)
+		}
+		o.ask("DELETE /people/"+id+"?purge=true&dry_run=true", "").Is(t, 200, `"emails":[],"merged":[]`)
+	}
+}

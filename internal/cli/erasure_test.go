@@ -75,7 +75,7 @@ func (s *tacho) fillForErasure(t *testing.T, client *rig.Broker) {
 	s.change(t, "PUT /people/trainee-seven", `{"name":"Learner VII","email":"old-seven@example.org"}`)
 	s.change(t, "PUT /people/pupil-sept", `{"name":"Pupil Sept","email":"twin-seven@example.org"}`)
 	s.change(t, "DELETE /people/pupil-sept", "")
-	s.change(t, "PUT /people/trainee-seven", `{"name":"Trainee Seven","email":"new-seven@example.org","aliases":["Pupil Sept"]}`)
+	s.change(t, "PUT /people/trainee-seven", `{"name":"Trainee Seven","email":"new-seven@example.org","aliases":["pupil-sept","Pupil Sept"]}`)
 
 	client.Send(t, driveBy("a", "Trainee Seven", ""), driveBy("b", " TRAINEE  seven ", ""), driveBy("c", "Learner VII", ""),
 		driveBy("given", "Trainee 8", ""), driveBy("other", "Trainee Seven", ""))

@@ -58,8 +58,8 @@ func TestForgetLeavesNoTraceAndSendsNoMore(t *testing.T) {
 func TestForgetSparesWhoeverHasTheNameNow(t *testing.T) {
 	c := newCentre(t)
 	c.change(school)
-	c.change(roster.Change{RemovePeople: []string{seven.ID}})
-	c.change(roster.Change{People: []roster.Person{{ID: "namesake", Name: seven.Name}}})
+	// A name passes from a person who leaves only within one change.
+	c.change(roster.Change{RemovePeople: []string{seven.ID}, People: []roster.Person{{ID: "namesake", Name: seven.Name}}})
 	p := c.start()
 	c.drive("a", seven.Name)
 	testkit.Check(t, p.Note(t.Context(), false))

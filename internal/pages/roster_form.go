@@ -28,13 +28,13 @@ type rosterView struct {
 	Limited bool
 }
 
-// matches reports whether any of some texts has what the reader searches for.
+// matches reports whether any of some texts has what the reader searches for, whatever its accents.
 func (v rosterView) matches(texts ...string) bool {
 	if v.Search == "" {
 		return true
 	}
-	wanted := roster.Key(v.Search)
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(roster.Key(text), wanted) })
+	wanted := roster.Plain(v.Search)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(roster.Plain(text), wanted) })
 }
 
 // ClassesOf returns a person's classes.

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/roster"
@@ -18,8 +16,6 @@ const (
 	// A list shows this many people, or drivers that are nobody's, and a search finds the rest.
 	shownPeople    = 500
 	shownUnclaimed = 50
-	// maxTypos is by how many letters a driver may differ from the name that is suggested for it.
-	maxTypos = 2
 )
 
 // peopleView lists those who match the search.
@@ -29,6 +25,8 @@ type peopleView struct {
 	Unclaimed       []unclaimedDriver
 	// PeopleFound and UnclaimedFound count those that are not shown too.
 	PeopleFound, UnclaimedFound int
+	// JustRemoved is the person whom the reader has just removed, or empty.
+	JustRemoved roster.Person
 }
 
 // unclaimedDriver is a driver whose drives are nobody's yet.
@@ -48,6 +46,7 @@ func (s *server) peoplePage(w http.ResponseWriter, r *http.Request, base rosterV
 	v.People = found[:min(len(found), shownPeople)]
 
 	if v.MayEdit {
+		v.JustRemoved, _ = v.Roster.ResolveRemoved(r.URL.Query().Get("removed"))
 		removed := slices.DeleteFunc(v.Roster.Removed(), isMissed)
 		v.Removed = removed[:min(len(removed), shownPeople)]
 		unclaimed, err := s.unclaimedDrivers(r.Context(), v.Roster)
@@ -62,7 +61,7 @@ func (s *server) peoplePage(w http.ResponseWriter, r *http.Request, base rosterV
 	return s.renderStatus(w, r, v.Form.status(), "people", "People", v)
 }
 
-// unclaimedDrivers returns each once, whatever its letter case and its spaces.
+// unclaimedDrivers returns each once, whatever its letter case and its spaces. A removed person's are still theirs.
 func (s *server) unclaimedDrivers(ctx context.Context, people *roster.Roster) ([]unclaimedDriver, error) {
 	drivers, err := s.Catalog.Aggregate(ctx, catalog.ByDriver, catalog.Filter{})
 	if err != nil {
@@ -73,7 +72,8 @@ func (s *server) unclaimedDrivers(ctx context.Context, people *roster.Roster) ([
 	for _, row := range drivers.Items {
 		name, _ := row["driver"].(string)
 		key := roster.Key(name)
-		if _, claimed := people.Resolve(name); claimed || key == "" {
+		_, isKept := people.ResolveRemoved(name)
+		if _, claimed := people.Resolve(name); claimed || isKept || key == "" {
 			continue
 		}
 		if _, listed := places[key]; !listed {
@@ -87,14 +87,14 @@ func (s *server) unclaimedDrivers(ctx context.Context, people *roster.Roster) ([
 
 // suggestOwners gives each driver the one name that is nearest to it, if that is near.
 func suggestOwners(drivers []unclaimedDriver, people []roster.Person) {
-	names := make([]string, len(people))
+	names := make([]roster.Outline, len(people))
 	for i, person := range people {
-		names[i] = sortedWords(person.Name)
+		names[i] = roster.OutlineOf(person.Name)
 	}
 	for d, driver := range drivers {
-		words, nearest := sortedWords(driver.Name), maxTypos+1
+		outline, nearest := roster.OutlineOf(driver.Name), roster.MaxTypos+1
 		for i, name := range names {
-			switch distance := levenshtein.ComputeDistance(words, name); {
+			switch distance := outline.Typos(name); {
 			case distance < nearest:
 				nearest = distance
 				drivers[d].Likely = people[i].Name
@@ -105,15 +105,6 @@ func suggestOwners(drivers []unclaimedDriver, people []roster.Person) {
 	}
 }
 
-// sortedWords returns the start of a name with its words in order, so that "Last, First" is near "First Last".
-func sortedWords(name string) string {
-	const comparedBytes = 48
-	words := strings.FieldsFunc(roster.Key(name), func(r rune) bool { return strings.ContainsRune(" ,._-", r) })
-	slices.Sort(words)
-	joined := strings.Join(words, " ")
-	return joined[:min(len(joined), comparedBytes)]
-}
-
 // changePeople decides on the forms of the list of people.
 func changePeople(now *roster.Roster, form *rosterForm) (roster.Change, string, error) {
 	switch form.Get("action") {
@@ -122,12 +113,15 @@ func changePeople(now *roster.Roster, form *rosterForm) (roster.Change, string, 
 		if class := form.Get("class"); class != "" {
 			person.Classes = []string{class}
 		}
-		return putPerson(person), "/people/" + person.ID, nil
+		return putPerson(person), "/people/" + person.ID + "?added", nil
 	case "adopt":
 		person := roster.Person{ID: roster.NewPersonID(), Name: form.text("driver")}
 		return putPerson(person), "/people#unclaimed", nil
 	case "claim":
 		owner, err := form.person(now, "owner")
+		if err == nil {
+			err = now.CheckNotRemoved(form.text("driver"))
+		}
 		return putPerson(owner.WithSpellings(form.text("driver"))), "/people#unclaimed", err
 	case "restore":
 		former, found := now.Former(form.Get("person"))
@@ -155,6 +149,9 @@ type personView struct {
 	Aliases []string
 	// Others are the names that could be merged into this one.
 	Others []string
+	// JustAdded says that the reader has just added the person. SameEmail then has the others with their address.
+	JustAdded bool
+	SameEmail []roster.Person
 }
 
 // courseRecord is one person's progress in one class.
@@ -210,6 +207,12 @@ func (s *server) personPage(w http.ResponseWriter, r *http.Request, base rosterV
 		own = own.WithoutSpellings(merged.Spellings()...)
 	}
 	v.Aliases = own.Aliases
+	v.JustAdded = v.MayEdit && r.URL.Query().Has("added")
+	if v.JustAdded && v.Person.Email != "" {
+		v.SameEmail = slices.DeleteFunc(v.Roster.People(), func(other roster.Person) bool {
+			return other.ID == v.Person.ID || !strings.EqualFold(other.Email, v.Person.Email)
+		})
+	}
 	if v.MayEdit {
 		if v.Others, err = s.otherNames(r.Context(), v.Roster, v.Person); err != nil {
 			return err
@@ -218,14 +221,14 @@ func (s *server) personPage(w http.ResponseWriter, r *http.Request, base rosterV
 	return s.renderStatus(w, r, v.Form.status(), "person", v.Person.Name, v)
 }
 
-// otherNames returns the drivers that are nobody's, and then the names of all the people but one.
+// otherNames returns the drivers that are nobody's, and then the names of all the people but one, the removed ones too.
 func (s *server) otherNames(ctx context.Context, people *roster.Roster, but roster.Person) ([]string, error) {
 	unclaimed, err := s.unclaimedDrivers(ctx, people)
 	var names []string
 	for _, driver := range unclaimed {
 		names = append(names, driver.Name)
 	}
-	for _, other := range people.People() {
+	for _, other := range slices.Concat(people.People(), people.Removed()) {
 		if other.ID != but.ID {
 			names = append(names, other.Name)
 		}
@@ -248,7 +251,7 @@ func changePerson(now *roster.Roster, form *rosterForm) (change roster.Change, n
 	case "unmerge":
 		change = unmergeFrom(now, person, form.Get("spelling"))
 	case "remove":
-		change, next = roster.Change{RemovePeople: []string{person.ID}}, "/people"
+		change, next = roster.Change{RemovePeople: []string{person.ID}}, "/people?removed="+person.ID
 	default:
 		err = unknownAction(form)
 	}
@@ -283,6 +286,7 @@ func savePerson(before roster.Person, form *rosterForm) (roster.Change, error) {
 // mergeInto makes a text a spelling of a person. If it is another person's, the two become one.
 func mergeInto(now *roster.Roster, person roster.Person, text string) (roster.Change, error) {
 	other, isPerson := now.Resolve(text)
+	former, isRemoved := now.ResolveRemoved(text)
 	switch {
 	case roster.Key(text) == "":
 		return roster.Change{}, refuseField("other", "type a driver, or another person's name")
@@ -290,6 +294,8 @@ func mergeInto(now *roster.Roster, person roster.Person, text string) (roster.Ch
 		return roster.Change{}, refuseField("other", "%.80q already stands for this person", text)
 	case isPerson:
 		return roster.Merge(person, other), nil
+	case isRemoved:
+		return now.MergeRemoved(person, former), nil
 	}
 	return putPerson(person.WithSpellings(text)), nil
 }

@@ -35,23 +35,44 @@ type sheetPreview struct {
 	Ignored []string
 	// Done says that the import has been made.
 	Done bool
+	// unclaimed counts the drives that are nobody's, by the key of their driver.
+	unclaimed map[string]int64
 }
 
-// Shown returns the rows that most need a look: mistakes, then changes, and then the rest.
+// Claims counts the drives that are nobody's, and that a row would give to its person.
+func (p sheetPreview) Claims(row roster.ImportedRow) int64 {
+	var drives int64
+	counted := map[string]bool{}
+	for _, spelling := range append([]string{row.Name}, row.Aliases...) {
+		if key := roster.Key(spelling); !counted[key] {
+			counted[key] = true
+			drives += p.unclaimed[key]
+		}
+	}
+	return drives
+}
+
+// Shown returns the rows that most need a look: mistakes, then doubts, then changes, and then the rest.
 func (p sheetPreview) Shown() []roster.ImportedRow {
 	rank := func(row roster.ImportedRow) int {
 		switch {
 		case row.Mistake != "":
 			return 0
-		case len(row.Effects) > 0 && !row.IsNew:
+		case len(row.Effects) == 0:
+			return 4
+		case row.Doubt != "":
 			return 1
-		case row.IsNew:
+		case !row.IsNew || p.Claims(row) > 0:
 			return 2
 		}
 		return 3
 	}
+	ranks := make(map[int]int, len(p.Rows)) // by the row's number
+	for _, row := range p.Rows {
+		ranks[row.Number] = rank(row)
+	}
 	rows := slices.Clone(p.Rows)
-	slices.SortStableFunc(rows, func(a, b roster.ImportedRow) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(rows, func(a, b roster.ImportedRow) int { return cmp.Compare(ranks[a.Number], ranks[b.Number]) })
 	return rows[:min(len(rows), shownSheetRows)]
 }
 
@@ -69,6 +90,16 @@ func (s *server) sheetPage(w http.ResponseWriter, r *http.Request, base rosterVi
 }
 
 func (s *server) showSheet(w http.ResponseWriter, r *http.Request, base rosterView, preview *sheetPreview) error {
+	if preview != nil && !preview.Done {
+		drivers, err := s.unclaimedDrivers(r.Context(), base.Roster)
+		if err != nil {
+			return err
+		}
+		preview.unclaimed = map[string]int64{}
+		for _, driver := range drivers {
+			preview.unclaimed[roster.Key(driver.Name)] = driver.Drives
+		}
+	}
 	v := sheetView{rosterView: base, Encodings: encodingChoices[1:], Preview: preview}
 	return s.renderStatus(w, r, v.Form.status(), "sheet", "Import people", v)
 }

@@ -76,6 +76,9 @@ func (r *Roster) With(change Change) (*Roster, error) {
 	if err := change.checkRecords(); err != nil {
 		return nil, err
 	}
+	if err := r.checkReserved(change); err != nil {
+		return nil, err
+	}
 	next := r.clone()
 	next.apply(change)
 	next.index()
@@ -94,6 +97,7 @@ func (r *Roster) clone() *Roster {
 		courses: copyOf(r.courses),
 		former:  copyOf(r.former),
 
+		removedAt:   copyOf(r.removedAt),
 		beforeMerge: copyOf(r.beforeMerge),
 	}
 }
@@ -111,6 +115,7 @@ func (r *Roster) apply(change Change) {
 	for _, id := range change.RemovePeople {
 		if person, found := r.people[id]; found {
 			r.former[id] = person
+			r.removedAt[id] = r.entries
 		}
 		delete(r.people, id)
 	}
@@ -153,6 +158,7 @@ func (r *Roster) index() {
 			}
 		}
 	}
+	r.reserveSpellings()
 }
 
 // checkRecords checks each record by itself.

@@ -83,6 +83,7 @@ func historyIn(entries []entry, id string) (*History, error) {
 	for _, e := range entries {
 		final.apply(e.Change)
 	}
+	final.index()
 	holders := holdersIn(entries, final)
 
 	h := &History{Person: Person{ID: id}, ties: map[string]Tie{}}
@@ -126,33 +127,27 @@ func holdersIn(entries []entry, final *Roster) map[string]string {
 			holders[Key(spelling)] = person.ID
 		}
 	}
-	var removed []string
 	for _, e := range entries {
-		removed = append(removed, e.RemovePeople...)
 		for _, person := range e.People {
 			hold(person)
 		}
 	}
-	for _, id := range removed {
-		if person, found := final.Former(id); found {
-			hold(person)
-		}
-	}
+	maps.Copy(holders, final.reserved)
 	for _, person := range final.people {
 		hold(person)
 	}
 	return holders
 }
 
-// findMerged finds those who were taken off the roster, and whose id or name the person then took.
+// findMerged finds those who were taken off the roster, and whose id the person then took.
+// A name is not enough, since it may have passed to a stranger.
 func (h *History) findMerged(final *Roster, holders map[string]string) {
 	former := slices.Sorted(maps.Keys(final.former))
 	for i := 0; i <= len(h.Merged); i++ {
 		taker := h.IDs()[i]
 		for _, id := range former {
 			other := final.former[id]
-			wasTaken := holders[other.ID] == taker || holders[Key(other.Name)] == taker
-			if wasTaken && !slices.Contains(h.IDs(), id) {
+			if holders[id] == taker && !slices.Contains(h.IDs(), id) {
 				h.Merged = append(h.Merged, other)
 			}
 		}

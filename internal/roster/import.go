@@ -16,6 +16,8 @@ type Import struct {
 	Change Change
 	// Added and Changed count people, and Mistakes rows.
 	Added, Changed, Mistakes int
+	// Doubts counts the rows that have a doubt, and change something.
+	Doubts int
 }
 
 // ImportedRow is a row with what it would do.
@@ -25,6 +27,8 @@ type ImportedRow struct {
 	IsNew bool
 	// Effects are phrases such as "joins Spring". A row that changes nothing has none.
 	Effects []string
+	// Doubt says, in sentences, that the row may be meant for another person than it is taken for.
+	Doubt string
 }
 
 // importer works out an Import, a row at a time.
@@ -38,12 +42,14 @@ type importer struct {
 	// emailRows has the row that gave each person their email.
 	emailRows  map[string]int
 	newClasses []Class
+	alike      lookalikes
 }
 
-// PlanImport works out what a sheet would change. A row is the person whose spelling its name
-// is, or else a new one. Everybody also joins the class with the id intoClass, unless that is empty.
+// PlanImport works out what a sheet would change. A row is the person whom personOf finds,
+// or else a new one. Everybody also joins the class with the id intoClass, unless that is empty.
 func (r *Roster) PlanImport(sheet Sheet, intoClass string) Import {
 	im := importer{roster: r, people: map[string]Person{}, owners: copyOf(r.owners), emailRows: map[string]int{}}
+	im.alike = lookalikesIn(r)
 	im.classes = map[string][]Class{}
 	for _, class := range r.classes {
 		im.classes[Key(class.Name)] = append(im.classes[Key(class.Name)], class)
@@ -54,15 +60,17 @@ func (r *Roster) PlanImport(sheet Sheet, intoClass string) Import {
 		imported := ImportedRow{SheetRow: row}
 		var err error
 		if row.Mistake == "" {
-			_, known := im.personCalled(row.Name)
-			imported.IsNew = !known
-			imported.Effects, err = im.add(row, intoClass)
+			imported, err = im.add(row, intoClass)
 		}
 		if err != nil {
+			imported = ImportedRow{SheetRow: row}
 			imported.Mistake = err.Error()
 		}
 		if imported.Mistake != "" {
 			plan.Mistakes++
+		}
+		if imported.Doubt != "" && len(imported.Effects) > 0 {
+			plan.Doubts++
 		}
 		plan.Rows = append(plan.Rows, imported)
 	}
@@ -91,54 +99,64 @@ func (im *importer) personCalled(spelling string) (Person, bool) {
 	return im.roster.Person(id)
 }
 
-func (im *importer) add(row SheetRow, intoClass string) (effects []string, err error) {
+func (im *importer) add(row SheetRow, intoClass string) (ImportedRow, error) {
 	if err := checkName("", "name", row.Name); err != nil {
-		return nil, err
+		return ImportedRow{}, err
 	}
 	if len(row.Classes) > MaxListed || len(row.Aliases) > MaxListed {
-		return nil, fmt.Errorf("a person can have %d classes and %[1]d other spellings", MaxListed)
+		return ImportedRow{}, fmt.Errorf("a person can have %d classes and %[1]d other spellings", MaxListed)
 	}
-	person, found := im.personCalled(row.Name)
+	person, found, err := im.personOf(row)
+	if err != nil {
+		return ImportedRow{}, err
+	}
+	imported := ImportedRow{SheetRow: row, IsNew: !found, Doubt: im.doubtAboutKnown(row, person.ID)}
 	switch _, repeated := im.people[person.ID]; {
 	case !found:
 		person = Person{ID: NewPersonID(), Name: row.Name}
-		effects = append(effects, "new person")
+		imported.Effects = []string{"new person"}
+		imported.Doubt = im.doubtAboutNew(row)
 	case repeated && im.roster.people[person.ID].ID == "":
-		effects = append(effects, "taken as the same person as an earlier row")
+		imported.Effects = []string{"taken as the same person as an earlier row"}
 	}
 
 	changes, err := im.takeContacts(&person, row)
 	if err != nil {
-		return nil, err
+		return ImportedRow{}, err
 	}
 	if found {
-		effects = append(effects, changes...)
+		imported.Effects = append(imported.Effects, changes...)
 	}
 	classes, err := im.classesOf(row, intoClass)
 	if err != nil {
-		return nil, err
+		return ImportedRow{}, err
 	}
 	for _, class := range classes {
 		if !slices.Contains(person.Classes, class.ID) {
 			person = person.WithClasses(class.ID)
-			effects = append(effects, "joins "+class.Name)
+			imported.Effects = append(imported.Effects, "joins "+class.Name)
 		}
 	}
 	if err := person.check(); err != nil {
-		return nil, err
+		return ImportedRow{}, err
 	}
+	im.keep(person, row)
+	return imported, nil
+}
 
+// keep notes a person as a row leaves them, for the rows after it.
+func (im *importer) keep(person Person, row SheetRow) {
 	im.people[person.ID] = person
+	im.alike.add(person)
 	for _, spelling := range person.Spellings() {
 		im.owners[Key(spelling)] = person.ID
 	}
 	if row.Email != "" {
 		im.emailRows[person.ID] = row.Number
 	}
-	return effects, nil
 }
 
-// takeContacts gives a person a row's email and aliases, and says what that changes.
+// takeContacts gives a person a row's email and spellings, and says what that changes.
 func (im *importer) takeContacts(person *Person, row SheetRow) (changes []string, err error) {
 	if row.Email != "" && !strings.EqualFold(row.Email, person.Email) {
 		if earlier, given := im.emailRows[person.ID]; given {
@@ -147,12 +165,12 @@ func (im *importer) takeContacts(person *Person, row SheetRow) (changes []string
 		}
 		change := "gets this email"
 		if person.Email != "" {
-			change += " in place of " + person.Email + " (if this is somebody else, tell their names apart)"
+			change += " in place of " + person.Email
 		}
 		changes = append(changes, change)
 		person.Email = row.Email
 	}
-	for _, alias := range row.Aliases {
+	for _, alias := range append([]string{row.Name}, row.Aliases...) {
 		if owner, taken := im.personCalled(alias); taken && owner.ID != person.ID {
 			return nil, fmt.Errorf("%.80q already stands for %.80q", alias, owner.Name)
 		}

@@ -3,6 +3,7 @@ package roster_test
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -103,5 +104,39 @@ func BenchmarkImportTheLargestRoster(b *testing.B) {
 		empty := new(roster.Roster)
 		_, err := empty.With(planImport(b, empty, text.String()).Change)
 		testkit.Check(b, err)
+	}
+}
+
+func TestAnImportSaysWhomARowIsTakenFor(t *testing.T) {
+	before, err := new(roster.Roster).With(roster.Change{People: []roster.Person{
+		{ID: "t1", Name: "Élève d'Un", Email: "home@example.org"},
+		{ID: "t2", Name: "Trainee 2", Email: "t2@example.org"},
+	}})
+	testkit.Check(t, err)
+	before, err = before.With(roster.Change{RemovePeople: []string{"t2"}})
+	testkit.Check(t, err)
+	for line, want := range map[string]string{
+		"Élève d'Un,home@example.org":    `^false \[\] $`,
+		"Élève d’Un,HOME@example.org":    `^false \[gets the spelling Élève d’Un\] This is taken for the existing person Élève d'Un`,
+		`"d'Un, Eleve",home@example.org`: `^false \[gets the spelling d'Un, Eleve\] This is taken for`,
+		"Élève d'Un,,Autumn":             `^false \[joins Autumn\] .* existing person Élève d'Un \(home@example.org\).* tells them apart`,
+		"Élève Deux,home@example.org":    `^true \[new person\] Élève d'Un .* has this email too`,
+		"Élève d’Un,":                    `^true \[new person\] Élève d'Un .* has nearly this name`,
+		"Trainee 3,t3@example.org":       `^true \[new person\] $`,
+		"Trainee Two,t2@example.org":     `^true \[new person\] Trainee 2 \(removed`,
+		"trainee 2,other@example.org":    `who was removed`,
+		`"2, Trainee",t2@example.org`:    `who was removed`,
+		"Trainee 3,t3@example.org,,t2":   `who was removed`,
+	} {
+		plan := planImport(t, before, "Name,Email,Class,Aliases\n"+line)
+		row := plan.Rows[0]
+		if got := fmt.Sprintf("%v %v %s%s", row.IsNew, row.Effects, row.Doubt, row.Mistake); !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("%s gives %s", line, got)
+		}
+		after, err := before.With(plan.Change)
+		testkit.Check(t, err)
+		if again := planImport(t, after, "Name,Email,Class,Aliases\n"+line); !again.Change.IsEmpty() {
+			t.Errorf("%s changes something a second time: %+v", line, again)
+		}
 	}
 }

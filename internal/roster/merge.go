@@ -109,19 +109,6 @@ func (r *Roster) Unmerge(kept, merged Person) Change {
 	return Change{People: []Person{kept.WithoutSpellings(merged.Spellings()...), merged}}
 }
 
-// Removed returns the people who were removed, and neither merged into another nor erased, in order of name.
-func (r *Roster) Removed() []Person {
-	return slices.DeleteFunc(byName(r.former, func(p Person) string { return p.Name }), func(p Person) bool {
-		_, merged := r.owners[p.ID]
-		return merged
-	})
-}
-
-// Restore returns the change that brings back a person who was removed.
-func (r *Roster) Restore(former Person) Change {
-	return Change{People: []Person{r.withoutRemovedClasses(former)}}
-}
-
 func (r *Roster) withoutRemovedClasses(p Person) Person {
 	p.Classes = slices.DeleteFunc(slices.Clone(p.Classes), func(class string) bool {
 		_, found := r.classes[class]

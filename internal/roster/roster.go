@@ -82,6 +82,10 @@ type Roster struct {
 	courses map[string]Course
 	// former has each person who was removed and not erased, as they last were.
 	former map[string]Person
+	// removedAt has the number of the entry that last removed each of them.
+	removedAt map[string]int
+	// reserved has the id of the removed person for whom each key is kept.
+	reserved map[string]string
 	// owners has the id of the person whose spelling has each key.
 	owners map[string]string
 	// beforeMerge has, by the id of a person who was merged, the one they joined as they were until then.

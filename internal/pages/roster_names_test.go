@@ -1,0 +1,77 @@
+package pages_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tacho-telemetry/tacho/internal/api/apitest"
+	"github.com/tacho-telemetry/tacho/internal/testkit"
+)
+
+func (s *site) sendDriveBy(t *testing.T, id, driver, scenario string) {
+	drive := testkit.Drive(id, 10, 1)
+	drive.Session.Driver = driver
+	drive.Session.Scenario = scenario
+	s.Send(t, drive)
+}
+
+// landing returns the page that a form leads to.
+func (s *site) landing(t *testing.T, path, fields string) apitest.Answer {
+	t.Helper()
+	return s.Ask(t, "GET "+s.sendFields(t, path, fields).Is(t, 303).Header.Get("Location"), "")
+}
+
+func TestARemovedPersonKeepsTheirSpellings(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.enrolTwoClasses(t)
+	s.sendDriveBy(t, "a", "Trainee 1", "town")
+	if page := s.landing(t, "/people/t1", "action=remove").Is(t, 200, "Trainee 1 is removed"); strings.Contains(page.Body, `id="unclaimed"`) {
+		t.Error("a removed person's drives are offered as nobody's")
+	}
+
+	const refusal = "who was removed"
+	s.sendFields(t, "/people", "action=add&name=trainee 1&email=new@example.org").Is(t, 400, `id="name-mistake"`, refusal, "tells them apart")
+	s.sendFields(t, "/people", "action=adopt&driver=t1").Is(t, 400, refusal)
+	s.sendFields(t, "/people", "action=claim&driver=t1&owner=t2").Is(t, 400, refusal)
+	s.sendFields(t, "/people/t2", "action=save&was_name=Trainee 2&name=Trainee 1").Is(t, 400, refusal)
+	s.sendSheet(t, "Name\nTrainee 1\n").Is(t, 200, "Rows with a mistake: 1", refusal)
+	s.Ask(t, "PUT /api/v1/people/new", `{"name":"Trainee 1"}`).Is(t, 409, refusal)
+	s.Ask(t, "PUT /api/v1/people/new", `{"name":"New","aliases":["Trainee 1"]}`).Is(t, 409, refusal)
+
+	// One who was merged into a removed person goes and comes back with them.
+	s.landing(t, "/people/t2", "action=merge&other=Trainee 1").Is(t, 200, "was another person", "<span>1 drive</span>")
+	if page := s.landing(t, "/people/t2", "action=remove"); strings.Count(page.Body, `value="restore"`) != 1 {
+		t.Error("Removed people must have only the one who was kept")
+	}
+	s.Ask(t, "PUT /api/v1/people/new", `{"name":"Trainee 1"}`).Is(t, 409, "(t2)")
+	s.sendFields(t, "/people", "action=restore&person=t2").Is(t, 303)
+	s.sendFields(t, "/people/t2", "action=unmerge&spelling=t1").Is(t, 303)
+
+	s.Ask(t, "DELETE /api/v1/people/t1", "").Is(t, 204)
+	s.Ask(t, "PUT /api/v1/people/t1", `{"name":"Trainee 1"}`).Is(t, 200)
+	s.Ask(t, "DELETE /api/v1/people/t1?purge=true", "").Is(t, 200)
+	s.Ask(t, "PUT /api/v1/people/new", `{"name":"Trainee 1"}`).Is(t, 200)
+}
+
+func TestAddingAPersonSaysWhatTheyGetAndShare(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Ask(t, "PUT /api/v1/people/t1", `{"name":"Trainee 1","email":"home@example.org"}`).Is(t, 200)
+	s.sendDriveBy(t, "a", "Guest", "town")
+	s.sendDriveBy(t, "b", "guest ", "town")
+	s.sendSheet(t, "Name,Email\nGUEST,home@example.org\n").Is(t, 200, "Gets 2 earlier drives", "Rows to check first: 1", "has this email too")
+	s.landing(t, "/people", "action=add&name=Guest&email=home@example.org").Is(t, 200, "2 earlier drives have this name", `id="same-email"`)
+}
+
+func TestASearchForPeopleNeedsNoAccents(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.enrolTwoClasses(t)
+	s.Ask(t, "PUT /api/v1/people/t1", `{"name":"Zoë d’Ødegård","classes":["spring"]}`).Is(t, 200)
+	for _, path := range []string{"/people?q=zoe", "/people?q=d%27odegard", "/classes/spring?q=odegard", "/classes/spring?q=ZO%C3%8B"} {
+		if page := s.Ask(t, "GET "+path, "").Is(t, 200, `href="/people/t1"`); strings.Contains(page.Body, `href="/people/t2"`) {
+			t.Errorf("%s finds somebody else too", path)
+		}
+	}
+}
