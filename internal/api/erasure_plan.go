@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -61,6 +62,9 @@ type Remnant struct {
 type erasurePlan struct {
 	Erasure
 	history *roster.History
+	people  *roster.Roster
+	// lookalikes has isLookalike's answer for each driver so far.
+	lookalikes map[string]bool
 	// drives are the ids to purge, in an order that leaves each one findable until its turn.
 	drives []archive.Trace
 	// refusedIDs are those that no drive has, and that the person's refused batches were sent to.
@@ -114,21 +118,21 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 		return nil, err
 	}
 
-	plan := newErasurePlan(history)
+	plan := newErasurePlan(history, people)
 	traces = withUnsaved(traces, history, refused, onWall)
 	plan.addSessions(traces, in.KeepForks)
 	plan.addRefused(refused, traces)
 	plan.addTokens(tokens, UserOf(ctx))
 	plan.addTombstones(purged)
-	plan.addRoster(people)
+	plan.addRoster()
 
 	goes, err := json.Marshal([]any{plan.Spellings, plan.Emails, plan.Merged, plan.Sessions, plan.Disowned, plan.RefusedBatches, plan.Tokens})
 	plan.Plan = blob.Digest(goes)[:32]
 	return plan, err
 }
 
-func newErasurePlan(history *roster.History) *erasurePlan {
-	return &erasurePlan{history: history, Erasure: Erasure{
+func newErasurePlan(history *roster.History, people *roster.Roster) *erasurePlan {
+	return &erasurePlan{history: history, people: people, lookalikes: map[string]bool{}, Erasure: Erasure{
 		Person:         history.Person.ID,
 		Name:           cmp.Or(history.Person.Name, history.Person.ID),
 		Spellings:      neverNil(history.Spellings),
@@ -252,6 +256,8 @@ func (p *erasurePlan) addOthersSession(trace archive.Trace) {
 	switch {
 	case trace.WasTheirs && trace.Recording:
 		p.stays("session", id, "It is somebody else's, but is still being recorded under their name. Wait until it has ended.")
+	case p.isLookalike(trace.Session.Driver):
+		p.stays("session", id, lookalikeReason(trace.Session.Driver))
 	case trace.Mentioned:
 		p.stays("session", id, "It is not theirs, but its description or its journal has their name or email.")
 	case trace.Signed:
@@ -259,6 +265,21 @@ func (p *erasurePlan) addOthersSession(trace archive.Trace) {
 	case trace.Unreadable != nil && trace.Session.Driver == "":
 		p.stays("session", id, "It cannot be read, so it may be theirs: "+trace.Unreadable.Error())
 	}
+}
+
+// isLookalike reports whether a driver is nobody's, and so near to the person's name that it may be theirs.
+func (p *erasurePlan) isLookalike(driver string) bool {
+	if _, isKnown := p.lookalikes[driver]; !isKnown {
+		_, isTaken := p.people.Resolve(driver)
+		_, isKept := p.people.ResolveRemoved(driver)
+		p.lookalikes[driver] = !isTaken && !isKept && p.history.Resembles(driver, roster.MaxTypos)
+	}
+	return p.lookalikes[driver]
+}
+
+func lookalikeReason(driver string) string {
+	return fmt.Sprintf("Its driver, %q, is nobody's and looks like their name. "+
+		"If it is theirs, first merge that spelling into them, which makes it one of their aliases.", driver)
 }
 
 func (p *erasurePlan) addRefused(refused []archive.RefusedTrace, traces []archive.Trace) {
@@ -274,9 +295,12 @@ func (p *erasurePlan) addRefused(refused []archive.RefusedTrace, traces []archiv
 	}
 	for _, batch := range refused {
 		isTheirs := p.history.Has(batch.Driver) || (batch.Driver == "" && batch.Mentioned && !isSaved[batch.ID])
-		if isTheirs || goes[batch.ID] {
+		switch {
+		case isTheirs || goes[batch.ID]:
 			p.RefusedBatches = append(p.RefusedBatches, batch.Name)
-		} else if batch.Mentioned {
+		case p.isLookalike(batch.Driver):
+			p.stays("refused_batch", batch.Name, lookalikeReason(batch.Driver))
+		case batch.Mentioned:
 			p.stays("refused_batch", batch.Name, "It is another driver's, but has their name or email.")
 		}
 		// Only an id that is as plain as a token has notices, and it has no wildcard in it.
@@ -323,22 +347,25 @@ func (p *erasurePlan) addTombstones(purged []string) {
 	}
 }
 
-func (p *erasurePlan) addRoster(people *roster.Roster) {
+func (p *erasurePlan) addRoster() {
 	for _, spelling := range p.history.Passed {
 		p.stays("spelling", spelling, "It was theirs, and now stands for somebody else, who keeps it and its drives.")
 	}
-	for _, other := range people.People() {
-		mentions := slices.ContainsFunc(append(other.Spellings(), other.Email), p.history.Mentions)
-		if other.ID != p.Person && mentions {
+	for _, other := range slices.Concat(p.people.People(), p.people.Removed()) {
+		switch {
+		case other.ID == p.Person:
+		case p.history.Resembles(other.Name, 0):
+			p.stays("person", other.ID, "This record has nearly their name. If it is the same person, first merge it into them.")
+		case slices.ContainsFunc(append(other.Spellings(), other.Email), p.history.Mentions):
 			p.stays("person", other.ID, "This is somebody else, whose record has their name or email in it.")
 		}
 	}
-	for _, class := range people.Classes() {
+	for _, class := range p.people.Classes() {
 		if p.history.Mentions(class.ID) || p.history.Mentions(class.Name) {
 			p.stays("class", class.ID, "Its name has theirs in it.")
 		}
 	}
-	for _, course := range people.Courses() {
+	for _, course := range p.people.Courses() {
 		if p.history.Mentions(course.ID) || p.history.Mentions(course.Name) {
 			p.stays("course", course.ID, "Its name has theirs in it.")
 		}

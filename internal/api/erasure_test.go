@@ -162,7 +162,7 @@ func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
 	if goes != "early:earlier_spelling fork:fork given:given trainee-7-town:theirs seated:theirs unsaved:theirs " {
 		t.Errorf("goes: %s", goes)
 	}
-	if stays != "session:noted session:signed token:trainee-7-rig tombstone:trainee-7-town spelling:Spare person:trainee-9 " {
+	if stays != "session:noted session:seventy session:signed token:trainee-7-rig tombstone:trainee-7-town spelling:Spare person:trainee-9 " {
 		t.Errorf("stays: %s", stays)
 	}
 	if fmt.Sprint(plan.Tokens, plan.Merged, plan.Disowned, plan.Erased) != "[phone] [twin] [away] false" {
@@ -183,6 +183,22 @@ func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
 	o.ask("GET /sessions/unsaved", "").Is(t, 410)
 	o.ask("GET /people/trainee-9", "").Is(t, 200, "Spare", "seven@example.org")
 	o.ask("DELETE /people/trainee-7?purge=true", "").Is(t, 404)
+}
+
+func TestADryRunListsTheSpellingsThatLookLikeTheirs(t *testing.T) {
+	o := newEnrolledOffice(t)
+	for id, driver := range map[string]string{"accent": "Traînée 7", "order": "Sept, Pupil", "typo": "Lerner VII", "far": "Guest", "taken": "Trainee 8"} {
+		o.drive(id, driver)
+	}
+	o.must("PUT /people/double", `{"name":"7, Trainee"}`)
+	plan, goes, stays := o.preview("")
+	if goes != "" || stays != "session:accent session:order session:typo person:double " || !strings.Contains(plan.Stays[0].Reason, "first merge") {
+		t.Errorf("%s goes, and %+v stays", goes, plan.Stays)
+	}
+	o.must("PUT /people/trainee-7", `{"name":"Trainee 7","aliases":["Traînée 7"]}`)
+	if _, goes, _ = o.preview(""); goes != "accent:theirs " {
+		t.Errorf("after the merge, %s goes", goes)
+	}
 }
 
 func TestTakingAPersonOffKeepsTheirDrivesUntilTheyAreErased(t *testing.T) {

@@ -51,6 +51,8 @@ type History struct {
 	ties map[string]Tie // by key
 	// phrases has the spellings and the emails as Mentions looks for them.
 	phrases []string
+	// outlines are those of the names and the aliases among the spellings.
+	outlines []Outline
 }
 
 // History reads the whole journal for a person, who may have been taken off the roster.
@@ -190,6 +192,12 @@ func (h *History) collectSpellings(holders map[string]string) {
 			h.Emails = append(h.Emails, revision.Email)
 		}
 	}
+	for _, spelling := range h.Spellings {
+		// An id such as "t1" would resemble every short name.
+		if !slices.Contains(ids, spelling) || spelling == h.Person.Name {
+			h.outlines = append(h.outlines, OutlineOf(spelling))
+		}
+	}
 	for _, text := range slices.Concat(h.Spellings, h.Emails) {
 		// An id such as "7" or "t1" would be found everywhere.
 		if phrase := phraseOf(text); len(phrase) >= len(" abc ") && strings.ContainsFunc(phrase, unicode.IsLetter) {
@@ -212,6 +220,13 @@ func (h *History) Tie(driver string) Tie { return h.ties[Key(driver)] }
 
 // Has reports whether a session's driver is the person in any way.
 func (h *History) Has(driver string) bool { return h.Tie(driver) != NotTheirs }
+
+// Resembles reports whether a text is one of the person's names or aliases, but for
+// accents, punctuation, the order of its words and a number of typos.
+func (h *History) Resembles(text string, typos int) bool {
+	outline := OutlineOf(text)
+	return outline != "" && slices.ContainsFunc(h.outlines, func(own Outline) bool { return own.Typos(outline) <= typos })
+}
 
 // IsNamedBy reports whether a text is one of the person's spellings or emails, whatever stands between its words.
 func (h *History) IsNamedBy(text string) bool { return slices.Contains(h.phrases, phraseOf(text)) }
