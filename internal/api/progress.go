@@ -53,6 +53,16 @@ type LessonProgress struct {
 	PassesNeeded int      `json:"passes_needed"`
 	BestScore    *float64 `json:"best_score"`
 	Complete     bool     `json:"complete"`
+
+	spellings []string
+}
+
+// Scenarios returns the texts by which to filter for the lesson's drives.
+func (l LessonProgress) Scenarios() []string {
+	if len(l.spellings) == 0 {
+		return []string{l.Scenario}
+	}
+	return l.spellings
 }
 
 // ProgressOf returns how far a person is with a course, from their attempts.
@@ -71,6 +81,7 @@ func ProgressOf(person roster.Person, course roster.Course, attempts []roster.At
 			PassesNeeded: lesson.Passes,
 			BestScore:    lesson.BestScore,
 			Complete:     lesson.DoneBy != nil,
+			spellings:    lesson.Spellings,
 		})
 	}
 	return item

@@ -182,14 +182,12 @@ func passesOf(course roster.Course, attempts []roster.Attempt) (*roster.Attempt,
 	if doneBy == nil {
 		return nil, nil
 	}
-	needed := map[string]int{}
-	for _, lesson := range course.Lessons {
-		needed[lesson.Scenario] = lesson.Passes
-	}
+	counted := make([]int, len(course.Lessons))
 	var passes []pass
 	for _, attempt := range attempts {
-		if attempt.Verdict == perf.Passed && needed[attempt.Scenario] > 0 {
-			needed[attempt.Scenario]--
+		i := course.LessonOf(attempt.Scenario)
+		if attempt.Verdict == perf.Passed && i >= 0 && counted[i] < course.Lessons[i].Passes {
+			counted[i]++
 			passes = append(passes, pass{Session: attempt.SessionID, Scenario: attempt.Scenario})
 		}
 	}

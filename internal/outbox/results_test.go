@@ -109,6 +109,17 @@ func completed(t *testing.T) *centre {
 	return c
 }
 
+func TestACompletionRestsOnDrivesThatSpellItsLessonAnotherWay(t *testing.T) {
+	c := newCentre(t)
+	c.change(school)
+	c.change(roster.Change{Courses: []roster.Course{{ID: "basic", Name: "Basic", Lessons: []roster.Lesson{{Scenario: "Town ", Passes: 1}}}}})
+	c.start()
+	c.drive("a", "Trainee 7")
+	c.expect(`trainee-7 passed a`, `trainee-7 completed basic`)
+	c.edit("a", journal.Edit{Driver: new("Guest")})
+	c.expect(`void trainee-7 passed a`, `"Guest" passed a`, `void trainee-7 completed basic`)
+}
+
 func TestLeavingTheRosterAndAPurgeVoidNothing(t *testing.T) {
 	c := completed(t)
 	c.purge("a")

@@ -54,18 +54,10 @@ func typedLessons(form *rosterForm) []lessonRow {
 	return rows
 }
 
-// IsDriven reports whether any drive has exactly this scenario.
-func (v coursesView) IsDriven(scenario string) bool { return slices.Contains(v.Scenarios, scenario) }
-
-// Lookalike returns a driven scenario that differs from a lesson's only in letter case or spaces, or "".
-func (v coursesView) Lookalike(scenario string) string {
+// IsDriven reports whether any drive counts for a lesson's scenario.
+func (v coursesView) IsDriven(scenario string) bool {
 	key := roster.Key(scenario)
-	for _, driven := range v.Scenarios {
-		if driven != scenario && roster.Key(driven) == key {
-			return driven
-		}
-	}
-	return ""
+	return slices.ContainsFunc(v.Scenarios, func(driven string) bool { return roster.Key(driven) == key })
 }
 
 // Takers returns the classes that take a course.

@@ -75,3 +75,21 @@ func TestASearchForPeopleNeedsNoAccents(t *testing.T) {
 		}
 	}
 }
+
+func TestALessonHasItsDrivesHoweverTheySpellIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.enrolTwoClasses(t)
+	s.sendDriveBy(t, "first", "Trainee 1", "Town ")
+	s.sendDriveBy(t, "second", "Trainee 1", "TOWN")
+	s.Ask(t, "GET /api/v1/classes/spring/progress", "").Is(t, 200, `"scenario":"town","attempts":2`)
+	const link = "/?person=t1&amp;scenario=Town%20&amp;scenario=TOWN"
+	for _, path := range []string{"/classes/spring", "/people/t1", "/people/t1/transcript"} {
+		s.Ask(t, "GET "+path, "").Is(t, 200, `href="`+link+`"`)
+	}
+	s.Ask(t, "GET "+strings.ReplaceAll(link, "&amp;", "&"), "").Is(t, 200, "/sessions/first", "/sessions/second")
+	if page := s.Ask(t, "GET /courses/car", ""); strings.Count(page.Body, "No drive has had") != 1 {
+		t.Error("the course's page must say that of its second lesson alone")
+	}
+	s.sendFields(t, "/courses", "name=Bus&scenario=town&passes=1&scenario=Town &passes=1").Is(t, 400, "is there twice")
+}

@@ -233,7 +233,7 @@ func (c Course) check() error {
 		if lesson.Passes < 1 || lesson.Passes > MaxPasses {
 			return invalid(c.ID, "lessons", "lesson %d needs from 1 to %d passes", i+1, MaxPasses)
 		}
-		if slices.ContainsFunc(c.Lessons[:i], func(l Lesson) bool { return l.Scenario == lesson.Scenario }) {
+		if (Course{Lessons: c.Lessons[:i]}).LessonOf(lesson.Scenario) >= 0 {
 			return invalid(c.ID, "lessons", "%.80q is there twice: give one lesson more passes instead", lesson.Scenario)
 		}
 	}

@@ -22,6 +22,8 @@ type LessonProgress struct {
 	// Passed counts the attempts that passed. The lesson's Passes are how many must.
 	Passed    int
 	BestScore *float64
+	// Spellings has each way in which the attempts spell the scenario.
+	Spellings []string
 	// DoneBy is the drive that gave the last pass that the lesson needs, or nil.
 	DoneBy *Attempt
 }
@@ -40,8 +42,13 @@ func (c Course) Progress(attempts []Attempt) Progress {
 		progress.Lessons = append(progress.Lessons, LessonProgress{Lesson: lesson})
 	}
 	done := 0
+	places := map[string]int{} // by scenario, since a key takes time to make
 	for _, attempt := range attempts {
-		i := slices.IndexFunc(c.Lessons, func(l Lesson) bool { return l.Scenario == attempt.Scenario })
+		i, known := places[attempt.Scenario]
+		if !known {
+			i = c.LessonOf(attempt.Scenario)
+			places[attempt.Scenario] = i
+		}
 		if i < 0 || !progress.Lessons[i].add(attempt) {
 			continue
 		}
@@ -52,9 +59,22 @@ func (c Course) Progress(attempts []Attempt) Progress {
 	return progress
 }
 
+// LessonOf returns the place of the lesson that a scenario counts for, or -1. As with
+// drivers, letter case, spaces and Unicode form do not matter.
+func (c Course) LessonOf(scenario string) int {
+	if i := slices.IndexFunc(c.Lessons, func(l Lesson) bool { return l.Scenario == scenario }); i >= 0 {
+		return i
+	}
+	key := Key(scenario)
+	return slices.IndexFunc(c.Lessons, func(l Lesson) bool { return Key(l.Scenario) == key })
+}
+
 // add counts an attempt, and reports whether it is the one that finishes the lesson.
 func (l *LessonProgress) add(attempt Attempt) bool {
 	l.Attempts++
+	if !slices.Contains(l.Spellings, attempt.Scenario) {
+		l.Spellings = append(l.Spellings, attempt.Scenario)
+	}
 	if attempt.Score != nil && (l.BestScore == nil || *attempt.Score > *l.BestScore) {
 		l.BestScore = attempt.Score
 	}

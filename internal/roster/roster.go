@@ -62,6 +62,9 @@ type Lesson struct {
 // Key returns what all the spellings of a name share, whatever their letter case, their
 // spaces and their Unicode form.
 func Key(name string) string {
+	if !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return strings.Join(strings.Fields(strings.ToLower(name)), " ") // This is the same, and much quicker.
+	}
 	visible := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) { // such as a byte order mark, or a space of no width
 			return -1
