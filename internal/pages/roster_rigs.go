@@ -104,6 +104,9 @@ func (s *server) changeSeat(ctx context.Context, form *rosterForm) error {
 		if err != nil {
 			return err
 		}
+		if err := s.checkRigIsFree(visible, form); err != nil {
+			return err
+		}
 		return s.Archive.Roster().Seat(form.text("rig"), person.ID, s.Catalog.Zone())
 	case "free":
 		rigs, err := s.rigSeats(ctx, visible)
@@ -118,4 +121,26 @@ func (s *server) changeSeat(ctx context.Context, form *rosterForm) error {
 		return refuseField("", "that seat has changed since you opened the page, so it is left as it is now")
 	}
 	return unknownAction(form)
+}
+
+// checkRigIsFree refuses a rig that has somebody whom the reader cannot see there, unless the form agrees to end that very seating.
+func (s *server) checkRigIsFree(visible *roster.Roster, form *rosterForm) error {
+	everybody, err := s.Archive.Roster().Current()
+	if err != nil {
+		return err
+	}
+	seats, err := s.Archive.Roster().Seats()
+	if err != nil {
+		return err
+	}
+	for _, seat := range seats {
+		_, isTaken := everybody.Resolve(seat.Person)
+		_, isSeen := visible.Resolve(seat.Person)
+		stamp := rigSeat{Seat: seat}.Stamp()
+		if isTaken && !isSeen && roster.Key(seat.Rig) == roster.Key(form.Get("rig")) && form.Get("take") != stamp {
+			form.Set("in_use", stamp)
+			return refuseField("rig", "this rig is in use by somebody who is not one of your people")
+		}
+	}
+	return nil
 }

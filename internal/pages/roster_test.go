@@ -196,4 +196,14 @@ func TestALimitedTokenSeesAndSeatsOnlyItsOwnPeople(t *testing.T) {
 		}
 		s.sendFields(t, "/rigs", "action=seat&rig=bay&trainee=t1", as...).Is(t, 303)
 	}
+
+	tutor, office := []string{"Authorization", bearers["class"]}, []string{"Authorization", bearers["office"]}
+	const take = "action=seat&rig=OTHER-RIG&trainee=t1&take="
+	asked := s.sendFields(t, "/rigs", take+"1", tutor...).Is(t, 400, "is in use")
+	if trace := regexp.MustCompile(`(?i)other[ -](person|class)`).FindString(asked.Body); trace != "" {
+		t.Errorf("the question has %q", trace)
+	}
+	s.Ask(t, "GET /rigs", "", office...).Is(t, 200, ">Other person</a>")
+	s.sendFields(t, "/rigs", take+hiddenField(t, asked, "take"), tutor...).Is(t, 303)
+	s.Ask(t, "GET /rigs", "", tutor...).Is(t, 200, ">OTHER-RIG</strong>", ">Trainee 1</a>")
 }
