@@ -25,6 +25,7 @@ var GetProgress = declare(Operation[ProgressRequest, ClassProgress]{
 type ProgressRequest struct {
 	ID string `path:"id"`
 	TableFormat
+	Spreadsheet bool `query:"spreadsheet,bare" doc:"With CSV: begin with the byte order mark that Excel needs, and add the column email"`
 }
 
 // ClassProgress has an item for each person in a class, in order of name.
@@ -111,22 +112,41 @@ func (s *Server) getProgress(ctx context.Context, in ProgressRequest) (ClassProg
 	if err != nil {
 		return ClassProgress{}, err
 	}
+	if in.Spreadsheet && !asCSV {
+		return ClassProgress{}, badRequest("spreadsheet needs format=csv")
+	}
 	items, err := s.ProgressIn(ctx, visible, class)
 	if err != nil || !asCSV {
 		return ClassProgress{Items: items}, err
 	}
 	course, _ := visible.Course(class.Course)
-	rows := convertAll(items, func(item PersonProgress) catalog.Row { return item.row(s.Catalog.Zone()) })
-	return ClassProgress{csv: &Download{
-		mediaType: csvType,
-		fileName:  "progress-" + class.ID + ".csv",
-		write:     func(w io.Writer) error { return newCSVTable(w, progressColumns(course)).write(rows) },
-	}}, nil
+	rows := convertAll(items, func(item PersonProgress) catalog.Row {
+		person, _ := visible.Person(item.Person)
+		row := item.row(s.Catalog.Zone())
+		row["email"] = person.Email
+		return row
+	})
+	write := func(w io.Writer) error {
+		if in.Spreadsheet {
+			if _, err := io.WriteString(w, byteOrderMark); err != nil {
+				return err
+			}
+		}
+		return newCSVTable(w, progressColumns(course, in.Spreadsheet)).write(rows)
+	}
+	return ClassProgress{csv: &Download{mediaType: csvType, fileName: "progress-" + class.ID + ".csv", write: write}}, nil
 }
 
+// byteOrderMark tells Excel that a file is UTF-8.
+const byteOrderMark = "\ufeff"
+
 // progressColumns are those of a table with a row for each person, and three columns for each lesson.
-func progressColumns(course roster.Course) []catalog.Column {
-	names := []string{"person", "name", "complete", "completed_day", "lessons_complete"}
+func progressColumns(course roster.Course, withEmail bool) []catalog.Column {
+	names := []string{"person", "name"}
+	if withEmail {
+		names = append(names, "email")
+	}
+	names = append(names, "complete", "completed_day", "lessons_complete")
 	for _, lesson := range course.Lessons {
 		names = append(names, lesson.Scenario+": attempts", lesson.Scenario+": passes", lesson.Scenario+": best_score")
 	}

@@ -93,3 +93,16 @@ func TestALessonHasItsDrivesHoweverTheySpellIt(t *testing.T) {
 	}
 	s.sendFields(t, "/courses", "name=Bus&scenario=town&passes=1&scenario=Town &passes=1").Is(t, 400, "is there twice")
 }
+
+func TestAClassDownloadsAsExcelReadsIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.enrolTwoClasses(t)
+	s.Ask(t, "PUT /api/v1/people/t1", `{"name":"Élève 1","email":"t1@example.org","classes":["spring"]}`).Is(t, 200)
+	const path = "/api/v1/classes/spring/progress?format=csv"
+	s.Ask(t, "GET /classes/spring", "").Is(t, 200, path+"&amp;spreadsheet=true")
+	s.Ask(t, "GET "+path+"&spreadsheet=true", "").Is(t, 200, "\ufeffperson,name,email,complete,", "t1,Élève 1,t1@example.org,false")
+	if plain := s.Ask(t, "GET "+path, "").Body; !strings.HasPrefix(plain, "person,name,complete,") {
+		t.Errorf("the plain CSV is %q", plain)
+	}
+}
