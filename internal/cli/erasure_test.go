@@ -161,6 +161,9 @@ func TestAnErasureLeavesNoByteOfAPerson(t *testing.T) {
 	}
 	testkit.Check(t, <-recorded)
 	meanwhile.Wait(t.Context())
+	if log := s.stderr.String(); strings.Contains(log, "not taking batches") {
+		t.Errorf("the broker's restart is logged as a failure: %s", log)
+	}
 
 	var saved api.Session
 	s.api(t, "/sessions/meanwhile", &saved)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tacho-telemetry/tacho/internal/broker"
 )
@@ -23,6 +24,14 @@ const (
 	brokerOutOfReach
 	brokerRejects
 	streamFails
+	brokerRestarts
+)
+
+const (
+	// longestRestart is how long a restart that is on purpose may take before it counts as a failure.
+	longestRestart = time.Hour
+	// reconnectGrace is how long the service has to find the broker again after one.
+	reconnectGrace = 5 * time.Second
 )
 
 var (
@@ -52,7 +61,21 @@ func (s *Service) check(ctx context.Context) *outage {
 	if storeErr != nil {
 		return &outage{cause: storeFails, err: storeErr}
 	}
+	if brokerProblem != nil && s.expectsRestart() {
+		brokerProblem.cause = brokerRestarts
+	}
 	return brokerProblem
+}
+
+// ExpectRestart says that the broker will be down on purpose until done is called, which is then not logged as an error.
+func (s *Service) ExpectRestart() (done func()) {
+	s.restartExpectedUntil.Store(new(time.Now().Add(longestRestart)))
+	return func() { s.restartExpectedUntil.Store(new(time.Now().Add(reconnectGrace))) }
+}
+
+func (s *Service) expectsRestart() bool {
+	until := s.restartExpectedUntil.Load()
+	return until != nil && time.Now().Before(*until)
 }
 
 func (s *Service) prepareBroker(ctx context.Context) *outage {
@@ -79,7 +102,11 @@ func (s *Service) setOutage(now *outage) {
 		return
 	}
 	s.hearing.noteOutage()
-	if before == nil || before.cause != now.cause {
+	switch {
+	case before != nil && before.cause == now.cause:
+	case now.cause == brokerRestarts:
+		s.log.Info("waiting for the broker to restart")
+	default:
 		s.log.Error("not taking batches", "error", now.err)
 	}
 }
@@ -97,6 +124,9 @@ func (s *Service) noteFetch(err error) {
 		return
 	}
 	s.hearing.noteOutage()
+	if s.expectsRestart() {
+		return
+	}
 	failure := fmt.Errorf("fetching batches: %w", err)
 	if s.fetchFailure.Swap(&failure) == nil {
 		s.log.Error("not taking batches", "error", failure)

@@ -77,6 +77,8 @@ type Service struct {
 	fetchFailure atomic.Pointer[error]
 	// outage says why no batches are being taken. It is nil while they are.
 	outage atomic.Pointer[outage]
+	// restartExpectedUntil is the time until which the broker is down on purpose, or nil.
+	restartExpectedUntil atomic.Pointer[time.Time]
 	// batchFailed says that a batch has failed since the store and the broker
 	// were last checked.
 	batchFailed atomic.Bool

@@ -13,6 +13,8 @@ func (s *Server) eraseElsewhere(ctx context.Context, person string, sessions []s
 	if s.broker.embedded == nil {
 		return nil // The files of a server that runs elsewhere are out of reach.
 	}
+	done := s.ingester.ExpectRestart()
+	defer done()
 	if err := s.broker.embedded.Rewrite(ctx, sessions); err != nil {
 		return fmt.Errorf("the broker's files: %w", err)
 	}
