@@ -40,7 +40,8 @@ type engine interface {
 }
 
 // tab is a real browser on a site. Anything in Chromium's console fails the test, but
-// for its advice on the tests' own reading of pixels. So does a script's error in Firefox.
+// for its advice on the tests' own reading of pixels, and its word that logging out has
+// cleared the cache. So does a script's error in Firefox.
 //
 // The methods that take chromedp's steps work only in Chromium. The others work in both.
 type tab struct {
@@ -82,6 +83,7 @@ func (s *site) browse(t *testing.T) *tab {
 			text := fmt.Sprintf("%+v", message)
 			expected := strings.Contains(text, "status of 400") && (b.refusal.Swap(false) || b.refusals.Load())
 			expected = expected || strings.Contains(text, "status of 404") && b.notFound.Load()
+			expected = expected || strings.Contains(text, `/logout': Cleared data types: "cache"`)
 			if err == nil && !expected && !strings.Contains(text, "willReadFrequently") {
 				t.Errorf("the console says: %.400s", text)
 			}

@@ -114,7 +114,8 @@ func (s *server) checkPurge(r *http.Request) error {
 	case current.Session.Status != tacho.Deleted:
 		return refuse(http.StatusConflict, "erase", "This session has been restored. To erase it, delete it first.")
 	case seen != "" && seen != strconv.Itoa(current.Session.Inputs.Edits):
-		return refuse(http.StatusConflict, "erase", "This session has changed since you opened it. Look at its history, and erase it again if you still want to.")
+		const changed = "This session has changed since you opened it. Look at its history, and erase it again if you still want to."
+		return refuse(http.StatusConflict, "erase", changed)
 	}
 	return nil
 }
