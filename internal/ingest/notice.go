@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
+	"reflect"
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
@@ -28,36 +29,54 @@ type noticeRequest struct {
 	trigger archive.Trigger
 	// refused is nil unless a batch of that drive was just refused.
 	refused *refusal
+	// onlyIfNew leaves the notice alone unless it would change. A sampler takes a notice that
+	// is written after its batch for the answer to that batch, so no sweep may repeat one.
+	onlyIfNew bool
 }
+
+// errNothingNew stops the writing of a notice.
+var errNothingNew = errors.New("the notice would not change")
 
 // notify refreshes a session, which seals it if that is due, and writes the notice.
 func (s *Service) notify(ctx context.Context, request noticeRequest) error {
-	id := request.id
-	refused := request.refused
-
 	// The store is read after the old notice, and again if another writer comes
 	// between. So a notice is never replaced by an earlier look at the store.
-	return s.queue.UpdateNotice(ctx, wire.NoticeKey(id, request.drive), func(old wire.Notice) (wire.Notice, error) {
-		info, err := s.archive.Refresh(ctx, id, request.trigger)
-		// The catalog hears first, so that whoever reads the notice finds the session listed.
-		s.changed(id)
-
-		if errors.Is(err, session.ErrPurged) {
-			return noticeUnderPurgedID(id, old, err), nil
+	err := s.queue.UpdateNotice(ctx, wire.NoticeKey(request.id, request.drive), func(old wire.Notice) (wire.Notice, error) {
+		notice, err := s.noticeAfter(ctx, old, request)
+		if err == nil && request.onlyIfNew && reflect.DeepEqual(notice, old) {
+			return old, errNothingNew
 		}
-		noSession := errors.Is(err, session.ErrNotFound) || blob.IsLost(err)
-		ofAnotherDrive := err == nil && info.Drive != request.drive
-		if refused != nil && (noSession || ofAnotherDrive) {
-			return noticeWithoutSession(id, refused), nil
-		}
-		if err != nil {
-			return old, err
-		}
-		if !info.Sealed() {
-			s.watched.Store(id, time.Now())
-		}
-		return s.withVerdict(ctx, nextNotice(old, info, refused), info)
+		return notice, err
 	})
+	if errors.Is(err, errNothingNew) {
+		return nil
+	}
+	return err
+}
+
+// noticeAfter returns the notice that is to replace an old one.
+func (s *Service) noticeAfter(ctx context.Context, old wire.Notice, request noticeRequest) (wire.Notice, error) {
+	id := request.id
+	refused := request.refused
+	info, err := s.archive.Refresh(ctx, id, request.trigger)
+	// The catalog hears first, so that whoever reads the notice finds the session listed.
+	s.changed(id)
+
+	if errors.Is(err, session.ErrPurged) {
+		return noticeUnderPurgedID(id, old, err), nil
+	}
+	noSession := errors.Is(err, session.ErrNotFound) || blob.IsLost(err)
+	ofAnotherDrive := err == nil && info.Drive != request.drive
+	if refused != nil && (noSession || ofAnotherDrive) {
+		return noticeWithoutSession(id, refused), nil
+	}
+	if err != nil {
+		return old, err
+	}
+	if !info.Sealed() {
+		s.watched.Store(id, time.Now())
+	}
+	return s.withVerdict(ctx, nextNotice(old, info, refused), info)
 }
 
 // withVerdict adds a sealed session's result to its notice. If the report cannot be
@@ -152,11 +171,13 @@ func purgedNotice(id string, old wire.Notice) wire.Notice {
 
 // announce refreshes a session that changed without a batch, and tells of it.
 // The change is durable either way, so a broker that is down is no failure.
-func (s *Service) announce(ctx context.Context, id string, trigger archive.Trigger) {
-	info, err := s.archive.Refresh(ctx, id, trigger)
+func (s *Service) announce(ctx context.Context, request noticeRequest) {
+	id := request.id
+	info, err := s.archive.Refresh(ctx, id, request.trigger)
 	s.changed(id)
 	if err == nil && s.queue.Connected() {
-		err = s.notify(ctx, noticeRequest{id: id, drive: info.Drive, trigger: archive.IfDue})
+		request.drive, request.trigger = info.Drive, archive.IfDue
+		err = s.notify(ctx, request)
 	}
 	if err != nil && !errors.Is(err, session.ErrPurged) && ctx.Err() == nil {
 		s.log.Warn("cannot seal or announce a session", "session", id, "error", err)
@@ -169,7 +190,7 @@ type archiveListener struct {
 }
 
 func (l archiveListener) Edited(ctx context.Context, id string) {
-	l.service.announce(ctx, id, archive.IfDue)
+	l.service.announce(ctx, noticeRequest{id: id, trigger: archive.IfDue})
 }
 
 func (l archiveListener) Purged(ctx context.Context, id, drive string) {

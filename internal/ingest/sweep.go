@@ -90,10 +90,10 @@ func (s *Service) sweep(ctx context.Context, id string) bool {
 		}
 		return false
 	case archive.Outdated:
-		s.announce(ctx, id, archive.IfDue)
+		s.announce(ctx, noticeRequest{id: id, trigger: archive.IfDue, onlyIfNew: true})
 		return false
 	case archive.ReadyToSeal:
-		s.announce(ctx, id, archive.IfDue)
+		s.announce(ctx, noticeRequest{id: id, trigger: archive.IfDue, onlyIfNew: true})
 	case archive.Waiting:
 		if s.isSilent(id) {
 			s.stopWaiting(ctx, id)
@@ -108,7 +108,7 @@ func (s *Service) stopWaiting(ctx context.Context, id string) {
 	if err := s.archive.AdoptEarly(id); err != nil {
 		s.log.Warn("cannot link a session's early uploads", "session", id, "error", err)
 	}
-	s.announce(ctx, id, archive.StopWaiting)
+	s.announce(ctx, noticeRequest{id: id, trigger: archive.StopWaiting, onlyIfNew: true})
 }
 
 // isSilent reports whether a session is known to have had no batch for too long.
