@@ -180,9 +180,16 @@ func (pc *windowsPC) startServiceWithAMistake(t *testing.T) {
 	path := pc.HostPath(serviceDir + `\tacho.yaml`)
 	settings, err := os.ReadFile(path)
 	testkit.Check(t, err)
-	testkit.Check(t, os.WriteFile(path, []byte("rulez: r.yaml"), 0o600))
+	replaceFile(t, path, []byte("rulez: r.yaml"))
 	pc.startServiceUntil(t, `there is no setting "rulez"`, 1)
-	testkit.Check(t, os.WriteFile(path, settings, 0o600))
+	replaceFile(t, path, settings)
+}
+
+// replaceFile changes a file in one step. A service that is starting would take an empty file for the default settings.
+func replaceFile(t *testing.T, path string, content []byte) {
+	draft := path + ".draft"
+	testkit.Check(t, os.WriteFile(draft, content, 0o600))
+	testkit.Check(t, os.Rename(draft, path))
 }
 
 func windowsService(t *testing.T, pc *windowsPC) {
