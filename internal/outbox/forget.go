@@ -20,9 +20,8 @@ func (o *Outbox) Forget(ctx context.Context, personID string) error {
 	if err != nil {
 		return err
 	}
-	person, found := people.Person(personID)
+	person, found := people.LastRecord(personID)
 	if !found {
-		person, _ = people.Former(personID)
 		person.ID = personID
 	}
 	var drivers []string

@@ -84,7 +84,7 @@ func (h *History) removeFromOthers(e *entry, current *Roster) (changed bool) {
 			other.Name = other.ID
 			changed = true
 		}
-		if last, _ := current.lastRecord(other.ID); other.Email != last.Email && h.HasEmail(other.Email) {
+		if last, _ := current.LastRecord(other.ID); other.Email != last.Email && h.HasEmail(other.Email) {
 			other.Email = ""
 			changed = true
 		}

@@ -3,7 +3,6 @@ package roster
 import (
 	"errors"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -89,7 +88,7 @@ func historyIn(entries []entry, id string) (*History, error) {
 	holders := holdersIn(entries, final)
 
 	h := &History{Person: Person{ID: id}, ties: map[string]Tie{}}
-	if last, found := final.lastRecord(id); found {
+	if last, found := final.LastRecord(id); found {
 		h.Person = last
 	}
 	h.findMerged(final, holders)
@@ -113,7 +112,8 @@ func historyIn(entries []entry, id string) (*History, error) {
 	return h, nil
 }
 
-func (r *Roster) lastRecord(id string) (Person, bool) {
+// LastRecord returns a person as they are, or as they last were if they have been removed.
+func (r *Roster) LastRecord(id string) (Person, bool) {
 	if person, found := r.Person(id); found {
 		return person, true
 	}
@@ -277,33 +277,4 @@ func (h *History) OwnRevisions(current *Roster) []Revision {
 		}
 	}
 	return own
-}
-
-// SeatsOf returns every seat that some people have had, oldest first.
-func (b *Book) SeatsOf(ids []string) ([]Seat, error) {
-	days, err := b.blobs.List(seatsDir)
-	if err != nil {
-		return nil, err
-	}
-	var seats []Seat
-	for _, day := range days {
-		if _, err := time.Parse(time.DateOnly, day); err != nil {
-			continue
-		}
-		names, err := b.listSeats(path.Join(seatsDir, day))
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			if !slices.ContainsFunc(ids, func(id string) bool { return digest(id) == name.person }) {
-				continue
-			}
-			seat, err := b.readSeat(name, name.from)
-			if err != nil {
-				return nil, err
-			}
-			seats = append(seats, seat)
-		}
-	}
-	return seats, nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -247,6 +246,51 @@ func endOfSeat(from time.Time, zone *time.Location) time.Time {
 	return time.Date(year, month, day, seatsEndAt, 0, 0, 0, zone).UTC()
 }
 
+// seatNamesOf returns the file of every seat that some people have had, oldest first.
+func (b *Book) seatNamesOf(ids []string) ([]seatName, error) {
+	isTheirs := map[string]bool{}
+	for _, id := range ids {
+		isTheirs[digest(id)] = true
+	}
+	days, err := b.blobs.List(seatsDir)
+	if err != nil {
+		return nil, err
+	}
+	var theirs []seatName
+	for _, day := range days {
+		if _, err := time.Parse(time.DateOnly, day); err != nil {
+			continue
+		}
+		names, err := b.listSeats(path.Join(seatsDir, day))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if isTheirs[name.person] {
+				theirs = append(theirs, name)
+			}
+		}
+	}
+	return theirs, nil
+}
+
+// SeatsOf returns every seat that some people have had, oldest first.
+func (b *Book) SeatsOf(ids []string) ([]Seat, error) {
+	names, err := b.seatNamesOf(ids)
+	if err != nil {
+		return nil, err
+	}
+	var seats []Seat
+	for _, name := range names {
+		seat, err := b.readSeat(name, name.from)
+		if err != nil {
+			return nil, err
+		}
+		seats = append(seats, seat)
+	}
+	return seats, nil
+}
+
 // ForgetSeats leaves nothing of a person in the seats. While the roster has the person, that
 // includes those who were merged into them. Each of their seats becomes one that was freed,
 // so that a late drive does not go to whoever sat there before.
@@ -255,38 +299,16 @@ func (b *Book) ForgetSeats(personID string) error {
 	if err != nil {
 		return err
 	}
-	person, found := current.Person(personID)
-	if !found {
-		person, _ = current.Former(personID)
-	}
-	theirs := []string{digest(personID)}
+	person, _ := current.LastRecord(personID)
+	theirs := []string{personID}
 	for _, merged := range current.MergedInto(person) {
-		theirs = append(theirs, digest(merged.ID))
+		theirs = append(theirs, merged.ID)
 	}
-	days, err := b.blobs.List(seatsDir)
-	if err != nil {
-		return err
-	}
-	for _, day := range days {
-		if _, err := time.Parse(time.DateOnly, day); err != nil {
-			continue
-		}
-		if err := b.forgetSeatsIn(path.Join(seatsDir, day), theirs); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *Book) forgetSeatsIn(dir string, people []string) error {
-	names, err := b.listSeats(dir)
+	names, err := b.seatNamesOf(theirs)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		if !slices.Contains(people, name.person) {
-			continue
-		}
 		if err := b.saveSeat(seatName{from: name.from, rig: name.rig, person: nobody}, Seat{}); err != nil {
 			return err
 		}
