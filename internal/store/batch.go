@@ -136,16 +136,22 @@ func (f BatchFile) decode(decode messageDecoder) (*tacho.Batch, error) {
 	return batch, nil
 }
 
+// messageIn returns the message in a file's body, which must have a whole head.
+func messageIn(body []byte) wire.Message {
+	flags := body[0]
+	return wire.Message{
+		Body:     body[headSize:],
+		Protobuf: flags&flagProtobuf != 0,
+		Zstd:     flags&flagZstd != 0,
+	}
+}
+
 func decodeBatch(rel string, body []byte, decode messageDecoder) (*tacho.Batch, error) {
 	if len(body) < headSize {
 		return nil, blob.Damaged(rel, "it is too short")
 	}
 	flags := body[0]
-	message := wire.Message{
-		Body:     body[headSize:],
-		Protobuf: flags&flagProtobuf != 0,
-		Zstd:     flags&flagZstd != 0,
-	}
+	message := messageIn(body)
 	batch, err := decode(message)
 	if err != nil && flags&flagScene == 0 {
 		// Read it as the release that accepted it did.

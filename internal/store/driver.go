@@ -25,8 +25,7 @@ func (s *Store) RemoveDriver(id string, seq int, matches func(driver string) boo
 		return err
 	}
 	flags := file.body[0]
-	stored := wire.Message{Body: file.body[headSize:], Protobuf: flags&flagProtobuf != 0, Zstd: flags&flagZstd != 0}
-	message, err := stored.WithoutDriver()
+	message, err := messageIn(file.body).WithoutDriver()
 	if err != nil {
 		return fmt.Errorf("%s %w: %w", file.rel, ErrWouldChange, err)
 	}
