@@ -138,7 +138,7 @@ func (s *Server) erase(ctx context.Context, in DeletePersonRequest, plan *erasur
 func (s *Server) eraseHoldings(ctx context.Context, plan *erasurePlan) error {
 	files := s.Archive.Store()
 	for _, token := range plan.tokens {
-		if err := access.NewTokenFiles(files.Blobs()).Erase(token); err != nil {
+		if err := s.Tokens.Erase(token); err != nil {
 			return err
 		}
 	}

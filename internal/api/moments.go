@@ -75,7 +75,7 @@ func (in FindRequest) Answer(ctx context.Context, sessions *archive.Archive, ind
 		return FoundMoments{}, err
 	}
 
-	answer := FoundMoments{Items: []FoundMoment{}, Warnings: append([]string{}, found.Warnings...)}
+	answer := FoundMoments{Items: []FoundMoment{}, Warnings: neverNil(found.Warnings)}
 	if len(ids) == 0 {
 		answer.Warnings = append(answer.Warnings, "no session matches the filters")
 	}
