@@ -98,7 +98,7 @@ func (f *TokenFiles) Revoke(t Token) error {
 	if err := f.mark(tokenPath(t)+revokedSuffix, revokedFormat); err != nil {
 		return err
 	}
-	return removeIfThere(f.blobs, loginsOf(t.ID()))
+	return f.blobs.Remove(loginsOf(t.ID()))
 }
 
 // Erase ends a token for good, with its logins, and leaves nothing of it but its ID. That
@@ -112,7 +112,7 @@ func (f *TokenFiles) Erase(t Token) error {
 	}
 	// The token's own file goes last, so that an erasure that is cut off finds it again.
 	for _, file := range []string{loginsOf(t.ID()), tokenPath(t) + revokedSuffix, tokenPath(t)} {
-		if err := removeIfThere(f.blobs, file); err != nil {
+		if err := f.blobs.Remove(file); err != nil {
 			return err
 		}
 	}
@@ -186,13 +186,4 @@ func (f *TokenFiles) token(name string) (Token, error) {
 	}
 	f.read[name] = file.Token
 	return file.Token, nil
-}
-
-// removeIfThere also succeeds where not even the file's folder is there.
-func removeIfThere(blobs *blob.Store, file string) error {
-	err := blobs.Remove(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

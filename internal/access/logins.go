@@ -132,7 +132,7 @@ func (l *Logins) End(secret string) error {
 }
 
 func (l *Logins) remove(file string) error {
-	if err := removeIfThere(l.blobs, file); err != nil {
+	if err := l.blobs.Remove(file); err != nil {
 		return err
 	}
 	l.mu.Lock()

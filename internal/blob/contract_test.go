@@ -26,10 +26,14 @@ func TestTheContractOnAFolder(t *testing.T) {
 // returns what opens it as one more process would.
 func testContract(t *testing.T, place func(*testing.T) func() *Store) {
 	for name, test := range map[string]func(*testing.T, func() *Store){
-		"create and replace": createAndReplace, "one winner": oneWinner, "uploads": uploads,
+		"create and replace": createAndReplace, "one winner": oneWinner, "uploads": uploads, "removing nothing": removingNothing,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, place(t)) })
 	}
+}
+
+func removingNothing(t *testing.T, open func() *Store) {
+	testkit.Check(t, open().Remove("no/such/folder/file"))
 }
 
 func noise(size int) []byte {

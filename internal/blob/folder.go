@@ -225,7 +225,11 @@ func (f *folder) remove(rel string) error {
 	if err != nil {
 		return err
 	}
-	return f.sync(path.Dir(rel))
+	err = f.sync(path.Dir(rel))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // Not even the file's folder is there.
+	}
+	return err
 }
 
 func (f *folder) sync(dir string) error {

@@ -53,15 +53,6 @@ func (f files) entryPath(t topic, n int) string {
 	return path.Join(f.ledgerPath(t), fmt.Sprintf("%08d.json", n))
 }
 
-// remove deletes a file if it is there. Its folder need not be.
-func (f files) remove(rel string) error {
-	exists, err := f.blobs().Exists(rel)
-	if err != nil || !exists {
-		return err
-	}
-	return ignoreMissing(f.blobs().Remove(rel))
-}
-
 // digest stands for a text where that must be compared but not kept. No text has no digest.
 func digest(text string) string {
 	if text == "" {

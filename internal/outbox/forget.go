@@ -61,7 +61,7 @@ func (f files) forget(ctx context.Context, person string, drivers []string) erro
 		case errors.Is(err, fs.ErrNotExist):
 			err = nil
 		case errors.Is(err, blob.ErrDamaged): // It may be theirs, and can never be sent.
-			err = f.remove(f.messagePath(id))
+			err = f.blobs().Remove(f.messagePath(id))
 		case err == nil && isTheirs:
 			err = f.removeMessage(m)
 		}
@@ -69,11 +69,7 @@ func (f files) forget(ctx context.Context, person string, drivers []string) erro
 			return err
 		}
 	}
-	ledgers := f.path("people", person)
-	if names, err := f.blobs().List(ledgers); err != nil || len(names) == 0 {
-		return err
-	}
-	return f.blobs().Remove(ledgers)
+	return f.blobs().Remove(f.path("people", person))
 }
 
 // undoIfErased removes what was just written, if a purge or an erasure has run meanwhile
@@ -97,5 +93,5 @@ func (w *watcher) undoIfErased(m message, next entry) error {
 	if err := w.files.removeMessage(m); err != nil {
 		return err
 	}
-	return w.files.remove(w.files.entryPath(m.topic, m.Entry))
+	return w.files.blobs().Remove(w.files.entryPath(m.topic, m.Entry))
 }

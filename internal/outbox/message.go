@@ -72,11 +72,11 @@ func (f files) readBody(id string) (string, error) {
 
 func (f files) removeMessage(m message) error {
 	if m.isVerdict() {
-		if err := f.remove(f.bodyPath(m)); err != nil {
+		if err := f.blobs().Remove(f.bodyPath(m)); err != nil {
 			return err
 		}
 	}
-	return f.remove(f.messagePath(m.ID))
+	return f.blobs().Remove(f.messagePath(m.ID))
 }
 
 func (f files) messageIDs() ([]string, error) {
