@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/hint"
@@ -33,8 +34,42 @@ func (s *Server) ChangeRoster(ctx context.Context, decide func(*roster.Roster) (
 	if err := CheckRosterEditor(ctx); err != nil {
 		return err
 	}
-	_, err := s.Archive.Roster().Update(signature(ctx, ""), decide)
+	_, err := s.Archive.Roster().Update(signature(ctx, ""), func(current *roster.Roster) (roster.Change, error) {
+		change, err := decide(current)
+		if err != nil {
+			return change, err
+		}
+		// The tokens go first, so that no crash leaves one for an id that is free.
+		return change, s.revokeEndedTokens(current, change)
+	})
 	return err
+}
+
+// revokeEndedTokens revokes the tokens that are limited to whoever a change removes, unless the change will be refused.
+func (s *Server) revokeEndedTokens(current *roster.Roster, change roster.Change) error {
+	ended := current.ScopesEndedBy(change)
+	if len(ended) == 0 {
+		return nil
+	}
+	if _, err := current.With(change); err != nil {
+		return err
+	}
+	tokens, err := s.Tokens.List()
+	if err != nil {
+		return err
+	}
+	for _, token := range tokens {
+		if token.Revoked || !slices.Contains(ended, token.Scope) {
+			continue
+		}
+		if err := s.Tokens.Revoke(token); err != nil {
+			return err
+		}
+	}
+	if s.Gate != nil {
+		s.Gate.Reread()
+	}
+	return nil
 }
 
 // FindPerson returns a person, or a problem that offers the nearest ids in the same roster.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/api/apitest"
 )
 
@@ -56,4 +57,35 @@ func TestTheRosterSaysWhoHasFinished(t *testing.T) {
 	} {
 		s.Ask(t, strings.Replace(c.what, " ", " /api/v1", 1), c.body).Is(t, c.status, c.detail)
 	}
+}
+
+func TestATokenDoesNotPassToALaterHolderOfItsID(t *testing.T) {
+	o := newEnrolledOffice(t)
+	o.must("PUT /classes/spring", `{"name":"Spring"}`)
+	tutor := o.newToken("tutor", access.Instructor, access.Scope{Class: "spring"})
+	eighth := o.newToken("eighth", access.Viewer, access.Scope{Person: "trainee-8"})
+	seventh := o.newToken("seventh", access.Viewer, access.Scope{Person: "trainee-7"})
+	twin := o.newToken("twin", access.Viewer, access.Scope{Person: "twin"})
+	o.token = o.newToken("boss", access.Admin, access.Scope{})
+	answers := func(token string, status int) {
+		t.Helper()
+		holder := *o
+		holder.token = token
+		holder.ask("GET /people", "").Is(t, status)
+	}
+
+	o.must("DELETE /classes/spring", "")
+	o.must("PUT /classes/spring", `{"name":"Next spring"}`)
+	answers(tutor, 401)
+	o.must("DELETE /people/trainee-8", "")
+	o.must("PUT /people/trainee-8", `{"name":"Trainee 8"}`)
+	answers(eighth, 401)
+
+	// The twin is merged into Trainee 7, so a change that gives away their id is refused, and revokes nothing.
+	o.ask("PUT /people/twin", `{"name":"Newcomer"}`).Is(t, 409)
+	answers(twin, 200)
+	o.must("PUT /people/trainee-7", `{"name":"Trainee 7"}`)
+	o.must("PUT /people/twin", `{"name":"Newcomer"}`)
+	answers(twin, 401)
+	answers(seventh, 200)
 }

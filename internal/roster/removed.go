@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/tacho-telemetry/tacho/internal/access"
 )
 
 // A person who is removed keeps their spellings until they are brought back, merged into
@@ -74,4 +76,26 @@ func keptFor(former Person, id, field, spelling string) error {
 	return conflict(id, field, "%.80q still stands for %.80q (%s), who was removed and keeps their drives. "+
 		"If this is the same person, bring them back from Removed people, or merge them into somebody. "+
 		"If not, add something that tells them apart, or have the removed one erased", spelling, former.Name, former.ID)
+}
+
+// ScopesEndedBy returns the scopes whose tokens must end with a change, so that none opens
+// the drives of whoever has that id later. A merge ends none, since it can be undone.
+func (r *Roster) ScopesEndedBy(change Change) []access.Scope {
+	var ended []access.Scope
+	for _, id := range change.RemoveClasses {
+		ended = append(ended, access.Scope{Class: id})
+	}
+	for _, id := range change.RemovePeople {
+		isMerged := slices.ContainsFunc(change.People, func(p Person) bool { return slices.Contains(p.Aliases, id) })
+		if !isMerged {
+			ended = append(ended, access.Scope{Person: id})
+		}
+	}
+	for _, person := range change.People {
+		former, wasRemoved := r.Former(person.ID)
+		if wasRemoved && Key(former.Name) != Key(person.Name) {
+			ended = append(ended, access.Scope{Person: person.ID})
+		}
+	}
+	return ended
 }
