@@ -163,8 +163,18 @@ func (s *Server) eraseHoldings(ctx context.Context, plan *erasurePlan) error {
 			return fmt.Errorf("the session %s: %w", id, err)
 		}
 	}
+	for _, id := range plan.Redacted {
+		if err := s.Archive.Redact(ctx, id, plan.history); err != nil {
+			return fmt.Errorf("the session %s: %w", id, err)
+		}
+	}
 	if err := s.eraseElsewhere(ctx, plan, append(ids, plan.refusedIDs...)); err != nil {
 		return err
+	}
+	for _, id := range plan.hiddenIDs {
+		if err := files.HideTombstone(id); err != nil {
+			return err
+		}
 	}
 	for _, name := range plan.RefusedBatches {
 		if err := files.RemoveRefused(name); err != nil {
@@ -186,5 +196,5 @@ func (s *Server) eraseElsewhere(ctx context.Context, plan *erasurePlan, sessions
 	if s.EraseElsewhere == nil {
 		return nil
 	}
-	return s.EraseElsewhere(ctx, plan.Person, sessions)
+	return s.EraseElsewhere(ctx, plan.Person, sessions, plan.hiddenIDs)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/live"
 	"github.com/tacho-telemetry/tacho/internal/roster"
 )
 
@@ -26,6 +27,7 @@ type Erasure struct {
 	Merged         []string        `json:"merged" doc:"The ids of the people who were merged into them"`
 	Sessions       []ErasedSession `json:"sessions"`
 	Disowned       []string        `json:"disowned" doc:"The sessions that were under their name and are now somebody else's. Each stays, and loses that name"`
+	Redacted       []string        `json:"redacted" doc:"Other people's sessions whose notes, reasons, edited name or authors have their name or email. Each stays, and has (erased) in its place"`
 	RefusedBatches []string        `json:"refused_batches"`
 	Tokens         []string        `json:"tokens" doc:"The names of the tokens that go, with their logins"`
 	Stays          []Remnant       `json:"stays" doc:"What has to do with them, and is not erased"`
@@ -69,7 +71,9 @@ type erasurePlan struct {
 	drives []archive.Trace
 	// refusedIDs are those that no drive has, and that the person's refused batches were sent to.
 	refusedIDs []string
-	tokens     []access.Token
+	// hiddenIDs are those of purged sessions that have the person's name in them.
+	hiddenIDs []string
+	tokens    []access.Token
 }
 
 // historyOf answers for a person outside the caller's scope as for one who does not exist.
@@ -105,7 +109,7 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 	if err != nil {
 		return nil, err
 	}
-	onWall, err := s.drivesOnWall(history, purged)
+	onWall, err := s.drivesOnWall(history)
 	if err != nil {
 		return nil, err
 	}
@@ -123,10 +127,10 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 	plan.addSessions(traces, in.KeepForks)
 	plan.addRefused(refused, traces)
 	plan.addTokens(tokens, UserOf(ctx))
-	plan.addTombstones(purged)
+	plan.addTombstones(purged, s.Wall)
 	plan.addRoster()
 
-	goes, err := json.Marshal([]any{plan.Spellings, plan.Emails, plan.Merged, plan.Sessions, plan.Disowned, plan.RefusedBatches, plan.Tokens})
+	goes, err := json.Marshal([]any{plan.Spellings, plan.Emails, plan.Merged, plan.Sessions, plan.Disowned, plan.Redacted, plan.RefusedBatches, plan.Tokens})
 	plan.Plan = blob.Digest(goes)[:32]
 	return plan, err
 }
@@ -140,6 +144,7 @@ func newErasurePlan(history *roster.History, people *roster.Roster) *erasurePlan
 		Merged:         history.IDs()[1:],
 		Sessions:       []ErasedSession{},
 		Disowned:       []string{},
+		Redacted:       []string{},
 		RefusedBatches: []string{},
 		Tokens:         []string{},
 		Stays:          []Remnant{},
@@ -151,7 +156,7 @@ func (p *erasurePlan) stays(kind, id, reason string) {
 }
 
 // drivesOnWall returns the person's drives that are in progress or have just ended, unless they are purged.
-func (s *Server) drivesOnWall(history *roster.History, purged []string) ([]tacho.Session, error) {
+func (s *Server) drivesOnWall(history *roster.History) ([]tacho.Session, error) {
 	var theirs []tacho.Session
 	inProgress, _ := s.Wall.Drives(math.MaxInt)
 	for _, drive := range append(inProgress, s.Wall.Past()...) {
@@ -164,7 +169,14 @@ func (s *Server) drivesOnWall(history *roster.History, purged []string) ([]tacho
 			}
 			header.Driver = seated.Name
 		}
-		if history.Has(header.Driver) && !slices.Contains(purged, header.ID) {
+		if !history.Has(header.Driver) {
+			continue
+		}
+		isPurged, err := s.Archive.Store().Purged(header.ID)
+		if err != nil {
+			return nil, err
+		}
+		if !isPurged {
 			theirs = append(theirs, header)
 		}
 	}
@@ -238,10 +250,12 @@ func (p *erasurePlan) addSession(trace archive.Trace, why string) {
 	})
 }
 
-// keepUndone moves what a later plan still has to disown to what stays.
+// keepUndone moves what a later plan still has to disown or redact to what stays.
 func (e *Erasure) keepUndone(later *erasurePlan) {
-	for _, id := range later.Disowned {
-		e.Disowned = slices.DeleteFunc(e.Disowned, func(done string) bool { return done == id })
+	undone := slices.Sorted(slices.Values(slices.Concat(later.Disowned, later.Redacted)))
+	e.Disowned = slices.DeleteFunc(e.Disowned, func(id string) bool { return slices.Contains(later.Disowned, id) })
+	e.Redacted = slices.DeleteFunc(e.Redacted, func(id string) bool { return slices.Contains(later.Redacted, id) })
+	for _, id := range slices.Compact(undone) {
 		reason := "It is somebody else's, and keeps their name because it could not be written again."
 		e.Stays = append(e.Stays, Remnant{Kind: "session", ID: id, Reason: reason})
 	}
@@ -253,15 +267,18 @@ func (p *erasurePlan) addOthersSession(trace archive.Trace) {
 	if trace.WasTheirs && !trace.Recording {
 		p.Disowned = append(p.Disowned, id)
 	}
+	if trace.Redactable && !trace.Recording {
+		p.Redacted = append(p.Redacted, id)
+	}
 	switch {
-	case trace.WasTheirs && trace.Recording:
-		p.stays("session", id, "It is somebody else's, but is still being recorded under their name. Wait until it has ended.")
+	case trace.Recording:
+		p.stays("session", id, "It is somebody else's and has their name, but is still being recorded. Wait until it has ended.")
 	case p.isLookalike(trace.Session.Driver):
 		p.stays("session", id, lookalikeReason(trace.Session.Driver))
 	case trace.Mentioned:
-		p.stays("session", id, "It is not theirs, but its description or its journal has their name or email.")
+		p.stays("session", id, "It is not theirs, but its id, its description, a tag or a note has a name or an email of theirs that cannot be taken out.")
 	case trace.Signed:
-		p.stays("session", id, "It is not theirs, but they are the author of an edit in its journal.")
+		p.stays("session", id, "It is not theirs, but the author of an edit in its journal has a name that may be theirs.")
 	case trace.Unreadable != nil && trace.Session.Driver == "":
 		p.stays("session", id, "It cannot be read, so it may be theirs: "+trace.Unreadable.Error())
 	}
@@ -334,15 +351,22 @@ func (p *erasurePlan) isNamedAfterThem(token access.Token) bool {
 	return p.history.IsNamedBy(token.Name) && !mayBeInOtherHands
 }
 
-func (p *erasurePlan) addTombstones(purged []string) {
+// addTombstones hides each id that has the person's name, unless a rig is still sending under it.
+// That rig needs a notice with the id, to let go of the drive.
+func (p *erasurePlan) addTombstones(purged []string, wall *live.Wall) {
+	inProgress, _ := wall.Drives(math.MaxInt)
 	ids := slices.Clone(purged)
 	for _, drive := range p.drives {
 		ids = append(ids, drive.Session.ID)
 	}
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		if p.history.Mentions(id) {
-			p.stays("tombstone", id, "This session's id has their name. The id alone is kept, so that no rig or backup brings the drive back.")
+		switch {
+		case !p.history.Mentions(id):
+		case slices.ContainsFunc(inProgress, func(drive live.Drive) bool { return drive.ID == id }):
+			p.stays("tombstone", id, "This id has their name, and a rig is still sending under it. Wait until the drive has ended, and the id will go too.")
+		default:
+			p.hiddenIDs = append(p.hiddenIDs, id)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package api_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -19,16 +20,18 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/api/apitest"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/disk"
 	"github.com/tacho-telemetry/tacho/internal/live"
 	"github.com/tacho-telemetry/tacho/internal/roster"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
 )
 
 // seventh matches what the person of these tests has ever been called.
-var seventh = regexp.MustCompile(`(?i)trainee[\W_]*7\b|learner vii|pupil.sept|seven@`)
+var seventh = regexp.MustCompile(`(?i)trainee[\W_]*7\b|learner.vii|pupil.sept|seven@`)
 
 // office is the API on an idle ingester, so that nothing happens but what a test does.
 type office struct {
@@ -125,8 +128,8 @@ func newEnrolledOffice(t *testing.T) *office {
 func (o *office) preview(query string) (plan api.Erasure, goes, stays string) {
 	o.t.Helper()
 	o.ask("DELETE /people/trainee-7?purge=true&dry_run=true"+query, "").Into(o.t, &plan)
-	for _, session := range plan.Sessions {
-		goes += fmt.Sprintf("%s:%s ", session.ID, session.Why)
+	for _, erased := range plan.Sessions {
+		goes += fmt.Sprintf("%s:%s ", erased.ID, erased.Why)
 	}
 	for _, remnant := range plan.Stays {
 		stays += fmt.Sprintf("%s:%s ", remnant.Kind, remnant.ID)
@@ -142,6 +145,7 @@ func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
 	for id, driver := range map[string]string{
 		"trainee-7-town": "trainee  7", "early": "learner vii", "given": "Trainee 8", "away": "Trainee 7",
 		"noted": "Trainee 8", "signed": "Trainee 8", "spare": "Spare", "seventy": "Trainee 70",
+		"tagged": "Trainee 8",
 	} {
 		o.drive(id, driver)
 	}
@@ -150,7 +154,8 @@ func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
 	o.must("PATCH /sessions/away", `{"driver":"Trainee 8"}`)
 	o.must("PATCH /sessions/noted", `{"name":"Following\nTrainee 7's line"}`)
 	o.must("PATCH /sessions/signed?author=Trainee+7", `{"name":"Second try"}`)
-	o.server.Wall.Hear("unsaved", []byte(`{"id":"unsaved","driver":"Trainee 7"}`))
+	o.must("PATCH /sessions/tagged", `{"add_tags":["with-trainee-7"]}`)
+	o.server.Wall.Hear("trainee-7-live", []byte(`{"id":"trainee-7-live","driver":"Trainee 7"}`))
 	testkit.Check(t, o.Roster().Seat("rig-2", "trainee-7", time.UTC))
 	o.server.Wall.Hear("seated", []byte(`{"id":"seated","rig":"rig-2"}`))
 	o.newToken("trainee-7-rig", access.Sampler, access.Scope{})
@@ -159,13 +164,13 @@ func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
 
 	before := testkit.Snapshot(t, filepath.Join(o.Dir, "sessions"))
 	plan, goes, stays := o.preview("")
-	if goes != "early:earlier_spelling fork:fork given:given trainee-7-town:theirs seated:theirs unsaved:theirs " {
+	if goes != "early:earlier_spelling fork:fork given:given trainee-7-town:theirs seated:theirs trainee-7-live:theirs " {
 		t.Errorf("goes: %s", goes)
 	}
-	if stays != "session:noted session:seventy session:signed token:trainee-7-rig tombstone:trainee-7-town spelling:Spare person:trainee-9 " {
+	if stays != "session:seventy session:tagged token:trainee-7-rig tombstone:trainee-7-live spelling:Spare person:trainee-9 " {
 		t.Errorf("stays: %s", stays)
 	}
-	if fmt.Sprint(plan.Tokens, plan.Merged, plan.Disowned, plan.Erased) != "[phone] [twin] [away] false" {
+	if fmt.Sprint(plan.Tokens, plan.Merged, plan.Disowned, plan.Redacted, plan.Erased) != "[phone] [twin] [away] [noted signed] false" {
 		t.Errorf("%+v", plan)
 	}
 	if !maps.Equal(before, testkit.Snapshot(t, filepath.Join(o.Dir, "sessions"))) {
@@ -177,10 +182,11 @@ func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
 	o.ask("GET /sessions/early", "").Is(t, 200)
 	plan, _, _ = o.preview("&keep_forks=true")
 	o.ask("DELETE /people/trainee-7?purge=true&keep_forks=true&plan="+plan.Plan, "").Is(t, 200, `"erased":true`)
-	if left, _ := o.Sessions(); fmt.Sprint(left) != "[away fork noted seventy signed spare]" {
+	if left, _ := o.Sessions(); fmt.Sprint(left) != "[away fork noted seventy signed spare tagged]" {
 		t.Errorf("left: %v", left)
 	}
-	o.ask("GET /sessions/unsaved", "").Is(t, 410)
+	o.ask("GET /sessions/trainee-7-live", "").Is(t, 410)
+	o.ask("GET /sessions/trainee-7-town", "").Is(t, 410)
 	o.ask("GET /people/trainee-9", "").Is(t, 200, "Spare", "seven@example.org")
 	o.ask("DELETE /people/trainee-7?purge=true", "").Is(t, 404)
 }
@@ -228,7 +234,7 @@ func TestTakingAPersonOffKeepsTheirDrivesUntilTheyAreErased(t *testing.T) {
 func TestADriveThatArrivesDuringAnErasureGoesOnlyIfNoPlanWasGiven(t *testing.T) {
 	o := newEnrolledOffice(t)
 	arrivals := []string{"second", "third"}
-	o.server.EraseElsewhere = func(context.Context, string, []string) error {
+	o.server.EraseElsewhere = func(context.Context, string, []string, []string) error {
 		if len(arrivals) > 0 {
 			o.drive(arrivals[0], "Trainee 7")
 			arrivals = arrivals[1:]
@@ -268,13 +274,70 @@ func TestADriveThatWasGivenAwayLosesOnlyTheName(t *testing.T) {
 	}
 }
 
+func TestOtherPeoplesJournalsLoseOnlyTheName(t *testing.T) {
+	o := newEnrolledOffice(t)
+	o.drive("other", "Trainee 8")
+	const post = "POST /sessions/other/journal?author=Pupil+Sept"
+	o.must(post, `{"note":{"t":1,"text":"Too close to TRAINEE 7. Write to seven@example.org."}}`)
+	o.must(post, `{"add_fault":{"t":1,"kind":"cut_in","severity":"minor","detail":"You cut in on Trainee 7."}}`)
+	o.must(post, `{"add_fault":{"t":1.5,"kind":"horn","severity":"serious","detail":"You hooted at Trainee 7."}}`)
+	o.must(post, `{"dismiss_fault":{"t":1.5,"kind":"horn","reason":"Learner VII had stopped"}}`)
+	o.must("PATCH /sessions/other", `{"name":"Behind Trainee 7"}`)
+	describe := func() (all string) {
+		for _, path := range []string{"/sessions", "/sessions/other", "/sessions/other/process", "/sessions/other/journal"} {
+			all += o.ask("GET "+path, "").Is(t, 200).Body
+		}
+		return regexp.MustCompile(`"[0-9a-f]{64}"`).ReplaceAllString(all, "a file's digest")
+	}
+	names := regexp.MustCompile(`(?i)trainee 7|learner vii|pupil sept|seven@example\.org`)
+	want := names.ReplaceAllString(describe(), "(erased)")
+
+	o.ask("DELETE /people/trainee-7?purge=true", "").Is(t, 200, `"redacted":["other"]`, `"stays":[]`)
+	if found := testkit.Search(t, o.Dir, seventh); len(found) > 0 {
+		t.Errorf("the person is still in %q", found)
+	}
+	if got := describe(); got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+	folder := filepath.Join(o.Dir, "sessions", "other")
+	redacted := testkit.Snapshot(t, folder)
+	o.must("POST /sessions/other/rebuild", "{}")
+	if !maps.Equal(redacted, testkit.Snapshot(t, folder)) {
+		t.Error("the redacted files are not what the redacted journal gives")
+	}
+}
+
+func TestAnIDWithTheirNameGoesAndCannotBeUsedAgain(t *testing.T) {
+	o := newEnrolledOffice(t)
+	ids := []string{"trainee-7-town", "trainee-7-purged-earlier"}
+	for _, id := range ids {
+		o.drive(id, "Trainee 7")
+	}
+	backup := t.TempDir()
+	testkit.Check(t, os.CopyFS(backup, os.DirFS(filepath.Join(o.Dir, "sessions"))))
+	o.must("DELETE /sessions/trainee-7-purged-earlier?purge=true", "")
+	o.ask("DELETE /people/trainee-7?purge=true", "").Is(t, 200, `"stays":[]`)
+
+	testkit.Check(t, os.CopyFS(filepath.Join(o.Dir, "sessions"), os.DirFS(backup)))
+	for _, id := range ids {
+		o.ask("GET /sessions/"+id, "").Is(t, 410)
+		if _, err := o.Refresh(t.Context(), id, archive.IfDue); !errors.Is(err, session.ErrPurged) {
+			t.Errorf("a sweep of the restored %s gives %v", id, err)
+		}
+	}
+	if found := testkit.Search(t, o.Dir, seventh); len(found) > 0 {
+		t.Errorf("the person is still in %q", found)
+	}
+}
+
 // A power cut comes at one write after another, each time in an erasure of another copy of one store.
 func TestAnErasureCanBeCutOffInAnySave(t *testing.T) {
 	first := newEnrolledOffice(t)
-	first.drive("a", "Learner VII")
-	first.drive("fork", "Trainee 8", "a")
+	first.drive("learner-vii-town", "Learner VII")
+	first.drive("fork", "Trainee 8", "learner-vii-town")
 	first.drive("other", "Trainee 7")
 	first.must("PATCH /sessions/other", `{"driver":"Trainee 8"}`)
+	first.must("POST /sessions/other/journal", `{"note":{"t":1,"text":"Begun by Trainee 7"}}`)
 	files := testkit.Snapshot(t, first.Dir)
 	idle := rig.NewIdle(t)
 
@@ -309,7 +372,7 @@ func finishErasure(t *testing.T, o *office) {
 	for _, draft := range drafts {
 		testkit.Check(t, os.Chtimes(draft, time.Time{}, time.Now().Add(-time.Minute)))
 	}
-	if o.ask("GET /people/trainee-7", "").Status != http.StatusOK && o.Find("a") == nil {
+	if o.ask("GET /people/trainee-7", "").Status != http.StatusOK && o.Find("learner-vii-town") == nil {
 		t.Error("the person has left the roster before their drive has gone")
 	}
 	if again := o.ask("DELETE /people/trainee-7?purge=true", ""); again.Status != http.StatusNotFound {
@@ -321,6 +384,7 @@ func finishErasure(t *testing.T, o *office) {
 	if left, _ := o.Sessions(); fmt.Sprint(left) != "[other]" {
 		t.Errorf("left: %v", left)
 	}
+	o.ask("GET /sessions/learner-vii-town", "").Is(t, 410)
 	var people api.PersonList
 	o.ask("GET /people", "").Into(t, &people)
 	if listed, _ := json.Marshal(people); len(people.Items) != 1 || people.Items[0].Email != "eight@example.org" {

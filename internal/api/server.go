@@ -45,7 +45,8 @@ type Config struct {
 	// Outbox has the results that are on their way to other systems. It may be nil.
 	Outbox *outbox.Outbox
 	// EraseElsewhere, if set, erases what the broker and the outbox hold of a person and their sessions.
-	EraseElsewhere func(ctx context.Context, person string, sessions []string) error
+	// Of the sessions that are hidden, it leaves not even the id.
+	EraseElsewhere func(ctx context.Context, person string, purged, hidden []string) error
 
 	// Gate checks tokens. With none, the server answers only as loopback.
 	Gate *access.Gate

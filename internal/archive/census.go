@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"reflect"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -41,11 +42,13 @@ type Trace struct {
 
 	// WasTheirs says that it was sent under one of the person's spellings, or given one by an edit.
 	WasTheirs bool
-	// Recording says that more batches may come. It is known only if WasTheirs is set.
+	// Redactable says that Archive.Redact would change its journal.
+	Redactable bool
+	// Recording says that more batches may come. It is known only if WasTheirs or Redactable is set.
 	Recording bool
-	// Signed says that the person is the author of one of its edits.
+	// Signed says that the author of an edit would have one of their spellings even after that.
 	Signed bool
-	// Mentioned says that its header or an edit has their name or email, other than as the driver or the author.
+	// Mentioned says the same of its header or an edit, other than as the driver or the author.
 	Mentioned bool
 }
 
@@ -102,7 +105,7 @@ func (a *Archive) trace(id string, person *roster.History) (Trace, error) {
 	if err := a.traceEarlyEdits(&t, person); err != nil {
 		return t, err
 	}
-	if t.WasTheirs {
+	if t.WasTheirs || t.Redactable {
 		info, err := a.store.ReadSession(id)
 		t.Recording = err != nil || isResumed(info, len(inputs.Batches))
 	}
@@ -125,7 +128,9 @@ func (t *Trace) readHeader(h header, person *roster.History) {
 	}
 	t.Mentioned = person.Mentions(textsOf(h.Sent))
 	for _, entry := range h.Edits {
-		t.readEdit(entry.Edit, person)
+		redacted := entry.Redacted(person.Redact)
+		t.Redactable = t.Redactable || !reflect.DeepEqual(redacted, entry.Edit)
+		t.readEdit(redacted, person)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -29,20 +30,27 @@ const (
 	oldFilesDir = "replaced"
 )
 
-// Rewrite leaves nothing in the server's files of any message that has been acknowledged or
-// replaced. It also drops the batches that wait under some ids, and their notices, except
-// those that tell a sampler of a purge. Every other message keeps its number and its time.
+// Drop names the sessions whose waiting batches and notices a rewrite leaves out.
+type Drop struct {
+	// Purged keep the notice that tells a sampler of the purge.
+	Purged []string
+	// Hidden lose that too, so that nothing has their ids. An id may be in both lists.
+	Hidden []string
+}
+
+// Rewrite leaves nothing in the server's files of any message that has been acknowledged,
+// replaced or dropped. Every other message keeps its number and its time.
 //
 // Clients are disconnected meanwhile, as in a restart. After a failure or a crash, the
 // server has either all of its old files or all of the new ones.
-func (e *Embedded) Rewrite(ctx context.Context, ids []string) error {
+func (e *Embedded) Rewrite(ctx context.Context, drop Drop) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if !e.server.Running() {
 		return errors.New("the broker is not running")
 	}
 	e.stop()
-	err := e.copyStreams(ctx, ids)
+	err := e.copyStreams(ctx, drop)
 	if err == nil {
 		err = e.swapFiles()
 	}
@@ -50,7 +58,7 @@ func (e *Embedded) Rewrite(ctx context.Context, ids []string) error {
 }
 
 // copyStreams fills newFilesDir, and makes it durable.
-func (e *Embedded) copyStreams(ctx context.Context, ids []string) error {
+func (e *Embedded) copyStreams(ctx context.Context, drop Drop) error {
 	from, err := openOffline(e.dir)
 	if err != nil {
 		return err
@@ -61,7 +69,7 @@ func (e *Embedded) copyStreams(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	err = from.dropSessions(ctx, ids)
+	err = from.dropSessions(ctx, drop)
 	if err == nil {
 		err = from.copyTo(ctx, to)
 	}
@@ -175,7 +183,7 @@ func (o *offline) close() {
 	o.server.WaitForShutdown()
 }
 
-func (o *offline) dropSessions(ctx context.Context, ids []string) error {
+func (o *offline) dropSessions(ctx context.Context, drop Drop) error {
 	batches, err := o.js.Stream(ctx, StreamName)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil // No ingester has prepared this server yet.
@@ -187,7 +195,12 @@ func (o *offline) dropSessions(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range ids {
+	for _, id := range drop.Hidden {
+		if err := notices.Purge(ctx, jetstream.WithPurgeSubject(noticeSubjectsOf(id))); err != nil {
+			return err
+		}
+	}
+	for _, id := range slices.Concat(drop.Purged, drop.Hidden) {
 		if err := batches.Purge(ctx, jetstream.WithPurgeSubject(wire.BatchSubjectPrefix+id)); err != nil {
 			return err
 		}
@@ -198,10 +211,15 @@ func (o *offline) dropSessions(ctx context.Context, ids []string) error {
 	return nil
 }
 
+// noticeSubjectsOf matches the notice of every drive that was sent under an id.
+func noticeSubjectsOf(id string) string {
+	return "$KV." + wire.NoticeBucket + "." + wire.NoticeKey(id, "*")
+}
+
 // dropNotices keeps a notice that says only that the session is purged. A rig that still
 // has the drive lets go of it when it reads that.
 func dropNotices(ctx context.Context, notices jetstream.Stream, id string) error {
-	info, err := notices.Info(ctx, jetstream.WithSubjectFilter("$KV."+wire.NoticeBucket+"."+wire.NoticeKey(id, "*")))
+	info, err := notices.Info(ctx, jetstream.WithSubjectFilter(noticeSubjectsOf(id)))
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func TestARewriteKeepsOthersBatchesWhereverItIsCutOff(t *testing.T) {
 		client.PublishMessage(t, "kept", wire.Message{Body: body})
 	}
 	client.PublishMessage(t, "dropped", wire.Message{Body: []byte("Trainee 7")})
-	testkit.Check(t, server.Rewrite(t.Context(), []string{"dropped"}))
+	testkit.Check(t, server.Rewrite(t.Context(), broker.Drop{Purged: []string{"dropped"}}))
 	if found := testkit.Search(t, dir, regexp.MustCompile("Trainee 7")); len(found) > 0 {
 		t.Errorf("the batch is still in %q", found)
 	}
@@ -76,6 +76,6 @@ func BenchmarkRewrite(b *testing.B) {
 		testkit.Check(b, err)
 	}
 	for b.Loop() {
-		testkit.Check(b, server.Rewrite(b.Context(), []string{"drive-7"}))
+		testkit.Check(b, server.Rewrite(b.Context(), broker.Drop{Purged: []string{"drive-7"}}))
 	}
 }

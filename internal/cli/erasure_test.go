@@ -83,6 +83,8 @@ func (s *tacho) fillForErasure(t *testing.T, client *rig.Broker) {
 	client.Send(t, driveBy("own-fork", "", "a"), driveBy("others-fork", "Trainee 8", "a"), driveBy("from-other", "pupil sept", "other"))
 	s.change(t, "PATCH /sessions/given", `{"driver":"trainee-seven"}`)
 	s.change(t, "DELETE /sessions/b", "")
+	client.Send(t, driveBy("trainee-seven-town", "Trainee Seven", ""))
+	s.change(t, "POST /sessions/other/journal?author=Learner+VII", `{"note":{"t":1,"text":"Begun by Trainee Seven"}}`)
 	video, err := os.ReadFile(testkit.TinyVideo())
 	testkit.Check(t, err)
 	s.change(t, "PUT /sessions/a/videos/main", string(video))
@@ -185,6 +187,13 @@ func TestAnErasureLeavesNoByteOfAPerson(t *testing.T) {
 	}
 	if notice := client.Notice(t, "a", "d1"); !notice.Purged {
 		t.Errorf("a rig that still has an erased drive reads %+v", notice)
+	}
+	client.Publish(t, driveBy("trainee-seven-town", "Trainee Seven", ""))
+	testkit.Eventually(t, "a late batch under a hidden id to be refused", func() bool {
+		return client.Notice(t, "trainee-seven-town", "d1").Status == vocabulary.Refused
+	})
+	if found := strings.Join(testkit.Search(t, s.data, erasedPerson), " "); strings.Contains(found, "/sessions/") || strings.Contains(found, "/refused/") {
+		t.Errorf("the late batch is kept in %s", found)
 	}
 }
 

@@ -22,7 +22,8 @@ func TestErasingAPersonInABrowser(t *testing.T) {
 	}
 	s.Ask(t, "PUT /api/v1/people/trainee-7", `{"name":"Learner <b>VII</b>","email":"seven@example.org"}`).Is(t, 200)
 	s.Ask(t, "PUT /api/v1/people/trainee-7", `{"name":"Trainee 7"}`).Is(t, 200)
-	s.Send(t, drive("trainee-7-town", "trainee 7"), drive("early", "Learner <b>VII</b>"), drive("other", "Trainee 8"))
+	s.Send(t, drive("trainee-7-town", "trainee 7"), drive("early", "Learner <b>VII</b>"), drive("other", "Trainee 8"), drive("tagged", "Trainee 8"))
+	s.Ask(t, "PATCH /api/v1/sessions/tagged", `{"add_tags":["with-trainee-7"]}`).Is(t, 200)
 	fork := &tacho.Batch{Session: drive("fork", "Trainee 8").Session}
 	fork.Session.Fork = &tacho.Fork{ID: "early", T: tacho.Second}
 	s.Send(t, fork)
@@ -32,7 +33,8 @@ func TestErasingAPersonInABrowser(t *testing.T) {
 	b.refusals.Store(true)
 	b.open("/people/trainee-7/erase")
 	b.shows("#goes", "Learner <b>VII</b>", "seven@example.org", "no longer have this name", "holds a copy")
-	b.shows("#stays", "other", "trainee-7-town")
+	b.shows("#goes", "from notes and edits on other people's drives")
+	b.shows("#stays", "tagged")
 	b.load(typeIn("#confirm", "Trainee 8"), click("#purge"))
 	b.shows("#mistyped", "nothing was erased")
 	if typed := b.eval(`$("#confirm").value`); typed != "Trainee 8" {
@@ -56,5 +58,6 @@ func TestErasingAPersonInABrowser(t *testing.T) {
 	b.look("erased")
 	s.Ask(t, "GET /api/v1/sessions/late", "").Is(t, 410)
 	s.Ask(t, "GET /api/v1/sessions/fork", "").Is(t, 200)
+	s.Ask(t, "GET /api/v1/sessions/other", "").Is(t, 200, "Behind (erased)")
 	s.Ask(t, "GET /api/v1/people/trainee-7", "").Is(t, 404)
 }

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 )
 
 // ErrNoHistory says that no entry of the journal has a person.
@@ -50,6 +48,8 @@ type History struct {
 	ties map[string]Tie // by key
 	// phrases has the spellings and the emails as Mentions looks for them.
 	phrases []string
+	// othersPhrases are those of other people that contain one of them.
+	othersPhrases []string
 	// outlines are those of the names and the aliases among the spellings.
 	outlines []Outline
 }
@@ -109,7 +109,20 @@ func historyIn(entries []entry, id string) (*History, error) {
 		return nil, ErrNoHistory
 	}
 	h.collectSpellings(holders)
+	h.collectPhrases(final.textsOfOthers(ids))
 	return h, nil
+}
+
+// textsOfOthers returns the spellings and the emails of everybody but some people, removed or not.
+func (r *Roster) textsOfOthers(ids []string) []string {
+	var texts []string
+	for _, other := range slices.Concat(r.People(), r.Removed()) {
+		if !slices.Contains(ids, other.ID) {
+			texts = append(texts, other.Email)
+			texts = append(texts, other.Spellings()...)
+		}
+	}
+	return texts
 }
 
 // LastRecord returns a person as they are, or as they last were if they have been removed.
@@ -198,12 +211,6 @@ func (h *History) collectSpellings(holders map[string]string) {
 			h.outlines = append(h.outlines, OutlineOf(spelling))
 		}
 	}
-	for _, text := range slices.Concat(h.Spellings, h.Emails) {
-		// An id such as "7" or "t1" would be found everywhere.
-		if phrase := phraseOf(text); len(phrase) >= len(" abc ") && strings.ContainsFunc(phrase, unicode.IsLetter) {
-			h.phrases = append(h.phrases, phrase)
-		}
-	}
 }
 
 // IDs returns the person's id, and then those of the people who were merged into them.
@@ -226,22 +233,6 @@ func (h *History) Has(driver string) bool { return h.Tie(driver) != NotTheirs }
 func (h *History) Resembles(text string, typos int) bool {
 	outline := OutlineOf(text)
 	return outline != "" && slices.ContainsFunc(h.outlines, func(own Outline) bool { return own.Typos(outline) <= typos })
-}
-
-// IsNamedBy reports whether a text is one of the person's spellings or emails, whatever stands between its words.
-func (h *History) IsNamedBy(text string) bool { return slices.Contains(h.phrases, phraseOf(text)) }
-
-// Mentions reports whether a text has one of the person's spellings or emails among its
-// words. So "trainee-7-parking" mentions Trainee 7, and "Trainee 70" does not.
-func (h *History) Mentions(text string) bool {
-	words := phraseOf(text)
-	return slices.ContainsFunc(h.phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
-}
-
-// phraseOf returns the words of a text's key, each with a space on both sides.
-func phraseOf(text string) string {
-	words := strings.FieldsFunc(Key(text), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
-	return " " + strings.Join(words, " ") + " "
 }
 
 // LacksAnyOf reports whether anybody in an earlier roster is not in this one.

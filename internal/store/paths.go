@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 )
 
@@ -95,4 +96,11 @@ func copyPath(id string, seq int) string {
 
 func tombstonePath(id string) string {
 	return path.Join(purgedDir, id+".json")
+}
+
+// hiddenSuffix has a dot before its extension, which no id can have.
+const hiddenSuffix = ".hidden.json"
+
+func hiddenTombstonePath(id string) string {
+	return path.Join(purgedDir, blob.Digest([]byte(id))+hiddenSuffix)
 }

@@ -4,21 +4,40 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho/internal/blob"
 )
 
-const tombstoneFormat = "tacho.tombstone/1"
+const (
+	tombstoneFormat       = "tacho.tombstone/1"
+	hiddenTombstoneFormat = "tacho.hidden-tombstone/1"
+)
 
 // Purged reports whether a session was erased for good.
 func (s *Store) Purged(id string) (bool, error) {
-	return s.blobs.Exists(tombstonePath(id))
+	// In this order, one of the two is found even while HideTombstone runs.
+	purged, err := s.blobs.Exists(tombstonePath(id))
+	if err != nil || purged {
+		return purged, err
+	}
+	return s.blobs.Exists(hiddenTombstonePath(id))
 }
 
-// PurgedIDs returns the id of every session that was erased for good.
+// HideTombstone replaces a purged session's tombstone by one that has only a digest of the id.
+func (s *Store) HideTombstone(id string) error {
+	tombstone := map[string]string{"format": hiddenTombstoneFormat}
+	if err := s.blobs.SaveJSON(hiddenTombstonePath(id), tombstone, blob.Replace); err != nil {
+		return err
+	}
+	return s.blobs.Remove(tombstonePath(id))
+}
+
+// PurgedIDs returns the id of every session that was erased for good, unless its tombstone is hidden.
 func (s *Store) PurgedIDs() ([]string, error) {
 	ids, err := s.blobs.List(purgedDir)
+	ids = slices.DeleteFunc(ids, func(name string) bool { return strings.HasSuffix(name, hiddenSuffix) })
 	for i, name := range ids {
 		ids[i] = strings.TrimSuffix(name, ".json")
 	}
