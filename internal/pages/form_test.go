@@ -18,7 +18,7 @@ func TestAFormActsOnlyOnASessionThatExists(t *testing.T) {
 		actedOn <- r.PathValue("id")
 		return nil
 	}
-	s := &server{site.Server}
+	s := &server{Server: site.Server}
 	s.Handle(api.Route{Pattern: "POST /sessions/{id}/act", Handler: s.form(act)})
 
 	site.Ask(t, "POST /sessions/absent/act", "").Is(t, http.StatusNotFound)

@@ -8,14 +8,19 @@ import (
 
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
 // server answers for the pages, with what the API's server holds.
-type server struct{ *api.Server }
+type server struct {
+	*api.Server
+	// studies spares the Scenario page from measuring the drives again for each view.
+	studies *study.Cache
+}
 
 // Add adds the pages to a server, and has it show its problems to browsers as pages.
 func Add(to *api.Server) {
-	s := &server{to}
+	s := &server{Server: to, studies: study.NewCache()}
 	routes := []api.Route{
 		{Pattern: "GET /static/{name}", Right: access.Public, Handler: serveAsset},
 		{Pattern: "GET /login", Right: access.Public, Handler: s.loginPage},

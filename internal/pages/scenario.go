@@ -185,7 +185,7 @@ func (s *server) surveyScenario(ctx context.Context, v *scenarioView, part scena
 		question.Measure, question.Region = q.Measure, q.Region
 	}
 	openCatalog := func() (*catalog.Catalog, error) { return s.Catalog, nil }
-	measurer := study.Measurer{Archive: s.Archive, OpenCatalog: openCatalog, Study: applied}
+	measurer := study.Measurer{Archive: s.Archive, OpenCatalog: openCatalog, Study: applied, Cache: s.studies}
 	if v.Survey, err = measurer.Survey(ctx, ids, question); err != nil {
 		return err
 	}

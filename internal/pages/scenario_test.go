@@ -252,21 +252,61 @@ func TestEachExampleOfTheFindPageFindsSomethingInTheDemo(t *testing.T) {
 	}
 }
 
+func TestAViewOfAStudyFollowsEachChange(t *testing.T) {
+	t.Parallel()
+	s := steadySite(t)
+	// expect asks twice, and the second answer comes from the cache.
+	expect := func(study string, want float64) {
+		t.Helper()
+		page := "/scenarios?scenario=town&driver=c&measure=top_twice&channel=twice&study=" + url.QueryEscape(study)
+		for _, file := range []string{"values.csv", "along.csv", "values.csv", "along.csv"} {
+			rows := s.csvRows(t, page+"&download="+file)
+			if !slices.Contains(rows[0], fmt.Sprint(want)) {
+				t.Errorf("%s starts with %q, want %v in it", file, rows[0], want)
+			}
+		}
+	}
+	expect(steadyStudy, 20)
+	expect(strings.Replace(steadyStudy, "2 * speed", "3 * speed", 1), 30)
+
+	const distance = "/scenarios?scenario=town&driver=c&measure=distance_m&download=values.csv&study="
+	before := s.csvRows(t, distance+url.QueryEscape(steadyStudy))[0]
+	s.Ask(t, "POST /api/v1/sessions/c1/journal", `{"trim": {"end": 5}}`).Is(t, 200)
+	after := s.csvRows(t, distance+url.QueryEscape(steadyStudy))[0]
+	if !slices.Contains(before, "200") || !slices.Contains(after, "50") {
+		t.Errorf("the distance is %q, and after a trim %q", before, after)
+	}
+}
+
 // BenchmarkScenarioPage draws the page of 1,000 five-minute drives.
 func BenchmarkScenarioPage(b *testing.B) {
 	s := newSite(b)
 	s.SendFleet(b, 0, 1000)
 	const page = "GET /scenarios?scenario=town&by=meta.task&over=meta.task=none&over=meta.task=visual"
 	s.Ask(b, page, "").Is(b, 200, ">1000 drives<")
-	for name, address := range map[string]string{
-		"stored": page,
-		"study":  page + "&region=fast&channel=over&study=" + url.QueryEscape(rig.FleetStudy),
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				b.ReportMetric(float64(len(s.Ask(b, address, "").Is(b, 200).Body)), "page-bytes")
-			}
-		})
+	view := func(b *testing.B, address string) {
+		b.ReportMetric(float64(len(s.Ask(b, address, "").Is(b, 200).Body)), "page-bytes")
 	}
+	b.Run("stored", func(b *testing.B) {
+		for b.Loop() {
+			view(b, page)
+		}
+	})
+	// A channel of a new name makes a new study, of which nothing is cached.
+	studies := 0
+	withStudy := func() string {
+		study := strings.Replace(rig.FleetStudy, "channels:\n", fmt.Sprintf("channels:\n  spare_%d: {expr: speed}\n", studies), 1)
+		return page + "&channel=over&study=" + url.QueryEscape(study)
+	}
+	b.Run("new study", func(b *testing.B) {
+		for b.Loop() {
+			studies++
+			view(b, withStudy()+"&region=fast")
+		}
+	})
+	b.Run("another view of it", func(b *testing.B) {
+		for b.Loop() {
+			view(b, withStudy()+"&measure=max_speed_mps")
+		}
+	})
 }

@@ -21,6 +21,8 @@ type Measurer struct {
 	Study       *Study
 	// AsDriven leaves out the instructors' corrections.
 	AsDriven bool
+	// Cache may be nil. With one, reports are shared, and nobody may change them.
+	Cache *Cache
 
 	// mu guards the fields below, and the call of OpenCatalog.
 	mu    sync.Mutex
@@ -85,7 +87,13 @@ func (m *Measurer) Measure(ctx context.Context, info *session.Info) (*perf.Repor
 		}
 		return perf.Measure(drive, rules)
 	}
-	return m.Archive.Examine(ctx, info.ID, archive.Examination{Rules: rules, AsDriven: m.AsDriven, Measure: measure})
+	question := []any{"report", versionOf(info), textOf(rules), m.Study != nil, m.AsDriven}
+	if alpha != nil {
+		question = append(question, *alpha)
+	}
+	return cached(m.Cache, question, sizeByJSON, func() (*perf.Report, error) {
+		return m.Archive.Examine(ctx, info.ID, archive.Examination{Rules: rules, AsDriven: m.AsDriven, Measure: measure})
+	})
 }
 
 // alpha returns that of the baseline of a session's driver, or nil if there is none.
@@ -98,7 +106,7 @@ func (m *Measurer) alpha(ctx context.Context, info *session.Info, metadata map[s
 		if !hasMetadata(info, metadata) {
 			return nil, nil
 		}
-		return m.alphaOf(ctx, []string{info.ID})
+		return m.alphaOf(ctx, []*session.Info{info})
 	}
 
 	key := baselineKey{driver: info.Driver, metadata: fmt.Sprintf("%q", metadata)}
@@ -108,11 +116,11 @@ func (m *Measurer) alpha(ctx context.Context, info *session.Info, metadata map[s
 	}
 	if m.alphas[key] == nil {
 		m.alphas[key] = sync.OnceValues(func() (*float64, error) {
-			ids, err := m.baselines(ctx, key.driver, metadata)
+			baselines, err := m.baselines(ctx, key.driver, metadata)
 			if err != nil {
 				return nil, err
 			}
-			return m.alphaOf(ctx, ids)
+			return m.alphaOf(ctx, baselines)
 		})
 	}
 	read := m.alphas[key]
@@ -122,7 +130,7 @@ func (m *Measurer) alpha(ctx context.Context, info *session.Info, metadata map[s
 
 // baselines returns a driver's drives with some metadata. They need not be among those
 // that are measured, so that choosing fewer drives changes no number.
-func (m *Measurer) baselines(ctx context.Context, driver string, metadata map[string]string) ([]string, error) {
+func (m *Measurer) baselines(ctx context.Context, driver string, metadata map[string]string) ([]*session.Info, error) {
 	m.mu.Lock()
 	index, err := m.OpenCatalog()
 	m.mu.Unlock()
@@ -134,14 +142,14 @@ func (m *Measurer) baselines(ctx context.Context, driver string, metadata map[st
 	if err != nil {
 		return nil, err
 	}
-	var baselines []string
+	var baselines []*session.Info
 	for _, id := range ids {
 		s, err := m.Archive.Load(ctx, id, session.Parts{})
 		if err != nil {
 			return nil, err
 		}
 		if hasMetadata(s.Session, metadata) {
-			baselines = append(baselines, id)
+			baselines = append(baselines, s.Session)
 		}
 	}
 	return baselines, nil
@@ -160,8 +168,18 @@ func hasMetadata(info *session.Info, wanted map[string]string) bool {
 	return true
 }
 
-// alphaOf reads some drives, one at a time.
-func (m *Measurer) alphaOf(ctx context.Context, ids []string) (*float64, error) {
+func (m *Measurer) alphaOf(ctx context.Context, baselines []*session.Info) (*float64, error) {
+	question := []any{"alpha", m.AsDriven}
+	var ids []string
+	for _, info := range baselines {
+		question = append(question, versionOf(info))
+		ids = append(ids, info.ID)
+	}
+	return cached(m.Cache, question, sizeByJSON, func() (*float64, error) { return m.readAlpha(ctx, ids) })
+}
+
+// readAlpha reads some drives, one at a time.
+func (m *Measurer) readAlpha(ctx context.Context, ids []string) (*float64, error) {
 	var failure error
 	alpha := perf.SteeringAlpha(func(yield func(*perf.Drive) bool) {
 		for _, id := range ids {

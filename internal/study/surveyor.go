@@ -63,14 +63,11 @@ func (s surveyor) read(ctx context.Context, id string) (surveyedDrive, error) {
 			d.Readings[0].Start = keptOf(info).From.Seconds()
 		}
 	}
-	channel, err := s.readChannel(ctx, loaded, &d)
-	if err != nil {
-		return surveyedDrive{}, err
+	channel, err := s.findChannel(ctx, loaded, &d)
+	if err == nil && s.route != nil {
+		err = s.follow(loaded, channel, &d)
 	}
-	if s.route != nil {
-		s.follow(loaded, channel, &d)
-	}
-	return d, nil
+	return d, err
 }
 
 // canUse reports whether a stored report says what measuring the drive again would.
@@ -116,8 +113,11 @@ func readingsOf(report *perf.Report, measure, region string) (readings []Reading
 	return nil, whyNone
 }
 
-// readChannel lists a drive's channels, and returns the curve of the question's, or nil.
-func (s surveyor) readChannel(ctx context.Context, loaded *session.Result, d *surveyedDrive) (*curves.Curve, error) {
+// channelReader returns a channel's value at each of some times, or NaN where it has none.
+type channelReader func(times []tacho.Micros) ([]float64, error)
+
+// findChannel lists a drive's channels, and returns what reads the question's, or nil.
+func (s surveyor) findChannel(ctx context.Context, loaded *session.Result, d *surveyedDrive) (channelReader, error) {
 	name, a := s.question.Channel, s.measurer.Archive
 	if name == "" {
 		return nil, nil
@@ -132,23 +132,54 @@ func (s surveyor) readChannel(ctx context.Context, loaded *session.Result, d *su
 	for _, channel := range derivable {
 		d.channels = append(d.channels, channel.Channel)
 	}
-	if !slices.ContainsFunc(derivable, func(c perf.DerivedChannel) bool { return c.Name == name }) {
-		return curveOf(loaded, name), nil
+	if slices.ContainsFunc(derivable, func(c perf.DerivedChannel) bool { return c.Name == name }) {
+		return func(times []tacho.Micros) ([]float64, error) {
+			return s.readDerived(ctx, loaded.Session, derivable, times)
+		}, nil
 	}
+	curve := curveOf(loaded, name)
+	if curve == nil {
+		return nil, nil
+	}
+	return func(times []tacho.Micros) ([]float64, error) { return valuesAt(curve, times), nil }, nil
+}
 
-	withEvents, err := a.Load(ctx, d.ID, session.Parts{Events: true})
+// readDerived works out the question's channel from a drive's samples.
+func (s surveyor) readDerived(
+	ctx context.Context, info *session.Info, derivable []perf.DerivedChannel, times []tacho.Micros,
+) ([]float64, error) {
+	name, a := s.question.Channel, s.measurer.Archive
+	rules, err := s.measurer.Study.rulesFor(a, info.ID)
 	if err != nil {
 		return nil, err
 	}
-	derived, err := Derive(ctx, a, withEvents, derivable, func(other string) bool { return other == name })
-	if err != nil {
-		return nil, err
+	question := []any{"channel", versionOf(info), textOf(rules), name, times}
+	size := func(values []float64) int { return 8 * len(values) }
+	return cached(s.measurer.Cache, question, size, func() ([]float64, error) {
+		withEvents, err := a.Load(ctx, info.ID, session.Parts{Events: true})
+		if err != nil {
+			return nil, err
+		}
+		derived, err := Derive(ctx, a, withEvents, derivable, func(other string) bool { return other == name })
+		if err != nil {
+			return nil, err
+		}
+		return valuesAt(new(derived[0].Curve()), times), nil
+	})
+}
+
+func valuesAt(curve *curves.Curve, times []tacho.Micros) []float64 {
+	values := slices.Repeat([]float64{math.NaN()}, len(times))
+	for station, t := range times {
+		if value, has := curve.At(t); has && t != notPassed {
+			values[station] = value
+		}
 	}
-	return new(derived[0].Curve()), nil
+	return values
 }
 
 // follow reads a drive along the route. channel may be nil.
-func (s surveyor) follow(loaded *session.Result, channel *curves.Curve, d *surveyedDrive) {
+func (s surveyor) follow(loaded *session.Result, channel channelReader, d *surveyedDrive) error {
 	tr := traceOf(loaded, s.route.ByPlace)
 	if len(tr) == 0 {
 		lacked := "speed"
@@ -156,7 +187,7 @@ func (s surveyor) follow(loaded *session.Result, channel *curves.Curve, d *surve
 			lacked = "positions"
 		}
 		d.remarks = append(d.remarks, "no "+lacked+", so not on the map or along the route")
-		return
+		return nil
 	}
 	if tr.length() > MaxRouteMetres {
 		d.remarks = append(d.remarks, fmt.Sprintf("only the first %d km are followed along the route", MaxRouteMetres/1000))
@@ -168,19 +199,16 @@ func (s surveyor) follow(loaded *session.Result, channel *curves.Curve, d *surve
 		if s.question.Channel != "" {
 			d.remarks = append(d.remarks, fmt.Sprintf("no channel %.80q to draw along the route", s.question.Channel))
 		}
-		return
+		return nil
 	}
 	times := s.route.timesAtStations(tr)
 	if slices.Max(times) == notPassed {
 		d.remarks = append(d.remarks, "never on the route")
-		return
+		return nil
 	}
-	d.values = slices.Repeat([]float64{math.NaN()}, len(times))
-	for station, t := range times {
-		if value, has := channel.At(t); has && t != notPassed {
-			d.values[station] = value
-		}
-	}
+	var err error
+	d.values, err = channel(times)
+	return err
 }
 
 func (s surveyor) placeFaults(loaded *session.Result, tr trace, d *surveyedDrive) {
