@@ -2,6 +2,7 @@ package perf
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -90,7 +91,7 @@ func (a *analysis) evaluate(u use) evaluated {
 		start = end
 	}
 
-	runs := compiled.Evaluate(inputs, expression.AllTime)
+	runs, _ := compiled.Evaluate(context.Background(), inputs, expression.AllTime) // That context never ends.
 	result := evaluated{whyNone: u.text + " has no value there"}
 	for _, r := range runs {
 		result.signal = append(result.signal, run{times: r.Times, values: r.Values})

@@ -39,8 +39,11 @@ func TestMistakesInDefinitionsNameTheirLine(t *testing.T) {
 		"regions:\n  a:\n    polygon:\n    - [0, 0]\n    - [1, 0, 5]\n    - [2, 2]": "line 5: a: a corner must be two numbers",
 		"regions:\n  a: {polygon: [[0, 0], [1, .nan], [2, 3]]}":                     "a corner must be two numbers",
 		"regions:\n  a:\n    for_s: 1\n    when: speed":                             `line 4: a: "speed" is a number`,
-		"regions:" + many:  "line 102: r100 is over the limit of 100",
-		"measures:" + wide: "read 51 channels",
+		"regions:\n  a: {polygon: [[0, 0], [2, 3], [2, 0], [0, 3]]}":                "line 2: a: the edges from corners 1 and 3 cross",
+		"regions:\n  a: {when: speed > 19,5}":                                       `line 2: there is no rule "5": write decimals with a point`,
+		"regions:\n  a: {to: 1,5}":                                                  "write decimals with a point",
+		"regions:" + many:                                                           "line 102: r100 is over the limit of 100",
+		"measures:" + wide:                                                          "read 51 channels",
 
 		"measures:\n  m: {of: rpm, stat: maxx}":                                  "line 2: m: with of, stat must be one of first, last, max, mean, median, min, sd; nearest: max",
 		"measures:\n  m: {when: rpm > 1, stat: max}":                             "stat must be one of count, time",
@@ -82,7 +85,7 @@ func TestNamesAreCheckedAgainstTheDrives(t *testing.T) {
 		Channels:  map[string]string{"rpm": "1/min"},
 		States:    map[string][]string{"seatbelt": {"off", "on"}, "gear": {"1"}},
 		Marks:     []string{"cone"},
-		Metadata:  []string{"task"},
+		Metadata:  map[string][]string{"task": {"none", "0.1"}},
 	}
 	for text, want := range map[string]string{
 		"measures: {m: {of: rpm + lane_offset, stat: max}}\nregions: {a: {around: cone}, b: {around: 'hazard:x'}}": "",
@@ -97,6 +100,8 @@ func TestNamesAreCheckedAgainstTheDrives(t *testing.T) {
 		`regions: {a: {when: 'seatbelt != "On"'}}`:                                                                 `doubt: line 1: a: seatbelt is never "On" in these drives; nearest: on`,
 		"regions: {a: {around: 'seatbelt:of'}}":                                                                    `doubt: line 1: a: seatbelt is never "of"`,
 		"steering_entropy: {baseline: {meta: {taks: none}}}":                                                       `line 1: the drives' metadata has no key "taks"; nearest: task`,
+		"steering_entropy: {baseline: {meta: {task: None}}}":                                                       `doubt: line 1: task is "None" in none of these drives`,
+		"steering_entropy: {baseline: {meta: {task: '0.10'}}}":                                                     "",
 		"scenarios: {Town: {regions: {a: {when: elsewhere > 1}}}}":                                                 `doubt: none of these drives is of the scenario "Town"`,
 		"scenarios: {town: {pass_mark: 1}}":                                                                        "",
 	} {

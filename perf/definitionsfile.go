@@ -248,8 +248,12 @@ func readPolygon(name named, node ast.Node) ([][2]float64, error) {
 		}
 		corners = append(corners, corner)
 	}
-	if newPolygon(corners).isFlat() {
+	area := newPolygon(corners)
+	if area.isFlat() {
 		return nil, name.errorf("the corners of the polygon are all on one line")
+	}
+	if first, second, found := area.crossingEdges(); found {
+		return nil, name.errorf("the edges from corners %d and %d cross: list the corners in order around the area", first+1, second+1)
 	}
 	return corners, nil
 }

@@ -114,7 +114,7 @@ func (a *analysis) alpha(steering signal) (alpha float64, whyNone string) {
 		whyNone = "the drive has no steering in its baseline, the region " + baseline.Region
 	case len(baseline.Meta) > 0:
 		found = a.drive.SteeringAlpha
-		whyNone = "no drive with the baseline's metadata was found for its driver, or it was not measured by a study"
+		whyNone = "no drive of its driver with the baseline's metadata was found (only an export or the Scenario page looks for one)"
 	default:
 		found = &baseline.Alpha
 	}

@@ -50,6 +50,27 @@ func (p polygon) isFlat() bool {
 	return true
 }
 
+// crossingEdges returns the corners at which two edges start that pass through each other.
+// Edges that only touch do not count, since they can join an area to a hole in it.
+func (p polygon) crossingEdges() (first, second int, found bool) {
+	for first := range p.corners {
+		for second := first + 2; second < len(p.corners); second++ {
+			if p.straddles(first, second) && p.straddles(second, first) {
+				return first, second, true
+			}
+		}
+	}
+	return 0, 0, false
+}
+
+// straddles reports whether the ends of an edge are on opposite sides of another edge's line.
+func (p polygon) straddles(edge, other int) bool {
+	from, to := p.edge(edge)
+	start, end := p.edge(other)
+	along := r2.Sub(end, start)
+	return cross(along, r2.Sub(from, start))*cross(along, r2.Sub(to, start)) < 0
+}
+
 // holds counts the edges that a ray from a place towards rising x would cross.
 func (p polygon) holds(place r2.Vec) bool {
 	inside := false

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -186,6 +187,9 @@ func (e entries) explain(err error, fields map[string]reflect.StructField) error
 	for _, entry := range e {
 		key := keyOf(entry)
 		field, known := fields[key]
+		if _, err := strconv.Atoi(key); err == nil {
+			return errorAt(lineOf(entry.Key), "there is no rule %q: write decimals with a point, since a comma ends the value", key)
+		}
 		if !known {
 			nearest := hint.Nearest(key, slices.Sorted(maps.Keys(fields)))
 			return errorAt(lineOf(entry.Key), "there is no rule %q%s", key, nearest)

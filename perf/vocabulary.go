@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tacho-telemetry/tacho"
@@ -18,8 +19,10 @@ type Vocabulary struct {
 	Channels map[string]string
 	// States has the values of each, or none where those are not known.
 	States map[string][]string
-	// Marks has their kinds, and Metadata its keys.
-	Marks, Metadata []string
+	// Marks has their kinds.
+	Marks []string
+	// Metadata has the values of each key as text, or none where those are not known.
+	Metadata map[string][]string
 }
 
 // Check looks for mistakes in rules that only some drives can show. It fails for a name
@@ -59,9 +62,13 @@ type vocabularyCheck struct {
 
 func (c *vocabularyCheck) doubt(at named, sentences []string) {
 	for _, sentence := range sentences {
-		if doubt := at.errorf("%s", sentence).Error(); !slices.Contains(c.doubts, doubt) {
-			c.doubts = append(c.doubts, doubt)
-		}
+		c.doubtOnce(at.errorf("%s", sentence))
+	}
+}
+
+func (c *vocabularyCheck) doubtOnce(doubt error) {
+	if !slices.Contains(c.doubts, doubt.Error()) {
+		c.doubts = append(c.doubts, doubt.Error())
 	}
 }
 
@@ -88,7 +95,7 @@ func (c *vocabularyCheck) run() error {
 	if err := c.checkAnchors(states); err != nil {
 		return err
 	}
-	return c.checkBaselineKeys()
+	return c.checkBaseline()
 }
 
 func (c *vocabularyCheck) checkAnchors(states []string) error {
@@ -108,15 +115,28 @@ func (c *vocabularyCheck) checkAnchors(states []string) error {
 	return nil
 }
 
-func (c *vocabularyCheck) checkBaselineKeys() error {
+func (c *vocabularyCheck) checkBaseline() error {
 	if c.Baseline == nil {
 		return nil
 	}
+	keys := slices.Sorted(maps.Keys(c.known.Metadata))
 	for _, key := range slices.Sorted(maps.Keys(c.Baseline.Meta)) {
 		// Drives with no metadata at all may still have baselines that were not chosen.
-		if len(c.known.Metadata) > 0 && !slices.Contains(c.known.Metadata, key) {
-			return errorAt(c.Baseline.line, "the drives' metadata has no key %.80q%s", key, hint.Nearest(key, c.known.Metadata))
+		if len(keys) > 0 && !slices.Contains(keys, key) {
+			return errorAt(c.Baseline.line, "the drives' metadata has no key %.80q%s", key, hint.Nearest(key, keys))
+		}
+		wanted, had := c.Baseline.Meta[key], c.known.Metadata[key]
+		if len(had) > 0 && !slices.ContainsFunc(had, func(value string) bool { return isSameValue(value, wanted) }) {
+			const doubt = "%s is %.80q in none of these drives, so only one that was not chosen can be a baseline%s"
+			c.doubtOnce(errorAt(c.Baseline.line, doubt, key, wanted, hint.Nearest(wanted, had)))
 		}
 	}
 	return nil
+}
+
+// isSameValue takes 0.10 for the number 0.1, as a filter does.
+func isSameValue(a, b string) bool {
+	first, firstErr := strconv.ParseFloat(a, 64)
+	second, secondErr := strconv.ParseFloat(b, 64)
+	return a == b || (firstErr == nil && secondErr == nil && first == second)
 }

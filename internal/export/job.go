@@ -81,11 +81,13 @@ func (j *Job) Write(ctx context.Context, w io.Writer, done func()) error {
 	out := newRowWriter(ctx, columns, newSink(w, r, columns, j.metadata()), r)
 	defer out.wait() // Nothing may write to w once Write has returned.
 
-	switch r.Table {
-	case Regions:
+	switch {
+	case r.Table == Regions:
 		err = j.writeRegions(ctx, out, done)
-	case Summary:
+	case r.Table == Summary:
 		err = j.writeSummary(ctx, out, done)
+	case r.MeasuresDrives():
+		err = j.writeMeasuredFaults(ctx, out, done)
 	default:
 		err = j.writeEach(ctx, out, done)
 	}
@@ -115,6 +117,20 @@ func (j *Job) writeEach(ctx context.Context, out *rowWriter, done func()) error 
 		done()
 	}
 	return nil
+}
+
+// writeMeasuredFaults writes the faults that a study finds, in the place of the stored ones.
+func (j *Job) writeMeasuredFaults(ctx context.Context, out *rowWriter, done func()) error {
+	write := func(drive measuredDrive) error {
+		measured := *drive.Result
+		measured.Performance = drive.report
+		out.startSession(measured.Session)
+		if err := writeFaults(j, out, loaded{Result: &measured}, j.request.windows(&measured)); err != nil {
+			return err
+		}
+		return out.err
+	}
+	return j.measureEach(ctx, write, done)
 }
 
 // metadata returns the keys and values by which a Parquet file says what it is.

@@ -91,7 +91,7 @@ func (j *Job) prepare(ctx context.Context, ids []string, how choice) error {
 		if err == nil && how == everything && s.Session.Status == tacho.Deleted {
 			continue
 		}
-		if err == nil && r.MeasuresDrives() {
+		if err == nil && r.hasVisits() {
 			err = j.addRules(s.Session)
 		}
 		switch {

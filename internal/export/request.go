@@ -29,6 +29,9 @@ const (
 	Summary = "summary"
 )
 
+// faults is the table that is measured so only if there is a study.
+const faults = "faults"
+
 // ErrRequest marks an error that the request has to mend.
 var ErrRequest = errors.New("bad request")
 
@@ -73,7 +76,10 @@ type Request struct {
 }
 
 // MeasuresDrives reports whether the table measures each drive as it is written.
-func (r Request) MeasuresDrives() bool { return r.Table == Regions || r.Table == Summary }
+func (r Request) MeasuresDrives() bool { return r.hasVisits() || (r.Table == faults && r.Study != "") }
+
+// hasVisits reports whether the table is made of the drives' visits to regions.
+func (r Request) hasVisits() bool { return r.Table == Regions || r.Table == Summary }
 
 // hasChannelValues reports whether the table can have derived channels.
 func (r Request) hasChannelValues() bool { return tables[r.Table].measured || r.Table == Process }
@@ -159,7 +165,7 @@ func (r Request) checkOptions() error {
 func (r Request) checkStudy() error {
 	switch {
 	case r.Study != "" && !r.MeasuresDrives() && !r.hasChannelValues():
-		return badRequest("study: the table %s takes none; regions has the measures under a study", r.Table)
+		return badRequest("study: the table %s takes none; the tables regions and faults are measured under a study", r.Table)
 	case !utf8.ValidString(r.Study):
 		return badRequest("study: it is not text in UTF-8")
 	case len(r.By) > 0 && r.Table != Summary:

@@ -137,7 +137,7 @@ var tables = map[string]table{
 		},
 		write: writeRoadUsers,
 	},
-	"faults": {
+	faults: {
 		columns: []column{
 			timeColumn,
 			timestampColumn,

@@ -17,7 +17,7 @@ import (
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
-// This file measures the drives for the tables regions and summary, and warns of what they lack.
+// This file measures the drives for the tables regions and summary, and for faults under a study. It warns of what they lack.
 
 // wholeDrive is the region that every drive has one visit to.
 const wholeDrive = "all"

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -38,6 +39,25 @@ func TestMeasuringStopsWithItsRequest(t *testing.T) {
 		if !errors.Is(err, context.Canceled) || measured != 1 {
 			t.Errorf("%s: %v after %d drives", table, err, measured)
 		}
+	}
+}
+
+func TestTheFaultsOfAStudyAreExportedByKind(t *testing.T) {
+	ingester := storeDrives(t, 2)
+	const study = "faults: {late: {when: 't >= 1', severity: serious, say: Too late.}}"
+	lateRows := func(query export.Query) int {
+		query.Table, query.Format = "faults", "csv"
+		job, err := export.Choose(t.Context(), ingester.Archive, nil, query)
+		testkit.Check(t, err)
+		var table strings.Builder
+		testkit.Check(t, job.Write(t.Context(), &table, func() {}))
+		return len(regexp.MustCompile(`(?m)^s[01],,1\.0,.*,late,.*,serious,.*Too late\.`).FindAllString(table.String(), -1))
+	}
+	stored := lateRows(export.Query{})
+	studied := lateRows(export.Query{Study: study})
+	before := lateRows(export.Query{Study: study, End: new(0.5)})
+	if stored != 0 || studied != 2 || before != 0 {
+		t.Errorf("the fault has %d rows with no study, %d with it, and %d in a window before it", stored, studied, before)
 	}
 }
 

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"context"
 	"slices"
 
 	"github.com/tacho-telemetry/tacho"
@@ -10,7 +11,8 @@ import (
 // MayHold returns, in order, the spans outside which a condition is sure not to hold. It
 // needs no samples: those, and the lines between them, are within a curve's error of it.
 // fitted must have the curve of each channel that the condition reads, if it was recorded.
-func (e *Expression) MayHold(fitted []curves.Curve, events []tacho.Event, within Span) []Span {
+// It fails only if ctx ends.
+func (e *Expression) MayHold(ctx context.Context, fitted []curves.Curve, events []tacho.Event, within Span) ([]Span, error) {
 	readers := make([]boundsReader, len(e.inputs))
 	spans := []Span{within}
 	cuts := []tacho.Micros{within.From, within.To}
@@ -28,6 +30,9 @@ func (e *Expression) MayHold(fitted []curves.Curve, events []tacho.Event, within
 	for _, span := range spans {
 		next, _ := slices.BinarySearch(cuts, span.From+1)
 		for from := span.From; from <= span.To; next++ {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
 			piece := Span{from, span.To}
 			if next < len(cuts) {
 				piece.To = min(span.To, cuts[next]-1)
@@ -41,7 +46,7 @@ func (e *Expression) MayHold(fitted []curves.Curve, events []tacho.Event, within
 			from = piece.To + 1
 		}
 	}
-	return possible
+	return possible, nil
 }
 
 func appendJoined(spans []Span, next Span) []Span {

@@ -133,6 +133,8 @@ func (c *compiler) compile(parsed ast.Node) (*node, error) {
 		return c.compileCall(n.Callee.String(), n.Arguments)
 	case *ast.StringNode:
 		return nil, fmt.Errorf("the text %.80s can only be compared with a state, by == or !=", n)
+	case *ast.MemberNode:
+		return nil, fmt.Errorf("%.80q is not allowed: an expression names only the trainee's channels and states, and not another road user's", parsed)
 	default:
 		return nil, fmt.Errorf("%.80q is not allowed: an expression has names, numbers, operators and functions", parsed)
 	}
@@ -212,8 +214,17 @@ func (c *compiler) compileBinary(n *ast.BinaryNode) (*node, error) {
 		if state, text, ok := stateAndText(n.Right, n.Left); ok {
 			return c.compileStateTest(state, text, n.Operator == "!=")
 		}
+		if value, isName := n.Right.(*ast.IdentifierNode); isName && isUnquotedText(n.Left, value) {
+			return nil, fmt.Errorf("no channel can be called %.80q. If it is a state's value, put it in quotes", value.Value)
+		}
 	}
 	return c.compileOperation(n.Operator, binaryOperators[n.Operator], n.Left, n.Right)
+}
+
+// isUnquotedText reports whether a name is compared with a word that cannot be a channel's name.
+func isUnquotedText(left ast.Node, right *ast.IdentifierNode) bool {
+	_, isName := left.(*ast.IdentifierNode)
+	return isName && right.Value != timeName && tacho.CheckName(right.Value) != nil
 }
 
 func stateAndText(first, second ast.Node) (state, text string, ok bool) {

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"context"
 	"math"
 	"slices"
 	"sort"
@@ -43,12 +44,15 @@ type Drive struct {
 	Clock []Run
 }
 
+// stepsPerLook is how many samples are worked out between two looks at the context.
+const stepsPerLook = 1024
+
 // Evaluate returns the expression's values within a span, at each sample time of the channels
 // that it reads. The other channels are interpolated there, and states are held. There is a
 // gap wherever one of them has no value, or the result is not a finite number.
 //
-// The result may share its times with the drive.
-func (e *Expression) Evaluate(d Drive, within Span) []Run {
+// The result may share its times with the drive. It fails only if ctx ends.
+func (e *Expression) Evaluate(ctx context.Context, d Drive, within Span) ([]Run, error) {
 	readers := make([]reader, len(e.inputs))
 	spans := []Span{within}
 	var clocks [][]Run
@@ -76,6 +80,9 @@ func (e *Expression) Evaluate(d Drive, within Span) []Run {
 		run := Run{Times: sampleTimes(clocks, span)}
 		run.Values = make([]float64, len(run.Times))
 		for n, t := range run.Times {
+			if n%stepsPerLook == 0 && ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
 			for i := range readers {
 				row[i] = readers[i].at(t)
 			}
@@ -83,7 +90,7 @@ func (e *Expression) Evaluate(d Drive, within Span) []Run {
 		}
 		result = appendFinite(result, run)
 	}
-	return result
+	return result, nil
 }
 
 func spansOf(runs []Run) []Span {

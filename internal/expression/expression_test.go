@@ -1,6 +1,8 @@
 package expression_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -42,6 +44,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		`speed == "3"`:                    "speed is a number",
 		`over == "3"`:                     "over is a number",
 		`belt == "on" && belt > 1`:        "both as a channel and as a state",
+		"aoi == Phone":                    "If it is a state's value, put it in quotes",
+		"lead.speed > 3":                  "not another road user's",
 		`belt > "a"`:                      "only be compared with a state",
 		"speed && fast":                   `takes a condition, and "speed" is a number`,
 		"fast + 1 > 2":                    `takes a number, and "fast" is a condition`,
@@ -102,7 +106,9 @@ func TestValuesAreAtTheSamplesOfTheNamedChannels(t *testing.T) {
 	} {
 		compiled, err := expression.Compile(text, nil)
 		testkit.Check(t, err)
-		if got := compiled.Evaluate(drive, expression.AllTime); !reflect.DeepEqual(got, want) {
+		got, err := compiled.Evaluate(t.Context(), drive, expression.AllTime)
+		testkit.Check(t, err)
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", text, got, want)
 		}
 	}
@@ -188,9 +194,12 @@ func TestConditionsAgreeWithTheLibraryAndWithTheirBounds(t *testing.T) {
 		program, err := expr.Compile(text, expr.Env(env), expr.AsBool())
 		testkit.Check(t, err)
 		drive, fitted := wander(w.Rand)
-		possible := compiled.MayHold(fitted, drive.Events, expression.AllTime)
+		possible, err := compiled.MayHold(t.Context(), fitted, drive.Events, expression.AllTime)
+		testkit.Check(t, err)
+		runs, err := compiled.Evaluate(t.Context(), drive, expression.AllTime)
+		testkit.Check(t, err)
 
-		got := compiled.Evaluate(drive, expression.AllTime)[0]
+		got := runs[0]
 		for i, at := range got.Times {
 			env["a"], env["b"] = drive.Channels["a"].Runs[0].Values[i], drive.Channels["b"].Runs[0].Values[i]
 			env["t"], env["gear"] = at.Seconds(), fmt.Sprint(i/20)
@@ -216,6 +225,36 @@ func TestConditionsAgreeWithTheLibraryAndWithTheirBounds(t *testing.T) {
 	}
 }
 
+// endingContext ends after it has been asked some number of times.
+type endingContext struct {
+	context.Context
+	looksLeft int
+}
+
+func (c *endingContext) Err() error {
+	if c.looksLeft--; c.looksLeft < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestWorkStopsWithinADriveWhenItsContextEnds(t *testing.T) {
+	compiled, err := expression.CompileCondition("a > 0", nil)
+	testkit.Check(t, err)
+	long := expression.Run{Values: make([]float64, 10_000)}
+	for i := range long.Values {
+		long.Times = append(long.Times, tacho.Micros(i))
+	}
+	drive := expression.Drive{Channels: map[string]expression.Channel{"a": {Runs: []expression.Run{long}}}}
+	if _, err := compiled.Evaluate(&endingContext{t.Context(), 2}, drive, expression.AllTime); !errors.Is(err, context.Canceled) {
+		t.Errorf("Evaluate gives %v", err)
+	}
+	_, fitted := wander(rand.New(rand.NewPCG(3, 4)))
+	if _, err := compiled.MayHold(&endingContext{t.Context(), 2}, fitted, nil, expression.AllTime); !errors.Is(err, context.Canceled) {
+		t.Errorf("MayHold gives %v", err)
+	}
+}
+
 func FuzzCompile(f *testing.F) {
 	f.Add(`gear == "1" && abs(a - b) > 2 ? t < 3 : !(a ** 2 > 1)`)
 	drive, fitted := wander(rand.New(rand.NewPCG(3, 4)))
@@ -224,8 +263,11 @@ func FuzzCompile(f *testing.F) {
 		if err != nil {
 			return
 		}
-		possible := compiled.MayHold(fitted, drive.Events, expression.AllTime)
-		if stretches := expression.Stretches(compiled.Evaluate(drive, expression.AllTime)); len(stretches) > 0 && len(possible) == 0 {
+		possible, err := compiled.MayHold(t.Context(), fitted, drive.Events, expression.AllTime)
+		testkit.Check(t, err)
+		runs, err := compiled.Evaluate(t.Context(), drive, expression.AllTime)
+		testkit.Check(t, err)
+		if stretches := expression.Stretches(runs); len(stretches) > 0 && len(possible) == 0 {
 			t.Errorf("it holds at %v, which the bounds rule out", stretches)
 		}
 	})

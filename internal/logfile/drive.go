@@ -118,6 +118,7 @@ type Drive struct {
 	hasOthers    bool                       // the file has road users other than the trainee, in rows or in columns
 	traineeNames []string                   // of the trainee's own channels and states
 	ticks        bool                       // the states are written even while they do not change
+	isFast       bool                       // most of its rows come at 20 Hz or more
 	merged       *merger                    // is set only for a drive that Merge returned
 
 	titles []string // of the columns, as the latest reading found them
@@ -286,6 +287,7 @@ func (d *Drive) describe(s *scanner) {
 	d.Uneven = s.checker.uneven() && !d.options.Steady
 	d.Rows = s.checker.rows
 	d.ticks = s.checker.states.ticks()
+	d.isFast = s.checker.steps.mostlyFast()
 	d.Duration = s.timeline.duration
 	d.Start = s.timeline.start()
 	d.Hash = s.hasher.sum()

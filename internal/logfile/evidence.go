@@ -39,6 +39,7 @@ type evidence struct {
 	limit   limitEvidence
 	turning turning
 	states  stateEvidence
+	steps   stepCounts
 }
 
 func newEvidence(l *layout) *evidence {
@@ -64,6 +65,7 @@ func (e *evidence) add(r *Row) {
 	e.limit.add(channels.sampled(tacho.SpeedLimit), e.speed)
 	e.turning.add(channels, driven)
 	e.states.add(r, step)
+	e.steps.add(step)
 }
 
 const (

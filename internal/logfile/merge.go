@@ -121,9 +121,9 @@ func (m *merger) run(ctx context.Context, visit func(*Row) error) (*mergePass, e
 	p := &mergePass{merger: m, hasher: newHasher(m.channels, m.states), visit: visit}
 	p.hasher.addRoadUsers(m.drive.roadUsers)
 	for _, s := range m.streams {
-		c := &cursor{placedStream: s, coverage: coverage{maxGap: m.drive.profile.maxGap(), seen: map[string]bool{}}}
+		c := &cursor{placedStream: s, coverage: coverage{losses: s.newLosses(m.drive), seen: map[string]bool{}}}
 		var stop func()
-		c.pull, stop = iter.Pull2(s.clearingStates(s.rows(ctx), m.drive.profile.maxGap()))
+		c.pull, stop = iter.Pull2(s.clearingStates(s.rows(ctx), c.coverage.stateGap))
 		defer stop()
 		p.cursors = append(p.cursors, c)
 	}

@@ -2,6 +2,7 @@ package logfile_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -53,6 +54,52 @@ func TestAStreamsStatesEndWithItsRows(t *testing.T) {
 		testkit.Check(t, err)
 		if got := listStates(t, d); got != c.want {
 			t.Errorf("%s gives %q, and not %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestAFastTrackerThatLosesTheEyeCountsTowardsNoGlance(t *testing.T) {
+	const drive = "t,v\n1767603600,10\n1767603601,10\n1767603602,10\n1767603603,10\n1767603604,10\n"
+	const profile = "time: {column: t, unit: ms}\nchannels: {pupil: {column: p}}\n" +
+		"states: {target: {column: at}}\nskip: {column: valid, values: ['0']}\n"
+	// The tracker runs at 50 Hz, and writes each lost sample in one of these ways.
+	lostRows := []string{"%d,4,phone,0\n", "%d,,,1\n", ""}
+	for _, c := range []struct {
+		name, maxGap string
+		isLost       func(ms int) bool
+		wantEnds     string // when the state is cleared
+		wantWarnings []string
+	}{
+		{"a blink", "", func(ms int) bool { return ms > 1000 && ms < 1300 }, "", nil},
+		{"a long loss", "", func(ms int) bool { return ms > 1000 && ms < 2500 }, "1.000001=",
+			[]string{"no value for 1.5 s of the drive's 4.0 s", "interpolated across 1.5 s of that"}},
+		{"many short losses", "", func(ms int) bool { return ms%1000 > 0 && ms%1000 < 400 }, "",
+			[]string{"drop-outs that add up to 1.6 s"}},
+		{"a shorter gap of its own", "max_gap_s: 0.1", func(ms int) bool { return ms > 1000 && ms < 1300 }, "1.000001=",
+			[]string{"no value for 0.3 s", "give max_gap_s: 0.1 in the drive's profile"}},
+		{"a longer gap of its own", "max_gap_s: 2", func(ms int) bool { return ms > 1000 && ms < 2500 }, "", nil},
+	} {
+		for _, lostRow := range lostRows {
+			text := "t,p,at,valid\n"
+			for ms := 0; ms <= 4000; ms += 20 {
+				switch {
+				case !c.isLost(ms):
+					text += fmt.Sprintf("%d,4,phone,1\n", nine*1000+ms)
+				case lostRow != "":
+					text += fmt.Sprintf(lostRow, nine*1000+ms)
+				}
+			}
+			d, err := mergeTexts(t, drive, time.Time{}, [2]string{text, profile + c.maxGap})
+			testkit.Check(t, err)
+			ends := slices.DeleteFunc(strings.Fields(listStates(t, d)), func(s string) bool { return !strings.HasSuffix(s, "=") })
+			// Long blanks get a warning of their own, whatever the gap.
+			warnings := slices.DeleteFunc(d.Warnings, func(w string) bool { return strings.Contains(w, "is blank for") })
+			if strings.Join(ends, " ") != c.wantEnds || len(warnings) != len(c.wantWarnings) {
+				t.Errorf("%s, as %q: the state ends at %q, with the warnings %q", c.name, lostRow, ends, warnings)
+			}
+			for _, want := range c.wantWarnings {
+				checkMentions(t, warnings, want)
+			}
 		}
 	}
 }

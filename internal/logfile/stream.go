@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tacho-telemetry/tacho"
 )
 
 // Stream is a file with more of the trainee's channels, at its own rate and on an absolute
@@ -107,11 +105,9 @@ func (s span) distance(other span) int64 {
 
 // coverage counts what a stream gives to a drive.
 type coverage struct {
-	maxGap  tacho.Micros
-	rows    int
-	reached tacho.Micros    // the time of the latest row, or the drive's start
-	missing tacho.Micros    // the sum of the gaps until then
-	seen    map[string]bool // the channels and states that have had a value
+	losses
+	rows int
+	seen map[string]bool // the channels and states that have had a value
 }
 
 // add takes a stream's row that is on the drive's clock.
@@ -135,13 +131,6 @@ func (c *coverage) see(name string, hasValue bool) {
 	}
 }
 
-func (c *coverage) advance(t tacho.Micros) {
-	if step := t - c.reached; step > c.maxGap {
-		c.missing += step
-	}
-	c.reached = t
-}
-
 // notes returns what the session is told of a stream that has been merged into a drive.
 func (s *Stream) notes(c coverage, d *Drive) (mapped, warnings []string) {
 	for _, phrase := range s.Mapped {
@@ -152,15 +141,9 @@ func (s *Stream) notes(c coverage, d *Drive) (mapped, warnings []string) {
 		mapped = append(mapped, s.Name+" as a log of changes, whose states are held between its rows and after them")
 	}
 
-	warnings = slices.Clone(s.Warnings)
-	if c.missing > 0 && s.isSampled() {
-		warnings = append(warnings, fmt.Sprintf("It has no value for %.1f s of the drive's %.1f s.", c.missing.Seconds(), d.Duration.Seconds()))
-	}
+	warnings = slices.Concat(s.Warnings, s.lossWarnings(c.losses, d))
 	if unseen := slices.DeleteFunc(slices.Clone(s.traineeNames), func(name string) bool { return c.seen[name] }); len(unseen) > 0 {
 		warnings = append(warnings, fmt.Sprintf("It has no %.800s during the drive.", strings.Join(unseen, ", ")))
-	}
-	if s.profile.maxGap() > d.profile.maxGap() {
-		warnings = append(warnings, "Its max_gap_s has no effect: give that in the drive's profile.")
 	}
 	for i, warning := range warnings {
 		warnings[i] = fmt.Sprintf("%.80s: %.900s", s.Name, warning)

@@ -78,7 +78,9 @@ func Derive(
 		return nil, err
 	}
 	for i, compiled := range expressions {
-		derived[i].Runs = compiled.Evaluate(drive, kept)
+		if derived[i].Runs, err = compiled.Evaluate(ctx, drive, kept); err != nil {
+			return nil, err
+		}
 	}
 	return derived, nil
 }

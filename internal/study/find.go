@@ -111,15 +111,19 @@ func (search Search) in(ctx context.Context, a *archive.Archive, id string) (sea
 	}
 	result.session = s
 	kept := keptOf(s.Session)
-	possible := result.condition.MayHold(s.Trainee.Curves, s.Trainee.Events, kept)
-	if len(possible) == 0 {
-		return result, nil
+	possible, err := result.condition.MayHold(ctx, s.Trainee.Curves, s.Trainee.Events, kept)
+	if err != nil || len(possible) == 0 {
+		return result, err
 	}
 	drive, err := a.Collect(ctx, s, possible, result.condition)
 	if err != nil {
 		return searched{}, err
 	}
-	for _, stretch := range expression.Stretches(result.condition.Evaluate(drive, kept)) {
+	values, err := result.condition.Evaluate(ctx, drive, kept)
+	if err != nil {
+		return searched{}, err
+	}
+	for _, stretch := range expression.Stretches(values) {
 		if stretch.To-stretch.From >= search.For {
 			result.spans = append(result.spans, stretch.Span)
 		}

@@ -8,17 +8,19 @@ import (
 	"github.com/tacho-telemetry/tacho/perf"
 )
 
-// maxStateValues bounds those that are gathered of one state. Beyond it, none is doubted.
-const maxStateValues = 1000
+// maxValues bounds those that are gathered of one state, or of one key of the metadata. Beyond it, none is doubted.
+const maxValues = 1000
 
 // Names gathers what some drives call things, so that a mistyped name can be told from
 // one that only some of the drives have. The zero value is empty.
 type Names struct {
-	scenarios, marks, metadata nameSet
+	scenarios, marks nameSet
 	// units has that of each channel, or "" where the drives differ.
 	units map[string]string
 	// states has the values of each state, as far as the sessions had their events.
 	states map[string]nameSet
+	// metadata has the values of each key.
+	metadata map[string]nameSet
 }
 
 type nameSet map[string]bool
@@ -35,11 +37,16 @@ func (s nameSet) sorted() []string { return slices.Sorted(maps.Keys(s)) }
 // Add takes a session with its events.
 func (n *Names) Add(s *session.Result) {
 	if n.units == nil {
-		n.units, n.states = map[string]string{}, map[string]nameSet{}
+		n.units = map[string]string{}
+		n.states = map[string]nameSet{}
+		n.metadata = map[string]nameSet{}
 	}
 	n.scenarios.add(s.Session.Scenario)
-	for key := range session.Scalars(s.Session.Metadata) {
-		n.metadata.add(key)
+	for key, scalar := range session.Scalars(s.Session.Metadata) {
+		if values := n.metadata[key]; len(values) <= maxValues {
+			values.add(scalar.Text)
+			n.metadata[key] = values
+		}
 	}
 	for _, channel := range s.Session.Channels {
 		if unit, known := n.units[channel.Name]; known && unit != channel.Unit {
@@ -53,7 +60,7 @@ func (n *Names) Add(s *session.Result) {
 		}
 	}
 	for _, event := range s.Trainee.Events {
-		if values := n.states[event.Channel]; values != nil && len(values) <= maxStateValues && event.Value != "" {
+		if values := n.states[event.Channel]; values != nil && len(values) <= maxValues && event.Value != "" {
 			values[event.Value] = true
 		}
 	}
@@ -65,12 +72,15 @@ func (n *Names) Add(s *session.Result) {
 func (n *Names) channelNames() []string { return slices.Sorted(maps.Keys(n.units)) }
 func (n *Names) stateNames() []string   { return slices.Sorted(maps.Keys(n.states)) }
 
-func (n *Names) stateValues() map[string][]string {
+func (n *Names) stateValues() map[string][]string { return listValues(n.states) }
+
+// listValues gives none for a name that has had too many.
+func listValues(sets map[string]nameSet) map[string][]string {
 	values := map[string][]string{}
-	for state, had := range n.states {
-		values[state] = nil
-		if len(had) <= maxStateValues {
-			values[state] = had.sorted()
+	for name, had := range sets {
+		values[name] = nil
+		if len(had) <= maxValues {
+			values[name] = had.sorted()
 		}
 	}
 	return values
@@ -83,7 +93,7 @@ func (n *Names) CheckRules(rules *perf.Rules) (doubts []string, err error) {
 		Channels:  n.units,
 		States:    n.stateValues(),
 		Marks:     n.marks.sorted(),
-		Metadata:  n.metadata.sorted(),
+		Metadata:  listValues(n.metadata),
 	})
 }
 
