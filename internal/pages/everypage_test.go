@@ -18,6 +18,7 @@ import (
 
 	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
@@ -26,6 +27,11 @@ const axeScript = "../../.ci/node_modules/axe-core/axe.min.js"
 
 // The widths of a phone, a tablet and a desktop, in CSS pixels.
 const phoneWidth, tabletWidth, desktopWidth = 390, 820, 1280
+
+// paperWidth is that of an A4 sheet within its margins.
+const paperWidth = 695
+
+const nextFrame = "new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))"
 
 // pageVisit is one address of a page. Its token is the admin's, unless it names another of the centre's.
 type pageVisit struct{ name, address, token string }
@@ -61,7 +67,7 @@ var pageVisits = map[string][]pageVisit{
 	"GET /people/{id}/transcript": {{name: "transcript", address: "/people/p1/transcript"}},
 	"GET /people/{id}/erase":      {{name: "erase", address: "/people/p1/erase"}},
 	"GET /classes":                {{name: "classes", address: "/classes"}},
-	"GET /classes/{id}":           {{name: "class", address: "/classes/monday"}},
+	"GET /classes/{id}":           {{name: "class", address: "/classes/monday"}, {name: "class-long", address: "/classes/long"}},
 	"GET /courses":                {{name: "courses", address: "/courses"}},
 	"GET /courses/{id}":           {{name: "course", address: "/courses/basics"}},
 	"GET /roster/import":          {{name: "roster-import", address: "/roster/import"}},
@@ -75,6 +81,7 @@ func TestEveryPageIsAccessibleAndFitsItsWindow(t *testing.T) {
 	c.enrolTrainees(t)
 	c.Teach(t, "sim-learner-[123]$")
 	c.Send(t, crowdedDrive())
+	c.addLongCourse(t)
 	c.Ask(t, "DELETE /api/v1/sessions/guest", "", "Authorization", "Bearer "+c.secrets["admin"]).Is(t, 204)
 	b := c.browse(t)
 	b.refusals.Store(true)
@@ -109,6 +116,23 @@ func TestEveryPageIsAccessibleAndFitsItsWindow(t *testing.T) {
 	expectWholeReportOnPaper(t, b)
 }
 
+// addLongCourse adds a class whose grid has 24 lessons, one of them passed.
+func (s *site) addLongCourse(t *testing.T) {
+	lessons := []roster.Lesson{{Scenario: "town", Passes: 1}}
+	for len(lessons) < 24 {
+		lessons = append(lessons, roster.Lesson{Scenario: fmt.Sprint("Roundabouts at night ", len(lessons)), Passes: 2})
+	}
+	_, err := s.Ingester.Archive.Roster().Update("", func(now *roster.Roster) (roster.Change, error) {
+		person, _ := now.Person("p2")
+		return roster.Change{
+			Courses: []roster.Course{{ID: "long", Name: "Long course", Lessons: lessons}},
+			Classes: []roster.Class{{ID: "long", Name: "Long class", Course: "long"}},
+			People:  []roster.Person{person.WithClasses("long")},
+		}, nil
+	})
+	testkit.Check(t, err)
+}
+
 // actAs sends a token with each request from now on.
 func (b *tab) actAs(secret string) {
 	headers := network.SetExtraHTTPHeadersParams{Headers: network.Headers{"Authorization": "Bearer " + secret}}
@@ -130,7 +154,7 @@ func (b *tab) judgePage(name, axe string) {
 	for _, width := range []int64{phoneWidth, tabletWidth, desktopWidth} {
 		b.do(chromedp.EmulateViewport(width, 900))
 		b.emulateMedia("screen", "light")
-		b.eval("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+		b.eval(nextFrame)
 		sized := fmt.Sprintf("%s-%d", name, width)
 		b.look(sized)
 		b.expectNothingFrom(sized, layoutFaults)
@@ -146,6 +170,10 @@ func (b *tab) judgePage(name, axe string) {
 		b.look(name + "-dark")
 		b.printOnPaper(name)
 	}
+	b.do(chromedp.EmulateViewport(paperWidth, 900))
+	b.emulateMedia("print", "light")
+	b.eval(nextFrame)
+	b.expectNothingFrom(name+" on paper", paperFaults)
 }
 
 func (b *tab) expectNothingFrom(name, script string) {
@@ -184,6 +212,17 @@ const layoutFaults = `(() => {
 	check(".top nav a", "the navigation has two rows", (e, box) => box.top > e.parentElement.getBoundingClientRect().top + 1);
 	return faults.join("\n");
 })()`
+
+// paperFaults gives a line for each part of a page that paper would cut off, since nobody can scroll there.
+const paperFaults = `[...document.querySelectorAll("html, main *")]
+	.filter((e) => e.checkVisibility() && !e.matches("input, select, textarea"))
+	.filter((e) => {
+		const scrolls = /auto|scroll/.test(getComputedStyle(e).overflow);
+		if (e.matches("html")) return e.scrollWidth > innerWidth;
+		return scrolls && (e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1);
+	})
+	.map((e) => "a part is cut off: " + e.outerHTML.slice(0, 120))
+	.join("\n")`
 
 // printOnPaper returns how many sheets the open page takes, and may keep them as a PDF.
 func (b *tab) printOnPaper(name string) int {
