@@ -57,6 +57,9 @@ func (d *Drive) ownSession(labels Labels) tacho.Session {
 	if len(fromPath.values) > 0 {
 		typed = append(typed, fromPath.values)
 	}
+	if d.profile.maxGap() != tacho.DefaultMaxGap {
+		typed = append(typed, d.profile.maxGap()) // A stored session's cannot be changed.
+	}
 	s := tacho.Session{
 		ID:        idWithDigest(d.options.Name, fmt.Sprintf("%s %q %v", d.Hash, typed, d.options.Tolerances)),
 		Drive:     d.Hash,

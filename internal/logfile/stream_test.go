@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
@@ -66,6 +67,19 @@ func TestAStreamIsMergedByAbsoluteTime(t *testing.T) {
 	again, err := mergeTexts(t, "t,v\n5,10\n6,11\n7,12\n", time.Unix(nine, 0), [2]string{grown, gazeProfile})
 	if err != nil || again.Hash != d.Hash {
 		t.Errorf("a start that is given, and a stream that has grown, give another drive: %v", err)
+	}
+}
+
+func TestAnotherLongestGapMakesAnotherSession(t *testing.T) {
+	idWith := func(line string) string {
+		d, err := checkWith(t, carText, carProfile+line)
+		testkit.Check(t, err)
+		header, err := d.Session(tacho.Session{}, logfile.Labels{})
+		testkit.Check(t, err)
+		return header.ID
+	}
+	if plain := idWith(""); idWith("\nmax_gap_s: 1.5") == plain || idWith("\nmax_gap_s: 2") != plain {
+		t.Error("the id does not follow the gap that is in force")
 	}
 }
 
