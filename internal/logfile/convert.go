@@ -19,7 +19,21 @@ func (l *layout) skips(r record) bool {
 
 // lists reports whether a cell is one of the column's Values.
 func (c *Column) lists(cell string) bool {
-	return slices.ContainsFunc(c.Values, func(value string) bool { return strings.EqualFold(value, cell) })
+	return slices.ContainsFunc(c.Values, func(value string) bool { return isListedAs(cell, value) })
+}
+
+// isListedAs reports whether a cell is a value that a profile lists. Letter case does not
+// matter, and nor do the zero decimals that many programs give a whole number.
+func isListedAs(cell, listed string) bool {
+	return strings.EqualFold(cell, listed) || withoutZeroDecimals(cell) == withoutZeroDecimals(listed)
+}
+
+func withoutZeroDecimals(text string) string {
+	point := strings.LastIndexAny(text, ".,")
+	if point < 1 || strings.Trim(text[point+1:], "0") != "" || strings.Trim(text[:point], "-0123456789") != "" {
+		return text
+	}
+	return text[:point]
 }
 
 // convert returns a record as a row that is still on the file's clock and in its
@@ -268,7 +282,7 @@ func (c *Column) lookUp(cell string) (string, bool) {
 		return mapped, true
 	}
 	for _, key := range sortedKeys(c.Map) {
-		if strings.EqualFold(key, cell) || key == strings.TrimSuffix(cell, ".0") {
+		if isListedAs(cell, key) {
 			return c.Map[key], true
 		}
 	}

@@ -63,7 +63,7 @@ func TestAFastTrackerThatLosesTheEyeCountsTowardsNoGlance(t *testing.T) {
 	const profile = "time: {column: t, unit: ms}\nchannels: {pupil: {column: p}}\n" +
 		"states: {target: {column: at}}\nskip: {column: valid, values: ['0']}\n"
 	// The tracker runs at 50 Hz, and writes each lost sample in one of these ways.
-	lostRows := []string{"%d,4,phone,0\n", "%d,,,1\n", ""}
+	lostRows := []string{"%d,4,phone,0\n", "%d,4,phone,0.0\n", "%d,4,phone,0.000\n", "%d,,,1\n", ""}
 	for _, c := range []struct {
 		name, maxGap string
 		isLost       func(ms int) bool
