@@ -71,7 +71,7 @@ type erasurePlan struct {
 	drives []archive.Trace
 	// refusedIDs are those that no drive has, and that the person's refused batches were sent to.
 	refusedIDs []string
-	// hiddenIDs are those of purged sessions that have the person's name in them.
+	// hiddenIDs are those of purged sessions that may have the person's name in them.
 	hiddenIDs []string
 	tokens    []access.Token
 }
@@ -275,10 +275,12 @@ func (p *erasurePlan) addOthersSession(trace archive.Trace) {
 		p.stays("session", id, "It is somebody else's and has their name, but is still being recorded. Wait until it has ended.")
 	case p.isLookalike(trace.Session.Driver):
 		p.stays("session", id, lookalikeReason(trace.Session.Driver))
-	case trace.Mentioned:
-		p.stays("session", id, "It is not theirs, but its id, its description, a tag or a note has a name or an email of theirs that cannot be taken out.")
-	case trace.Signed:
-		p.stays("session", id, "It is not theirs, but the author of an edit in its journal has a name that may be theirs.")
+	case trace.Mention != "" && trace.Session.Driver == "":
+		const reason = "It has no driver, and has the text %.200q. If it is theirs, first give it to them on its page."
+		p.stays("session", id, fmt.Sprintf(reason, trace.Mention))
+	case trace.Mention != "":
+		const reason = "Its driver is %q, and it keeps the text %.200q. If that is about them and must go, purge the drive."
+		p.stays("session", id, fmt.Sprintf(reason, trace.Session.Driver, trace.Mention))
 	case trace.Unreadable != nil && trace.Session.Driver == "":
 		p.stays("session", id, "It cannot be read, so it may be theirs: "+trace.Unreadable.Error())
 	}
@@ -351,7 +353,7 @@ func (p *erasurePlan) isNamedAfterThem(token access.Token) bool {
 	return p.history.IsNamedBy(token.Name) && !mayBeInOtherHands
 }
 
-// addTombstones hides each id that has the person's name, unless a rig is still sending under it.
+// addTombstones hides each id that may have the person's name, unless a rig is still sending under it.
 // That rig needs a notice with the id, to let go of the drive.
 func (p *erasurePlan) addTombstones(purged []string, wall *live.Wall) {
 	inProgress, _ := wall.Drives(math.MaxInt)
@@ -362,9 +364,9 @@ func (p *erasurePlan) addTombstones(purged []string, wall *live.Wall) {
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
 		switch {
-		case !p.history.Mentions(id):
+		case !p.history.MayBeInID(id):
 		case slices.ContainsFunc(inProgress, func(drive live.Drive) bool { return drive.ID == id }):
-			p.stays("tombstone", id, "This id has their name, and a rig is still sending under it. Wait until the drive has ended, and the id will go too.")
+			p.stays("tombstone", id, "This id may have their name, and a rig is still sending under it. Wait until the drive has ended, and the id will go too.")
 		default:
 			p.hiddenIDs = append(p.hiddenIDs, id)
 		}

@@ -177,6 +177,10 @@ func TestADryRunSaysWhatGoesAndWhatStays(t *testing.T) {
 		t.Error("a dry run changed the sessions")
 	}
 
+	if reason := plan.Stays[1].Reason; !strings.Contains(reason, `"with-trainee-7"`) {
+		t.Errorf("the tag is not quoted in %q", reason)
+	}
+
 	o.drive("late", "Trainee 7")
 	o.ask("DELETE /people/trainee-7?purge=true&plan="+plan.Plan, "").Is(t, 409, "has changed")
 	o.ask("GET /sessions/early", "").Is(t, 200)

@@ -141,7 +141,7 @@ func (s *Server) importFile(ctx context.Context, job importJob, file *io.Section
 	}
 	result := s.sendDrive(ctx, job, drive, header)
 	if result.Err != nil {
-		return Import{}, explainUnsaved(result)
+		return Import{}, s.explainUnsaved(result)
 	}
 	s.Log.Info("imported a file", "session", result.ID, "token", UserOf(ctx).Name)
 
@@ -174,11 +174,14 @@ func (s *Server) sendDrive(ctx context.Context, job importJob, drive *logfile.Dr
 }
 
 // explainUnsaved returns the problem of a drive that a sampler could not save.
-func explainUnsaved(result sampler.Result) error {
+func (s *Server) explainUnsaved(result sampler.Result) error {
 	cause := access.Redact(result.Err.Error())
 	switch {
 	case result.ID == "":
 		return badRequest("%s", cause) // The sampler did not start with these parameters.
+	case errors.Is(result.Err, sampler.ErrDeleted) && errors.Is(s.Archive.Find(result.ID), session.ErrPurged):
+		return Problemf(http.StatusConflict,
+			"this drive was sent before as %s, which has been purged for good: to import it again, give it another name or id", result.ID)
 	case errors.Is(result.Err, sampler.ErrDeleted):
 		return Problemf(http.StatusConflict,
 			"this drive was sent before as %s, which has been deleted: restore that, or give this one another name or id", result.ID)

@@ -247,7 +247,7 @@ func TestAWrongImportNamesItsCauseAndLeavesNothing(t *testing.T) {
 	s.Ask(t, "DELETE /api/v1/sessions/taken", "").Is(t, 204)
 	s.Ask(t, importRoute+"id=taken", file).Is(t, 409, "deleted")
 	s.Ask(t, "DELETE /api/v1/sessions/taken?purge", "").Is(t, 200)
-	s.Ask(t, importRoute+"id=taken", file).Is(t, 409, "deleted")
+	s.Ask(t, importRoute+"id=taken", file).Is(t, 409, "purged for good")
 }
 
 func TestWithNoBrokerAFileCanOnlyBeTried(t *testing.T) {

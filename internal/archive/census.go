@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -46,10 +48,9 @@ type Trace struct {
 	Redactable bool
 	// Recording says that more batches may come. It is known only if WasTheirs or Redactable is set.
 	Recording bool
-	// Signed says that the author of an edit would have one of their spellings even after that.
-	Signed bool
-	// Mentioned says the same of its header or an edit, other than as the driver or the author.
-	Mentioned bool
+	// Mention is a text in its header or its edits that would have their name or email even
+	// after that, other than as the driver. It is empty if there is none.
+	Mention string
 }
 
 // Census returns a trace for every id in the store, in order. It reads each header and
@@ -126,9 +127,10 @@ func (t *Trace) readHeader(h header, person *roster.History) {
 	if t.WasTheirs {
 		h.Sent.Driver = ""
 	}
-	t.Mentioned = person.Mentions(textsOf(h.Sent))
+	t.Mention = firstMention(person, h.Sent)
+	redact := person.RedactorFor(now.Driver)
 	for _, entry := range h.Edits {
-		redacted := entry.Redacted(person.Redact)
+		redacted := entry.Redacted(redact)
 		t.Redactable = t.Redactable || !reflect.DeepEqual(redacted, entry.Edit)
 		t.readEdit(redacted, person)
 	}
@@ -139,9 +141,9 @@ func (t *Trace) readEdit(edit journal.Edit, person *roster.History) {
 		t.WasTheirs = true
 		edit.Driver = nil
 	}
-	t.Signed = t.Signed || person.Mentions(edit.Author)
-	edit.Author = ""
-	t.Mentioned = t.Mentioned || person.Mentions(textsOf(edit))
+	if t.Mention == "" {
+		t.Mention = firstMention(person, edit)
+	}
 }
 
 func (a *Archive) traceEarlyEdits(t *Trace, person *roster.History) error {
@@ -166,29 +168,33 @@ func (a *Archive) traceEarlyEdits(t *Trace, person *roster.History) error {
 	return nil
 }
 
-// textsOf returns the texts among a value's JSON, with no escapes in them.
-func textsOf(value any) string {
+// firstMention returns a text among a value's JSON that mentions a person, or else "".
+func firstMention(person *roster.History, value any) string {
 	data, _ := json.Marshal(value) // Whatever was read from JSON can be written as JSON.
 	var decoded any
 	_ = json.Unmarshal(data, &decoded) // A number that is out of range is only left out.
-	var texts strings.Builder
-	writeTexts(&texts, decoded)
-	return texts.String()
-}
-
-func writeTexts(texts *strings.Builder, value any) {
-	switch value := value.(type) {
-	case string:
-		texts.WriteString(value + " _0_ ") // No name runs on from one text into the next.
-	case []any:
-		for _, item := range value {
-			writeTexts(texts, item)
-		}
-	case map[string]any:
-		for _, item := range value {
-			writeTexts(texts, item)
+	for _, text := range appendTexts(nil, decoded) {
+		if person.Mentions(text) {
+			return text
 		}
 	}
+	return ""
+}
+
+func appendTexts(texts []string, value any) []string {
+	switch value := value.(type) {
+	case string:
+		texts = append(texts, value)
+	case []any:
+		for _, item := range value {
+			texts = appendTexts(texts, item)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			texts = appendTexts(texts, value[key])
+		}
+	}
+	return texts
 }
 
 // RefusedTrace is what one refused batch has to do with a person.
@@ -231,8 +237,8 @@ func traceRefused(name string, refusal store.Refusal, person *roster.History) Re
 		Driver: batch.Session.Driver,
 		Drive:  batch.Session.Drive,
 	}
-	texts := textsOf([]any{t.ID, refusal.Reason, refusal.Header, batch.Session})
-	t.Mentioned = person.Mentions(texts) || (t.Driver == "" && person.Mentions(string(unpacked(refusal.Body))))
+	mention := firstMention(person, []any{t.ID, refusal.Reason, refusal.Header, batch.Session})
+	t.Mentioned = mention != "" || (t.Driver == "" && person.Mentions(string(unpacked(refusal.Body))))
 	return t
 }
 

@@ -48,16 +48,17 @@ func (a *Archive) redactFiles(ctx context.Context, id string, parts session.Part
 	if err != nil {
 		return err
 	}
+	redact := person.RedactorFor(h.State().Session.Driver)
 	var changed []journal.Entry
 	for i, entry := range h.Edits {
-		h.Edits[i].Edit = entry.Redacted(person.Redact)
+		h.Edits[i].Edit = entry.Redacted(redact)
 		if !reflect.DeepEqual(h.Edits[i], entry) {
 			changed = append(changed, h.Edits[i])
 		}
 	}
 
 	// The derived files go first, since a census reads only the journal.
-	files, err := store.EncodeRevision(redactedResult(f.stored, h, person), f.info)
+	files, err := store.EncodeRevision(redactedResult(f.stored, h, redact), f.info)
 	if err != nil {
 		return err
 	}
@@ -73,18 +74,18 @@ func (a *Archive) redactFiles(ctx context.Context, id string, parts session.Part
 }
 
 // redactedResult returns what a header whose edits are redacted would give.
-func redactedResult(stored *session.Result, redacted header, person *roster.History) *session.Result {
+func redactedResult(stored *session.Result, redacted header, redact func(string) string) *session.Result {
 	result := derive.Relabel(stored, redacted.Header)
 	result.Notes = slices.Clone(result.Notes)
 	for i, note := range result.Notes {
-		result.Notes[i].Text = person.Redact(note.Text)
-		result.Notes[i].Author = person.Redact(note.Author)
+		result.Notes[i].Text = redact(note.Text)
+		result.Notes[i].Author = redact(note.Author)
 	}
 
 	report := result.Performance // Relabel has made a copy, which shares its lists.
 	redactDetail := func(fault *perf.Fault) {
 		if fault.Edit > 0 { // Tacho wrote the details of the faults that it found.
-			fault.Detail = person.Redact(fault.Detail)
+			fault.Detail = redact(fault.Detail)
 		}
 	}
 	report.Faults = slices.Clone(report.Faults)
@@ -94,8 +95,8 @@ func redactedResult(stored *session.Result, redacted header, person *roster.Hist
 	report.Dismissed = slices.Clone(report.Dismissed)
 	for i := range report.Dismissed {
 		dismissal := &report.Dismissed[i]
-		dismissal.Reason = person.Redact(dismissal.Reason)
-		dismissal.Detail = person.Redact(dismissal.Detail)
+		dismissal.Reason = redact(dismissal.Reason)
+		dismissal.Detail = redact(dismissal.Detail)
 	}
 	return result
 }

@@ -197,6 +197,24 @@ func TestAnErasureLeavesNoByteOfAPerson(t *testing.T) {
 	}
 }
 
+func TestEachOfSeveralErasuresInARowTellsTheRigs(t *testing.T) {
+	s := serve(t)
+	client := s.brokerClient(t)
+	drivers := map[string]string{"a": "first", "b": "second", "c": "third"}
+	for id, driver := range drivers {
+		s.change(t, "PUT /people/"+driver, fmt.Sprintf(`{"name":%q}`, driver))
+		client.Send(t, driveBy(id, driver, ""))
+	}
+	for _, driver := range drivers {
+		s.change(t, "DELETE /people/"+driver+"?purge=true", "")
+	}
+	for id := range drivers {
+		if notice := s.brokerClient(t).Notice(t, id, "d1"); !notice.Purged {
+			t.Errorf("a rig that still has %s reads %+v", id, notice)
+		}
+	}
+}
+
 func TestAnErasureThatWasKilledCanBeFinished(t *testing.T) {
 	s := serve(t)
 	s.fillForErasure(t, s.brokerClient(t))

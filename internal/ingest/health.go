@@ -68,9 +68,15 @@ func (s *Service) check(ctx context.Context) *outage {
 }
 
 // ExpectRestart says that the broker will be down on purpose until done is called, which is then not logged as an error.
+// done waits a few seconds at most for the connection, so that the next change can be announced.
 func (s *Service) ExpectRestart() (done func()) {
 	s.restartExpectedUntil.Store(new(time.Now().Add(longestRestart)))
-	return func() { s.restartExpectedUntil.Store(new(time.Now().Add(reconnectGrace))) }
+	return func() {
+		s.restartExpectedUntil.Store(new(time.Now().Add(reconnectGrace)))
+		for s.queue.Reach() != nil && s.expectsRestart() {
+			time.Sleep(outagePollInterval)
+		}
+	}
 }
 
 func (s *Service) expectsRestart() bool {

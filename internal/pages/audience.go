@@ -47,6 +47,13 @@ func (a audience) OnlyPerson() *roster.Person {
 	return &roster.Person{ID: a.scope.Person, Name: a.scope.Person}
 }
 
+// SeesNobody reports whether the user's token is for a person or a class that is not on the roster.
+func (a audience) SeesNobody() bool {
+	_, hasPerson := a.people.Person(a.scope.Person)
+	_, hasClass := a.people.Class(a.scope.Class)
+	return a.scope.IsLimited() && !hasPerson && !hasClass
+}
+
 // OnlyOf names the person or the class whose drives the user sees. It is "" for a user who sees all.
 func (a audience) OnlyOf() string {
 	if person := a.OnlyPerson(); person != nil {

@@ -70,6 +70,7 @@ func TestAViewerIsOfferedNoEdit(t *testing.T) {
 	t.Parallel()
 	c := newCentre(t)
 	expectNoneOf(t, "an empty page", c.pageFor(t, "viewer", "/", "No drives yet"), "tacho send", "Import")
+	c.pageFor(t, "p1", "/", "not on the roster now")
 	c.enrolTrainees(t)
 	offers := map[string][]string{"/": {"Assign", "and assign"}, "/sessions/nobodys": {`href="#driver"`, `id="record"`, `id="delete"`}}
 	for path, offered := range offers {

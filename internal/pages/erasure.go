@@ -57,7 +57,7 @@ func (s *server) erasureForm(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	preview.Changed = r.PostForm.Get("plan") != preview.Plan
-	preview.Mistyped = roster.Key(preview.Typed) != roster.Key(preview.Name)
+	preview.Mistyped = roster.Plain(preview.Typed) != roster.Plain(preview.Name)
 	if preview.Changed || preview.Mistyped {
 		return s.refuseErasure(w, r, preview)
 	}

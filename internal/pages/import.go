@@ -22,6 +22,7 @@ type encodingChoice struct{ Name, Label string }
 var encodingChoices = []encodingChoice{
 	{"utf-8", "Unicode"},
 	{"windows-1252", "Western European"},
+	{"macintosh", "Western European, from a Mac"},
 	{"windows-1250", "Central European"},
 	{"windows-1257", "Baltic"},
 	{"windows-1251", "Cyrillic"},

@@ -47,9 +47,14 @@ type History struct {
 
 	ties map[string]Tie // by key
 	// phrases has the spellings and the emails as Mentions looks for them.
-	phrases []string
-	// othersPhrases are those of other people that contain one of them.
+	// namePhrases has only the spellings.
+	phrases, namePhrases []string
+	// othersPhrases are the spellings of other people that contain one of those.
 	othersPhrases []string
+	// sharedEmails has the keys of the person's emails that another has too, such as a parent's.
+	sharedEmails []string
+	// idParts are what MayBeInID looks for.
+	idParts []string
 	// outlines are those of the names and the aliases among the spellings.
 	outlines []Outline
 }
@@ -109,20 +114,9 @@ func historyIn(entries []entry, id string) (*History, error) {
 		return nil, ErrNoHistory
 	}
 	h.collectSpellings(holders)
-	h.collectPhrases(final.textsOfOthers(ids))
+	everybody := slices.Concat(final.People(), final.Removed())
+	h.collectPhrases(slices.DeleteFunc(everybody, func(p Person) bool { return slices.Contains(ids, p.ID) }))
 	return h, nil
-}
-
-// textsOfOthers returns the spellings and the emails of everybody but some people, removed or not.
-func (r *Roster) textsOfOthers(ids []string) []string {
-	var texts []string
-	for _, other := range slices.Concat(r.People(), r.Removed()) {
-		if !slices.Contains(ids, other.ID) {
-			texts = append(texts, other.Email)
-			texts = append(texts, other.Spellings()...)
-		}
-	}
-	return texts
 }
 
 // LastRecord returns a person as they are, or as they last were if they have been removed.

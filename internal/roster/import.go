@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -106,6 +107,9 @@ func (im *importer) add(row SheetRow, intoClass string) (ImportedRow, error) {
 	if len(row.Classes) > MaxListed || len(row.Aliases) > MaxListed {
 		return ImportedRow{}, fmt.Errorf("a person can have %d classes and %[1]d other spellings", MaxListed)
 	}
+	if err := checkUndamaged(row); err != nil {
+		return ImportedRow{}, err
+	}
 	person, found, err := im.personOf(row)
 	if err != nil {
 		return ImportedRow{}, err
@@ -126,6 +130,8 @@ func (im *importer) add(row SheetRow, intoClass string) (ImportedRow, error) {
 	}
 	if found {
 		imported.Effects = append(imported.Effects, changes...)
+	} else if len(person.Aliases) > 0 {
+		imported.Effects = append(imported.Effects, "also spelled "+strings.Join(person.Aliases, "; "))
 	}
 	classes, err := im.classesOf(row, intoClass)
 	if err != nil {
@@ -142,6 +148,22 @@ func (im *importer) add(row SheetRow, intoClass string) (ImportedRow, error) {
 	}
 	im.keep(person, row)
 	return imported, nil
+}
+
+// shortenedNumber matches a long number, such as a staff number, as a spreadsheet shows and saves it.
+var shortenedNumber = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
+
+// checkUndamaged refuses a spelling of which the spreadsheet has lost a part, since it would match no drive.
+func checkUndamaged(row SheetRow) error {
+	for _, spelling := range append([]string{row.Name}, row.Aliases...) {
+		if strings.ContainsAny(spelling, "?\uFFFD") {
+			return fmt.Errorf(`%.80q has lost a letter that the file's alphabet lacks: save the sheet as "CSV UTF-8"`, spelling)
+		}
+		if shortenedNumber.MatchString(spelling) {
+			return fmt.Errorf("%.80q is a number that has lost digits: format its column as text, and save the sheet again", spelling)
+		}
+	}
+	return nil
 }
 
 // keep notes a person as a row leaves them, for the rows after it.

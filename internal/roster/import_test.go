@@ -26,6 +26,7 @@ func TestASheetIsReadAsSpreadsheetsSaveIt(t *testing.T) {
 		{"\"Spring\nintake\",,,\n,Name,Vorname,Mail,Klasse\n,7,Élève,e@example.org,\"A, B\"\n", "", 3},
 		{"Name,Surname,Email,Class\nÉlève 7,7,e@example.org,\"A, B\"\n", "", 2},
 		{"Name;Email;Class\n\xc9l\xe8ve 7;e@example.org;A, B\n", "windows-1252", 2},
+		{"Name;Email;Class\r\x83l\x8fve 7;e@example.org;A, B\r", "macintosh", 2},
 		{utf16, "", 2},
 	} {
 		sheet, err := roster.ReadSheet(t.Context(), []byte(c.text), c.encoding)
@@ -91,6 +92,18 @@ func TestAnImportNamesEachMistakeByItsRow(t *testing.T) {
 	}
 	if plan.Mistakes != 7 {
 		t.Errorf("%d mistakes", plan.Mistakes)
+	}
+}
+
+func TestAnImportRefusesWhatASpreadsheetHasDamaged(t *testing.T) {
+	plan := planImport(t, new(roster.Roster), "Name;Aliases\n?l?ve 1;\nb;1.23457E+11\nc;1,23457E+11\nd;123457000000\n")
+	for i, want := range []string{"lost a letter", "lost digits", "lost digits"} {
+		if row := plan.Rows[i]; !strings.Contains(row.Mistake, want) {
+			t.Errorf("got %+v, want %q", row, want)
+		}
+	}
+	if effects := plan.Rows[3].Effects; fmt.Sprint(effects) != "[new person also spelled 123457000000]" {
+		t.Errorf("a whole number gives %q", effects)
 	}
 }
 

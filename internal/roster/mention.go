@@ -1,37 +1,70 @@
 package roster
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 )
 
-// This file finds a person's name or email in free text.
+// This file finds a person's name or email in free text and in ids. redact.go takes it out.
 
-// erasedName stands in somebody else's text where an erased person's name or email was.
-const erasedName = "(erased)"
-
-// typedWord is a word as it was typed. It may have characters that cannot be seen, which its key has not.
-var typedWord = regexp.MustCompile(`[\pL\pN\pM]+(?:\p{Cf}+[\pL\pN\pM]+)*`)
-
-// phraseOf returns the words of a text's key, each with a space on both sides.
-func phraseOf(text string) string {
-	words := strings.FieldsFunc(Key(text), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
-	return " " + strings.Join(words, " ") + " "
+// wordsOf returns the words of a text, without accents or letter case.
+func wordsOf(text string) []string {
+	return strings.FieldsFunc(Plain(text), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
 }
 
-// collectPhrases notes what to look for. others are the spellings and the emails of everybody else.
-func (h *History) collectPhrases(others []string) {
-	for _, text := range slices.Concat(h.Spellings, h.Emails) {
-		// An id such as "7" or "t1" would be found everywhere.
-		if phrase := phraseOf(text); len(phrase) >= len(" abc ") && strings.ContainsFunc(phrase, unicode.IsLetter) {
-			h.phrases = append(h.phrases, phrase)
+// phraseOf returns the words of a text, each with a space on both sides.
+func phraseOf(text string) string { return " " + strings.Join(wordsOf(text), " ") + " " }
+
+// spelledOut writes letters as those who lack them on their keyboard often do.
+var spelledOut = strings.NewReplacer("ä", "ae", "ö", "oe", "ü", "ue", "ø", "oe", "å", "aa")
+
+// phrasesOfName returns the ways in which people write a name: as it is, with its umlauts
+// spelled out, without its apostrophes, and with its last word first.
+func phrasesOfName(name string) []string {
+	forms := []string{name, spelledOut.Replace(Key(name)), strings.ReplaceAll(Plain(name), "'", "")}
+	var phrases []string
+	for _, form := range forms {
+		phrases = append(phrases, phraseOf(form))
+		// "7 Trainee" is no way to write "Trainee 7".
+		if parts := strings.Fields(form); len(parts) > 1 && !strings.ContainsFunc(form, unicode.IsNumber) {
+			last := len(parts) - 1
+			phrases = append(phrases, phraseOf(parts[last]+" "+strings.Join(parts[:last], " ")))
 		}
 	}
-	for _, text := range others {
-		if h.Mentions(text) {
-			h.othersPhrases = append(h.othersPhrases, phraseOf(text))
+	slices.Sort(phrases)
+	return slices.Compact(phrases)
+}
+
+// isDistinct is false for an id such as "7" or "t1", which would be found everywhere.
+func isDistinct(text string) bool {
+	const fewestBytes = 3
+	return len(strings.TrimSpace(text)) >= fewestBytes && strings.ContainsFunc(text, unicode.IsLetter)
+}
+
+// collectPhrases notes what to look for, and what of it other people share.
+func (h *History) collectPhrases(others []Person) {
+	for _, spelling := range h.Spellings {
+		if isDistinct(phraseOf(spelling)) {
+			h.namePhrases = append(h.namePhrases, phrasesOfName(spelling)...)
+		}
+		h.idParts = append(h.idParts, idPartsOf(spelling)...)
+	}
+	h.phrases = slices.Clone(h.namePhrases)
+	for _, email := range h.Emails {
+		h.phrases = append(h.phrases, phraseOf(email))
+		mailbox, _, _ := strings.Cut(email, "@")
+		h.idParts = append(h.idParts, idPartsOf(mailbox)...)
+	}
+
+	for _, other := range others {
+		if h.HasEmail(other.Email) {
+			h.sharedEmails = append(h.sharedEmails, Key(other.Email))
+		}
+		for _, spelling := range other.Spellings() {
+			if h.Mentions(spelling) {
+				h.othersPhrases = append(h.othersPhrases, phrasesOfName(spelling)...)
+			}
 		}
 	}
 }
@@ -46,42 +79,29 @@ func (h *History) Mentions(text string) bool {
 	return slices.ContainsFunc(h.phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
 }
 
-// Redact returns a text with "(erased)" for each mention that can only be of the person.
-// It leaves a spelling of one word, such as the "Max" in "max speed", and one that is a part
-// of somebody else's, such as the "Trainee 7" in "Trainee 7 B".
-func (h *History) Redact(text string) string {
-	if !h.Mentions(text) {
-		return text
-	}
-	places := typedWord.FindAllStringIndex(text, -1)
-	words := make([]string, len(places))
-	for i, place := range places {
-		words[i] = Key(text[place[0]:place[1]])
-	}
-
-	var redacted strings.Builder
-	copied := 0 // bytes of the text
-	for i := 0; i < len(words); {
-		own := longestAtStart(words[i:], h.phrases)
-		others := longestAtStart(words[i:], h.othersPhrases)
-		if own > 1 && own > others {
-			redacted.WriteString(text[copied:places[i][0]])
-			redacted.WriteString(erasedName)
-			copied = places[i+own-1][1]
-		}
-		i += max(own, others, 1)
-	}
-	return redacted.String() + text[copied:]
+// MayBeInID reports whether a session's id has any word of the person's names. It is
+// generous, since an id is often what is left of a file's name, and hiding one harms nobody.
+func (h *History) MayBeInID(id string) bool {
+	letters := idLetters(id)
+	return slices.ContainsFunc(h.idParts, func(part string) bool { return strings.Contains(letters, part) })
 }
 
-// longestAtStart counts the words of the longest phrase that some words start with.
-func longestAtStart(words, phrases []string) int {
-	longest := 0
-	for _, phrase := range phrases {
-		wanted := strings.Fields(phrase)
-		if len(wanted) <= len(words) && slices.Equal(words[:len(wanted)], wanted) {
-			longest = max(longest, len(wanted))
+// idPartsOf returns what an id may have of a name: each of its words, or all of them in a row.
+func idPartsOf(name string) []string {
+	var parts []string
+	for _, form := range []string{Key(name), Plain(name), Plain(spelledOut.Replace(Key(name)))} {
+		words := strings.FieldsFunc(form, func(r rune) bool { return strings.ContainsRune(" ,._-", r) })
+		reversed := slices.Clone(words)
+		slices.Reverse(reversed)
+		for _, word := range append(words, form, strings.Join(reversed, "")) {
+			if part := idLetters(word); isDistinct(part) {
+				parts = append(parts, part)
+			}
 		}
 	}
-	return longest
+	return parts
 }
+
+// idLetters keeps the letters and digits that an id can have. An id that is made from a
+// file's name has a dash for any other, such as "é".
+func idLetters(text string) string { return notInID.ReplaceAllString(text, "") }
