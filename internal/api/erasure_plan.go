@@ -130,7 +130,9 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 	plan.addTombstones(purged, s.Wall)
 	plan.addRoster()
 
-	goes, err := json.Marshal([]any{plan.Spellings, plan.Emails, plan.Merged, plan.Sessions, plan.Disowned, plan.Redacted, plan.RefusedBatches, plan.Tokens})
+	goes, err := json.Marshal([]any{
+		plan.Spellings, plan.Emails, plan.Merged, plan.Sessions, plan.Disowned, plan.Redacted, plan.RefusedBatches, plan.Tokens,
+	})
 	plan.Plan = blob.Digest(goes)[:32]
 	return plan, err
 }
@@ -366,7 +368,7 @@ func (p *erasurePlan) addTombstones(purged []string, wall *live.Wall) {
 		switch {
 		case !p.history.MayBeInID(id):
 		case slices.ContainsFunc(inProgress, func(drive live.Drive) bool { return drive.ID == id }):
-			p.stays("tombstone", id, "This id may have their name, and a rig is still sending under it. Wait until the drive has ended, and the id will go too.")
+			p.stays("tombstone", id, "This id may have their name, and a rig is still sending under it. Wait until the drive has ended.")
 		default:
 			p.hiddenIDs = append(p.hiddenIDs, id)
 		}

@@ -22,6 +22,7 @@ func TestErasingAPersonInABrowser(t *testing.T) {
 	}
 	s.Ask(t, "PUT /api/v1/people/trainee-7", `{"name":"Learner <b>VII</b>","email":"seven@example.org"}`).Is(t, 200)
 	s.Ask(t, "PUT /api/v1/people/trainee-7", `{"name":"Trainee 7"}`).Is(t, 200)
+	s.Ask(t, "PUT /api/v1/people/trainee-8", `{"name":"Trainee 8"}`).Is(t, 200)
 	s.Send(t, drive("trainee-7-town", "trainee 7"), drive("early", "Learner <b>VII</b>"), drive("other", "Trainee 8"), drive("tagged", "Trainee 8"))
 	s.Ask(t, "PATCH /api/v1/sessions/tagged", `{"add_tags":["with-trainee-7"]}`).Is(t, 200)
 	fork := &tacho.Batch{Session: drive("fork", "Trainee 8").Session}
@@ -34,7 +35,7 @@ func TestErasingAPersonInABrowser(t *testing.T) {
 	b.open("/people/trainee-7/erase")
 	b.shows("#goes", "Learner <b>VII</b>", "seven@example.org", "no longer have this name", "holds a copy")
 	b.shows("#goes", "from notes and edits on other people's drives")
-	b.shows("#stays", "tagged")
+	b.shows("#stays", "tagged", "with-trainee-7")
 	b.load(typeIn("#confirm", "Trainee 8"), click("#purge"))
 	b.shows("#mistyped", "nothing was erased")
 	if typed := b.eval(`$("#confirm").value`); typed != "Trainee 8" {
