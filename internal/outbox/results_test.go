@@ -20,27 +20,27 @@ func TestEachChangeOfAVerdictVoidsTheOldOne(t *testing.T) {
 	c := newCentre(t)
 	c.start()
 	c.start() // A second ingester hears of everything too, and must add nothing.
-	c.drive("a", "d-17")
-	c.drive("b", "d-17", "collision")
-	c.expect(`"d-17" passed a`, `"d-17" failed b`)
+	c.drive("a", "pupil-17")
+	c.drive("b", "pupil-17", "collision")
+	c.expect(`"pupil-17" passed a`, `"pupil-17" failed b`)
 
 	c.fail("a")
-	c.expect(`void "d-17" passed a`, `"d-17" failed a`)
+	c.expect(`void "pupil-17" passed a`, `"pupil-17" failed a`)
 	c.edit("a", journal.Edit{Undo: 1})
-	c.expect(`void "d-17" failed a`, `"d-17" passed a`)
-	c.edit("a", journal.Edit{Name: new("Another name"), Driver: new(" D-17")})
+	c.expect(`void "pupil-17" failed a`, `"pupil-17" passed a`)
+	c.edit("a", journal.Edit{Name: new("Another name"), Driver: new(" PUPIL-17")})
 	c.expect()
-	c.edit("a", journal.Edit{Driver: new("d-18")})
-	c.expect(`void "d-17" passed a`, `"d-18" passed a`)
+	c.edit("a", journal.Edit{Driver: new("pupil-18")})
+	c.expect(`void "pupil-17" passed a`, `"pupil-18" passed a`)
 	c.edit("a", journal.Edit{Deleted: new(true)})
-	c.expect(`void "d-18" passed a`)
+	c.expect(`void "pupil-18" passed a`)
 	c.edit("a", journal.Edit{Deleted: new(false)})
-	c.expect(`"d-18" passed a`)
+	c.expect(`"pupil-18" passed a`)
 
 	if hooks, statements := len(c.hook.Requests()), len(c.lrs.Requests()); hooks != 10 || statements != 10 {
 		t.Errorf("%d webhooks and %d statements; want 10 of each", hooks, statements)
 	}
-	if left := c.holders("outbox", "d-1"); len(left) > 0 {
+	if left := c.holders("outbox", "pupil"); len(left) > 0 {
 		t.Errorf("after delivery, %q name a driver", left)
 	}
 }
