@@ -109,7 +109,8 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 	if err != nil {
 		return nil, err
 	}
-	onWall, err := s.drivesOnWall(history)
+	inProgress, _ := s.Wall.Drives(math.MaxInt)
+	onWall, err := s.theirsAmong(slices.Concat(inProgress, s.Wall.Past()), history)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +128,7 @@ func (s *Server) planErasure(ctx context.Context, in DeletePersonRequest) (*eras
 	plan.addSessions(traces, in.KeepForks)
 	plan.addRefused(refused, traces)
 	plan.addTokens(tokens, UserOf(ctx))
-	plan.addTombstones(purged, s.Wall)
+	plan.addTombstones(purged, inProgress)
 	plan.addRoster()
 
 	goes, err := json.Marshal([]any{
@@ -157,15 +158,13 @@ func (p *erasurePlan) stays(kind, id, reason string) {
 	p.Stays = append(p.Stays, Remnant{Kind: kind, ID: id, Reason: reason})
 }
 
-// drivesOnWall returns the person's drives that are in progress or have just ended, unless they are purged.
-func (s *Server) drivesOnWall(history *roster.History) ([]tacho.Session, error) {
+// theirsAmong returns the person's drives among those on the wall, unless they are purged.
+func (s *Server) theirsAmong(onWall []live.Drive, history *roster.History) ([]tacho.Session, error) {
 	var theirs []tacho.Session
-	inProgress, _ := s.Wall.Drives(math.MaxInt)
-	for _, drive := range append(inProgress, s.Wall.Past()...) {
+	for _, drive := range onWall {
 		header := tacho.Session{ID: drive.ID, Drive: drive.Drive, Name: drive.Name, Driver: drive.Driver}
 		if header.Driver == "" && drive.Rig != "" {
-			started := time.Now().Add(-drive.Age - tacho.FromSeconds(drive.T).Duration())
-			seated, _, err := s.Archive.Roster().Occupant(drive.Rig, started)
+			seated, _, err := s.Archive.Roster().Occupant(drive.Rig, drive.Started)
 			if err != nil {
 				return nil, err
 			}
@@ -357,8 +356,7 @@ func (p *erasurePlan) isNamedAfterThem(token access.Token) bool {
 
 // addTombstones hides each id that may have the person's name, unless a rig is still sending under it.
 // That rig needs a notice with the id, to let go of the drive.
-func (p *erasurePlan) addTombstones(purged []string, wall *live.Wall) {
-	inProgress, _ := wall.Drives(math.MaxInt)
+func (p *erasurePlan) addTombstones(purged []string, inProgress []live.Drive) {
 	ids := slices.Clone(purged)
 	for _, drive := range p.drives {
 		ids = append(ids, drive.Session.ID)
