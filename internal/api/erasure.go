@@ -168,8 +168,13 @@ func (s *Server) eraseHoldings(ctx context.Context, plan *erasurePlan) error {
 			return fmt.Errorf("the session %s: %w", id, err)
 		}
 	}
-	if err := s.eraseElsewhere(ctx, plan, append(ids, plan.refusedIDs...)); err != nil {
+	if err := s.eraseInOutbox(ctx, plan); err != nil {
 		return err
+	}
+	if s.EraseInBroker != nil {
+		if err := s.EraseInBroker(ctx, append(ids, plan.refusedIDs...), plan.hiddenIDs); err != nil {
+			return err
+		}
 	}
 	for _, id := range plan.hiddenIDs {
 		if err := files.HideTombstone(id); err != nil {
@@ -184,17 +189,13 @@ func (s *Server) eraseHoldings(ctx context.Context, plan *erasurePlan) error {
 	return files.RemoveAbandonedDrafts()
 }
 
-// eraseElsewhere calls EraseElsewhere only once, since that interrupts an embedded broker.
-func (s *Server) eraseElsewhere(ctx context.Context, plan *erasurePlan, sessions []string) error {
+func (s *Server) eraseInOutbox(ctx context.Context, plan *erasurePlan) error {
 	// The outbox knows only a person's last record, but takes any spelling in place of an id.
 	earlier := slices.DeleteFunc(slices.Clone(plan.Spellings), func(s string) bool { return plan.history.Tie(s) == roster.InUse })
-	for _, name := range append(earlier, plan.Merged...) {
+	for _, name := range slices.Concat(earlier, plan.Merged, []string{plan.Person}) {
 		if err := s.Outbox.Forget(ctx, name); err != nil {
 			return fmt.Errorf("the outbox: %w", err)
 		}
 	}
-	if s.EraseElsewhere == nil {
-		return nil
-	}
-	return s.EraseElsewhere(ctx, plan.Person, sessions, plan.hiddenIDs)
+	return nil
 }

@@ -238,7 +238,7 @@ func TestTakingAPersonOffKeepsTheirDrivesUntilTheyAreErased(t *testing.T) {
 func TestADriveThatArrivesDuringAnErasureGoesOnlyIfNoPlanWasGiven(t *testing.T) {
 	o := newEnrolledOffice(t)
 	arrivals := []string{"second", "third"}
-	o.server.EraseElsewhere = func(context.Context, string, []string, []string) error {
+	o.server.EraseInBroker = func(context.Context, []string, []string) error {
 		if len(arrivals) > 0 {
 			o.drive(arrivals[0], "Trainee 7")
 			arrivals = arrivals[1:]

@@ -44,9 +44,9 @@ type Config struct {
 
 	// Outbox has the results that are on their way to other systems. It may be nil.
 	Outbox *outbox.Outbox
-	// EraseElsewhere, if set, erases what the broker and the outbox hold of a person and their sessions.
+	// EraseInBroker, if set, erases what the broker holds of some sessions, and interrupts it meanwhile.
 	// Of the sessions that are hidden, it leaves not even the id.
-	EraseElsewhere func(ctx context.Context, person string, purged, hidden []string) error
+	EraseInBroker func(ctx context.Context, purged, hidden []string) error
 
 	// Gate checks tokens. With none, the server answers only as loopback.
 	Gate *access.Gate

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -195,16 +194,23 @@ func (o *offline) dropSessions(ctx context.Context, drop Drop) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range drop.Hidden {
-		if err := notices.Purge(ctx, jetstream.WithPurgeSubject(noticeSubjectsOf(id))); err != nil {
-			return err
-		}
+	isHidden := map[string]bool{}
+	for _, id := range drop.Purged {
+		isHidden[id] = false
 	}
-	for _, id := range slices.Concat(drop.Purged, drop.Hidden) {
+	for _, id := range drop.Hidden {
+		isHidden[id] = true
+	}
+	for id, hidden := range isHidden {
 		if err := batches.Purge(ctx, jetstream.WithPurgeSubject(wire.BatchSubjectPrefix+id)); err != nil {
 			return err
 		}
-		if err := dropNotices(ctx, notices, id); err != nil {
+		if hidden {
+			err = notices.Purge(ctx, jetstream.WithPurgeSubject(noticeSubjectsOf(id)))
+		} else {
+			err = dropNotices(ctx, notices, id)
+		}
+		if err != nil {
 			return err
 		}
 	}

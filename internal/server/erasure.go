@@ -7,11 +7,8 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/broker"
 )
 
-// eraseElsewhere erases what the parts beside the archive hold of a person and their sessions.
-func (s *Server) eraseElsewhere(ctx context.Context, person string, purged, hidden []string) error {
-	if err := s.outbox.Forget(ctx, person); err != nil {
-		return fmt.Errorf("the outbox: %w", err)
-	}
+// eraseInBroker erases what the embedded broker holds of some sessions.
+func (s *Server) eraseInBroker(ctx context.Context, purged, hidden []string) error {
 	if s.broker.embedded == nil {
 		return nil // The files of a server that runs elsewhere are out of reach.
 	}

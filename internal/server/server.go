@@ -148,18 +148,18 @@ func (s *Server) changed(id string) {
 
 func (s *Server) newHTTPServer(wall *live.Wall, metrics metrics) *http.Server {
 	handler := api.New(api.Config{
-		Archive:        s.archive,
-		Catalog:        s.catalog,
-		Wall:           wall,
-		Follower:       s.follower,
-		Ready:          s.ready,
-		Log:            s.config.Log,
-		Sampler:        s.broker.samplerConfig(s.config.Broker.Layout),
-		Outbox:         s.outbox,
-		EraseElsewhere: s.eraseElsewhere,
-		Gate:           s.gate,
-		Denied:         metrics.countDenied("http"),
-		Metrics:        metrics.registry,
+		Archive:       s.archive,
+		Catalog:       s.catalog,
+		Wall:          wall,
+		Follower:      s.follower,
+		Ready:         s.ready,
+		Log:           s.config.Log,
+		Sampler:       s.broker.samplerConfig(s.config.Broker.Layout),
+		Outbox:        s.outbox,
+		EraseInBroker: s.eraseInBroker,
+		Gate:          s.gate,
+		Denied:        metrics.countDenied("http"),
+		Metrics:       metrics.registry,
 	})
 	pages.Add(handler)
 	server := &http.Server{
