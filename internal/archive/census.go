@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -130,8 +129,8 @@ func (t *Trace) readHeader(h header, person *roster.History) {
 	t.Mention = firstMention(person, h.Sent)
 	redact := person.RedactorFor(now.Driver)
 	for _, entry := range h.Edits {
-		redacted := entry.Redacted(redact)
-		t.Redactable = t.Redactable || !reflect.DeepEqual(redacted, entry.Edit)
+		redacted, changed := entry.Redacted(redact)
+		t.Redactable = t.Redactable || changed
 		t.readEdit(redacted, person)
 	}
 }

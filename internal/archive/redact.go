@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"reflect"
 	"slices"
 
 	"github.com/tacho-telemetry/tacho/internal/derive"
@@ -10,7 +9,6 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
-	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // Redact takes a person's name and email out of what people have typed in the journal of
@@ -51,8 +49,8 @@ func (a *Archive) redactFiles(ctx context.Context, id string, parts session.Part
 	redact := person.RedactorFor(h.State().Session.Driver)
 	var changed []journal.Entry
 	for i, entry := range h.Edits {
-		h.Edits[i].Edit = entry.Redacted(redact)
-		if !reflect.DeepEqual(h.Edits[i], entry) {
+		if redacted, isChanged := entry.Redacted(redact); isChanged {
+			h.Edits[i].Edit = redacted
 			changed = append(changed, h.Edits[i])
 		}
 	}
@@ -83,14 +81,11 @@ func redactedResult(stored *session.Result, redacted header, redact func(string)
 	}
 
 	report := result.Performance // Relabel has made a copy, which shares its lists.
-	redactDetail := func(fault *perf.Fault) {
-		if fault.Edit > 0 { // Tacho wrote the details of the faults that it found.
-			fault.Detail = redact(fault.Detail)
-		}
-	}
 	report.Faults = slices.Clone(report.Faults)
-	for i := range report.Faults {
-		redactDetail(&report.Faults[i])
+	for i, fault := range report.Faults {
+		if fault.Edit > 0 { // Tacho wrote the details of the faults that it found.
+			report.Faults[i].Detail = redact(fault.Detail)
+		}
 	}
 	report.Dismissed = slices.Clone(report.Dismissed)
 	for i := range report.Dismissed {

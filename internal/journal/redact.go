@@ -1,9 +1,12 @@
 package journal
 
+import "reflect"
+
 // Redacted returns the edit with the prose that people have typed passed through redact: its
 // author, the session's name, a note, a fault's detail and the reason for a dismissal. No
 // measure, score or verdict depends on those. The edit itself stays as it is.
-func (e Edit) Redacted(redact func(text string) string) Edit {
+func (e Edit) Redacted(redact func(text string) string) (redacted Edit, changed bool) {
+	original := e
 	e.Author = redact(e.Author)
 	if e.Name != nil {
 		e.Name = new(redact(*e.Name))
@@ -20,5 +23,5 @@ func (e Edit) Redacted(redact func(text string) string) Edit {
 		e.DismissFault = new(*e.DismissFault)
 		e.DismissFault.Reason = redact(e.DismissFault.Reason)
 	}
-	return e
+	return e, !reflect.DeepEqual(e, original)
 }
