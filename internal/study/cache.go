@@ -7,7 +7,6 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/lru"
 	"github.com/tacho-telemetry/tacho/internal/session"
-	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // cacheBytes is enough for a survey of MaxSurveyed drives under a study with a few regions.
@@ -30,19 +29,18 @@ func versionOf(info *session.Info) string {
 	return fmt.Sprint(info.ID, " ", info.Drive, " ", info.Revision)
 }
 
-// textOf stands for some rules in a question. Their id has too short a hash for that.
-func textOf(rules *perf.Rules) string {
-	text, _ := json.Marshal(rules) // Rules are stored as JSON, and so can be written as that.
-	return string(text)
-}
-
 // cached returns an earlier answer of work, or else calls it. The question must have all
-// that the answer depends on. Callers share the answer, so they must not change it.
+// that the answer depends on, so it has whole rules and not their short id.
+// Callers share the answer, so they must not change it.
 func cached[Answer any](c *Cache, question []any, size func(Answer) int, work func() (Answer, error)) (Answer, error) {
 	if c == nil {
 		return work()
 	}
-	key := blob.Digest(fmt.Appendf(nil, "%#v", question))
+	asked, err := json.Marshal(question)
+	if err != nil {
+		return work() // It has a number that is not finite.
+	}
+	key := blob.Digest(asked)
 	if answer, found := c.answers.Get(key); found {
 		return answer.(Answer), nil
 	}

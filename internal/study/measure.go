@@ -87,10 +87,7 @@ func (m *Measurer) Measure(ctx context.Context, info *session.Info) (*perf.Repor
 		}
 		return perf.Measure(drive, rules)
 	}
-	question := []any{"report", versionOf(info), textOf(rules), m.Study != nil, m.AsDriven}
-	if alpha != nil {
-		question = append(question, *alpha)
-	}
+	question := []any{"report", versionOf(info), rules, alpha, m.Study != nil, m.AsDriven}
 	return cached(m.Cache, question, sizeByJSON, func() (*perf.Report, error) {
 		return m.Archive.Examine(ctx, info.ID, archive.Examination{Rules: rules, AsDriven: m.AsDriven, Measure: measure})
 	})

@@ -153,7 +153,7 @@ func (s surveyor) readDerived(
 	if err != nil {
 		return nil, err
 	}
-	question := []any{"channel", versionOf(info), textOf(rules), name, times}
+	question := []any{"channel", versionOf(info), rules, name, times}
 	size := func(values []float64) int { return 8 * len(values) }
 	return cached(s.measurer.Cache, question, size, func() ([]float64, error) {
 		withEvents, err := a.Load(ctx, info.ID, session.Parts{Events: true})
