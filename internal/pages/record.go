@@ -164,7 +164,7 @@ func patchOf(form url.Values) api.Patch {
 // the page gave it. The page repeats each value in a field with the prefix was_.
 func changedField(form url.Values, name string) *string {
 	value := form.Get(name)
-	if !form.Has(name) || value == form.Get("was_"+name) {
+	if !form.Has(name) || value == form.Get(wasPrefix+name) {
 		return nil
 	}
 	return new(strings.TrimSpace(value))

@@ -3,6 +3,7 @@ package pages
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/hint"
 	"github.com/tacho-telemetry/tacho/internal/params"
+	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/study"
 )
 
@@ -167,14 +169,14 @@ func (s *server) surveyScenario(ctx context.Context, v *scenarioView, part scena
 	}
 	if q.Route != "" && !slices.Contains(ids, q.Route) {
 		// The route may be a drive that the filter leaves out, but not one that the user may not see.
-		seen, err := s.Catalog.IDs(ctx, catalog.Filter{Statuses: catalog.AllStatuses()})
-		if err != nil {
-			return err
-		}
-		if !slices.Contains(seen, q.Route) {
+		err := s.Archive.ExistsFor(ctx, q.Route)
+		if errors.Is(err, session.ErrNotFound) || errors.Is(err, session.ErrPurged) {
 			v.Mistakes["filter"] = fmt.Sprintf("route: there is no drive %.80q. Apply takes a typical one.", q.Route)
 			v.Query.Del("route")
 			return nil
+		}
+		if err != nil {
+			return err
 		}
 	}
 	question := study.Question{Route: q.Route, Faults: part == everyPart || part == mapPart}
