@@ -134,7 +134,8 @@ func (c *compiler) compile(parsed ast.Node) (*node, error) {
 	case *ast.StringNode:
 		return nil, fmt.Errorf("the text %.80s can only be compared with a state, by == or !=", n)
 	case *ast.MemberNode:
-		return nil, fmt.Errorf("%.80q is not allowed: an expression names only the trainee's channels and states, and not another road user's", parsed)
+		const reason = "an expression names only the trainee's channels and states, and not another road user's"
+		return nil, fmt.Errorf("%.80q is not allowed: %s", parsed, reason)
 	default:
 		return nil, fmt.Errorf("%.80q is not allowed: an expression has names, numbers, operators and functions", parsed)
 	}
