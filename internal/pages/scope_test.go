@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -60,7 +61,7 @@ func trialsOf(pattern string) []trial {
 }
 
 // changing matches what differs between two answers only because time has passed.
-var changing = regexp.MustCompile(`"age_s":[^,]*|Date:\[[^]]*]|Content-Length:\[\d*]`)
+var changing = regexp.MustCompile(`"age_s":[^,]*|<span>As of [^<]*|Date:\[[^]]*]|Content-Length:\[\d*]`)
 
 // try returns a whole answer as text, or the first event of a stream.
 func (c *school) try(who string, tr trial) string {
@@ -79,7 +80,7 @@ func (c *school) try(who string, tr trial) string {
 
 	var body string
 	if response.Header.Get("Content-Type") == "text/event-stream" {
-		_, body = events{c.t, bufio.NewReader(response.Body)}.next()
+		body = firstEvent(c.t, response.Body)
 	} else {
 		data, err := io.ReadAll(response.Body)
 		testkit.Check(c.t, err)
@@ -89,6 +90,20 @@ func (c *school) try(who string, tr trial) string {
 		}
 	}
 	return changing.ReplaceAllString(fmt.Sprintf("%d %v\n%s", response.StatusCode, response.Header, body), "")
+}
+
+// firstEvent returns a stream's text up to its first data. That of a session which cannot be read ends with none.
+func firstEvent(t *testing.T, stream io.Reader) string {
+	var text strings.Builder
+	lines := bufio.NewReader(stream)
+	for {
+		line, err := lines.ReadString('\n')
+		text.WriteString(line)
+		if errors.Is(err, io.EOF) || strings.HasPrefix(line, "data: ") {
+			return text.String()
+		}
+		testkit.Check(t, err)
+	}
 }
 
 // textOfZip returns the name and the content of each file in a zip.
@@ -153,7 +168,8 @@ func TestALimitedTokenFindsNoTraceOfAnybodyElse(t *testing.T) {
 				t.Errorf("%s, %s: %s", who, tr.what, firstDifference(before[who][tr], after))
 			}
 			asksForOwn := strings.HasSuffix(tr.what, "?") && strings.Contains(tr.what, "/own-1")
-			if strings.HasPrefix(after, "5") || (asksForOwn && !strings.HasPrefix(after, "200")) {
+			isEmptyStream := strings.Contains(after, "text/event-stream]") && !strings.Contains(after, "data: ")
+			if strings.HasPrefix(after, "5") || isEmptyStream || (asksForOwn && !strings.HasPrefix(after, "200")) {
 				t.Errorf("%s, %s: %.900s", who, tr.what, after)
 			}
 		}
@@ -169,7 +185,8 @@ func TestALimitedTokenFindsNoTraceOfAnybodyElse(t *testing.T) {
 func (c *school) checkThatTrialsCanFail(before map[trial]string) {
 	showsOthers := map[string]bool{}
 	for tr, answer := range before {
-		showsOthers[tr.pattern] = showsOthers[tr.pattern] || c.try("admin", tr) != answer
+		hasChanged := c.try("admin", tr) != answer
+		showsOthers[tr.pattern] = showsOthers[tr.pattern] || hasChanged
 	}
 	for pattern, shows := range showsOthers {
 		if shows == scopeRows[pattern].isImpersonal {
