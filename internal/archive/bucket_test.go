@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/tacho-telemetry/tacho"
+	"github.com/tacho-telemetry/tacho/internal/archive"
 	"github.com/tacho-telemetry/tacho/internal/blob"
+	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/journal"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/store"
@@ -170,7 +172,7 @@ func eachRequestFails(t *testing.T, a, b *machine) {
 	b.sealed(t, edits)
 }
 
-func requests(t *testing.T, a, _ *machine) {
+func requests(t *testing.T, a, b *machine) {
 	var count atomic.Int32
 	a.before.Store(new(func(*http.Request) bool { count.Add(1); return true }))
 	var costs []int32
@@ -180,6 +182,25 @@ func requests(t *testing.T, a, _ *machine) {
 	}
 	if t.Log(costs); costs[1] != costs[8] || costs[8] > 10 {
 		t.Errorf("the batches of a drive cost %v requests", costs)
+	}
+
+	condition, err := a.Inspect("a")
+	testkit.Check(t, err)
+	if cost := count.Swap(0); condition != archive.UpToDate || cost > 4 {
+		t.Errorf("a sweep finds the session to be %v, and costs %d requests", condition, cost)
+	}
+
+	source := catalog.SourceOf(b.Archive)
+	b.before.Store(a.before.Load())
+	for _, batch := range testkit.Cut(testkit.Drive("b", 1000, 1), testkit.Every(100))[:4] {
+		a.Deliver(t, batch)
+		count.Store(0)
+		source.Stamp("b")
+		_, err := source.Summary("b")
+		testkit.Check(t, err)
+		if cost := count.Load(); batch.Seq > 0 && cost > 6 {
+			t.Errorf("a catalog's update after batch %d costs %d requests", batch.Seq, cost)
+		}
 	}
 }
 
