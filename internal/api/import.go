@@ -20,6 +20,7 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
+	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
@@ -150,7 +151,7 @@ func (s *Server) importFile(ctx context.Context, job importJob, file *io.Section
 	answer.Score = result.Score
 	answer.Verdict = result.Verdict
 	answer.Faults = result.Faults
-	return answer, s.addStoredWarnings(ctx, &answer)
+	return answer, s.addWhatIsStored(ctx, &answer)
 }
 
 // sendDrive goes on if the client hangs up, so that no half of a drive is left.
@@ -194,11 +195,14 @@ func (s *Server) explainUnsaved(result sampler.Result) error {
 	return Problemf(http.StatusServiceUnavailable, "%s is not known to be saved, so send the file again: %s", result.ID, cause)
 }
 
-// addStoredWarnings adds what the ingester found in a drive to what the reading did.
-func (s *Server) addStoredWarnings(ctx context.Context, answer *Import) error {
+// addWhatIsStored adds what the ingester found out about a drive to what the reading did.
+func (s *Server) addWhatIsStored(ctx context.Context, answer *Import) error {
 	stored, err := s.Archive.Load(ctx, answer.ID, session.Parts{})
 	if err != nil {
 		return fmt.Errorf("%s is saved, but cannot be read: %w", answer.ID, err)
+	}
+	if roster.Key(answer.Driver) == "" {
+		answer.Driver = stored.Session.Driver
 	}
 	for _, warning := range stored.Session.Warnings {
 		if !slices.Contains(answer.Warnings, warning) {

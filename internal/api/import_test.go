@@ -377,3 +377,20 @@ func TestManyImportsAtOnceThroughTheClient(t *testing.T) {
 		t.Error(ids)
 	}
 }
+
+func TestAnImportWithNoDriverNamesWhoeverIsSeatedAtItsRig(t *testing.T) {
+	t.Parallel()
+	s := apitest.NewSite(t)
+	s.Ask(t, "PUT /api/v1/people/trainee-7", `{"name":"Trainee 7"}`).Is(t, http.StatusOK)
+	testkit.Check(t, s.Ingester.Roster().Seat("bay-1", "trainee-7", time.UTC))
+	now := "&started_at=" + time.Now().UTC().Format(time.RFC3339Nano)
+	for query, want := range map[string]string{
+		"id=a&rig=bay-1":              "Trainee 7",
+		"id=b&rig=bay-1&driver=Guest": "Guest",
+		"id=c&rig=bay-2":              "",
+	} {
+		if got := importFile(t, s, query+now, "time,speed\n0,1\n1,2\n").Driver; got != want {
+			t.Errorf("%s: the driver is %q, want %q", query, got, want)
+		}
+	}
+}
