@@ -36,13 +36,13 @@ var seventh = regexp.MustCompile(`(?i)trainee[\W_]*7\b|learner.vii|pupil.sept|se
 // office is the API on an idle ingester, so that nothing happens but what a test does.
 type office struct {
 	*rig.Ingester
-	t      *testing.T
+	t      testing.TB
 	server *api.Server
 	// token is sent with each request, if it is set.
 	token string
 }
 
-func newOffice(t *testing.T, ingester *rig.Ingester) *office {
+func newOffice(t testing.TB, ingester *rig.Ingester) *office {
 	index := catalog.New(ingester.Store().CatalogPath(), catalog.SourceOf(ingester.Archive), time.UTC, rig.Quiet)
 	t.Cleanup(index.Close)
 	ingester.SetListener(catalogListener{index})
