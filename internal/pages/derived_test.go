@@ -12,7 +12,7 @@ func TestTheReplayDrawsDerivedChannels(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.Send(t, testkit.Drive("a", 1500, 1))
-	s.Ask(t, "POST /api/v1/sessions/a/rebuild", `{"rules": "channels: {kmh: {expr: speed * 3.6, unit: km/h}}"}`).Is(t, 200)
+	s.Ask(t, "POST /api/v1/sessions/a/rebuild", `{"rules": "channels: {kmh: {expr: speed * 3.6, unit: km/h}, half: {expr: speed / 2, unit: m/s}}"}`).Is(t, 200)
 	b := s.browse(t)
 	reads := func(channel, reading string) {
 		t.Helper()
@@ -23,6 +23,7 @@ func TestTheReplayDrawsDerivedChannels(t *testing.T) {
 	// At 5 s the speed is 8 + 10 sin(1), or 16.41 m/s, and the gear is 0.
 	b.open("/sessions/a/replay?t=5&expr=speed+%3E+16")
 	reads("kmh", "59.")
+	reads("half", "29.55 km/h")
 	reads("speed > 16", "1.00")
 
 	b.refusal.Store(true)

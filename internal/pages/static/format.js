@@ -58,6 +58,7 @@ export function formatTime(time, decimals = 0) {
 export function formatReading(channel, unit, value) {
   if (value === undefined) return noValue;
   if (channel === "speed" || channel === "speed_limit") return `${inSpeedUnit(value).toFixed(0)} ${speedUnit}`;
+  if (unit === "m/s") return `${formatNumber(inSpeedUnit(value))} ${speedUnit}`;
   if (unit === "0..1") return `${(value * 100).toFixed(0)}%`;
   if (unit === "deg") return `${Math.round(value)}°`;
   const shownUnit = unit === "1" ? "" : unit;
