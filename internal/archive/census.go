@@ -126,7 +126,7 @@ func (t *Trace) readHeader(h header, person *roster.History) {
 	if t.WasTheirs {
 		h.Sent.Driver = ""
 	}
-	t.Mention = firstMention(person, h.Sent)
+	t.Mention = firstMention(person.MayMention, h.Sent)
 	redact := person.RedactorFor(now.Driver)
 	for _, entry := range h.Edits {
 		redacted, changed := entry.Redacted(redact)
@@ -141,7 +141,7 @@ func (t *Trace) readEdit(edit journal.Edit, person *roster.History) {
 		edit.Driver = nil
 	}
 	if t.Mention == "" {
-		t.Mention = firstMention(person, edit)
+		t.Mention = firstMention(person.MayMention, edit)
 	}
 }
 
@@ -168,12 +168,12 @@ func (a *Archive) traceEarlyEdits(t *Trace, person *roster.History) error {
 }
 
 // firstMention returns a text among a value's JSON that mentions a person, or else "".
-func firstMention(person *roster.History, value any) string {
+func firstMention(mentions func(text string) bool, value any) string {
 	data, _ := json.Marshal(value) // Whatever was read from JSON can be written as JSON.
 	var decoded any
 	_ = json.Unmarshal(data, &decoded) // A number that is out of range is only left out.
 	for _, text := range appendTexts(nil, decoded) {
-		if person.Mentions(text) {
+		if mentions(text) {
 			return text
 		}
 	}
@@ -236,7 +236,7 @@ func traceRefused(name string, refusal store.Refusal, person *roster.History) Re
 		Driver: batch.Session.Driver,
 		Drive:  batch.Session.Drive,
 	}
-	mention := firstMention(person, []any{t.ID, refusal.Reason, refusal.Header, batch.Session})
+	mention := firstMention(person.Mentions, []any{t.ID, refusal.Reason, refusal.Header, batch.Session})
 	t.Mentioned = mention != "" || (t.Driver == "" && person.Mentions(string(unpacked(refusal.Body))))
 	return t
 }

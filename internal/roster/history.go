@@ -47,10 +47,12 @@ type History struct {
 
 	ties map[string]Tie // by key
 	// phrases has the spellings and the emails as Mentions looks for them.
-	// namePhrases has only the spellings.
-	phrases, namePhrases []string
+	// namePhrases has only the spellings, and spokenPhrases only those with the given name first.
+	phrases, namePhrases, spokenPhrases []string
 	// othersPhrases are the spellings of other people that contain one of those.
 	othersPhrases []string
+	// othersWords has each word of other people's names.
+	othersWords map[string]bool
 	// sharedEmails has the keys of the person's emails that another has too, such as a parent's.
 	sharedEmails []string
 	// idParts are what MayBeInID looks for.

@@ -19,17 +19,34 @@ func phraseOf(text string) string { return " " + strings.Join(wordsOf(text), " "
 // spelledOut writes letters as those who lack them on their keyboard often do.
 var spelledOut = strings.NewReplacer("ä", "ae", "ö", "oe", "ü", "ue", "ø", "oe", "å", "aa")
 
-// phrasesOfName returns the ways in which people write a name: as it is, with its umlauts
-// spelled out, without its apostrophes, and with its last word first.
-func phrasesOfName(name string) []string {
-	forms := []string{name, spelledOut.Replace(Key(name)), strings.ReplaceAll(Plain(name), "'", "")}
+// formsOf returns a name as it is, with its umlauts spelled out, and without its apostrophes.
+func formsOf(name string) []string {
+	return []string{name, spelledOut.Replace(Key(name)), strings.ReplaceAll(Plain(name), "'", "")}
+}
+
+// spokenPhrases returns a name's forms in the order in which it is said, which for "Last, First" is "First Last".
+func spokenPhrases(name string) []string {
+	if surname, given, hasComma := strings.Cut(name, ","); hasComma {
+		name = given + " " + surname
+	}
 	var phrases []string
-	for _, form := range forms {
+	for _, form := range formsOf(name) {
 		phrases = append(phrases, phraseOf(form))
-		// "7 Trainee" is no way to write "Trainee 7".
-		if parts := strings.Fields(form); len(parts) > 1 && !strings.ContainsFunc(form, unicode.IsNumber) {
-			last := len(parts) - 1
-			phrases = append(phrases, phraseOf(parts[last]+" "+strings.Join(parts[:last], " ")))
+	}
+	return phrases
+}
+
+// phrasesOfName returns a name's forms, also with the surname first. That may have any number of words.
+func phrasesOfName(name string) []string {
+	phrases := spokenPhrases(name)
+	for _, form := range formsOf(name) {
+		phrases = append(phrases, phraseOf(form))
+		if strings.ContainsFunc(form, unicode.IsNumber) {
+			continue // "7 Trainee" is no way to write "Trainee 7".
+		}
+		parts := strings.Fields(form)
+		for surname := 1; surname < len(parts); surname++ {
+			phrases = append(phrases, phraseOf(strings.Join(slices.Concat(parts[surname:], parts[:surname]), " ")))
 		}
 	}
 	slices.Sort(phrases)
@@ -47,6 +64,7 @@ func (h *History) collectPhrases(others []Person) {
 	for _, spelling := range h.Spellings {
 		if isDistinct(phraseOf(spelling)) {
 			h.namePhrases = append(h.namePhrases, phrasesOfName(spelling)...)
+			h.spokenPhrases = append(h.spokenPhrases, spokenPhrases(spelling)...)
 		}
 		h.idParts = append(h.idParts, idPartsOf(spelling)...)
 	}
@@ -57,9 +75,13 @@ func (h *History) collectPhrases(others []Person) {
 		h.idParts = append(h.idParts, idPartsOf(mailbox)...)
 	}
 
+	h.othersWords = map[string]bool{}
 	for _, other := range others {
 		if h.HasEmail(other.Email) {
 			h.sharedEmails = append(h.sharedEmails, Key(other.Email))
+		}
+		for _, word := range wordsOf(other.Name) {
+			h.othersWords[word] = true
 		}
 		for _, spelling := range other.Spellings() {
 			if h.Mentions(spelling) {
@@ -77,6 +99,15 @@ func (h *History) IsNamedBy(text string) bool { return slices.Contains(h.phrases
 func (h *History) Mentions(text string) bool {
 	words := phraseOf(text)
 	return slices.ContainsFunc(h.phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
+}
+
+// MayMention is Mentions, but also for a full name with an "s" after it. That is a possessive
+// in many languages, and may as well be somebody else's surname.
+func (h *History) MayMention(text string) bool {
+	words := phraseOf(text)
+	return h.Mentions(text) || slices.ContainsFunc(h.spokenPhrases, func(phrase string) bool {
+		return len(strings.Fields(phrase)) > 1 && strings.Contains(words, strings.TrimSuffix(phrase, " ")+"s ")
+	})
 }
 
 // MayBeInID reports whether a session's id has any word of the person's names. It is

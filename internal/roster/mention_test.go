@@ -45,6 +45,50 @@ func TestRedactingTakesOutOnlyWhatIsSurelyThePerson(t *testing.T) {
 	}
 }
 
+func TestANameThatMayBeTwoOtherPeoplesIsLeftAndReported(t *testing.T) {
+	book := openBook(t, t.TempDir())
+	_, err := put(book, roster.Change{People: []roster.Person{
+		{ID: "t7", Name: "Red Learner", Aliases: []string{"Blue van der Pupil", "Driver, Green", "R. Novice"}},
+		{ID: "t8", Name: "Gold Learner"},
+		{ID: "t9", Name: "Red Student"},
+	}})
+	testkit.Check(t, err)
+	history, err := book.History("t7")
+	testkit.Check(t, err)
+	redact := history.RedactorFor("Somebody")
+	for text, want := range map[string]string{
+		"Swapped with van der Pupil, Blue":    "Swapped with (erased)",
+		"Swapped with Learner, Red. Then not": "Swapped with (erased). Then not",
+		"Passenger Red Learner, Gold Learner": "Passenger (erased), Gold Learner",
+		"Passenger Green Driver":              "Passenger (erased)",
+		"With Driver, Green":                  "With Driver, Green",
+		"Led by Driver, Green":                "Led by (erased)",
+		"Ask R. Novice, or r novice":          "Ask (erased), or (erased)",
+		"LEARNER_Red_lesson":                  "(erased)_lesson",
+	} {
+		if got := redact(text); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+	for _, text := range []string{
+		"It was Gold Learner. Red Student assessed.",
+		"It was the learner. Red lights were missed.",
+		"gold learner, red student",
+		"with learner, red student",
+		"White Learner, Red Tutor",
+		"Stopped at red, learner stalled",
+		"Stopped at red\nlearner stalled",
+		"Red Learners tur",
+	} {
+		if got := redact(text); got != text || !history.MayMention(text) {
+			t.Errorf("%q gives %q, and is reported: %v", text, got, history.MayMention(text))
+		}
+	}
+	if history.Mentions("Red Learners") || history.MayMention("Red Learnership") {
+		t.Error("a longer word is taken for the name")
+	}
+}
+
 func TestANameIsFoundInTheIDsThatFilesGet(t *testing.T) {
 	book := openBook(t, t.TempDir())
 	_, err := put(book, roster.Change{People: []roster.Person{{ID: "t7", Name: "Schülerin D'Essai", Aliases: []string{"Xi Wu"}}}})
