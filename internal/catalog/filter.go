@@ -140,8 +140,8 @@ func (f Filter) selection(zone *time.Location, people *roster.Roster) (selection
 		s.needsTable = true
 	}
 	if f.Search != "" {
-		const byName = "driver IN (SELECT spelling FROM drivers WHERE person != '' AND instr(shown_key, ?))"
-		s = s.where("(instr(search, ?) OR "+byName+")", strings.ToLower(f.Search), cmp.Or(roster.Key(f.Search), f.Search))
+		const byName = "driver IN (SELECT spelling FROM drivers WHERE person != '' AND instr(replace(shown_key, '-', ' '), ?))"
+		s = s.where("(instr(search, ?) OR "+byName+")", strings.ToLower(f.Search), cmp.Or(roster.Searchable(f.Search), f.Search))
 		s.needsTable = true
 	}
 	if len(f.Statuses) == 0 {

@@ -55,7 +55,7 @@ func (c *Catalog) List(ctx context.Context, q Query) (Page, error) {
 		if p.byPersonsName {
 			name = people.NameOf(name)
 		}
-		p.after.Text = new(roster.Key(name))
+		p.after.Text = new(roster.Plain(name))
 	}
 	if p.byExtra {
 		if err := c.checkExtra(ctx, p.column); err != nil {

@@ -15,7 +15,7 @@ import (
 // peopleSchema has these tables:
 //
 //	drivers  each driver that a session has, with the roster's Identity and NameOf for it,
-//	         the Key of that name, and its person's id or ''
+//	         that name made Plain, and its person's id or ''
 //	members  who is in each class
 const peopleSchema = `
 	CREATE TABLE drivers (spelling PRIMARY KEY, identity, shown, shown_key, person) WITHOUT ROWID;
@@ -29,7 +29,7 @@ const insertDriver = "INSERT OR IGNORE INTO drivers VALUES (?, ?, ?, ?, ?)"
 func driverCells(people *roster.Roster, driver string) []any {
 	person, _ := people.Resolve(driver)
 	name := people.NameOf(driver)
-	return []any{driver, people.Identity(driver), name, roster.Key(name), person.ID}
+	return []any{driver, people.Identity(driver), name, roster.Plain(name), person.ID}
 }
 
 // Roster returns the roster that queries follow.

@@ -35,6 +35,34 @@ func sorted(t *testing.T, index *catalog.Catalog, want string) {
 	}
 }
 
+func TestNamesAreSortedAndFoundWithoutTheirAccents(t *testing.T) {
+	t.Parallel()
+	broker := rig.NewBroker(t)
+	in := broker.Ingest(t, rig.Options{})
+	for i, driver := range []string{"ZERO", "Élève-Sept", "fifth", "Trainee 10", "Trainee 9", "Eighth"} {
+		drive := testkit.Drive(fmt.Sprint("s", i), 100, 1)
+		drive.Session.Driver = driver
+		broker.Send(t, drive)
+	}
+	index := catalog.New(filepath.Join(t.TempDir(), "c.db"), catalog.SourceOf(in.Archive), time.UTC, rig.Quiet)
+	defer index.Close()
+	sorted(t, index, "s5 s1 s2 s3 s4 s0")
+
+	_, err := in.Roster().Update("", func(*roster.Roster) (roster.Change, error) {
+		return roster.Change{People: []roster.Person{{ID: "t7", Name: "Élève-Sept"}}}, nil
+	})
+	testkit.Check(t, err)
+	sorted(t, index, "s5 s1 s2 s3 s4 s0")
+	if got, err := index.Choices(t.Context(), "driver"); strings.Join(got, ",") != "Eighth,Élève-Sept,fifth,Trainee 9,Trainee 10,ZERO" {
+		t.Errorf("the choices are %q, %v", got, err)
+	}
+	for _, typed := range []string{"eleve sept", "ELEVE-s", "Élève"} {
+		if ids, err := index.IDs(t.Context(), catalog.Filter{Search: typed}); fmt.Sprint(ids) != "[s1]" {
+			t.Errorf("%q finds %v, %v", typed, ids, err)
+		}
+	}
+}
+
 func TestQueriesFollowTheRoster(t *testing.T) {
 	t.Parallel()
 	broker := rig.NewBroker(t)

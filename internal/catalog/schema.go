@@ -119,13 +119,13 @@ var privateColumns = []string{
 	"stamp",   // the Source's stamp when the row was written
 }
 
-// namedColumns are sorted whatever their letter case, by a column of their own.
+// namedColumns are sorted whatever their letter case and accents, by a column of their own.
 var namedColumns = []string{"name", "driver", "scenario", "rig"}
 
 // orderColumn returns the column that gives the order of another.
 func orderColumn(column string) string {
 	if slices.Contains(namedColumns, column) {
-		return column + "_order"
+		return column + "_plain"
 	}
 	return column
 }

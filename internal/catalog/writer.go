@@ -126,7 +126,7 @@ func cellsOf(summary *session.Result, stamp string, zone *time.Location) map[str
 		"stamp":           stamp,
 	}
 	for _, column := range namedColumns {
-		cells[orderColumn(column)] = roster.Key(cells[column].(string))
+		cells[orderColumn(column)] = roster.Plain(cells[column].(string))
 	}
 	if sealed {
 		cells["duration_s"] = info.Duration

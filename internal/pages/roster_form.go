@@ -28,13 +28,13 @@ type rosterView struct {
 	Limited bool
 }
 
-// matches reports whether any of some texts has what the reader searches for, whatever its accents.
+// matches reports whether any of some texts has what the reader searches for, whatever its accents and hyphens.
 func (v rosterView) matches(texts ...string) bool {
 	if v.Search == "" {
 		return true
 	}
-	wanted := roster.Plain(v.Search)
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(roster.Plain(text), wanted) })
+	wanted := roster.Searchable(v.Search)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(roster.Searchable(text), wanted) })
 }
 
 // ClassesOf returns a person's classes.

@@ -69,7 +69,7 @@ func TestASearchForPeopleNeedsNoAccents(t *testing.T) {
 	s := newSite(t)
 	s.enrolTwoClasses(t)
 	s.Ask(t, "PUT /api/v1/people/t1", `{"name":"Zoë d’Ødegård","classes":["spring"]}`).Is(t, 200)
-	for _, path := range []string{"/people?q=zoe", "/people?q=d%27odegard", "/classes/spring?q=odegard", "/classes/spring?q=ZO%C3%8B"} {
+	for _, path := range []string{"/people?q=zoe", "/people?q=d%27odegard", "/classes/spring?q=odegard", "/classes/spring?q=ZO%C3%8B", "/people?q=zoe-d"} {
 		if page := s.Ask(t, "GET "+path, "").Is(t, 200, `href="/people/t1"`); strings.Contains(page.Body, `href="/people/t2"`) {
 			t.Errorf("%s finds somebody else too", path)
 		}

@@ -31,6 +31,11 @@ func Plain(text string) string {
 	return plainLetters.Replace(norm.NFC.String(unaccented))
 }
 
+var hyphensToSpaces = strings.NewReplacer("-", " ", "‐", " ", "–", " ")
+
+// Searchable returns a text as a search compares it: Plain, and with a space for each hyphen.
+func Searchable(text string) string { return hyphensToSpaces.Replace(Plain(text)) }
+
 // Outline is a name's plain words in order, so that "Last, First" has that of "First Last".
 type Outline string
 

@@ -1,7 +1,5 @@
 package roster
 
-import "cmp"
-
 // Namer gives all the spellings of a driver one name: a person's own, or else the first
 // spelling that it is asked about. It is for one goroutine at a time.
 type Namer struct {
@@ -23,6 +21,3 @@ func (n *Namer) Name(driver string) string {
 	}
 	return n.names[identity]
 }
-
-// CompareNames orders names whatever their letter case.
-func CompareNames(a, b string) int { return cmp.Or(cmp.Compare(Key(a), Key(b)), cmp.Compare(a, b)) }

@@ -4,16 +4,12 @@
 package roster
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
 
 	"golang.org/x/text/cases"
-	"golang.org/x/text/collate"
-	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tacho-telemetry/tacho/internal/access"
@@ -142,25 +138,6 @@ func (r *Roster) Classes() []Class { return byName(r.classes, func(c Class) stri
 // Courses returns them all, in order of name.
 func (r *Roster) Courses() []Course {
 	return byName(r.courses, func(c Course) string { return c.Name })
-}
-
-// byName sorts as a reader expects: É beside E, and Class 9 before Class 10.
-func byName[Item any](items map[string]Item, nameOf func(Item) string) []Item {
-	keys := make(map[string]string, len(items))
-	order := collate.New(language.Und, collate.Numeric)
-	var buffer collate.Buffer
-	for id, item := range items {
-		keys[id] = string(order.KeyFromString(&buffer, Key(nameOf(item))))
-		buffer.Reset()
-	}
-	ids := slices.SortedFunc(maps.Keys(items), func(a, b string) int {
-		return cmp.Or(cmp.Compare(keys[a], keys[b]), cmp.Compare(a, b))
-	})
-	sorted := make([]Item, len(ids))
-	for i, id := range ids {
-		sorted[i] = items[id]
-	}
-	return sorted
 }
 
 // Members returns the people in a class, in order of name.
