@@ -121,7 +121,7 @@ func (m *merger) run(ctx context.Context, visit func(*Row) error) (*mergePass, e
 	p := &mergePass{merger: m, hasher: newHasher(m.channels, m.states), visit: visit}
 	p.hasher.addRoadUsers(m.drive.roadUsers)
 	for _, s := range m.streams {
-		c := &cursor{placedStream: s, coverage: coverage{losses: s.newLosses(m.drive), seen: map[string]bool{}}}
+		c := &cursor{placedStream: s, coverage: s.newCoverage(m.drive)}
 		var stop func()
 		c.pull, stop = iter.Pull2(s.clearingStates(s.rows(ctx), c.coverage.stateGap))
 		defer stop()
@@ -137,7 +137,7 @@ func (m *merger) run(ctx context.Context, visit func(*Row) error) (*mergePass, e
 		}
 	}
 	for _, c := range p.cursors {
-		c.coverage.advance(p.end)
+		c.coverage.end(p.end)
 	}
 	return p, nil
 }
@@ -231,7 +231,7 @@ func (c *cursor) advance() error {
 
 // skipTo passes over the rows before the drive's start, and keeps the states that they leave.
 func (c *cursor) skipTo(start tacho.Micros) error {
-	c.coverage.reached = start
+	c.coverage.begin(start)
 	c.earlier = make([]string, len(c.States))
 	for {
 		if err := c.advance(); err != nil {

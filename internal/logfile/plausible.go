@@ -20,6 +20,8 @@ type checker struct {
 	guessed bool
 	// foreign says that the file is not Tacho's own CSV, whose units and frame need no stating.
 	foreign bool
+	// isStream says that the file is to be merged into drives.
+	isStream bool
 }
 
 func newChecker(l *layout, guessed bool) *checker {

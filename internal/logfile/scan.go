@@ -80,6 +80,7 @@ func (s *scanner) open(d *Drive) error {
 	s.timeline = timeline{time: s.layout.time, emit: s.shifts.add, isEndless: d.options.isStream}
 	s.checker = newChecker(s.layout, d.guessed)
 	s.checker.keepsStretches = d.options.Steady
+	s.checker.isStream = d.options.isStream
 	s.hasher = newHasher(s.scene.channels, s.scene.states)
 	s.hasher.addRoadUsers(s.scene.declarations)
 	return nil

@@ -89,7 +89,7 @@ func (c *stateColumn) hasDoubtfulBlanks() bool {
 // blankDoubts returns a phrase for each state whose blank cells may not mean that the value stays.
 // A phrase follows the name of whoever has the state, and has no full stop at its end.
 func (c *checker) blankDoubts() []string {
-	const phrase = "repeats %s row after row, but its column %.80q is blank for %.1f s, where the value before is kept. " +
+	const phrase = "repeats %s row after row, but its column %.80q is blank for %.1f s of the file, where the value before is kept. " +
 		"If a blank means %s, give that state in a profile map: {%q: %s}. If the value does stay, confirm it with map: {%[5]q: \"\"}"
 	var doubts []string
 	for i, column := range c.states.columns {
@@ -98,7 +98,12 @@ func (c *checker) blankDoubts() []string {
 			continue
 		}
 		word := wordForBlank(f.name)
-		doubts = append(doubts, fmt.Sprintf(phrase, f.name, f.title, column.blank.Seconds(), word, f.blankCell, word))
+		doubt := fmt.Sprintf(phrase, f.name, f.title, column.blank.Seconds(), word, f.blankCell, word)
+		if c.isStream {
+			const advice = ". If it means that tracking was lost, leave those rows out with skip: {column: %.80q, values: [%q]}"
+			doubt += fmt.Sprintf(advice, f.title, f.blankCell)
+		}
+		doubts = append(doubts, doubt)
 	}
 	return doubts
 }

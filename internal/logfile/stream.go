@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tacho-telemetry/tacho"
 )
 
 // Stream is a file with more of the trainee's channels, at its own rate and on an absolute
@@ -106,8 +108,30 @@ func (s span) distance(other span) int64 {
 // coverage counts what a stream gives to a drive.
 type coverage struct {
 	losses
-	rows int
-	seen map[string]bool // the channels and states that have had a value
+	// channels has the losses of each of the stream's, whose cells may be blank in rows that are there.
+	channels []channelLosses
+	rows     int
+	seen     map[string]bool // the channels and states that have had a value
+}
+
+func (s *Stream) newCoverage(d *Drive) coverage {
+	l := s.newLosses(d)
+	return coverage{losses: l, channels: slices.Repeat([]channelLosses{{losses: l}}, len(s.Channels)), seen: map[string]bool{}}
+}
+
+// begin and end take the times of the drive's first row and its last.
+func (c *coverage) begin(t tacho.Micros) {
+	c.reached = t
+	for i := range c.channels {
+		c.channels[i].reached = t
+	}
+}
+
+func (c *coverage) end(t tacho.Micros) {
+	c.advance(t)
+	for i := range c.channels {
+		c.channels[i].advance(t)
+	}
 }
 
 // add takes a stream's row that is on the drive's clock.
@@ -119,6 +143,9 @@ func (c *coverage) add(s *Stream, row *Row) {
 	c.advance(row.T)
 	for i, v := range row.Values {
 		c.see(s.Channels[i].Name, !math.IsNaN(v))
+		if !math.IsNaN(v) {
+			c.channels[i].add(row.T)
+		}
 	}
 	for i, state := range row.States {
 		c.see(s.States[i], state != "")
@@ -141,7 +168,7 @@ func (s *Stream) notes(c coverage, d *Drive) (mapped, warnings []string) {
 		mapped = append(mapped, s.Name+" as a log of changes, whose states are held between its rows and after them")
 	}
 
-	warnings = slices.Concat(s.Warnings, s.lossWarnings(c.losses, d))
+	warnings = slices.Concat(s.Warnings, s.lossWarnings(c.losses, d), s.blankWarnings(c))
 	if unseen := slices.DeleteFunc(slices.Clone(s.traineeNames), func(name string) bool { return c.seen[name] }); len(unseen) > 0 {
 		warnings = append(warnings, fmt.Sprintf("It has no %.800s during the drive.", strings.Join(unseen, ", ")))
 	}

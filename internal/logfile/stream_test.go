@@ -226,3 +226,32 @@ func TestMemoryDoesNotGrowWithAStream(t *testing.T) {
 		t.Errorf("%d bytes are in use for the shorter stream, and %d for the longer", short, long)
 	}
 }
+
+func TestLostTrackingInRowsThatAreThereIsWarnedOf(t *testing.T) {
+	// At 50 Hz, tracking is lost after 0.2 s and until 1.7 s. The temperature has a value once a second.
+	gaze := "t,p,at,valid,warmth\n"
+	for i := range 101 {
+		cells, warmth := "3,road,1", ""
+		if i > 10 && i < 85 {
+			cells = ",,0"
+		}
+		if i%50 == 0 {
+			warmth = "20"
+		}
+		gaze += fmt.Sprintf("%.2f,%s,%s\n", 1767603600+float64(i)/50, cells, warmth)
+	}
+	const profile = "time: {column: t, unit: s}\nstates: {target: {column: at}}\n" +
+		"channels: {warmth: {column: warmth}, valid: {column: valid}, pupil: {column: p}}\n"
+	const advice = `skip: {column: "at", values: [""]}`
+	d, err := mergeTexts(t, carText, time.Time{}, [2]string{gaze, profile})
+	testkit.Check(t, err)
+	checkMentions(t, d.Warnings, advice)
+	checkMentions(t, d.Warnings, "pupil is blank for 1.5 s of the drive. It is interpolated across 1.5 s of that")
+
+	d, err = mergeTexts(t, carText, time.Time{}, [2]string{gaze, profile + advice})
+	testkit.Check(t, err)
+	checkMentions(t, d.Warnings, "no value for 1.5 s of the drive's 2.0 s")
+	if warnings := fmt.Sprint(d.Warnings); strings.Contains(warnings, "blank") {
+		t.Errorf("with the advice taken, it warns %s", warnings)
+	}
+}

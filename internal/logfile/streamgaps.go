@@ -81,6 +81,38 @@ func (l *losses) advance(t tacho.Micros) {
 	}
 }
 
+// channelLosses are those between one channel's values.
+type channelLosses struct {
+	losses
+	steps stepCounts
+}
+
+func (c *channelLosses) add(t tacho.Micros) {
+	c.steps.add(t - c.reached)
+	c.advance(t)
+}
+
+// blankWarnings tells of the fast channel that loses the most to blank cells, if that is more
+// than a gap. A slow channel's cells are blank by design.
+func (s *Stream) blankWarnings(c coverage) []string {
+	name, worst := "", c.losses
+	worst.missing += c.stateGap
+	for i, channel := range c.channels {
+		if channel.steps.mostlyFast() && channel.missing > worst.missing {
+			name, worst = s.Channels[i].Name, channel.losses
+		}
+	}
+	if name == "" {
+		return nil
+	}
+	warning := fmt.Sprintf("Its channel %s is blank for %.1f s of the drive.", name, worst.missing.Seconds())
+	if worst.interpolated > 0 {
+		const advice = " It is interpolated across %.1f s of that. To leave that time out, give max_gap_s: %g in the drive's profile."
+		warning += fmt.Sprintf(advice, worst.interpolated.Seconds(), worst.stateGap.Seconds())
+	}
+	return []string{warning}
+}
+
 // lossWarnings tells of the time for which a stream has no rows, and of what stands there instead.
 func (s *Stream) lossWarnings(l losses, d *Drive) (warnings []string) {
 	if !s.isSampled() {
