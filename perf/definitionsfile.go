@@ -141,7 +141,10 @@ func readMeasure(name named, node ast.Node) (measureRule, error) {
 	if isBuiltIn || slices.Contains(columnNames, name.Name) || strings.HasPrefix(name.Name, "meta_") {
 		return measureRule{}, name.errorf("the tables have a column of that name already, so give the measure another")
 	}
-	if (written.Of.text == "") == (written.When.text == "") {
+	if written.Of.text != "" && written.When.text != "" {
+		return measureRule{}, name.errorf("a measure needs either of or when. To take it only where a condition holds, define a region with that when")
+	}
+	if written.Of.text == "" && written.When.text == "" {
 		return measureRule{}, name.errorf(`a measure needs either of or when, as in {of: rpm, stat: max}`)
 	}
 

@@ -130,6 +130,9 @@ type Report struct {
 	// them, in the rules' order.
 	Measures map[string]*float64 `json:"measures,omitempty"`
 	Defined  []Definition        `json:"defined,omitempty"`
+	// Partial has those of the rules' own measures and faults whose expression has a value for
+	// under nine tenths of the recorded time, each with that share.
+	Partial map[string]float64 `json:"partial,omitempty"`
 	// Regions has each visit to a region that the rules define. The regions are in
 	// the rules' order, and the visits to each in order of time.
 	Regions []Visit `json:"regions,omitempty"`

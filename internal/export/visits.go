@@ -55,6 +55,7 @@ func (j *Job) measureEach(ctx context.Context, use func(measuredDrive) error, do
 		ids[i] = planned.ID
 	}
 	coverage := regionCoverage{entered: map[string]bool{}, unavailable: map[regionReason]*someDrives{}}
+	doubts := newDoubts()
 	var recording someDrives
 	for outcome, err := range study.InOrder(ctx, ids, j.measure) {
 		switch {
@@ -72,6 +73,7 @@ func (j *Job) measureEach(ctx context.Context, use func(measuredDrive) error, do
 			if named.Session, err = j.measurer.Named(named.Session); err != nil {
 				return err
 			}
+			doubts.add(named.Session, outcome.Result.report)
 			if err := use(measuredDrive{Result: &named, report: outcome.Result.report}); err != nil {
 				return err
 			}
@@ -82,6 +84,7 @@ func (j *Job) measureEach(ctx context.Context, use func(measuredDrive) error, do
 		j.warn("a drive that is still being recorded cannot be measured, which leaves out " + recording.String())
 	}
 	j.warn(coverage.warnings(j.regions)...)
+	j.warn(doubts.warnings()...)
 	return nil
 }
 

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/export"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 	"github.com/tacho-telemetry/tacho/internal/testkit/rig"
@@ -58,6 +61,44 @@ func TestTheFaultsOfAStudyAreExportedByKind(t *testing.T) {
 	before := lateRows(export.Query{Study: study, End: new(0.5)})
 	if stored != 0 || studied != 2 || before != 0 {
 		t.Errorf("the fault has %d rows with no study, %d with it, and %d in a window before it", stored, studied, before)
+	}
+}
+
+func TestNumbersThatDoNotCompareAreWarnedOf(t *testing.T) {
+	broker := rig.NewBroker(t)
+	ingester := broker.Ingest(t, rig.Options{})
+	// Each drive lasts 10 s, and its eye tracker runs for as many samples as it has here.
+	for id, tracked := range map[string]int{"whole": 101, "whole-again": 95, "half": 51, "none": 0} {
+		drive := &tacho.Batch{Session: testkit.Header(id), Last: true}
+		drive.Session.Name = strings.TrimSuffix(id, "-again")
+		speed := tacho.Column{Channel: tacho.DefaultChannel(tacho.Speed)}
+		gaze := tacho.Column{Channel: tacho.DefaultChannel("gaze")}
+		for i := range 101 {
+			drive.Times = append(drive.Times, tacho.Micros(i)*tacho.Second/10)
+			speed.Values = append(speed.Values, 10)
+			gaze.Values = append(gaze.Values, math.NaN())
+			if i < tracked {
+				gaze.Values[i] = 30
+			}
+		}
+		drive.Columns = []tacho.Column{speed, gaze}
+		broker.Send(t, drive)
+	}
+
+	const study = "measures: {away_s: {when: gaze > 20, stat: time}}\nfaults: {stare: {when: gaze > 20, severity: minor}}"
+	want := []string{
+		"1 drive (whole-again): the same name, driver, start and length as an earlier one",
+		"1 drive (half): away_s is taken from under 90% of the drive",
+		"1 drive (half): stare is taken from under 90% of the drive",
+		"1 drive (none): not checked for the fault stare",
+	}
+	for _, table := range []string{export.Regions, export.Summary, "faults"} {
+		job, err := export.Choose(t.Context(), ingester.Archive, nil, export.Query{Table: table, Study: study})
+		testkit.Check(t, err)
+		testkit.Check(t, job.Write(t.Context(), io.Discard, func() {}))
+		if !slices.EqualFunc(job.Warnings, want, strings.HasPrefix) {
+			t.Errorf("%s warns %q", table, job.Warnings)
+		}
 	}
 }
 

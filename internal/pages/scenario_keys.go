@@ -67,6 +67,8 @@ func (k driveKey) groupLabel(value string) string {
 	switch {
 	case k == "":
 		return "All drives"
+	case value == "" && isMetadata:
+		return name + " not set" // "No traffic" would read as one more condition.
 	case value == "":
 		return "No " + name
 	case isMetadata:

@@ -93,6 +93,11 @@ func (m *Measurer) Measure(ctx context.Context, info *session.Info) (*perf.Repor
 	})
 }
 
+// PartialRemark is what to say of a drive whose report has a measure or a fault as partial.
+func PartialRemark(name string) string {
+	return name + " is taken from under 90% of the drive, since its expression has no value in the rest"
+}
+
 // alpha returns that of the baseline of a session's driver, or nil if there is none.
 func (m *Measurer) alpha(ctx context.Context, info *session.Info, metadata map[string]string) (*float64, error) {
 	if metadata == nil {

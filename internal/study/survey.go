@@ -132,6 +132,7 @@ type surveyTally struct {
 // also checks a study's names, before the long work of measuring.
 func (t *surveyTally) list(ctx context.Context, m *Measurer, ids []string) (ended, placed []string, err error) {
 	var names Names
+	var twins Twins
 	load := func(ctx context.Context, id string) (*session.Result, error) {
 		return m.Archive.Load(ctx, id, session.Parts{Events: m.Study != nil})
 	}
@@ -147,6 +148,9 @@ func (t *surveyTally) list(ctx context.Context, m *Measurer, ids []string) (ende
 			continue
 		}
 		names.Add(outcome.Result)
+		if twins.Add(outcome.Result.Session) {
+			t.leftOut[TwinRemark]++
+		}
 		ended = append(ended, outcome.ID)
 		if hasAll(outcome.Result.Session, []string{tacho.PositionX, tacho.PositionY}, nil) {
 			placed = append(placed, outcome.ID)
@@ -194,6 +198,9 @@ func (t *surveyTally) add(d surveyedDrive) {
 
 func (t *surveyTally) addReport(drive *Surveyed, report *perf.Report) {
 	t.rulesIDs.add(report.RulesID)
+	if _, isPartial := report.Partial[t.question.Measure]; isPartial {
+		t.leftOut[PartialRemark(t.question.Measure)]++
+	}
 	for _, visit := range report.Regions {
 		t.regions.add(visit.Region)
 	}
