@@ -1,17 +1,15 @@
 package api
 
-// This file imports a file as a drive. import_request.go reads the parameters, and
-// import_answer.go has the answers.
+// This file imports a file as a drive. import_request.go reads the parameters,
+// import_answer.go has the answers, and import_stored.go adds to them from the store.
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"runtime"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -20,7 +18,6 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/access"
 	"github.com/tacho-telemetry/tacho/internal/blob"
 	"github.com/tacho-telemetry/tacho/internal/logfile"
-	"github.com/tacho-telemetry/tacho/internal/roster"
 	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/sampler"
 )
@@ -134,8 +131,10 @@ func (s *Server) importFile(ctx context.Context, job importJob, file *io.Section
 
 	answer := importOf(drive, header)
 	answer.Existed = s.Archive.Find(header.ID) == nil && s.CheckScope(ctx, header.ID) == nil
+	s.warnOfTwins(ctx, &answer, header.Name)
 	if job.dryRun {
-		return answer, nil
+		err := s.addSeatedDriver(ctx, &answer, header)
+		return answer, err
 	}
 	if err := s.checkImportInScope(ctx, header); err != nil {
 		return Import{}, err
@@ -151,7 +150,8 @@ func (s *Server) importFile(ctx context.Context, job importJob, file *io.Section
 	answer.Score = result.Score
 	answer.Verdict = result.Verdict
 	answer.Faults = result.Faults
-	return answer, s.addWhatIsStored(ctx, &answer)
+	err = s.addWhatIsStored(ctx, &answer)
+	return answer, err
 }
 
 // sendDrive goes on if the client hangs up, so that no half of a drive is left.
@@ -193,21 +193,4 @@ func (s *Server) explainUnsaved(result sampler.Result) error {
 			"the broker does not let this server send drives: its NATS user must be allowed to publish to tacho.batch.*")
 	}
 	return Problemf(http.StatusServiceUnavailable, "%s is not known to be saved, so send the file again: %s", result.ID, cause)
-}
-
-// addWhatIsStored adds what the ingester found out about a drive to what the reading did.
-func (s *Server) addWhatIsStored(ctx context.Context, answer *Import) error {
-	stored, err := s.Archive.Load(ctx, answer.ID, session.Parts{})
-	if err != nil {
-		return fmt.Errorf("%s is saved, but cannot be read: %w", answer.ID, err)
-	}
-	if roster.Key(answer.Driver) == "" {
-		answer.Driver = stored.Session.Driver
-	}
-	for _, warning := range stored.Session.Warnings {
-		if !slices.Contains(answer.Warnings, warning) {
-			answer.Warnings = append(answer.Warnings, warning)
-		}
-	}
-	return nil
 }

@@ -41,7 +41,7 @@ type Import struct {
 	Faults  int          `json:"faults"`
 	Existed bool         `json:"existed" doc:"A session had this id before the request"`
 
-	Driver    string    `json:"driver" doc:"From the parameters, or else from the file or its path. A saved drive with none has whoever was seated at its rig"`
+	Driver    string    `json:"driver" doc:"From the parameters, or else from the file or its path. With none, it is whoever was seated at its rig"`
 	Scenario  string    `json:"scenario"`
 	StartedAt time.Time `json:"started_at"`
 	HasStart  bool      `json:"file_has_start" doc:"The file's own times say when the drive began"`

@@ -388,9 +388,32 @@ func TestAnImportWithNoDriverNamesWhoeverIsSeatedAtItsRig(t *testing.T) {
 		"id=a&rig=bay-1":              "Trainee 7",
 		"id=b&rig=bay-1&driver=Guest": "Guest",
 		"id=c&rig=bay-2":              "",
+		"dry_run&rig=bay-1":           "Trainee 7",
 	} {
 		if got := importFile(t, s, query+now, "time,speed\n0,1\n1,2\n").Driver; got != want {
 			t.Errorf("%s: the driver is %q, want %q", query, got, want)
 		}
+	}
+}
+
+func TestAFileThatIsSentAgainWithAnotherDriverNamesItsFirstSession(t *testing.T) {
+	t.Parallel()
+	s := apitest.NewSite(t)
+	const drive = "time,speed\n0,1\n1.3,2\n"
+	const file = "file=lesson.csv&modified=2026-01-05T09:00:00.123Z"
+	first := importFile(t, s, file, drive)
+	for query, isTwin := range map[string]bool{
+		file:                   false,
+		file + "&driver=Guest": true,
+		"file=lesson-2.csv&modified=2026-01-05T09:00:00.123Z": false,
+		"file=lesson.csv&modified=2026-01-05T10:00:00Z":       false,
+	} {
+		warnings := importFile(t, s, query+"&dry_run", drive).Warnings
+		if strings.Contains(fmt.Sprint(warnings), first.ID) != isTwin {
+			t.Errorf("%s warns %q", query, warnings)
+		}
+	}
+	if warnings := importFile(t, s, file+"&driver=Guest", drive).Warnings; !strings.Contains(fmt.Sprint(warnings), first.ID) {
+		t.Errorf("the second import warns %q", warnings)
 	}
 }

@@ -131,6 +131,27 @@ func TestAManagerImportsAFileInKilometresAnHour(t *testing.T) {
 	b.shows(card+" .outcome", "here already")
 }
 
+func TestAnImportedFileGoesToWhoeverIsSeatedAtItsRig(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	earlier := testkit.Drive("earlier", 100, 1)
+	earlier.Session.Rig = "bay-1"
+	s.Send(t, earlier)
+	s.Ask(t, "PUT /api/v1/people/t7", `{"name":"Trainee 7"}`).Is(t, 200)
+	testkit.Check(t, s.Ingester.Roster().Seat("bay-1", "t7", time.UTC))
+	b := s.browse(t)
+	b.open("/")
+	// The drive has no date, so it started when its file was written.
+	file := testkit.WriteFile(t, "seated.csv", "time,speed\n0,1\n1,2\n")
+	testkit.Check(t, os.Chtimes(file, time.Time{}, time.Now().Add(time.Second)))
+	card := fileCard(1)
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#import-picker"), []string{file}))
+	b.waitForState(card, "ready")
+	b.do(typeIn(card+" [name=rig]", "bay-1\r"))
+	b.waitForState(card, "saved")
+	s.Ask(t, "GET /api/v1/sessions?person=t7", "").Is(t, 200, `"name":"seated"`)
+}
+
 func TestAManagerImportsSeveralFilesThatEachNeedSomething(t *testing.T) {
 	s := newSite(t)
 	s.Teach(t, "careless-1")

@@ -21,7 +21,7 @@ func TestARigIsAFilterAGroupingAndAColumn(t *testing.T) {
 	s.Send(t, drive)
 	s.Server.Wall.Hear("now", []byte(`{"rig":"bay 3"}`))
 	for request, want := range map[string][]string{
-		"/":                                     {`<select name="rig">`, ">Rig</a>", `<td class="text wide">&lt;Bay&gt;</td>`},
+		"/":                                     {`<select name="rig">`, `<input name="rig">`, ">Rig</a>", `<td class="text wide">&lt;Bay&gt;</td>`},
 		"/sessions/rigged":                      {`href="/?rig=%3cBay%3e"`},
 		"/api/v1/live":                          {`"rig":"bay 3"`},
 		"/api/v1/sessions?format=csv":           {",score_as_driven,rig", ",<Bay>"},

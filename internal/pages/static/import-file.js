@@ -21,7 +21,7 @@ const states = {
 
 /** The form's fields that bear on how the file is read. Like the others, each has its parameter's name. */
 const readingFields = ["profile", "encoding", "frame", "steering_lock_deg", "rate", "clock"];
-const sessionFields = ["driver", "scenario", "started_at"];
+const sessionFields = ["driver", "scenario", "rig", "started_at"];
 
 const maxBytes = Number(find("#import", HTMLElement).dataset.maxBytes);
 /** A profile travels in the address, where each byte may take three. */
