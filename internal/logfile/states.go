@@ -90,7 +90,7 @@ func (c *stateColumn) hasDoubtfulBlanks() bool {
 // A phrase follows the name of whoever has the state, and has no full stop at its end.
 func (c *checker) blankDoubts() []string {
 	const phrase = "repeats %s row after row, but its column %.80q is blank for %.1f s of the file, where the value before is kept. " +
-		"If a blank means %s, give that state in a profile map: {%q: %s}. If the value does stay, confirm it with map: {%[5]q: \"\"}"
+		"If a blank is a value of its own, such as %s, give that state in a profile map: {%q: %s}. If the value does stay, confirm it with map: {%[5]q: \"\"}"
 	var doubts []string
 	for i, column := range c.states.columns {
 		f := c.layout.states[i]

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"html"
 	"math"
+	"slices"
 	"testing"
 
+	"github.com/tacho-telemetry/tacho"
 	"github.com/tacho-telemetry/tacho/internal/api"
 	"github.com/tacho-telemetry/tacho/internal/catalog"
 	"github.com/tacho-telemetry/tacho/internal/testkit"
@@ -64,4 +66,26 @@ func TestOwnMeasuresReachEveryTableAndPage(t *testing.T) {
 		page.Is(t, 200, html.EscapeString(scalar.Label))
 	}
 	page.Is(t, 200, `<a href="/sessions/a/replay?t=2" title="Replay this moment">0:02</a></td><td class="nowrap">early`)
+}
+
+func TestAMeasureOfAPartOfADriveSaysSo(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	drive := testkit.Drive("a", 1001, 1)
+	gaze := tacho.Column{Channel: tacho.DefaultChannel("gaze"), Values: slices.Repeat([]float64{math.NaN()}, 1001)}
+	clear(gaze.Values[:401])
+	drive.Columns = append(drive.Columns, gaze)
+	s.Send(t, drive)
+	const rules = `{"rules": "measures: {away: {when: gaze > 20, stat: time}, top: {of: speed, stat: max}}"}`
+	s.Ask(t, "POST /api/v1/sessions/a/rebuild", rules).Is(t, 200)
+
+	var report perf.Report
+	s.Ask(t, "GET /api/v1/sessions/a/performance", "").Into(t, &report)
+	const gap = 3 * tacho.Second // The drive has one in its middle, which is not recorded time.
+	share := float64(drive.Times[400]) / float64(drive.Times[1000]-gap)
+	if len(report.Partial) != 1 || math.Abs(report.Partial["away"]-share) > 1e-9 {
+		t.Errorf("the partial measures are %v", report.Partial)
+	}
+	s.Ask(t, "GET /sessions/a", "").Is(t, 200, "Away</strong> is taken from only 40% of the drive")
+	s.Ask(t, "GET /scenarios?scenario=town&measure=away", "").Is(t, 200, "away is taken from under 90% of the drive")
 }
