@@ -2,6 +2,7 @@ package live_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +58,12 @@ func TestALookCostsOnlyWhatItShows(t *testing.T) {
 			wall.Hear(fmt.Sprint("c-beyond-the-limit-", i), []byte(`{}`))
 		}
 		wall.Hear("b", []byte(`{}`))
-		return testing.AllocsPerRun(10, func() { expectDrives(t, &wall, 1, true, "b") })
+		// The race detector empties pools at random, so only the cheapest look is the same in each run.
+		fewest := math.Inf(1)
+		for range 50 {
+			fewest = min(fewest, testing.AllocsPerRun(1, func() { expectDrives(t, &wall, 1, true, "b") }))
+		}
+		return fewest
 	}
 	if few, many := allocationsOfALook(1), allocationsOfALook(2000); many > few {
 		t.Errorf("a look takes %v allocations beside 2 other drives, and %v beside 4,000", few, many)
