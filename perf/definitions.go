@@ -208,6 +208,18 @@ func (r *Rules) Measures(scenario string) []Definition {
 	return measures
 }
 
+// Faults returns the kinds of fault that the rules define in a scenario and do not turn off, in their order.
+func (r *Rules) Faults(scenario string) []string {
+	set := r.forScenario(scenario)
+	var kinds []string
+	for _, fault := range set.Faults {
+		if set.severityOf(fault.Name) != severityOff {
+			kinds = append(kinds, fault.Name)
+		}
+	}
+	return kinds
+}
+
 // Regions returns the names of the regions that the rules define in a scenario, in their order.
 func (r *Rules) Regions(scenario string) []string {
 	set := r.forScenario(scenario)

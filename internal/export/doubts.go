@@ -5,18 +5,18 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tacho-telemetry/tacho/internal/session"
 	"github.com/tacho-telemetry/tacho/internal/study"
-	"github.com/tacho-telemetry/tacho/perf"
 )
 
 // doubts gathers the reasons why the drives' numbers may not compare, although none is null.
 type doubts struct {
 	twins  study.Twins
 	copies someDrives
-	// partial is by the name of a measure or a fault. The other two are by the kind of fault.
-	partial, unchecked drivesByName
-	checked            map[string]bool
+	// partial is by the name of a measure or a fault.
+	partial drivesByName
+	// unchecked is by the kind of fault. It leaves out the built-in ones, which
+	// are unchecked wherever a drive has no occasion for them, such as a junction.
+	unchecked drivesByName
 }
 
 type drivesByName map[string]*someDrives
@@ -29,21 +29,21 @@ func (d drivesByName) add(name, id string) {
 }
 
 func newDoubts() *doubts {
-	return &doubts{partial: drivesByName{}, unchecked: drivesByName{}, checked: map[string]bool{}}
+	return &doubts{partial: drivesByName{}, unchecked: drivesByName{}}
 }
 
-func (d *doubts) add(info *session.Info, report *perf.Report) {
+func (d *doubts) add(drive measuredDrive) {
+	info, report := drive.Session, drive.report
 	if d.twins.Add(info) {
 		d.copies.add(info.ID)
 	}
 	for name := range report.Partial {
 		d.partial.add(name, info.ID)
 	}
-	for _, kind := range report.Checked {
-		d.checked[kind] = true
-	}
-	for name := range report.Unavailable {
-		d.unchecked.add(name, info.ID) // It has measures too, which no drive is checked for.
+	for _, kind := range drive.ownFaults {
+		if !slices.Contains(report.Checked, kind) {
+			d.unchecked.add(kind, info.ID)
+		}
 	}
 }
 
@@ -56,10 +56,8 @@ func (d *doubts) warnings() []string {
 		warnings = append(warnings, fmt.Sprintf("%s: %s", d.partial[name], study.PartialRemark(name)))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(d.unchecked)) {
-		if d.checked[kind] {
-			const warning = "%s: not checked for the fault %s, unlike the others, so it is not among their faults"
-			warnings = append(warnings, fmt.Sprintf(warning, d.unchecked[kind], kind))
-		}
+		const warning = "%s: not checked for the fault %s, since its condition has no value, so the count of faults lacks it"
+		warnings = append(warnings, fmt.Sprintf(warning, d.unchecked[kind], kind))
 	}
 	return warnings
 }

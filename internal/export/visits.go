@@ -26,6 +26,8 @@ const wholeDrive = "all"
 type measuredDrive struct {
 	*session.Result
 	report *perf.Report
+	// ownFaults are the kinds that its rules define.
+	ownFaults []string
 }
 
 // addRules notes the measures and the regions that a session will be measured by.
@@ -69,12 +71,14 @@ func (j *Job) measureEach(ctx context.Context, use func(measuredDrive) error, do
 			j.leaveOut(outcome.ID, outcome.Err)
 		default:
 			coverage.add(outcome.ID, outcome.Result.report)
-			named := *outcome.Result.Result
+			drive := outcome.Result
+			named := *drive.Result
 			if named.Session, err = j.measurer.Named(named.Session); err != nil {
 				return err
 			}
-			doubts.add(named.Session, outcome.Result.report)
-			if err := use(measuredDrive{Result: &named, report: outcome.Result.report}); err != nil {
+			drive.Result = &named
+			doubts.add(drive)
+			if err := use(drive); err != nil {
 				return err
 			}
 		}
@@ -93,8 +97,12 @@ func (j *Job) measure(ctx context.Context, id string) (measuredDrive, error) {
 	if err != nil {
 		return measuredDrive{}, err
 	}
+	ownFaults, err := j.measurer.FaultKinds(s.Session)
+	if err != nil {
+		return measuredDrive{}, err
+	}
 	report, err := j.measurer.Measure(ctx, s.Session)
-	return measuredDrive{Result: s, report: report}, err
+	return measuredDrive{Result: s, report: report, ownFaults: ownFaults}, err
 }
 
 // visit is a row of the table regions.

@@ -85,7 +85,7 @@ func TestNumbersThatDoNotCompareAreWarnedOf(t *testing.T) {
 		broker.Send(t, drive)
 	}
 
-	const study = "measures: {away_s: {when: gaze > 20, stat: time}}\nfaults: {stare: {when: gaze > 20, severity: minor}}"
+	const study = "measures: {away_s: {when: gaze > 20, stat: time}}\nfaults: {stare: {when: gaze > 20, severity: minor}, idle: {when: gaze < 1, severity: off}}"
 	want := []string{
 		"1 drive (whole-again): the same name, driver, start and length as an earlier one",
 		"1 drive (half): away_s is taken from under 90% of the drive",

@@ -69,6 +69,15 @@ func (m *Measurer) RegionNames(info *session.Info) ([]string, error) {
 	return rules.Regions(info.Scenario), nil
 }
 
+// FaultKinds returns the kinds of fault that a session is checked for beside the built-in ones.
+func (m *Measurer) FaultKinds(info *session.Info) ([]string, error) {
+	rules, err := m.Study.rulesFor(m.Archive, info.ID)
+	if err != nil {
+		return nil, err
+	}
+	return rules.Faults(info.Scenario), nil
+}
+
 // Measure returns a session's report, with its visits to the regions. It fails with
 // archive.ErrRecording for a drive that has not ended.
 func (m *Measurer) Measure(ctx context.Context, info *session.Info) (*perf.Report, error) {
