@@ -23,9 +23,18 @@ func CompareNames(a, b string) int {
 	return cmp.Or(collator.CompareString(Key(a), Key(b)), cmp.Compare(a, b))
 }
 
+// byName works out each name's place only once, since a roster may be long.
 func byName[Item any](items map[string]Item, nameOf func(Item) string) []Item {
+	collator := collators.Get().(*collate.Collator)
+	defer collators.Put(collator)
+	keys := make(map[string]string, len(items))
+	var buffer collate.Buffer
+	for id, item := range items {
+		keys[id] = string(collator.KeyFromString(&buffer, Key(nameOf(item))))
+		buffer.Reset()
+	}
 	ids := slices.SortedFunc(maps.Keys(items), func(a, b string) int {
-		return cmp.Or(CompareNames(nameOf(items[a]), nameOf(items[b])), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(keys[a], keys[b]), cmp.Compare(a, b))
 	})
 	sorted := make([]Item, len(ids))
 	for i, id := range ids {
