@@ -32,16 +32,12 @@ type measuredDrive struct {
 
 // addRules notes the measures and the regions that a session will be measured by.
 func (j *Job) addRules(info *session.Info) error {
-	defined, err := j.measurer.Defined(info)
+	rules, err := j.measurer.RulesOf(info.ID)
 	if err != nil {
 		return err
 	}
-	regions, err := j.measurer.RegionNames(info)
-	if err != nil {
-		return err
-	}
-	j.addMeasures(info.ID, defined)
-	for _, name := range regions {
+	j.addMeasures(info.ID, rules.Measures(info.Scenario))
+	for _, name := range rules.Regions(info.Scenario) {
 		if !slices.Contains(j.regions, name) {
 			j.regions = append(j.regions, name)
 		}
@@ -97,12 +93,12 @@ func (j *Job) measure(ctx context.Context, id string) (measuredDrive, error) {
 	if err != nil {
 		return measuredDrive{}, err
 	}
-	ownFaults, err := j.measurer.FaultKinds(s.Session)
+	rules, err := j.measurer.RulesOf(id)
 	if err != nil {
 		return measuredDrive{}, err
 	}
 	report, err := j.measurer.Measure(ctx, s.Session)
-	return measuredDrive{Result: s, report: report, ownFaults: ownFaults}, err
+	return measuredDrive{Result: s, report: report, ownFaults: rules.Faults(s.Session.Scenario)}, err
 }
 
 // visit is a row of the table regions.

@@ -51,37 +51,13 @@ func (m *Measurer) Named(info *session.Info) (*session.Info, error) {
 	return &named, nil
 }
 
-// Defined returns the measures that a session's report will have beside the built-in ones.
-func (m *Measurer) Defined(info *session.Info) ([]perf.Definition, error) {
-	rules, err := m.Study.rulesFor(m.Archive, info.ID)
-	if err != nil {
-		return nil, err
-	}
-	return rules.Measures(info.Scenario), nil
-}
-
-// RegionNames returns the regions that a session's report can have visits to.
-func (m *Measurer) RegionNames(info *session.Info) ([]string, error) {
-	rules, err := m.Study.rulesFor(m.Archive, info.ID)
-	if err != nil {
-		return nil, err
-	}
-	return rules.Regions(info.Scenario), nil
-}
-
-// FaultKinds returns the kinds of fault that a session is checked for beside the built-in ones.
-func (m *Measurer) FaultKinds(info *session.Info) ([]string, error) {
-	rules, err := m.Study.rulesFor(m.Archive, info.ID)
-	if err != nil {
-		return nil, err
-	}
-	return rules.Faults(info.Scenario), nil
-}
+// RulesOf returns the rules that a session is measured by: the study's, or else its own.
+func (m *Measurer) RulesOf(id string) (*perf.Rules, error) { return m.Study.rulesFor(m.Archive, id) }
 
 // Measure returns a session's report, with its visits to the regions. It fails with
 // archive.ErrRecording for a drive that has not ended.
 func (m *Measurer) Measure(ctx context.Context, info *session.Info) (*perf.Report, error) {
-	rules, err := m.Study.rulesFor(m.Archive, info.ID)
+	rules, err := m.RulesOf(info.ID)
 	if err != nil {
 		return nil, err
 	}

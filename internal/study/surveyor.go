@@ -149,7 +149,7 @@ func (s surveyor) readDerived(
 	ctx context.Context, info *session.Info, derivable []perf.DerivedChannel, times []tacho.Micros,
 ) ([]float64, error) {
 	name, a := s.question.Channel, s.measurer.Archive
-	rules, err := s.measurer.Study.rulesFor(a, info.ID)
+	rules, err := s.measurer.RulesOf(info.ID)
 	if err != nil {
 		return nil, err
 	}
