@@ -142,7 +142,8 @@ func readMeasure(name named, node ast.Node) (measureRule, error) {
 		return measureRule{}, name.errorf("the tables have a column of that name already, so give the measure another")
 	}
 	if written.Of.text != "" && written.When.text != "" {
-		return measureRule{}, name.errorf("a measure needs either of or when. To take it only where a condition holds, define a region with that when")
+		const advice = "To take it only where a condition holds, define a region with that when"
+		return measureRule{}, name.errorf("a measure needs either of or when. %s", advice)
 	}
 	if written.Of.text == "" && written.When.text == "" {
 		return measureRule{}, name.errorf(`a measure needs either of or when, as in {of: rpm, stat: max}`)
