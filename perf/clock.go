@@ -42,6 +42,17 @@ func newClock(times []tacho.Micros, breaks []int, maxGap tacho.Micros) clock {
 	return clock{times: times, runEnds: runEnds}
 }
 
+// secondsIn returns the time in a window that is recorded, without the gaps.
+func (c clock) secondsIn(w span) float64 {
+	var recorded signal
+	start := 0
+	for _, end := range c.runEnds {
+		recorded = append(recorded, run{times: c.times[start:end]})
+		start = end
+	}
+	return recorded.secondsIn(w)
+}
+
 // fullClock returns the clock of a channel that has every sample. Most do, and share it.
 func (a *analysis) fullClock() clock {
 	samples := &a.drive.Samples

@@ -63,8 +63,6 @@ type evaluated struct {
 	signal
 	// stretches is set for a condition.
 	stretches []expression.Stretch
-	// share is the part of the drive's recorded time for which it has a value.
-	share float64
 	// whyNone is the reason to give for a window in which it has no value.
 	whyNone string
 }
@@ -87,11 +85,9 @@ func (a *analysis) evaluate(u use) evaluated {
 		}
 		inputs.Channels[name] = channel
 	}
-	var recorded signal
 	start := 0
 	for _, end := range a.clock.runEnds {
 		inputs.Clock = append(inputs.Clock, expression.Run{Times: a.clock.times[start:end]})
-		recorded = append(recorded, run{times: a.clock.times[start:end]})
 		start = end
 	}
 
@@ -100,34 +96,27 @@ func (a *analysis) evaluate(u use) evaluated {
 	for _, r := range runs {
 		result.signal = append(result.signal, run{times: r.Times, values: r.Values})
 	}
-	if whole := recorded.secondsIn(a.window); whole > 0 {
-		result.share = result.secondsIn(a.window) / whole
-	}
 	if u.isCondition {
 		result.stretches = expression.Stretches(runs)
 	}
 	return result
 }
 
-// secondsIn returns the time in a window that the runs span. It needs none of their values.
-func (s signal) secondsIn(w span) float64 {
-	total := 0.0
-	for _, r := range s.overlapping(w) {
-		total += r.span().intersection(w).seconds()
-	}
-	return total
-}
-
 // notePartial reports a measure or a fault that is taken from only a part of the drive, as when an eye tracker stops.
 func (a *analysis) notePartial(name string, values evaluated) {
 	const leastWholeShare = 0.9
-	if values.share == 0 || values.share >= leastWholeShare {
+	recorded := a.clock.secondsIn(a.window)
+	if recorded == 0 {
+		return
+	}
+	share := values.secondsIn(a.window) / recorded
+	if share == 0 || share >= leastWholeShare {
 		return
 	}
 	if a.report.Partial == nil {
 		a.report.Partial = map[string]float64{}
 	}
-	a.report.Partial[name] = values.share
+	a.report.Partial[name] = share
 }
 
 // missingInput says which of an expression's channels or states the drive lacks, if any.

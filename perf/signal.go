@@ -256,6 +256,15 @@ func (s signal) seconds() float64 {
 	return total
 }
 
+// secondsIn returns the time in a window that the runs span. It needs none of their values.
+func (s signal) secondsIn(w span) float64 {
+	total := 0.0
+	for _, r := range s.overlapping(w) {
+		total += r.span().intersection(w).seconds()
+	}
+	return total
+}
+
 // area returns the integral over all the runs. That of a speed is a distance.
 func (s signal) area() float64 {
 	total := 0.0
