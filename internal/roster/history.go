@@ -49,6 +49,8 @@ type History struct {
 	// phrases has the spellings and the emails as Mentions looks for them.
 	// namePhrases has only the spellings, and spokenPhrases only those with the given name first.
 	phrases, namePhrases, spokenPhrases []string
+	// possessives are the spokenPhrases of several words, with an "s" after each.
+	possessives []string
 	// othersPhrases are the spellings of other people that contain one of those.
 	othersPhrases []string
 	// othersWords has each word of other people's names.

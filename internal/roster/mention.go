@@ -68,6 +68,11 @@ func (h *History) collectPhrases(others []Person) {
 		}
 		h.idParts = append(h.idParts, idPartsOf(spelling)...)
 	}
+	for _, phrase := range h.spokenPhrases {
+		if len(strings.Fields(phrase)) > 1 {
+			h.possessives = append(h.possessives, strings.TrimSuffix(phrase, " ")+"s ")
+		}
+	}
 	h.phrases = slices.Clone(h.namePhrases)
 	for _, email := range h.Emails {
 		h.phrases = append(h.phrases, phraseOf(email))
@@ -96,18 +101,17 @@ func (h *History) IsNamedBy(text string) bool { return slices.Contains(h.phrases
 
 // Mentions reports whether a text has one of the person's spellings or emails among its
 // words. So "trainee-7-parking" mentions Trainee 7, and "Trainee 70" does not.
-func (h *History) Mentions(text string) bool {
-	words := phraseOf(text)
-	return slices.ContainsFunc(h.phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
+func (h *History) Mentions(text string) bool { return hasAnyPhrase(phraseOf(text), h.phrases) }
+
+func hasAnyPhrase(words string, phrases []string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
 }
 
 // MayMention is Mentions, but also for a full name with an "s" after it. That is a possessive
 // in many languages, and may as well be somebody else's surname.
 func (h *History) MayMention(text string) bool {
 	words := phraseOf(text)
-	return h.Mentions(text) || slices.ContainsFunc(h.spokenPhrases, func(phrase string) bool {
-		return len(strings.Fields(phrase)) > 1 && strings.Contains(words, strings.TrimSuffix(phrase, " ")+"s ")
-	})
+	return hasAnyPhrase(words, h.phrases) || hasAnyPhrase(words, h.possessives)
 }
 
 // MayBeInID reports whether a session's id has any word of the person's names. It is

@@ -7,15 +7,21 @@ import (
 	"github.com/tacho-telemetry/tacho/internal/testkit"
 )
 
-func TestRedactingTakesOutOnlyWhatIsSurelyThePerson(t *testing.T) {
+// historyOfFirst puts some people on a new roster, and returns the first one's history.
+func historyOfFirst(t *testing.T, people []roster.Person) *roster.History {
 	book := openBook(t, t.TempDir())
-	_, err := put(book, roster.Change{People: []roster.Person{
+	_, err := put(book, roster.Change{People: people})
+	testkit.Check(t, err)
+	history, err := book.History(people[0].ID)
+	testkit.Check(t, err)
+	return history
+}
+
+func TestRedactingTakesOutOnlyWhatIsSurelyThePerson(t *testing.T) {
+	history := historyOfFirst(t, []roster.Person{
 		{ID: "t7", Name: "Trainee 7", Email: "seven@example.org", Aliases: []string{"Max", "Élève Straße", "Trainee 7 Senior", "Schüler D'Essai"}},
 		{ID: "t8", Name: "Trainee 7 B", Email: "not-seven@example.org", Aliases: []string{"Old Trainee 7"}},
-	}})
-	testkit.Check(t, err)
-	history, err := book.History("t7")
-	testkit.Check(t, err)
+	})
 	redact := history.RedactorFor("Trainee 7 Junior")
 	for text, want := range map[string]string{
 		"":                                          "",
@@ -46,15 +52,11 @@ func TestRedactingTakesOutOnlyWhatIsSurelyThePerson(t *testing.T) {
 }
 
 func TestANameThatMayBeTwoOtherPeoplesIsLeftAndReported(t *testing.T) {
-	book := openBook(t, t.TempDir())
-	_, err := put(book, roster.Change{People: []roster.Person{
+	history := historyOfFirst(t, []roster.Person{
 		{ID: "t7", Name: "Red Learner", Aliases: []string{"Blue van der Pupil", "Driver, Green", "R. Novice"}},
 		{ID: "t8", Name: "Gold Learner"},
 		{ID: "t9", Name: "Red Student"},
-	}})
-	testkit.Check(t, err)
-	history, err := book.History("t7")
-	testkit.Check(t, err)
+	})
 	redact := history.RedactorFor("Somebody")
 	for text, want := range map[string]string{
 		"Swapped with van der Pupil, Blue":    "Swapped with (erased)",
@@ -90,11 +92,7 @@ func TestANameThatMayBeTwoOtherPeoplesIsLeftAndReported(t *testing.T) {
 }
 
 func TestANameIsFoundInTheIDsThatFilesGet(t *testing.T) {
-	book := openBook(t, t.TempDir())
-	_, err := put(book, roster.Change{People: []roster.Person{{ID: "t7", Name: "Schülerin D'Essai", Aliases: []string{"Xi Wu"}}}})
-	testkit.Check(t, err)
-	history, err := book.History("t7")
-	testkit.Check(t, err)
+	history := historyOfFirst(t, []roster.Person{{ID: "t7", Name: "Schülerin D'Essai", Aliases: []string{"Xi Wu"}}})
 	for id, want := range map[string]bool{
 		"sch-lerin-d-essai-lesson-1-a6b02e6b78": true,
 		"sch-lerin-a6b02e6b78":                  true,
