@@ -8,6 +8,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tacho-telemetry/tacho"
 )
@@ -89,21 +90,27 @@ func (c *stateColumn) hasDoubtfulBlanks() bool {
 // blankDoubts returns a phrase for each state whose blank cells may not mean that the value stays.
 // A phrase follows the name of whoever has the state, and has no full stop at its end.
 func (c *checker) blankDoubts() []string {
-	const phrase = "repeats %s row after row, but its column %.80q is blank for %.1f s of the file, where the value before is kept. " +
-		"If a blank is a value of its own, such as %s, give that state in a profile map: {%q: %s}. If the value does stay, confirm it with map: {%[5]q: \"\"}"
+	const (
+		finding = "repeats %s row after row, but its column %.80q is blank for %.1f s of the file, where the value before is kept"
+		ifValue = "If a blank is a value of its own, such as %s, give that state in a profile map: {%q: %[1]s}"
+		ifStays = `If the value does stay, confirm it with map: {%q: ""}`
+		ifLost  = "If it means that tracking was lost, leave those rows out with skip: {column: %.80q, values: [%q]}"
+	)
 	var doubts []string
 	for i, column := range c.states.columns {
 		f := c.layout.states[i]
 		if !f.hasBlanks || !column.hasDoubtfulBlanks() || len(doubts) == maxWarnedStates {
 			continue
 		}
-		word := wordForBlank(f.name)
-		doubt := fmt.Sprintf(phrase, f.name, f.title, column.blank.Seconds(), word, f.blankCell, word)
-		if c.isStream {
-			const advice = ". If it means that tracking was lost, leave those rows out with skip: {column: %.80q, values: [%q]}"
-			doubt += fmt.Sprintf(advice, f.title, f.blankCell)
+		sentences := []string{
+			fmt.Sprintf(finding, f.name, f.title, column.blank.Seconds()),
+			fmt.Sprintf(ifValue, wordForBlank(f.name), f.blankCell),
+			fmt.Sprintf(ifStays, f.blankCell),
 		}
-		doubts = append(doubts, doubt)
+		if c.isStream {
+			sentences = append(sentences, fmt.Sprintf(ifLost, f.title, f.blankCell))
+		}
+		doubts = append(doubts, strings.Join(sentences, ". "))
 	}
 	return doubts
 }

@@ -81,6 +81,12 @@ func (l *losses) advance(t tacho.Micros) {
 	}
 }
 
+// interpolationAdvice ends a sentence about the channels that have these losses.
+func (l *losses) interpolationAdvice() string {
+	const advice = "interpolated across %.1f s of that. To leave that time out, give max_gap_s: %g in the drive's profile."
+	return fmt.Sprintf(advice, l.interpolated.Seconds(), l.stateGap.Seconds())
+}
+
 // channelLosses are those between one channel's values.
 type channelLosses struct {
 	losses
@@ -107,8 +113,7 @@ func (s *Stream) blankWarnings(c coverage) []string {
 	}
 	warning := fmt.Sprintf("Its channel %s is blank for %.1f s of the drive.", name, worst.missing.Seconds())
 	if worst.interpolated > 0 {
-		const advice = " It is interpolated across %.1f s of that. To leave that time out, give max_gap_s: %g in the drive's profile."
-		warning += fmt.Sprintf(advice, worst.interpolated.Seconds(), worst.stateGap.Seconds())
+		warning += " It is " + worst.interpolationAdvice()
 	}
 	return []string{warning}
 }
@@ -122,8 +127,7 @@ func (s *Stream) lossWarnings(l losses, d *Drive) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("It has no value for %.1f s of the drive's %.1f s.", l.missing.Seconds(), d.Duration.Seconds()))
 	}
 	if l.interpolated > 0 {
-		const warning = "Its channels are interpolated across %.1f s of that. To leave that time out, give max_gap_s: %g in the drive's profile."
-		warnings = append(warnings, fmt.Sprintf(warning, l.interpolated.Seconds(), l.stateGap.Seconds()))
+		warnings = append(warnings, "Its channels are "+l.interpolationAdvice())
 	}
 	isGapAssumed := s.isFast && s.profile.MaxGap == 0
 	if isGapAssumed && l.bridged.Seconds() > warnedDropOutShare*d.Duration.Seconds() {
